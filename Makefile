@@ -1,0 +1,27 @@
+PYTHON ?= python3
+VENV ?= .venv
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+
+.PHONY: repro test install gpu
+
+repro: install
+	dvc repro
+
+test: install
+	ruff check .
+	ruff format --check .
+	mypy
+	lint-imports
+	pytest
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# In the Python that is already there, which needs no DVC.
+gpu:
+	$(PYTHON) -m pytest tests/test_gpu.py
+	$(PYTHON) -m benchmarks --device cuda --json

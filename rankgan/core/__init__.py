@@ -1,0 +1,1 @@
+"""Plumbing that every layer shares: errors, params, files, seeds and devices."""

@@ -1,0 +1,57 @@
+"""Data parallelism that leaves every objective as it is on one process.
+
+All ranks hold the same global batch. `spread` divides the expensive, row-wise part of a
+computation among them and hands each the whole result. Comparison sets and token counts are
+therefore always global.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+
+
+def rank() -> int:
+    return dist.get_rank() if dist.is_initialized() else 0
+
+
+def world_size() -> int:
+    return dist.get_world_size() if dist.is_initialized() else 1
+
+
+def barrier() -> None:
+    if dist.is_initialized():
+        dist.barrier()
+
+
+def synchronised(module: nn.Module) -> nn.Module:
+    """The module to call for a loss: only a pass through DDP averages the gradients."""
+    return nn.parallel.DistributedDataParallel(module) if world_size() > 1 else module
+
+
+def spread(function: Callable[..., Tensor], *inputs: Tensor | None) -> Tensor:
+    """`function(*inputs)` for a function that treats rows independently. The first has rows."""
+    if world_size() == 1:
+        return function(*inputs)
+    first = cast(Tensor, inputs[0])
+    share = -(-len(first) // world_size())
+    # The last row is repeated to make equal shares, and the repeats are cut off again.
+    rows = (torch.arange(share, device=first.device) + rank() * share).clamp(max=len(first) - 1)
+    mine = function(*(None if tensor is None else tensor[rows] for tensor in inputs))
+    return cast(Tensor, _Gather.apply(mine))[: len(first)]
+
+
+class _Gather(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, mine: Tensor) -> Tensor:
+        parts = [torch.empty_like(mine.contiguous()) for _ in range(world_size())]
+        dist.all_gather(parts, mine.contiguous())
+        return torch.cat(parts)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        # Every rank has the same loss, so it has the gradient of its own rows already.
+        # DDP will average what should be summed; the factor undoes that.
+        return gradient.chunk(world_size())[rank()] * world_size()

@@ -1,0 +1,103 @@
+"""params.yaml: shared defaults at the top level, overridden by an experiment's block."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
+
+from rankgan.core.errors import UserError, suggest
+from rankgan.core.files import read_text
+from rankgan.core.settings import S, describe
+
+Kind = Literal["oracle", "text", "captions"]
+PARAMS_FILE = Path("params.yaml")
+SECTIONS = (
+    *("oracle", "data", "vocabulary", "features", "pretrain", "adversarial"),
+    *("methods", "encoder", "evaluate", "compare", "report"),
+)
+MAX_PARAMS_MB = 1
+MAX_NESTING = 20
+NAME = re.compile(r"\w[\w-]*")
+
+
+class Params:
+    def __init__(self, path: Path = PARAMS_FILE) -> None:
+        if not path.exists():
+            raise UserError(f"{path}: no such file; run this in a project (see `rankgan init`)")
+        self.path = path
+        self.values = _load_yaml(path)
+        self._require_known("", self.values, ("run", "runtime", "demo", "experiments", *SECTIONS))
+
+    def get(self, key: str) -> Any:
+        """The value at a dotted key; None where there is none."""
+        value = self.values
+        for part in key.split("."):
+            value = value.get(part) if isinstance(value, dict) else None
+        return value
+
+    def kind(self, experiment: str) -> Kind:
+        """Check the outline of an experiment's block, and return its kind."""
+        where = f"experiments.{experiment}"
+        experiments = self.get("experiments") or {}
+        if experiment not in experiments:
+            raise UserError(f"{self.path}: no {where}; {suggest(experiment, experiments)}")
+        if not NAME.fullmatch(experiment):
+            raise UserError(f"{self.path}: {where}: a name holds only letters, digits, _ and -")
+        self._require_known(f"{where}.", experiments[experiment], ("kind", *SECTIONS))
+        kind: Kind = self.get(f"{where}.kind")
+        if kind not in get_args(Kind):
+            raise UserError(f"{self.path}: {where}.kind: {suggest(kind, get_args(Kind))}")
+        return kind
+
+    def settings(self, model: type[S], keys: list[str], without: str = "") -> S:
+        """Merge the blocks at `keys`, later ones winning, and validate the result."""
+        merged: dict[str, Any] = {}
+        for key in keys:
+            block = self.get(key)
+            if not isinstance(block, dict | None):
+                raise UserError(f"{self.path}: {key}: must be a block of keys (got {block!r})")
+            merged = _merge(merged, block or {})
+        merged.pop(without, None)
+        try:
+            return model.model_validate(merged)
+        except ValidationError as error:
+            path, message = describe(error)
+            owners = [key for key in keys if self.get(".".join([key, *path[:2]])) is not None]
+            raise UserError(f"{self.path}: {(owners or keys)[-1]}{message}") from None
+
+    def _require_known(self, prefix: str, block: Any, valid: tuple[str, ...]) -> None:
+        if not isinstance(block, dict):
+            raise UserError(f"{self.path}: {prefix[:-1] or 'the file'} must be a block of keys")
+        for key in block:
+            if key not in valid:
+                raise UserError(f"{self.path}: {prefix}{key}: unknown key; {suggest(key, valid)}")
+
+
+def _merge(base: dict[str, Any], override: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in override.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value) if nested else value
+    return merged
+
+
+def _load_yaml(path: Path) -> Any:
+    """YAML 1.2, as DVC reads it: `5e-4` is a number."""
+    text = read_text(path, MAX_PARAMS_MB)
+    depth = 0
+    try:
+        for event in YAML(typ="safe").parse(text):
+            depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+            if depth > MAX_NESTING:
+                raise UserError(f"{path}: nested deeper than the limit of {MAX_NESTING} levels")
+            if isinstance(event, AliasEvent):
+                raise UserError(
+                    f"{path}: line {event.start_mark.line + 1}: write the value out; "
+                    "`dvc exp run -S` does not follow YAML anchors"
+                )
+        return YAML(typ="safe").load(text)
+    except YAMLError as error:
+        raise UserError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None

@@ -1,0 +1,86 @@
+"""The device, precision and processes that a stage runs on."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+import torch
+import torch.distributed as dist
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from rankgan.core.errors import UserError
+from rankgan.core.randomness import Key
+from rankgan.core.settings import Settings
+
+CPU = torch.device("cpu")
+
+
+class RuntimeSettings(Settings):
+    device: str = "auto"
+    processes: PositiveInt = 1
+    threads: PositiveInt | None = None
+    precision: Literal["float32", "bf16"] = "float32"
+    deterministic: bool = True
+    rollout_memory_mb: PositiveFloat = 512
+    checkpoint_seconds: NonNegativeFloat = 60
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: torch.device
+    settings: RuntimeSettings = field(default_factory=RuntimeSettings)
+
+    def autocast(self) -> torch.autocast:
+        enabled = self.settings.precision == "bf16"
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=enabled)
+
+
+def pick_device(name: str) -> torch.device:
+    """`auto` is CUDA, then MPS, then the CPU."""
+    available = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    if name == "auto":
+        name = next(kind for kind, there in available.items() if there)
+    kind, _, index = name.partition(":")
+    if kind not in available or (index and not index.isdecimal()):
+        raise UserError(f"device '{name}': choose from auto, cpu, cuda, cuda:N and mps")
+    if not available[kind]:
+        raise UserError(f"device '{name}' is not available on this machine")
+    if kind != "cuda":
+        return torch.device(kind)
+    number = int(os.environ.get("LOCAL_RANK", index or 0))
+    if number >= torch.cuda.device_count():
+        raise UserError(f"GPU {number} was asked for, of {torch.cuda.device_count()} here")
+    return torch.device("cuda", number)
+
+
+@contextmanager
+def start(settings: RuntimeSettings, device: str | None = None) -> Iterator[Runtime]:
+    """Configure torch, and join the other ranks when launched by torchrun."""
+    chosen = pick_device(device or settings.device)
+    if settings.threads:
+        torch.set_num_threads(settings.threads)
+    if chosen.type == "cuda":
+        torch.cuda.set_device(chosen)
+        torch.backends.cudnn.benchmark = not settings.deterministic
+        if settings.deterministic:
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+            torch.use_deterministic_algorithms(True)
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        dist.init_process_group("nccl" if chosen.type == "cuda" else "gloo")
+    yield Runtime(chosen, settings)
+    if dist.is_initialized():
+        dist.destroy_process_group()
+
+
+@contextmanager
+def initialising(key: Key) -> Iterator[None]:
+    """Networks built inside get the same weights whichever device they then move to."""
+    with torch.random.fork_rng(devices=[]), CPU:
+        torch.default_generator.manual_seed(key.integer())
+        yield
