@@ -1,0 +1,1 @@
+"""Vocabularies, corpora, caption files, pictures and the feature store."""

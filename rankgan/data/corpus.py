@@ -1,0 +1,107 @@
+"""A prepared experiment, ready to hand out batches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+from torch import Tensor
+
+from rankgan.core.files import read_json
+from rankgan.core.randomness import Key
+from rankgan.data.feature_store import FeatureStore
+from rankgan.data.sequences import Batch, Space
+from rankgan.data.vocabulary import Vocabulary
+
+Rows = NDArray[np.int64]
+
+
+def space_of(vocabulary: Vocabulary) -> Space:
+    return Space(len(vocabulary), vocabulary.settings.max_length, vocabulary.has_end)
+
+
+@dataclass(frozen=True)
+class Split:
+    """Sentences grouped into items: an image with its captions, or one sentence of text."""
+
+    tokens: NDArray[np.int32]  # (N, T)
+    offsets: Rows  # (items + 1,): item i has the sentences offsets[i] to offsets[i + 1]
+    text_file: Path
+    device: torch.device
+    names: list[str]  # of the images
+    store: FeatureStore | None
+    store_rows: Rows
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    @property
+    def items(self) -> int:
+        return len(self.offsets) - 1
+
+    def sentences(self) -> Iterator[list[str]]:
+        """The words as they were, with none cut off or made unknown."""
+        with self.text_file.open(encoding="utf-8", newline="\n") as lines:
+            yield from (line.split() for line in lines)
+
+    def by_item(self) -> list[list[list[str]]]:
+        sentences = self.sentences()
+        return [[next(sentences) for _ in range(count)] for count in np.diff(self.offsets)]
+
+    def features(self, items: Rows | None = None) -> Tensor:
+        """(len(items), F), from disk; by default those of every image."""
+        if self.store is None:
+            raise ValueError("text has no image features")
+        rows = self.store_rows if items is None else self.store_rows[items]
+        return torch.from_numpy(self.store.read(rows)).to(self.device)
+
+    def batch(self, rows: Rows) -> Batch:
+        tokens = torch.from_numpy(self.tokens[rows]).long().to(self.device)
+        if self.store is None:
+            return Batch(tokens)
+        items = np.searchsorted(self.offsets, rows, side="right") - 1
+        return Batch(tokens, self.features(items), images=torch.from_numpy(items).to(self.device))
+
+    def batches(self, size: int) -> Iterator[Batch]:
+        for start in range(0, len(self), size):
+            yield self.batch(np.arange(start, min(start + size, len(self))))
+
+    def draw(self, size: int, key: Key) -> Batch:
+        """A random batch. Its images are distinct, so that none is another's false negative."""
+        rng = key.rng()
+        items = rng.choice(self.items, min(size, self.items), replace=False)
+        if self.store is None:
+            items = np.resize(items, size)  # a tiny text repeats, so that every set is full
+        return self.batch(rng.integers(self.offsets[items], self.offsets[items + 1]))
+
+
+class Corpus:
+    def __init__(self, folder: Path, features: Path | None, device: torch.device) -> None:
+        self.folder = folder
+        self.vocabulary = Vocabulary.load(folder / "vocabulary.json")
+        self.space = space_of(self.vocabulary)
+        self.store = FeatureStore(features) if features else None
+        self.feature_size: int = self.store.width if self.store else 0
+        arrays = load_file(folder / "tokens.safetensors")
+        images = read_json(folder / "images.json")["names"] if self.store else {}
+
+        def split(name: str) -> Split:
+            names = images.get(name, [])
+            return Split(
+                tokens=arrays[f"{name}.tokens"],
+                offsets=arrays[f"{name}.offsets"].astype(np.int64),
+                text_file=folder / f"{name}.txt",
+                device=device,
+                names=names,
+                store=self.store,
+                store_rows=self.store.rows(names) if self.store else np.zeros(0, np.int64),
+            )
+
+        self.train, self.validation, self.test = map(split, ("train", "validation", "test"))
+
+    @property
+    def held_out(self) -> dict[str, Split]:
+        return {"validation": self.validation, "test": self.test}

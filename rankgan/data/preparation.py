@@ -1,0 +1,194 @@
+"""From raw files to tokenized splits, with an account of everything left out."""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from rankgan.core.console import tracked
+from rankgan.core.errors import UserError, some
+from rankgan.data.caption_files import image_name, read_captions
+from rankgan.data.feature_store import FeatureFile
+from rankgan.data.pictures import find_pictures
+from rankgan.data.splits import DataSettings, divide
+from rankgan.data.text_files import read_play, read_sentences
+from rankgan.data.tokenizer import tokenize
+from rankgan.data.vocabulary import Vocabulary, VocabularySettings
+
+
+@dataclass
+class Item:
+    """What a split keeps together: one sentence, or one image with its captions."""
+
+    sentences: list[list[str]] = field(default_factory=list)
+    image: str | None = None
+    captions: list[str] = field(default_factory=list)  # as written, for the PTB tokenizer
+    coco_id: int | None = None
+    split: str | None = None
+
+
+@dataclass(frozen=True)
+class Prepared:
+    vocabulary: Vocabulary
+    splits: dict[str, list[Item]]
+    notes: list[str]
+
+    def sentences(self, split: str) -> list[list[str]]:
+        return [sentence for item in self.splits[split] for sentence in item.sentences]
+
+    def summary(self) -> list[str]:
+        lines = []
+        for name, items in self.splits.items():
+            images = f" of {len(items):,} images" if items[0].image else ""
+            lines.append(f"{name}: {len(self.sentences(name)):,} sentences{images}")
+        train = self.sentences("train")
+        lengths = sorted(map(len, train))
+        known = sum(word in self.vocabulary.ids for sentence in train for word in sentence)
+        return [
+            *lines,
+            f"lengths: {lengths[0]} to {lengths[-1]} tokens, median {lengths[len(lengths) // 2]}",
+            f"vocabulary: {len(self.vocabulary.words):,} words, which cover "
+            f"{known / sum(lengths):.1%} of the training text",
+            *self.notes,
+        ]
+
+
+class _Sieve:
+    """Tokenizes, applies the length limits, and counts what they cost."""
+
+    def __init__(self, settings: VocabularySettings) -> None:
+        self.settings = settings
+        self.counts: Counter[str] = Counter()
+
+    def __call__(self, sentence: str) -> list[str] | None:
+        rules = self.settings
+        words = tokenize(sentence, rules.tokenizer, rules.lowercase)
+        if len(words) < rules.min_length:
+            why = f"under {rules.min_length} tokens" if words else "empty"
+            self.counts[f"left out, {why}"] += 1
+            return None
+        if len(words) > rules.max_length:
+            if rules.too_long == "drop":
+                self.counts[f"left out, over {rules.max_length} tokens"] += 1
+                return None
+            self.counts[f"cut to {rules.max_length} tokens"] += 1
+        return list(map(sys.intern, words))  # one string a word keeps a large corpus small
+
+    def notes(self) -> list[str]:
+        return [f"sentences {what}: {count:,}" for what, count in sorted(self.counts.items())]
+
+
+def prepare_text(raw: Path, data: DataSettings, settings: VocabularySettings) -> Prepared:
+    files: dict[str | None, str] = {None: data.text} if data.text else {}
+    files |= data.splits.items()
+    if not files:
+        raise UserError("data.text: name the text file, relative to data/raw/EXPERIMENT")
+    read = read_play if data.format == "play" else read_sentences
+    sieve = _Sieve(settings)
+    items = [
+        Item([words], split=split)
+        for split, file in files.items()
+        for words in map(sieve, tracked("sentences", read(raw / file)))
+        if words
+    ]
+    return _finish(items, data, settings, "sentences", sieve.notes())
+
+
+def prepare_captions(raw: Path, data: DataSettings, settings: VocabularySettings) -> Prepared:
+    if not data.captions:
+        raise UserError("data.captions: name the caption file, relative to data/raw/EXPERIMENT")
+    source = raw / (data.precomputed or data.images)
+    available = FeatureFile(source).names if data.precomputed else find_pictures(source)
+    return match_captions([raw / file for file in data.captions], available, raw, data, settings)
+
+
+def match_captions(
+    files: list[Path],
+    available: list[str],
+    raw: Path,
+    data: DataSettings,
+    settings: VocabularySettings,
+) -> Prepared:
+    """Pair the captions in `files` with the `available` images."""
+    finder, sieve = _Finder(available), _Sieve(settings)
+    items: dict[str, Item] = {}
+    absent: dict[str, None] = {}
+    for record in tracked("captions", [r for file in files for r in read_captions(file)]):
+        image = finder.find(record.image)
+        if image is None:
+            absent[record.image] = None
+        elif words := sieve(record.caption):
+            item = items.setdefault(image, Item(image=image, coco_id=record.coco_id))
+            item.sentences.append(words)
+            item.captions.append(record.caption)
+            _assign(item, record.split)
+    if absent and not items:
+        raise UserError(
+            f"no caption matches an image: the captions name {some(list(absent), 3)}; "
+            f"the images are {some(available, 3) or 'missing'}"
+        )
+    for split, file in data.splits.items():
+        for name in read_sentences(raw / file):
+            if (image := finder.find(image_name(name))) in items:
+                _assign(items[image], split)
+            else:
+                absent[name] = None
+    # With a list of training images, an image on no list is not meant to train.
+    unlisted = [n for n, item in items.items() if "train" in data.splits and item.split is None]
+    left_out = {
+        "named but not found": list(absent),
+        "with no caption": [name for name in available if name not in items],
+        "in no split's list": unlisted,
+    }
+    notes = [f"images left out, {why}: {len(n):,} ({some(n)})" for why, n in left_out.items() if n]
+    kept = [items[name] for name in sorted(items.keys() - unlisted, key=image_name)]
+    return _finish(kept, data, settings, "images", sieve.notes() + notes)
+
+
+def _assign(item: Item, split: str | None) -> None:
+    if split and item.split not in (None, split):
+        raise UserError(f"{item.image} is listed in two splits, {item.split} and {split}")
+    item.split = split or item.split
+
+
+class _Finder:
+    """Finds the image that a caption means: by its path, else by its file name alone."""
+
+    def __init__(self, available: Iterable[str]) -> None:
+        self.paths = {image_name(path): path for path in available}
+        self.names = defaultdict(list)
+        for spelling in self.paths:
+            path = PurePosixPath(spelling.lower())
+            for name in {path.name, path.stem}:
+                self.names[name].append(spelling)
+
+    def find(self, name: str) -> str | None:
+        if name in self.paths:
+            return self.paths[name]
+        wanted = name.lower().split("/")[::-1]
+        # The folders that both paths give must agree: cats/1.jpg is not dogs/1.jpg.
+        found = [
+            self.paths[path]
+            for path in self.names.get(wanted[0], ())
+            if all(
+                a == b for a, b in zip(wanted[1:], path.lower().split("/")[-2::-1], strict=False)
+            )
+        ]
+        if len(found) > 1:
+            raise UserError(f"'{name}' could mean {some(found)}; give its folder in the captions")
+        return found[0] if found else None
+
+
+def _finish(
+    items: list[Item], data: DataSettings, settings: VocabularySettings, unit: str, notes: list[str]
+) -> Prepared:
+    try:
+        positions = divide([item.split for item in items], data, unit)
+    except UserError as error:
+        raise UserError("; ".join([str(error), *notes])) from None
+    splits = {name: [items[i] for i in chosen] for name, chosen in positions.items()}
+    if spare := len(items) - sum(map(len, splits.values())):
+        notes = [*notes, f"{unit} left out by data.max_train: {spare:,}"]
+    train = (sentence for item in splits["train"] for sentence in item.sentences)
+    return Prepared(Vocabulary.build(train, settings), splits, notes)

@@ -1,0 +1,55 @@
+"""Sentences as tensors of token ids, and batches of them."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from rankgan.data.vocabulary import BOUNDARY
+
+
+@dataclass(frozen=True)
+class Space:
+    """The sentences that a model ranges over: rows of `max_length` ids below `size`.
+
+    With `has_end`, the first BOUNDARY ends a sentence and whatever follows is padding. A
+    sentence of `max_length` words needs no end token. Without it (the oracle), every sentence
+    has `max_length` words and id 0 is one of them.
+    """
+
+    size: int
+    max_length: int
+    has_end: bool
+
+    def words(self, tokens: Tensor) -> Tensor:
+        """(..., T) -> (..., T): true at the words."""
+        if not self.has_end:
+            return tokens >= 0
+        return (tokens == BOUNDARY).cumsum(-1) == 0
+
+    def actions(self, tokens: Tensor) -> Tensor:
+        """(..., T) -> (..., T): true at what a generator chose: the words and the end token."""
+        if not self.has_end:
+            return tokens >= 0
+        ends = (tokens == BOUNDARY).long()
+        return ends.cumsum(-1) == ends
+
+    def clean(self, tokens: Tensor) -> Tensor:
+        """The same sentences, padded with BOUNDARY."""
+        return tokens * self.words(tokens)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Sentences, real or generated, with what they are conditioned on."""
+
+    tokens: Tensor  # (B, T)
+    features: Tensor | None = None  # (B, F); None for text
+    noise: Tensor | None = None  # (B, Z); kept so that later passes see the same policy
+    images: Tensor | None = None  # (B,) positions in the split's list of images
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+
+def take(tensor: Tensor | None, rows: Tensor | slice) -> Tensor | None:
+    return None if tensor is None else tensor[rows]
