@@ -1,0 +1,1 @@
+"""Sampling, beam search, re-ranking and Monte Carlo rollouts."""

@@ -1,0 +1,72 @@
+"""One caption for each image, by any strategy, optionally the best of several."""
+
+from typing import Literal, Self
+
+import torch
+from pydantic import PositiveFloat, PositiveInt, model_validator
+from torch import Tensor
+
+from rankgan.core.randomness import Key
+from rankgan.core.settings import Settings
+from rankgan.data.vocabulary import UNKNOWN
+from rankgan.decoding.beam import beam_search
+from rankgan.decoding.sampling import sample
+from rankgan.models.joint_encoder import JointEncoder
+from rankgan.models.model_file import Model
+
+Strategy = Literal["greedy", "sample", "beam"]
+_ROWS_AT_ONCE = 1024
+
+
+class Decoding(Settings):
+    strategy: Strategy = "greedy"
+    temperature: PositiveFloat = 1.0
+    beam: PositiveInt = 3
+    noise: bool = False
+    candidates: PositiveInt = 1  # more than one: the discriminator picks the best
+
+    @model_validator(mode="after")
+    def _candidates_differ(self) -> Self:
+        if self.candidates > 1 and self.strategy != "sample" and not self.noise:
+            raise ValueError("candidates would all be the same; sample them or turn noise on")
+        return self
+
+
+@torch.no_grad()
+def decode(model: Model, features: Tensor, how: Decoding, key: Key) -> Tensor:
+    """(N, F) -> (N, T). Captions never hold the unknown token."""
+    generator = model.require_generator()
+    width = how.beam if how.strategy == "beam" else 1
+    captions = []
+    for index, images in enumerate(
+        features.split(max(1, _ROWS_AT_ONCE // how.candidates // width))
+    ):
+        rows = images.repeat_interleave(how.candidates, 0)
+        noise = generator.draw_noise(len(rows), key / index / "noise") if how.noise else None
+        if how.strategy == "sample":
+            tokens = sample(
+                generator, len(rows), key / index, rows, noise, how.temperature, [UNKNOWN]
+            )
+        else:
+            tokens = beam_search(generator, len(rows), width, rows, noise, [UNKNOWN])
+        if how.candidates > 1:
+            tokens = rerank(model.require_encoder(), images, tokens.unflatten(0, (len(images), -1)))
+        captions.append(tokens)
+    return torch.cat(captions)
+
+
+def write_out(model: Model, features: Tensor, how: Decoding, key: Key) -> list[str]:
+    """The captions of `decode`, as text."""
+    tokens = decode(model, features, how, key)
+    return [" ".join(words) for words in model.vocabulary.decode(tokens.tolist())]
+
+
+def rerank(encoder: JointEncoder, features: Tensor, candidates: Tensor) -> Tensor:
+    """(B, F), (B, N, T) -> (B, T): each image's best candidate.
+
+    For one image, the cr-score (CAL Eq. 3) rises with the similarity whatever the comparison set
+    holds. So the best candidate is found without any human caption.
+    """
+    embedded = encoder.captions(candidates.flatten(0, 1)).unflatten(0, candidates.shape[:2])
+    best = encoder.similarity(encoder.images(features)[:, None], embedded)[:, 0].argmax(1)
+    return candidates[torch.arange(len(best), device=best.device), best]

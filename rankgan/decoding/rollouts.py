@@ -1,0 +1,92 @@
+"""Monte Carlo rollouts: RankGAN Eq. 5 and CAL Eq. 6."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rankgan.core.files import MEGABYTE
+from rankgan.core.parallel import spread
+from rankgan.core.randomness import Key
+from rankgan.data.sequences import Batch, take
+from rankgan.decoding.sampling import Sampler, first_state
+from rankgan.models.generator import Generator
+
+# Candidates (b, N, T) and their rows (b,) in the bound batch -> scores (b, N).
+Scorer = Callable[[Tensor, Tensor], Tensor]
+
+
+def chunk_size(generator: Generator, scorer_floats: int, memory_mb: float) -> int:
+    """How many rollouts fit the budget: gates and states, token buffers, and the scorer's share."""
+    floats = 12 * generator.settings.hidden + 16 * generator.space.max_length + scorer_floats
+    return int(memory_mb * MEGABYTE / (4 * floats))
+
+
+@torch.no_grad()
+def rollout_scores(
+    generator: Generator, fake: Batch, scorer: Scorer, rollouts: int, key: Key, chunk: int
+) -> Tensor:
+    """(B, T, K): [b, t, k] scores the k-th completion of sentence b's tokens 0 to t.
+
+    Where those tokens are a whole sentence already, that is the sentence's own score. With no
+    rollouts (K = 1) it is everywhere. At most `chunk` completions exist at once, or one for each
+    prefix of one sentence if that is more.
+    """
+    length = fake.tokens.shape[1]
+    sampler = Sampler(generator)
+
+    def score_rows(rows: Tensor) -> Tensor:
+        whole = scorer(fake.tokens[rows, None], rows)  # (b, 1)
+        scores = whole[:, :, None].repeat(1, length, max(1, rollouts))
+        if length == 1 or not rollouts:
+            return scores
+        each = min(rollouts, max(1, chunk // (length - 1)))
+        sentences = max(1, chunk // ((length - 1) * each))
+        numbers = rows.tolist()
+        for start in range(0, len(rows), sentences):
+            part = slice(start, start + sentences)
+            states = _prefix_states(generator, fake, rows[part])
+            streams = [(key / number).rng() for number in numbers[part]]
+            for first in range(0, rollouts, each):
+                shape = (min(each, rollouts - first), length - 1, length - 1, 2)
+                uniforms = np.stack([stream.random(shape, dtype=np.float32) for stream in streams])
+                candidates = complete(
+                    sampler, fake.tokens[rows[part]], states, torch.from_numpy(uniforms)
+                )
+                result = scorer(candidates.flatten(1, 2), rows[part])
+                scores[part, :-1, first : first + each] = result.view(candidates.shape[:3])
+        return scores
+
+    return spread(score_rows, torch.arange(len(fake), device=generator.device))
+
+
+def _prefix_states(generator: Generator, fake: Batch, rows: Tensor) -> Tensor:
+    """(2, T - 1, b, H): h and c after each prefix, computed once for all its rollouts."""
+    state = first_state(generator, len(rows), take(fake.features, rows), take(fake.noise, rows))
+    states = []
+    for token in fake.tokens[rows, :-1].T:
+        state = generator.advance(token, state)
+        states.append(torch.stack(state))
+    return torch.stack(states, 1)
+
+
+def complete(sampler: Sampler, tokens: Tensor, states: Tensor, uniforms: Tensor) -> Tensor:
+    """Complete all P = T - 1 prefixes of b sentences K times each, in P steps.
+
+    (b, T), (2, P, b, H), (b, K, P, P, 2) -> (b, P, K, T). Rows are ordered by prefix, shortest
+    first, so those that still need a word are always the leading ones.
+    """
+    space, device = sampler.generator.space, tokens.device
+    count, each, prefixes = uniforms.shape[:3]
+    h, c = states.flatten(1, 2).repeat_interleave(each, 1)  # each (P * b * K, H)
+    suffixes = sampler.continue_from(
+        (h, c),
+        uniforms.to(device).permute(2, 0, 1, 3, 4).flatten(0, 2),
+        needed=[(prefixes - step) * count * each for step in range(prefixes)],
+        live=space.words(tokens)[:, :-1].T.flatten().repeat_interleave(each),
+    ).view(prefixes, count, each, prefixes)
+    candidates = tokens[:, None, None].repeat(1, prefixes, each, 1)
+    for last in range(prefixes):
+        candidates[:, last, :, last + 1 :] = suffixes[last, :, :, : prefixes - last]
+    return space.clean(candidates)

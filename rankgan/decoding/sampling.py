@@ -1,0 +1,135 @@
+"""Drawing sentences from a generator.
+
+A draw is a function of uniform numbers that the caller supplies. So a sentence does not depend
+on which others share its batch, chunk or rank.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from rankgan.core.randomness import Key
+from rankgan.data.sequences import take
+from rankgan.data.vocabulary import BOUNDARY
+from rankgan.models.generator import Generator
+from rankgan.models.recurrent import State
+from rankgan.models.softmax import LOG2_E, block_rows, with_bias, with_ones
+
+_SENTENCES_AT_ONCE = 8192
+_NEVER = -1e30  # a logit; -inf could meet a zero inside the matrix product
+
+
+class Sampler:
+    """Draws from softmax(logits / temperature) for the generator's present weights.
+
+    It inverts the CDF in two levels: first a group of words by the groups' sums, then a word in
+    that group. That is one pass over the probabilities, where `torch.multinomial` makes a random
+    number for every word of every row.
+    """
+
+    @torch.no_grad()
+    def __init__(
+        self, generator: Generator, temperature: float = 1.0, banned: Sequence[int] = ()
+    ) -> None:
+        self.generator = generator
+        size = generator.space.size
+        self.group = 8 * max(1, round(size**0.5 / 8))
+        weight = with_bias(generator.output) * (LOG2_E / temperature)
+        self.weight = F.pad(weight, (0, 0, 0, -size % self.group))  # whole groups
+        self.weight[size:, -1] = _NEVER
+        for token in banned:
+            self.weight[token, -1] = _NEVER
+        self.rows = block_rows(self.weight)
+
+    def draw(self, hidden: Tensor, uniforms: Tensor) -> Tensor:
+        """(N, H), (N, 2) -> (N,) words."""
+        words, hidden = [], with_ones(hidden)
+        for rows, numbers in zip(hidden.split(self.rows), uniforms.split(self.rows), strict=True):
+            mass = rows @ self.weight.T
+            mass = mass.sub_(mass.amax(1, keepdim=True)).exp2_().unflatten(1, (-1, self.group))
+            group = _invert(mass.sum(2), numbers[:, :1])  # (n, 1)
+            inside = mass.gather(1, group[:, :, None].expand(-1, 1, self.group))[:, 0]
+            words.append(group * self.group + _invert(inside, numbers[:, 1:]))
+        # Only NaN weights reach the clamp; the training loop reports those.
+        return torch.cat(words)[:, 0].clamp_(max=self.generator.space.size - 1)
+
+    @torch.no_grad()
+    def continue_from(
+        self, state: State, uniforms: Tensor, needed: Sequence[int], live: Tensor | None = None
+    ) -> Tensor:
+        """Draw S more words after each of N states, given uniforms (N, S, 2). Returns (N, S).
+
+        Step s is drawn for the first `needed[s]` rows only. Rows outside `live` (N,) are not
+        wanted by the caller, and may hold anything.
+        """
+        space = self.generator.space
+        tokens = torch.full_like(uniforms[..., 0], BOUNDARY, dtype=torch.long)
+        # Dropping finished rows needs their count on the host: free on a CPU, a stall elsewhere.
+        compact = space.has_end and tokens.device.type == "cpu"
+        rows = torch.arange(len(tokens), device=tokens.device)
+        word = None
+        for step, count in enumerate(needed):
+            keep: Tensor | slice = slice(count)
+            if compact:
+                going = live if word is None else word != BOUNDARY
+                keep = (rows < count) if going is None else (rows < count) & going
+            rows, state = rows[keep], (state[0][keep], state[1][keep])
+            if not len(rows):
+                break
+            if word is not None:
+                state = self.generator.advance(word[keep], state)
+            word = self.draw(state[0], uniforms[rows, step])
+            tokens[rows, step] = word
+        return space.clean(tokens)
+
+    @torch.no_grad()
+    def sentences(self, uniforms: Tensor, features: Tensor | None, noise: Tensor | None) -> Tensor:
+        """(N, T, 2) -> (N, T): a whole sentence for each row."""
+        parts = []
+        for start in range(0, len(uniforms), _SENTENCES_AT_ONCE):
+            rows = slice(start, start + _SENTENCES_AT_ONCE)
+            count, length, _ = uniforms[rows].shape
+            state = first_state(self.generator, count, take(features, rows), take(noise, rows))
+            parts.append(self.continue_from(state, uniforms[rows], [count] * length))
+        return torch.cat(parts)
+
+
+def _invert(mass: Tensor, uniform: Tensor) -> Tensor:
+    """(N, K), (N, 1) -> (N, 1): the first index whose cumulative share exceeds the number.
+
+    In float32, u * total < total for every u < 1, so an index of mass 0 is never chosen.
+    """
+    cumulative = mass.cumsum(1)
+    below = cumulative <= uniform * cumulative[:, -1:]
+    return below.sum(1, keepdim=True).clamp_(max=mass.shape[1] - 1)
+
+
+def first_state(
+    generator: Generator, count: int, features: Tensor | None, noise: Tensor | None
+) -> State:
+    """The state from which the first word is drawn."""
+    start = torch.full((count,), BOUNDARY, device=generator.device)
+    return generator.advance(start, generator.start(count, features, noise))
+
+
+def draw_uniforms(key: Key, count: int, generator: Generator) -> Tensor:
+    """(count, T, 2). Asking for more leaves the first ones as they were."""
+    numbers = key.rng().random((count, generator.space.max_length, 2), dtype=np.float32)
+    return torch.from_numpy(numbers).to(generator.device)
+
+
+def sample(
+    generator: Generator,
+    count: int,
+    key: Key,
+    features: Tensor | None = None,
+    noise: Tensor | None = None,
+    temperature: float = 1.0,
+    banned: Sequence[int] = (),
+) -> Tensor:
+    """(count, T) sentences, one for each row of `features` if there are any."""
+    uniforms = draw_uniforms(key, count, generator)
+    return Sampler(generator, temperature, banned).sentences(uniforms, features, noise)

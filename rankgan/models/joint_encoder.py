@@ -1,0 +1,80 @@
+"""Images and captions in one space: the discriminators of CAL and G-GAN, and the judge of both."""
+
+from typing import Literal, cast
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from rankgan.core.settings import Dropout, Settings
+from rankgan.data.sequences import Space
+from rankgan.data.vocabulary import BOUNDARY
+from rankgan.models.recurrent import lstm_step, prefix_tree, rescale
+
+Similarity = Literal["cosine", "dot"]
+
+
+class JointEncoderSettings(Settings):
+    embedding: PositiveInt = 512
+    hidden: PositiveInt = 512
+    dropout: Dropout = 0.0
+
+
+class JointEncoder(nn.Module):
+    """e_c is an LSTM's state after a caption's last word; f_I is a projection of the features."""
+
+    def __init__(
+        self, settings: JointEncoderSettings, space: Space, feature_size: int, measure: Similarity
+    ) -> None:
+        super().__init__()
+        self.settings, self.space, self.measure = settings, space, measure
+        self.embedding = nn.Embedding(space.size, settings.embedding)
+        self.lstm = nn.LSTM(settings.embedding, settings.hidden, batch_first=True)
+        self.projection = nn.Linear(feature_size, settings.hidden)
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def images(self, features: Tensor | None) -> Tensor:
+        """(N, F) -> (N, H)."""
+        if features is None:
+            raise ValueError("the joint encoder needs image features")
+        return cast(Tensor, self.projection(self.dropout(rescale(features)))).float()
+
+    def captions(self, tokens: Tensor) -> Tensor:
+        """(N, T) -> (N, H). An empty caption is read as its end token alone."""
+        tokens = self.space.clean(tokens)
+        last = (self.space.words(tokens).sum(1) - 1).clamp(min=0)
+        if tokens.device.type == "cpu":
+            tokens = tokens[:, : int(last.max()) + 1]
+            if not (self.training or torch.is_grad_enabled()):
+                return self._share_prefixes(tokens, last)
+        hidden, _ = self.lstm(self.dropout(self.embedding(tokens)))
+        return cast(Tensor, hidden[torch.arange(len(last), device=last.device), last]).float()
+
+    def _share_prefixes(self, tokens: Tensor, last: Tensor) -> Tensor:
+        """Run the LSTM once for each distinct prefix, and never on padding."""
+        result = self.projection.weight.new_empty(len(tokens), self.settings.hidden)
+        h = c = result.new_zeros(1, self.settings.hidden)
+        place = last.new_zeros(1)  # where each prefix's state is in h and c
+        for position, (parent, token, node) in enumerate(prefix_tree(tokens, self.space.size)):
+            live = (token != BOUNDARY) | (position == 0 or not self.space.has_end)
+            source = place[parent[live]]
+            h, c = lstm_step(self.lstm, self.embedding(token[live]), (h[source], c[source]))
+            place = live.cumsum(0) - 1
+            result[last == position] = h[place[node[last == position]]].float()
+        return result
+
+    def similarity(self, images: Tensor, captions: Tensor) -> Tensor:
+        """(..., I, H), (..., C, H) -> (..., I, C)."""
+        return cosines(images, captions) if self.measure == "cosine" else products(images, captions)
+
+
+def products(left: Tensor, right: Tensor) -> Tensor:
+    """(..., A, H), (..., B, H) -> (..., A, B), in float32: gamma would magnify bf16's error."""
+    with torch.autocast(left.device.type, enabled=False):
+        return left @ right.mT
+
+
+def cosines(left: Tensor, right: Tensor) -> Tensor:
+    """RankGAN Eq. 2, and S in CAL Eq. 3. Shapes as for `products`."""
+    norms = left.norm(dim=-1)[..., :, None] * right.norm(dim=-1)[..., None, :]
+    return cast(Tensor, products(left, right) / norms.clamp(min=1e-12))

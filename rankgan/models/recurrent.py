@@ -1,0 +1,34 @@
+"""Pieces that the generator and the encoders share."""
+
+from collections.abc import Iterator
+from typing import cast
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+State = tuple[Tensor, Tensor]  # (h, c), each (B, H)
+
+
+def lstm_step(lstm: nn.LSTM, inputs: Tensor, state: State) -> State:
+    """One time step of a one-layer LSTM, on the same weights as its whole-sequence kernel."""
+    weights = cast(list[Tensor], lstm.all_weights[0])
+    h, c = torch.lstm_cell(inputs, state, *weights)
+    return h, c
+
+
+def rescale(features: Tensor) -> Tensor:
+    """Rows of length 4, whatever the backbone. Much longer ones saturate the gates under Adam."""
+    return 4 * F.normalize(features, dim=-1)
+
+
+def prefix_tree(tokens: Tensor, size: int) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    """Walk the distinct prefixes of (N, T) ids below `size`, one length at a time.
+
+    Yields each distinct prefix's parent (its number at the length before) and last token, and
+    (N,) the number of each row's prefix. Rollouts share most of their prefixes.
+    """
+    node = torch.zeros_like(tokens[:, 0])
+    for column in tokens.T:
+        distinct, node = torch.unique(node * size + column, return_inverse=True)
+        yield distinct // size, distinct % size, node

@@ -1,0 +1,140 @@
+"""torchvision's ResNet up to its pooling layer, with pretrained weights or not at all."""
+
+import hashlib
+import pickle
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import torch
+import torchvision
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+from torch.utils.data import DataLoader, Dataset
+from torchvision.transforms import functional as transforms
+
+from rankgan.core.errors import UserError
+from rankgan.core.files import require_file
+from rankgan.core.runtime import CPU, Runtime
+from rankgan.data.pictures import open_picture
+from rankgan.models.backbone import CROP, Extractor
+
+WEIGHT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
+
+
+def find_weights(extractor: Extractor, folder: Path, remedy: str) -> Path:
+    """The weights file: one in `folder`, or one from the model hub or its cache."""
+    name = extractor.weights
+    if extractor.backbone == "other" or name is None:
+        raise UserError("features from backbone 'other' can only be given precomputed")
+    if name.endswith(WEIGHT_SUFFIXES):
+        if not (folder / name).is_file():
+            raise UserError(f"{folder / name}: no such weights file. {remedy}")
+        return folder / name
+    try:
+        cached = try_to_load_from_cache(name, "model.safetensors")
+        return Path(
+            cached if isinstance(cached, str) else hf_hub_download(name, "model.safetensors")
+        )
+    except Exception as error:  # the hub's client raises its HTTP library's errors too
+        raise UserError(
+            f"cannot get the weights {name} from huggingface.co ({type(error).__name__}). "
+            f"Download its model.safetensors, or torchvision's .pth file, elsewhere. {remedy}"
+        ) from None
+
+
+def load_resnet(backbone: str, weights: Path) -> nn.Module:
+    """The plain network, with the classifier taken off."""
+    require_file(weights)
+    with CPU, torch.random.fork_rng(devices=[]):
+        network: nn.Module = torchvision.models.get_model(backbone)
+    network.fc = nn.Identity()
+    try:
+        if weights.suffix == ".safetensors":
+            state = load_file(weights)
+        else:
+            state = torch.load(weights, map_location=CPU, weights_only=True)
+        network.load_state_dict({k: v for k, v in state.items() if not k.startswith("fc.")})
+    except (
+        SafetensorError,
+        pickle.UnpicklingError,
+        RuntimeError,
+        EOFError,
+        AttributeError,
+    ) as error:
+        cause = " ".join(str(error).split())[:160]
+        raise UserError(f"{weights}: not the weights of a {backbone} ({cause})") from None
+    return network.eval()
+
+
+def _fold_batch_norm(module: nn.Module) -> None:
+    children = list(module.named_children())
+    for (name, layer), (next_name, after) in pairwise(children):
+        if isinstance(layer, nn.Conv2d) and isinstance(after, nn.BatchNorm2d):
+            setattr(module, name, fuse_conv_bn_eval(layer, after))
+            setattr(module, next_name, nn.Identity())
+    for _, child in children:
+        _fold_batch_norm(child)
+
+
+class _Pictures(Dataset[tuple[Tensor, str]]):
+    """(3, 224, 224) bytes and '', or blank bytes and what is wrong with the file."""
+
+    def __init__(self, paths: Sequence[Path], extractor: Extractor) -> None:
+        self.paths, self.extractor = paths, extractor
+
+    def __getitem__(self, index: int) -> tuple[Tensor, str]:
+        try:
+            picture = open_picture(self.paths[index])
+        except UserError as error:
+            return torch.zeros(3, CROP, CROP, dtype=torch.uint8, device=CPU), str(error)
+        size = [self.extractor.resize] * (1 if self.extractor.crop else 2)
+        if self.extractor.crop and max(picture.size) > 20 * min(picture.size):
+            # Resizing all of a thin strip could take gigabytes, and only its middle is kept.
+            picture = transforms.center_crop(picture, [min(picture.size)])
+        mode = torchvision.transforms.InterpolationMode(self.extractor.interpolation)
+        picture = transforms.center_crop(transforms.resize(picture, size, mode), [CROP])
+        return torch.from_numpy(np.array(picture)).permute(2, 0, 1), ""
+
+
+class ResNet:
+    def __init__(self, extractor: Extractor, weights: Path, runtime: Runtime) -> None:
+        self.extractor, self.runtime = extractor, runtime
+        self.network = load_resnet(extractor.backbone, weights)
+        # Of the numbers and not the file, so that the same weights match in either file format.
+        numbers = b"".join(p.detach().numpy().tobytes() for p in self.network.parameters())
+        self.fingerprint = hashlib.sha256(numbers).hexdigest()
+        _fold_batch_norm(self.network)
+        self.network.to(runtime.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.mean, self.std = (
+            255 * torch.tensor([MEAN, STD], device=runtime.device)[..., None, None]
+        )
+
+    @torch.no_grad()
+    def __call__(
+        self, paths: Sequence[Path], batches: Sequence[list[int]], workers: int = 0
+    ) -> Iterator[tuple[Tensor, Sequence[str]]]:
+        """For each batch of positions in `paths`: features (B, F), and each file's error or ''."""
+        device = self.runtime.device
+        with CPU:
+            loader = iter(
+                DataLoader(
+                    _Pictures(paths, self.extractor),
+                    batch_sampler=batches,
+                    num_workers=workers,
+                    pin_memory=device.type == "cuda",
+                    generator=torch.Generator(),
+                )
+            )
+        for pixels, errors in loader:
+            pixels = pixels.to(device, non_blocking=True).contiguous(
+                memory_format=torch.channels_last
+            )
+            with self.runtime.autocast():
+                features = self.network((pixels - self.mean) / self.std)
+            yield features.float(), errors
