@@ -1,0 +1,69 @@
+"""Sentence BLEU against a whole reference set, and Self-BLEU (Papineni et al., 2002)."""
+
+from typing import Literal
+
+import numpy as np
+
+from rankgan.metrics.ngrams import Counts, Floats, Integers, Sentences, changes, look_up
+
+# `method1` is NLTK's smoothing method 1. `nltk324` is NLTK 3.2.4's default, which leaves out
+# the orders that have no match and so scores far higher.
+Convention = Literal["method1", "nltk324"]
+MAX_ORDER = 4
+
+
+class Bleu:
+    """Indexes the references once."""
+
+    def __init__(self, references: Sentences, max_order: int = MAX_ORDER) -> None:
+        self.lengths = np.unique(references.lengths)
+        self.tables = []
+        for order in range(1, max_order + 1):
+            keys, _, counts = references.ngrams(order)
+            first = np.flatnonzero(changes(keys))
+            self.tables.append((keys[first], np.maximum.reduceat(counts, first)))
+
+    def __call__(self, samples: Sentences, convention: Convention = "method1") -> Floats:
+        """(N, max_order): column n - 1 is each sample's BLEU-n."""
+        matches = []
+        for order, table in enumerate(self.tables, 1):
+            grams = samples.ngrams(order)
+            matches.append(_matches(grams, look_up(*table, grams.keys, 0), len(samples)))
+        own, inverse = np.unique(samples.lengths, return_inverse=True)
+        closest = self.lengths[np.abs(self.lengths - own[:, None]).argmin(1)]  # ties: shorter
+        return _combine(np.stack(matches, 1), samples.lengths, closest[inverse], convention)
+
+
+def self_bleu(samples: Sentences) -> Floats:
+    """(N, 4): each of at least two samples against all the others."""
+    matches = []
+    for order in range(1, MAX_ORDER + 1):
+        grams = samples.ngrams(order)
+        begins = changes(grams.keys)
+        first, gram = np.flatnonzero(begins), np.cumsum(begins) - 1
+        most = np.maximum.reduceat(grams.counts, first)[gram]
+        holders = np.add.reduceat(grams.counts == most, first, dtype=np.int64)[gram]
+        second = np.maximum.reduceat(grams.counts * (grams.counts < most), first)[gram]
+        # The sentence that alone holds an n-gram's highest count is clipped by the next highest.
+        ceiling = np.where((grams.counts == most) & (holders == 1), second, most)
+        matches.append(_matches(grams, ceiling, len(samples)))
+    own, inverse, counts = np.unique(samples.lengths, return_inverse=True, return_counts=True)
+    distance = np.abs(own - own[:, None]) + np.diag(np.where(counts == 1, np.inf, 0))
+    return _combine(
+        np.stack(matches, 1), samples.lengths, own[distance.argmin(1)][inverse], "method1"
+    )
+
+
+def _matches(grams: Counts, ceiling: Floats, count: int) -> Floats:
+    return np.bincount(grams.rows, np.minimum(grams.counts, ceiling), count).astype(np.float64)
+
+
+def _combine(
+    matches: Floats, lengths: Integers, closest: Integers, convention: Convention
+) -> Floats:
+    orders = np.arange(1, matches.shape[1] + 1)
+    totals = np.maximum(1, lengths[:, None] - orders + 1)
+    unmatched = 0.1 / totals if convention == "method1" else 1.0
+    log_precision = np.log(np.where(matches > 0, matches / totals, unmatched))
+    brevity = np.minimum(0, 1 - closest / np.maximum(1, lengths))[:, None]
+    return np.where(matches[:, :1] > 0, np.exp(brevity + log_precision.cumsum(1) / orders), 0.0)

@@ -1,0 +1,32 @@
+"""Negative log-likelihood, in nats a token. The end token counts as one."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+from rankgan.data.corpus import Split
+from rankgan.data.sequences import Batch
+from rankgan.models.generator import Generator
+
+_BATCH = 1024
+
+
+@torch.no_grad()
+def nll(model: Generator, batches: Iterable[Batch], temperature: float = 1.0) -> float:
+    total = tokens = 0.0
+    for batch in batches:
+        log_p = model(batch.tokens, batch.features, batch.noise, temperature=temperature)
+        total -= float(log_p.sum(1).cpu().double().sum())
+        tokens += int(model.space.actions(batch.tokens).sum())
+    return total / tokens
+
+
+def heldout_nll(generator: Generator, split: Split, temperature: float = 1.0) -> float:
+    """Real sentences under the generator, with zero noise. Lost diversity raises it."""
+    return nll(generator, split.batches(_BATCH), temperature)
+
+
+def oracle_nll(oracle: Generator, tokens: Tensor) -> float:
+    """Generated sentences under the oracle. Lost diversity lowers it."""
+    return nll(oracle, map(Batch, tokens.split(_BATCH)))

@@ -1,0 +1,56 @@
+"""What a method provides to the training loop (docs/adding-a-method.md)."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from rankgan.data.sequences import Batch
+from rankgan.decoding.rollouts import Scorer
+from rankgan.models.joint_encoder import JointEncoder
+
+
+class Reward(ABC):
+    floats_per_candidate = 1024  # the scorer's working memory, for the rollout budget
+
+    @abstractmethod
+    def bind(self, real: Batch) -> Scorer:
+        """Encode references and images once. Row b of a generated batch goes with row b here."""
+
+    def across_batch(self, scores: Tensor) -> Tensor:
+        """(B, ...) -> (B, ...), on the whole batch, however it was cut into chunks and ranks."""
+        return scores
+
+    def check(self, batch_size: int, baseline: str) -> None:  # noqa: B027
+        """Raise UserError if the loop's settings would make this method meaningless."""
+
+
+class Adversary(nn.Module, Reward):
+    """A reward that learns."""
+
+    @abstractmethod
+    def forward(self, real: Batch, fake: Batch) -> Tensor:
+        """The loss. Encode through `parallel.spread`, so that ranks share the work."""
+
+    def bind_learned(self, real: Batch) -> Scorer:
+        """The learned part of the reward, whose AUC on held-out sentences is logged."""
+        return self.bind(real)
+
+    def reranker(self) -> JointEncoder | None:
+        """What the model file keeps for best-of-N decoding."""
+        return None
+
+
+def each(function: Callable[[Tensor], Tensor], candidates: Tensor) -> Tensor:
+    """Apply a function of sentences (n, T) to candidates (b, N, T)."""
+    return function(candidates.flatten(0, 1)).unflatten(0, candidates.shape[:2])  # type: ignore[no-any-return]
+
+
+def log_odds(similarity: Tensor, rivals: Tensor, gamma: float) -> Tensor:
+    """Eq. 3 of both papers, as the log of P / (1 - P). (..., N), (..., C) -> (..., N).
+
+    P = exp(gamma s) / (exp(gamma s) + sum_c exp(gamma s_c)) is the sigmoid of this, and both
+    log P and log(1 - P) follow from it without overflow.
+    """
+    return gamma * similarity - torch.logsumexp(gamma * rivals, -1, keepdim=True)

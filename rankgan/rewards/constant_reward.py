@@ -1,0 +1,29 @@
+"""A control: every token earns the same, so training can only add noise and lose entropy."""
+
+import torch
+
+from rankgan.core.errors import UserError
+from rankgan.core.settings import Settings
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Batch
+from rankgan.decoding.rollouts import Scorer
+from rankgan.rewards.base import Reward
+
+KINDS = ("oracle", "text", "captions")
+
+
+class MethodSettings(Settings):
+    """None: Adam makes the constant's size irrelevant."""
+
+
+class ConstantReward(Reward):
+    def check(self, batch_size: int, baseline: str) -> None:
+        if baseline != "none":
+            raise UserError("a baseline would cancel a constant reward; set baseline: none")
+
+    def bind(self, real: Batch) -> Scorer:
+        return lambda candidates, _: torch.ones(candidates.shape[:2], device=candidates.device)
+
+
+def build(settings: MethodSettings, corpus: Corpus) -> ConstantReward:
+    return ConstantReward()

@@ -1,0 +1,36 @@
+"""Finding a method by its name. It is a file in this folder that defines `build`."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, cast
+
+from rankgan.core.errors import UserError, suggest
+from rankgan.core.params import Kind
+from rankgan.core.settings import Settings
+
+if TYPE_CHECKING:
+    from rankgan.data.corpus import Corpus
+    from rankgan.rewards.base import Reward
+
+
+class Method(Protocol):
+    KINDS: tuple[Kind, ...]
+    MethodSettings: type[Settings]
+    build: Callable[[Any, "Corpus"], "Reward"]
+
+
+def method_files() -> dict[str, Path]:
+    files = sorted(Path(__file__).parent.glob("*.py"))
+    return {file.stem: file for file in files if b"\ndef build(" in file.read_bytes()}
+
+
+def method_file(name: str) -> Path:
+    files = method_files()
+    if name not in files:
+        raise UserError(f"unknown adversarial method '{name}'; {suggest(name, files)}")
+    return files[name]
+
+
+def load_method(name: str) -> Method:
+    return cast(Method, import_module(f"rankgan.rewards.{method_file(name).stem}"))

@@ -1,0 +1,46 @@
+"""Self-critical training (Rennie et al., 2017): CIDEr-D with the training set's IDF."""
+
+import torch
+from torch import Tensor
+
+from rankgan.core.settings import Settings
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Batch
+from rankgan.data.vocabulary import BOUNDARY
+from rankgan.decoding.rollouts import Scorer
+from rankgan.metrics.cider import Cider
+from rankgan.metrics.ngrams import Sentences
+from rankgan.rewards.base import Reward
+
+KINDS = ("captions",)
+
+
+class MethodSettings(Settings):
+    count_end: bool = True  # else captions learn to stop mid-phrase: "a dog with a"
+
+
+class CiderReward(Reward):
+    def __init__(self, settings: MethodSettings, corpus: Corpus) -> None:
+        self.counted = corpus.space.actions if settings.count_end else corpus.space.words
+        end = [""] if settings.count_end else []
+        words = (sentence + end for sentence in corpus.train.sentences())
+        references = Sentences.from_words(words, corpus.vocabulary.ids | {"": BOUNDARY})
+        self.cider = Cider(references, corpus.train.offsets)
+
+    def bind(self, real: Batch) -> Scorer:
+        """`real` is a batch of the training split."""
+        images = real.images
+        if images is None:
+            raise ValueError("CIDEr needs a batch of images")
+
+        def score(candidates: Tensor, rows: Tensor) -> Tensor:
+            tokens = candidates.flatten(0, 1).cpu()
+            sentences = Sentences.from_tokens(tokens.numpy(), self.counted(tokens).numpy())
+            scores = self.cider(sentences, images[rows].cpu().numpy().repeat(candidates.shape[1]))
+            return torch.from_numpy(scores).float().view(candidates.shape[:2]).to(rows.device)
+
+        return score
+
+
+def build(settings: MethodSettings, corpus: Corpus) -> CiderReward:
+    return CiderReward(settings, corpus)

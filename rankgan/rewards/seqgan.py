@@ -1,0 +1,48 @@
+"""SeqGAN (Yu et al., 2017): the reward is a binary classifier's belief that a sentence is real."""
+
+import torch
+import torch.nn.functional as F
+from pydantic import NonNegativeFloat
+from torch import Tensor, nn
+
+from rankgan.core.parallel import spread
+from rankgan.core.settings import Settings
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Batch, Space
+from rankgan.decoding.rollouts import Scorer
+from rankgan.models.text_cnn import TextCNN, TextCNNSettings
+from rankgan.rewards.base import Adversary, each
+
+KINDS = ("oracle", "text")
+
+
+class MethodSettings(Settings):
+    l2: NonNegativeFloat = 0.2
+    network: TextCNNSettings = TextCNNSettings()
+
+
+class SeqGAN(Adversary):
+    def __init__(self, settings: MethodSettings, space: Space) -> None:
+        super().__init__()
+        self.l2 = settings.l2
+        self.network = TextCNN(settings.network, space)
+        self.head = nn.Linear(self.network.size, 2)  # fake, real
+        self.floats_per_candidate = 3 * self.network.size
+
+    def _logit(self, tokens: Tensor) -> Tensor:
+        """(N, T) -> (N,): the log-odds of being real."""
+        logits: Tensor = self.head(self.network(tokens)).float()
+        return logits[:, 1] - logits[:, 0]
+
+    def bind(self, real: Batch) -> Scorer:
+        return lambda candidates, _: each(self._logit, candidates).sigmoid()
+
+    def forward(self, real: Batch, fake: Batch) -> Tensor:
+        """Mean cross-entropy (SeqGAN Eq. 5), plus l2 / 2 times the head's squared weights."""
+        human, machine = spread(self._logit, torch.cat([real.tokens, fake.tokens])).chunk(2)
+        entropy = -(F.logsigmoid(human).mean() + F.logsigmoid(-machine).mean()) / 2
+        return entropy + self.l2 / 2 * sum(p.square().sum() for p in self.head.parameters())
+
+
+def build(settings: MethodSettings, corpus: Corpus) -> SeqGAN:
+    return SeqGAN(settings, corpus.space)

@@ -1,0 +1,35 @@
+"""A control: RankGAN or CAL trains as usual, but each sentence gets another's rewards."""
+
+from torch import Tensor
+
+from rankgan.core.settings import Settings
+from rankgan.data.corpus import Corpus
+from rankgan.rewards import cal, rankgan
+from rankgan.rewards.base import Adversary
+
+KINDS = ("oracle", "text", "captions")
+
+
+class MethodSettings(Settings):
+    text: rankgan.MethodSettings = rankgan.MethodSettings()
+    captions: cal.MethodSettings = cal.MethodSettings()
+
+
+class _Shuffled(Adversary):
+    def across_batch(self, scores: Tensor) -> Tensor:
+        # Rows are independent draws, so a rotation is a shuffle that leaves none in place.
+        return scores.roll(1, 0)
+
+
+class ShuffledRankGAN(_Shuffled, rankgan.RankGAN):
+    pass
+
+
+class ShuffledCAL(_Shuffled, cal.CAL):
+    pass
+
+
+def build(settings: MethodSettings, corpus: Corpus) -> Adversary:
+    if corpus.feature_size:
+        return ShuffledCAL(settings.captions, corpus.space, corpus.feature_size)
+    return ShuffledRankGAN(settings.text, corpus.space)

@@ -1,0 +1,1 @@
+"""The resumable loops: likelihood, policy gradient, the encoder and feature extraction."""

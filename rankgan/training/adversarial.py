@@ -1,0 +1,121 @@
+"""The one adversarial loop, for every method of both papers."""
+
+from pathlib import Path
+from typing import Literal
+
+import torch
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from rankgan.core.parallel import rank, synchronised
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import Runtime
+from rankgan.core.settings import Settings
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Batch
+from rankgan.models.generator import Generator
+from rankgan.rewards.base import Adversary, Reward
+from rankgan.training.loop import Curve, Learner, Loop
+from rankgan.training.monitor import Monitor
+from rankgan.training.policy_gradient import Baseline, advantages, generate, policy_loss
+
+
+class AdversarialSettings(Settings):
+    start: Literal["mle", "mle_best"] = "mle"
+    rounds: PositiveInt = 100
+    generator_steps: PositiveInt = 1
+    batch_size: int = Field(64, ge=2)
+    rollouts: NonNegativeInt = 16
+    baseline: Baseline = "none"
+    mle_weight: NonNegativeFloat = 0.0
+    lr: PositiveFloat = 0.01
+    clip: PositiveFloat = 5.0
+    adversary_pretrain_steps: NonNegativeInt = 500
+    adversary_steps: NonNegativeInt = 5
+    adversary_batch_size: int = Field(64, ge=2)
+    adversary_lr: PositiveFloat = 1e-4
+    monitor_every: PositiveInt = 10
+    monitor_samples: PositiveInt = 1000
+
+
+def train_adversarially(
+    generator: Generator,
+    reward: Reward,
+    corpus: Corpus,
+    settings: AdversarialSettings,
+    seed: int,
+    runtime: Runtime,
+    checkpoint: Path | None = None,
+) -> Curve:
+    """Pretrain the adversary, if the reward is one, then alternate. Both change in place."""
+    key = Key(seed) / "adversarial"
+    reward.check(settings.batch_size, settings.baseline)
+    learners = [Learner(generator, settings.lr, settings.clip)]
+    warm_up, per_round = 0, settings.generator_steps
+    if isinstance(reward, Adversary):
+        reward.check(settings.adversary_batch_size, settings.baseline)
+        learners.append(Learner(reward.to(runtime.device), settings.adversary_lr, settings.clip))
+        warm_up, per_round = settings.adversary_pretrain_steps, per_round + settings.adversary_steps
+    loop = Loop(learners, key, runtime, checkpoint)
+    models = [synchronised(learner.network) for learner in learners]
+    monitor = Monitor(generator, corpus, settings.monitor_samples)
+
+    def update_generator(key: Key) -> None:
+        if isinstance(reward, Adversary):
+            reward.eval()
+        real = corpus.train.draw(settings.batch_size, key / "real")
+        batch = generate(generator, real, key)
+        values, rewards = advantages(
+            generator,
+            reward,
+            real,
+            batch,
+            settings.rollouts,
+            settings.baseline,
+            key / "rollouts",
+            runtime,
+        )
+        if settings.mle_weight:
+            batch, values = _with_real(batch, values, real, settings.mle_weight)
+        with runtime.autocast():
+            loss = policy_loss(models[0], batch, values / len(real))
+        loop.update(learners[0], loss)
+        loop.log("reward", rewards.mean())
+
+    def update_adversary(key: Key) -> None:
+        real = corpus.train.draw(settings.adversary_batch_size, key / "real")
+        fake = generate(generator, real, key)
+        with runtime.autocast():
+            loss = models[1].train()(real, fake)
+        loop.update(learners[1], loss)
+        loop.log("adversary_loss", loss)
+
+    def measure(finished: int) -> None:
+        if not rank():
+            measured = monitor()
+            if isinstance(reward, Adversary):
+                measured["adversary_auc"] = monitor.auc(reward, settings.adversary_batch_size)
+            loop.mark("adversarial", finished, measured)
+
+    for step in loop.steps("adversarial", warm_up + settings.rounds * per_round):
+        finished, turn = divmod(step - warm_up, per_round)
+        if step == warm_up:
+            measure(0)
+        # Keyed by round, so that all methods see the same batches and the same random numbers.
+        if step < warm_up:
+            update_adversary(key / "warm-up" / step)
+        elif turn < settings.generator_steps:
+            update_generator(key / finished / turn)
+        else:
+            update_adversary(key / finished / turn)
+        due = (finished + 1) % settings.monitor_every == 0 or finished + 1 == settings.rounds
+        if step >= warm_up and turn == per_round - 1 and due:
+            measure(finished + 1)
+    return loop.curve
+
+
+def _with_real(fake: Batch, values: Tensor, real: Batch, weight: float) -> tuple[Batch, Tensor]:
+    """Add a likelihood term: human sentences whose every token has the value `weight`."""
+    features, noise = (None if t is None else t.repeat(2, 1) for t in (fake.features, fake.noise))
+    batch = Batch(torch.cat([fake.tokens, real.tokens]), features, noise)
+    return batch, torch.cat([values, torch.full_like(values, weight)])

@@ -1,0 +1,76 @@
+"""Maximum-likelihood pretraining."""
+
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple, cast
+
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from rankgan.core.parallel import rank, spread, synchronised
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import Runtime, initialising
+from rankgan.core.settings import Dropout, Settings
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Batch, Space
+from rankgan.models.generator import Generator, GeneratorSettings
+from rankgan.training.loop import Curve, Learner, Loop
+from rankgan.training.monitor import Monitor
+
+
+class PretrainSettings(Settings):
+    generator: GeneratorSettings = GeneratorSettings()
+    epochs: PositiveInt = 20
+    batch_size: PositiveInt = 64
+    lr: PositiveFloat = 0.01
+    lr_decay: bool = False  # linearly, to zero at the last step
+    clip: PositiveFloat = 5.0
+    dropout: Dropout = 0.0
+    monitor_samples: PositiveInt = 1000
+
+
+class Pretrained(NamedTuple):
+    last: Generator
+    best: Generator  # by validation NLL for text, by validation CIDEr-D for captions
+    curve: Curve
+
+
+def likelihood_loss(model: nn.Module, space: Space, batch: Batch, dropout: float = 0.0) -> Tensor:
+    """Minus the mean log-probability of the global batch's tokens."""
+    log_p = spread(partial(model, dropout=dropout), batch.tokens, batch.features, batch.noise)
+    return -log_p.sum() / space.actions(batch.tokens).sum()
+
+
+def pretrain(
+    corpus: Corpus,
+    settings: PretrainSettings,
+    seed: int,
+    runtime: Runtime,
+    checkpoint: Path | None = None,
+) -> Pretrained:
+    key = Key(seed) / "pretrain"
+    with initialising(key):
+        generator = Generator(settings.generator, corpus.space, corpus.feature_size)
+    learner = Learner(generator.to(runtime.device), settings.lr, settings.clip)
+    loop = Loop([learner], key, runtime, checkpoint)
+    model, monitor = synchronised(generator), Monitor(generator, corpus, settings.monitor_samples)
+    size, count = settings.batch_size, len(corpus.train)
+    per_epoch = -(-count // size)
+    order = lru_cache(1)(lambda epoch: (key / "order" / epoch).rng().permutation(count))
+
+    steps = settings.epochs * per_epoch
+    for step in loop.steps("pretrain", steps):
+        if settings.lr_decay:
+            learner.optimiser.param_groups[0]["lr"] = settings.lr * (1 - step / steps)
+        epoch, index = divmod(step, per_epoch)
+        real = corpus.train.batch(order(epoch)[index * size : (index + 1) * size])
+        batch = Batch(real.tokens, real.features, generator.draw_noise(len(real), key / step))
+        with runtime.autocast():
+            loss = likelihood_loss(model, corpus.space, batch, settings.dropout)
+        loop.update(learner, loss)
+        loop.log("train_nll", loss)
+        if index == per_epoch - 1 and not rank():
+            measured = monitor()
+            loop.mark("pretrain", epoch + 1, measured)
+            loop.keep_if_best(measured.get("cider", -measured["heldout_nll"]), generator)
+    return Pretrained(generator, cast(Generator, loop.best(generator)), loop.curve)

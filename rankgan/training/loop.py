@@ -1,0 +1,133 @@
+"""A numbered sequence of updates that can stop anywhere and resume to the same bytes."""
+
+import copy
+import io
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from rankgan.core.console import progress, say
+from rankgan.core.errors import UserError
+from rankgan.core.files import atomic, write_json
+from rankgan.core.layout import CURVE_FILE, MODEL_FILE
+from rankgan.core.parallel import rank
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import CPU, Runtime
+from rankgan.models.model_file import Model
+
+Curve = list[dict[str, Any]]
+
+
+class Learner:
+    """A network with its Adam optimiser and its limit on the gradient's norm."""
+
+    def __init__(self, network: nn.Module, lr: float, clip: float) -> None:
+        self.network, self.clip = network, clip
+        self.optimiser = torch.optim.Adam(network.parameters(), lr, fused=True)
+
+
+class Loop:
+    def __init__(
+        self, learners: list[Learner], key: Key, runtime: Runtime, checkpoint: Path | None
+    ) -> None:
+        self.learners, self.key, self.runtime, self.checkpoint = learners, key, runtime, checkpoint
+        self.step = self._saved_step = 0
+        self.curve: Curve = []
+        self._logged: dict[str, list[float]] = {}
+        self._best: dict[str, Any] = {}
+        if checkpoint and checkpoint.exists():
+            self._restore(checkpoint)
+
+    def steps(self, label: str, total: int) -> Iterator[int]:
+        """The steps still to do. It checkpoints between them, and after the last."""
+        saved_at = time.monotonic()
+        with progress(label, total, self.step) as bar:
+            while self.step < total:
+                torch.manual_seed((self.key / "dropout" / self.step / rank()).integer())
+                yield self.step
+                self.step += 1
+                bar.update()
+                due = time.monotonic() - saved_at >= self.runtime.settings.checkpoint_seconds
+                if due or self.step == total:
+                    self._save()
+                    saved_at = time.monotonic()
+
+    def update(self, learner: Learner, loss: Tensor) -> None:
+        learner.optimiser.zero_grad()
+        loss.backward()
+        norm = nn.utils.clip_grad_norm_(learner.network.parameters(), learner.clip)
+        self._require_finite("the loss or its gradient", loss.detach() + norm)
+        learner.optimiser.step()
+
+    def log(self, name: str, value: Tensor) -> None:
+        """A value whose mean goes into the next point of the curve."""
+        self._logged.setdefault(name, []).append(float(value.detach()))
+
+    def mark(self, phase: str, step: int, measured: dict[str, float]) -> None:
+        """Add a point to the learning curve."""
+        values = {name: sum(v) / len(v) for name, v in self._logged.items()} | measured
+        self._require_finite("a measurement", torch.tensor(list(values.values()), device=CPU))
+        self.curve.append({"phase": phase, "step": step, **values})
+        self._logged = {}
+        say(f"{phase} {step}: " + ", ".join(f"{name} {v:.4g}" for name, v in values.items()))
+
+    def keep_if_best(self, score: float, network: nn.Module) -> None:
+        if not self._best or score > self._best["score"]:
+            self._best = {"score": score, "weights": copy.deepcopy(network.state_dict())}
+
+    def best(self, network: nn.Module) -> nn.Module:
+        """A copy of `network` with the weights that scored highest. Only the first rank scores."""
+        chosen = copy.deepcopy(network)
+        if self._best:
+            chosen.load_state_dict(self._best["weights"])
+        return chosen
+
+    def _require_finite(self, what: str, values: Tensor) -> None:
+        if not values.isfinite().all():
+            last = "No checkpoint was written yet"
+            if self._saved_step:
+                last = f"The last good checkpoint, of step {self._saved_step}, is {self.checkpoint}"
+            raise UserError(f"{what} is not finite at step {self.step + 1}; lower lr. {last}")
+
+    def _save(self) -> None:
+        if self.checkpoint is None or rank():
+            return
+        for learner in self.learners:
+            largest = [p.detach().abs().max() for p in learner.network.parameters()]
+            self._require_finite("a weight", torch.stack(largest))
+        state = {
+            "step": self.step,
+            "curve": self.curve,
+            "logged": self._logged,
+            "best": self._best,
+            "learners": [(x.network.state_dict(), x.optimiser.state_dict()) for x in self.learners],
+        }
+        buffer = io.BytesIO()  # torch's own writer hides why a write failed
+        torch.save(state, buffer)
+        with atomic(self.checkpoint) as partial:
+            partial.write_bytes(buffer.getbuffer())
+        self._saved_step = self.step
+
+    def _restore(self, path: Path) -> None:
+        try:
+            state = torch.load(path, map_location=CPU, weights_only=True)
+        except Exception:  # damage shows as any of several errors
+            raise UserError(
+                f"{path}: the checkpoint is damaged; delete it to start again"
+            ) from None
+        for learner, (weights, moments) in zip(self.learners, state["learners"], strict=True):
+            learner.network.load_state_dict(weights)
+            learner.optimiser.load_state_dict(moments)
+        self.step = self._saved_step = state["step"]
+        self.curve, self._logged, self._best = state["curve"], state["logged"], state["best"]
+        say(f"resuming after step {self.step} from {path}")
+
+
+def save_run(folder: Path, model: Model, curve: Curve) -> None:
+    folder.mkdir()
+    model.save(folder / MODEL_FILE)
+    write_json(folder / CURVE_FILE, curve)

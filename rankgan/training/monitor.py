@@ -1,0 +1,76 @@
+"""What is measured on validation data during training. It never sees the test split."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rankgan.core.randomness import Key
+from rankgan.data.corpus import Corpus
+from rankgan.data.vocabulary import UNKNOWN
+from rankgan.decoding.beam import beam_search
+from rankgan.decoding.sampling import sample
+from rankgan.metrics.cider import Cider
+from rankgan.metrics.collapse import collapse_check
+from rankgan.metrics.likelihood import heldout_nll, oracle_nll
+from rankgan.metrics.ngrams import Sentences
+from rankgan.metrics.text import References, variety
+from rankgan.models.generator import Generator
+from rankgan.models.oracle import oracle_of
+from rankgan.rewards.base import Adversary
+
+_KEY = Key(0) / "monitor"  # the same numbers at every point, so that curves show the model alone
+
+
+class Monitor:
+    def __init__(self, generator: Generator, corpus: Corpus, samples: int) -> None:
+        self.generator, self.corpus, self.samples = generator, corpus, samples
+        self.oracle = oracle_of(corpus.folder, generator.device)
+        validation = corpus.validation
+        if corpus.feature_size:
+            self.lexicon = dict(corpus.vocabulary.ids)
+            references = Sentences.from_words(validation.sentences(), self.lexicon)
+            self.cider = Cider(references, validation.offsets)
+        elif self.oracle is None:
+            self.references = References(list(validation.sentences()))
+
+    def __call__(self) -> dict[str, float]:
+        quality = self._captions() if self.corpus.feature_size else self._text()
+        measured = {"heldout_nll": heldout_nll(self.generator, self.corpus.validation)}
+        return measured | quality | collapse_check(self.generator, self.corpus)
+
+    def _text(self) -> dict[str, float]:
+        tokens = sample(self.generator, self.samples, _KEY)
+        if self.oracle:
+            return {"oracle_nll": oracle_nll(self.oracle, tokens)}
+        words = self.corpus.vocabulary.decode(tokens.tolist())
+        scores = self.references.score(words) | variety(words)
+        return {name: scores[name] or 0.0 for name in ("bleu_2", "bleu_4", "self_bleu_2")}
+
+    def _captions(self) -> dict[str, float]:
+        """CIDEr-D of greedy captions for the first validation images."""
+        images = np.arange(min(self.samples, self.corpus.validation.items))
+        features = self.corpus.validation.features(images)
+        tokens = beam_search(self.generator, len(images), 1, features, banned=[UNKNOWN]).cpu()
+        captions = Sentences.from_tokens(tokens.numpy(), self.corpus.space.words(tokens).numpy())
+        return {"cider": float(self.cider(captions, images).mean())}
+
+    @torch.no_grad()
+    def auc(self, adversary: Adversary, batch_size: int) -> float:
+        """How often a held-out human sentence outscores a generated one in the same context."""
+        adversary.eval()
+        wins = []
+        for index in range(-(-self.samples // batch_size)):
+            key = _KEY / "auc" / index
+            real = self.corpus.validation.draw(batch_size, key)
+            noise = self.generator.draw_noise(len(real), key / "noise")
+            fake = sample(self.generator, len(real), key / "fake", real.features, noise)
+            # Text is ranked against training sentences, as it is for a reward.
+            context = real if self.corpus.feature_size else self.corpus.train.draw(batch_size, key)
+            rows = torch.arange(len(real), device=fake.device)
+            scores = adversary.bind_learned(context)(torch.stack([real.tokens, fake], 1), rows)
+            wins.append(_wins(*scores.T))
+        return float(torch.cat(wins).mean())
+
+
+def _wins(human: Tensor, machine: Tensor) -> Tensor:
+    return ((human - machine).sign() + 1) / 2

@@ -1,0 +1,72 @@
+"""From a reward to the generator's loss: RankGAN Eq. 5 and 6, CAL Eq. 5 to 7."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from rankgan.core.parallel import spread
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import Runtime
+from rankgan.data.sequences import Batch
+from rankgan.decoding.beam import beam_search
+from rankgan.decoding.rollouts import chunk_size, rollout_scores
+from rankgan.decoding.sampling import Sampler, draw_uniforms
+from rankgan.models.generator import Generator
+from rankgan.rewards.base import Reward
+
+Baseline = Literal["none", "mean", "greedy"]
+
+
+def generate(generator: Generator, real: Batch, key: Key) -> Batch:
+    """A generated sentence for each row of `real`."""
+    noise = generator.draw_noise(len(real), key / "noise")
+    uniforms = draw_uniforms(key / "words", len(real), generator)
+    tokens = spread(Sampler(generator).sentences, uniforms, real.features, noise)
+    return Batch(tokens, real.features, noise, real.images)
+
+
+@torch.no_grad()
+def advantages(
+    generator: Generator,
+    reward: Reward,
+    real: Batch,
+    fake: Batch,
+    rollouts: int,
+    baseline: Baseline,
+    key: Key,
+    runtime: Runtime,
+) -> tuple[Tensor, Tensor]:
+    """(B, T) the value of each token less its baseline, and (B,) each sentence's own reward."""
+    with runtime.autocast():
+        bound = reward.bind(real)
+
+    def scorer(candidates: Tensor, rows: Tensor) -> Tensor:
+        with runtime.autocast():  # the generator draws in float32 whatever the precision
+            return bound(candidates, rows).float()
+
+    chunk = chunk_size(generator, reward.floats_per_candidate, runtime.settings.rollout_memory_mb)
+    scores = rollout_scores(generator, fake, scorer, rollouts, key, chunk)
+    values = reward.across_batch(scores).mean(2)  # (B, T)
+    if baseline == "mean":
+        return values - _others_mean(values, generator.space.actions(fake.tokens)), values[:, -1]
+    if baseline == "greedy":
+        greedy = beam_search(generator, len(fake), 1, fake.features, fake.noise)
+        rows = torch.arange(len(fake), device=greedy.device)
+        return values - reward.across_batch(scorer(greedy[:, None], rows)), values[:, -1]
+    return values, values[:, -1]
+
+
+def _others_mean(values: Tensor, chosen: Tensor) -> Tensor:
+    """The mean at each position over the other sentences, so that it adds no bias.
+
+    Where no other sentence is as long, their final rewards stand in.
+    """
+    kept, others = values * chosen, chosen.sum(0) - chosen.long()
+    final = (values.sum(0) - values) / max(1, len(values) - 1)
+    return torch.where(others > 0, (kept.sum(0) - kept) / others.clamp(min=1), final)
+
+
+def policy_loss(model: nn.Module, batch: Batch, weights: Tensor) -> Tensor:
+    """-sum_bt weights[b, t] log pi(w_bt | ...). With values / B, its gradient is minus Eq. 6."""
+    return -(spread(model, batch.tokens, batch.features, batch.noise) * weights).sum()
