@@ -1,0 +1,549 @@
+# What `dvc repro` runs: every listed method and seed, on every listed experiment of that kind.
+# MLE and the row for human text always run. An empty list of experiments turns a kind off.
+run:
+  oracle:
+    experiments: [demo_oracle]
+    methods: [rankgan, constant_reward]
+    seeds: [0]
+  text:
+    experiments: [demo_text]
+    methods: [seqgan, rankgan]
+    seeds: [0]
+  captions:
+    experiments: [demo_scenes]
+    methods: [ggan, cal]
+    seeds: [0]
+
+runtime:
+  device: auto              # auto (CUDA, then MPS, then CPU), cpu, cuda, cuda:N or mps
+  processes: 1              # more launches torchrun, one process a GPU; batch sizes stay global
+  threads: null             # CPU threads a process; null leaves it to torch
+  precision: float32        # or bf16
+  deterministic: true       # on CUDA, use only kernels that repeat to the byte
+  rollout_memory_mb: 512    # rollouts run in chunks of about this size
+  checkpoint_seconds: 60
+
+demo:
+  pictures: 500
+  seed: 0
+
+# ---- Shared defaults. An experiment overrides them under the same keys. ----
+
+oracle:
+  weights: null             # SeqGAN's pickle in data/raw/EXPERIMENT; null draws a random LSTM
+  words: 5000               # of a random oracle
+  hidden: 32                # of a random oracle
+  length: 20
+  train: 10000
+  validation: 2000
+  test: 10000
+  seed: 0
+
+data:                       # paths are relative to data/raw/EXPERIMENT
+  text: null                # one sentence a line
+  format: lines             # or play: the spoken lines of a Project Gutenberg play
+  captions: []              # caption files: CSV, TSV, COCO or Karpathy JSON, Flickr's forms
+  images: .                 # the folder to search for pictures
+  precomputed: null         # an HDF5 file of features, instead of pictures
+  splits: {}                # train, validation, test: files of sentences, or of image names
+  validation: 0.1           # where a split is not given: a share, or a count
+  test: 0.1
+  max_train: null
+  shuffle: true             # false takes validation and test from the end
+  seed: 0
+
+vocabulary:
+  tokenizer: words          # words, whitespace, characters, letters (a-z only) or alphanumeric
+  lowercase: true
+  min_count: 2              # rarer words become the unknown token
+  min_length: 1
+  max_length: 20
+  too_long: cut             # or drop
+
+features:
+  backbone: resnet152       # resnet18, resnet50, resnet101; `other` for foreign precomputed ones
+  weights: null             # a hub name, or a file in data/raw/EXPERIMENT; null: the backbone's
+  crop: true                # false squeezes the whole picture to 224 x 224
+  batch_size: 16
+  workers: null             # loading processes; null is none on a CPU and up to 8 on a GPU
+
+pretrain:
+  generator:
+    embedding: 32
+    hidden: 32
+    noise: 100              # the noise vector's size; captions only
+    init_std: 0.1
+  epochs: 20
+  batch_size: 64
+  lr: 0.01
+  lr_decay: false           # true lowers it linearly to zero
+  clip: 5.0
+  dropout: 0.0
+  monitor_samples: 1000     # sentences or validation images for each point of the curve
+
+adversarial:
+  start: mle                # or mle_best, the text model with the best validation NLL
+  rounds: 100
+  generator_steps: 1        # updates a round
+  batch_size: 64
+  rollouts: 16              # 0 gives every token its sentence's reward
+  baseline: none            # none, mean or greedy
+  mle_weight: 0.0           # a likelihood term in the generator's loss
+  lr: 0.01
+  clip: 5.0
+  adversary_pretrain_steps: 500
+  adversary_steps: 5        # updates a round
+  adversary_batch_size: 64  # human sentences; as many are generated
+  adversary_lr: 1.0e-4
+  monitor_every: 10         # rounds
+  monitor_samples: 1000
+
+# A method's `adversarial` block overrides the loop's settings for that method alone.
+# The text CNN defaults to the authors' 1,720 filters; `filters` lists [width, count] pairs.
+methods:
+  pg_bleu:
+    order: 3
+    reference_share: 0.4
+    adversarial: {rollouts: 1}
+  seqgan:
+    l2: 0.2
+    network: {embedding: 64, dropout: 0.25}
+  rankgan:
+    gamma: 4.0
+    references: 1
+    comparisons: 1
+    network: {embedding: 64, dropout: 0.25}
+  rankgan_authors:
+    references: 16
+    network: {embedding: 64, dropout: 0.25}
+    adversarial: {batch_size: 32, baseline: none}
+  ggan:
+    network: {embedding: 512, hidden: 512, dropout: 0.0}
+  ggan_no_reg:
+    network: {embedding: 512, hidden: 512, dropout: 0.0}
+  cal:
+    gamma: 10.0
+    network: {embedding: 512, hidden: 512, dropout: 0.0}
+  scst:
+    count_end: true
+    adversarial: {rollouts: 0, baseline: greedy}
+  cal_cider:
+    gamma: 10.0
+    cal_weight: 1.0
+    cider_weight: 1.0
+    count_end: true
+    network: {embedding: 512, hidden: 512, dropout: 0.0}
+  constant_reward:
+    adversarial: {rollouts: 0, baseline: none}
+  shuffled_reward:          # keep these equal to rankgan's and cal's
+    text: {gamma: 4.0, references: 1, comparisons: 1}
+    captions: {gamma: 10.0}
+
+encoder:                    # the independent judge of diversity and recall
+  network: {embedding: 512, hidden: 512, dropout: 0.2}
+  steps: 1000
+  batch_size: 128
+  gamma: 10.0
+  lr: 0.001
+  clip: 5.0
+  monitor_every: 100
+  seed: 1000
+
+evaluate:
+  text:
+    samples: 5000
+    diversity_samples: 1000   # Self-BLEU and distinct n-grams depend on this count
+    temperatures: [0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1]
+    sweep_samples: 2000
+  captions:
+    scoring:
+      tokenizer: vocabulary   # or ptb, which needs Java
+      meteor: false           # needs Java
+      spice: false            # needs Java 8 or 11, and CoreNLP
+    decodings:                # every model is scored under each; null turns one off
+      greedy: {strategy: greedy}
+      beam: {strategy: beam, beam: 3}
+      sample: {strategy: sample, temperature: 1.0, noise: true}
+      rerank: {strategy: sample, temperature: 1.0, noise: true, candidates: 16}
+    headline:                 # the decoding that reports/metrics shows, as in the CAL paper
+      default: beam
+      ggan: rerank
+      ggan_no_reg: rerank
+      cal: rerank
+    clusters: 6
+    keywords: {}              # NAME: [words] reports how often captions name the right one
+
+compare:
+  ablation:                   # CAL's Table 3
+  - {method: ggan, decoding: {strategy: beam}}
+  - {method: ggan, decoding: {strategy: sample, candidates: 16}}
+  - {method: ggan, decoding: {strategy: sample, candidates: 16, noise: true}}
+  - {method: cal, decoding: {strategy: sample, candidates: 16, noise: true}}
+
+report:
+  paper: null                 # the papers' table to show beside ours, and whose claims to judge
+  note: ''                    # how this experiment differs from the paper's
+  samples: 8
+  pictures: false             # copies pictures into reports/, which git tracks
+
+# ---- Experiments. DVC needs each section and method that runs to be here, if only as {}. ----
+
+experiments:
+  demo_oracle:
+    kind: oracle
+    oracle: {words: 200, hidden: 16, length: 12, train: 3000, validation: 500, test: 1000}
+    pretrain: {epochs: 12, monitor_samples: 500}
+    adversarial:
+      rounds: 40
+      rollouts: 4
+      baseline: mean
+      lr: 0.003
+      adversary_pretrain_steps: 150
+      adversary_steps: 2
+      adversary_lr: 0.001
+      monitor_samples: 500
+    methods:
+      pg_bleu: {}
+      seqgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
+      rankgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
+      rankgan_authors: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
+      constant_reward: {}
+      shuffled_reward: {text: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}}
+    evaluate: {text: {samples: 2000, diversity_samples: 500, sweep_samples: 1000}}
+    report: {note: 'Generated data: sequences from a small random LSTM.'}
+
+  demo_text:
+    kind: text
+    data: {text: sentences.txt}
+    vocabulary: {max_length: 14}
+    pretrain: {epochs: 6, monitor_samples: 500}
+    adversarial:
+      rounds: 40
+      rollouts: 4
+      baseline: mean
+      lr: 0.001
+      adversary_pretrain_steps: 150
+      adversary_steps: 2
+      adversary_lr: 0.001
+      monitor_samples: 500
+    methods:
+      pg_bleu: {}
+      seqgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
+      rankgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
+      rankgan_authors: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
+      constant_reward: {}
+      shuffled_reward: {text: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}}
+    evaluate: {text: {samples: 2000, diversity_samples: 250, sweep_samples: 1000}}
+    report: {note: 'Generated data: sentences from a small grammar.'}
+
+  demo_scenes:
+    kind: captions
+    data: {captions: [captions.csv], images: images}
+    vocabulary: {max_length: 14}
+    features: {backbone: resnet18}
+    pretrain:
+      generator: {embedding: 64, hidden: 96, noise: 16}
+      epochs: 25
+      lr: 0.01
+      lr_decay: true
+      dropout: 0.1
+    adversarial:
+      rounds: 30
+      batch_size: 32
+      rollouts: 4
+      baseline: mean
+      lr: 5.0e-4
+      adversary_pretrain_steps: 200
+      adversary_steps: 2
+      adversary_lr: 0.002
+      monitor_samples: 200
+    methods:
+      ggan: {network: {embedding: 32, hidden: 64}}
+      ggan_no_reg: {network: {embedding: 32, hidden: 64}}
+      cal: {network: {embedding: 32, hidden: 64}}
+      scst: {}
+      cal_cider: {network: {embedding: 32, hidden: 64}}
+      constant_reward: {}
+      shuffled_reward: {captions: {network: {embedding: 32, hidden: 64}}}
+    encoder: {network: {embedding: 32, hidden: 64}, steps: 300, batch_size: 64, lr: 0.003}
+    evaluate:
+      captions:
+        clusters: 3
+        keywords:
+          colour: [red, green, blue, yellow, purple]
+          shape: [circle, circles, square, squares, triangle, triangles, star, stars]
+    compare: {}
+    report: {note: 'Generated data: drawn shapes with captions from a grammar.', pictures: true}
+
+  # ---- Real data, at laptop size. ----
+
+  oracle:
+    kind: oracle
+    oracle: {weights: target_params.pkl, validation: 1000, test: 5000}
+    pretrain: {epochs: 18}
+    adversarial:
+      rounds: 100
+      batch_size: 32
+      rollouts: 4
+      adversary_pretrain_steps: 300
+      adversary_steps: 1
+      adversary_lr: 0.001
+      monitor_every: 20
+    methods:
+      pg_bleu: {}
+      seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      constant_reward: {}
+      shuffled_reward: {text: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}}
+    evaluate: {text: {samples: 10000, temperatures: [0.6, 0.7, 0.8, 0.9, 1.0], sweep_samples: 1000}}
+    report:
+      paper: oracle
+      note: >-
+        SeqGAN's published oracle and generator size, with far shorter schedules, 4 rollouts and
+        a CNN of 256 filters where the authors' has 1,720.
+
+  poems:
+    kind: text
+    data: {text: quatrains_13123.txt, validation: 1000, test: 1025, shuffle: false}
+    vocabulary: {tokenizer: characters, min_count: 5}
+    pretrain: {epochs: 15}
+    adversarial:
+      rounds: 100
+      batch_size: 32
+      rollouts: 4
+      baseline: mean
+      lr: 0.003
+      adversary_pretrain_steps: 300
+      adversary_steps: 1
+      adversary_lr: 0.001
+      monitor_every: 20
+    methods:
+      pg_bleu: {order: 2}
+      seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      constant_reward: {}
+      shuffled_reward: {text: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}}
+    evaluate: {}
+    report:
+      paper: poems
+      note: >-
+        The paper's poems, with shorter schedules and a CNN of 256 filters. The paper does not
+        say how it computes BLEU, or against which references; ours are the 1,025 test poems.
+
+  coco_text:
+    kind: text
+    data: {text: captions_8to20.txt, validation: 3000, test: 5000, max_train: 80000}
+    vocabulary: {tokenizer: alphanumeric, min_count: 5, min_length: 8, too_long: drop}
+    pretrain: {epochs: 5}
+    adversarial:
+      rounds: 100
+      batch_size: 32
+      rollouts: 4
+      baseline: mean
+      lr: 0.003
+      adversary_pretrain_steps: 300
+      adversary_steps: 1
+      adversary_lr: 0.001
+      monitor_every: 20
+    methods:
+      pg_bleu: {}
+      seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      constant_reward: {}
+      shuffled_reward: {text: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}}
+    evaluate: {}
+    report:
+      paper: coco_text
+      note: >-
+        A sample of COCO captions of the paper's size, not its own sample, with shorter schedules
+        and a CNN of 256 filters. The paper's BLEU is probably the old NLTK convention.
+
+  shakespeare:
+    kind: text
+    data: {text: pg1513.txt, format: play, validation: 200, test: 565}
+    vocabulary: {min_count: 2}
+    pretrain: {epochs: 30}
+    adversarial:
+      rounds: 100
+      batch_size: 32
+      rollouts: 4
+      baseline: mean
+      lr: 0.003
+      adversary_pretrain_steps: 300
+      adversary_steps: 1
+      adversary_lr: 0.001
+      monitor_every: 20
+    methods:
+      pg_bleu: {}
+      seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      constant_reward: {}
+      shuffled_reward: {text: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}}
+    evaluate: {text: {diversity_samples: 200}}
+    report:
+      paper: shakespeare
+      note: >-
+        The play's spoken lines, with 200 of the training lines held out for validation, and a
+        CNN of 256 filters. The paper's BLEU is probably the old NLTK convention.
+
+  flickr8k:
+    kind: captions
+    data:
+      captions: [Flickr8k.token.txt]
+      precomputed: resnet50.h5
+      splits:
+        train: Flickr_8k.trainImages.txt
+        validation: Flickr_8k.devImages.txt
+        test: Flickr_8k.testImages.txt
+    vocabulary: {tokenizer: letters, min_count: 5}
+    features: {backbone: resnet50, crop: false}
+    pretrain:
+      generator: {embedding: 256, hidden: 256}
+      epochs: 6
+      lr: 0.004
+      lr_decay: true
+      dropout: 0.25
+    adversarial:
+      rounds: 100
+      rollouts: 2
+      baseline: mean
+      lr: 2.0e-4
+      adversary_pretrain_steps: 500
+      adversary_steps: 2
+      adversary_lr: 0.001
+      monitor_every: 25
+      monitor_samples: 500
+    methods:
+      ggan: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
+      ggan_no_reg: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
+      cal: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
+      scst: {}
+      cal_cider: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
+      constant_reward: {}
+      shuffled_reward: {captions: {network: {embedding: 128, hidden: 256, dropout: 0.2}}}
+    encoder: {network: {embedding: 128, hidden: 256}, steps: 800, lr: 0.002}
+    evaluate: {captions: {scoring: {tokenizer: ptb, meteor: true}}}
+    compare: {}
+    report:
+      paper: coco
+      note: >-
+        Flickr8k (6,000 training images, 1,000 to retrieve from) with ResNet-50 features, width
+        256 and short schedules. The paper uses COCO (113,287 and 5,000), ResNet-152 and width
+        512, so compare the order of the methods and not the figures.
+
+  coco_mini:                # a few dozen photographs: it shows the path from JPEG files, no more
+    kind: captions
+    data:
+      captions: [annotations/captions_train2017.json, annotations/captions_val2017.json]
+      validation: 8
+      test: 8
+    vocabulary: {tokenizer: letters, min_count: 1}
+    features: {backbone: resnet50}
+    pretrain: {generator: {embedding: 64, hidden: 96}, epochs: 40}
+    adversarial: {rounds: 10, rollouts: 4, lr: 5.0e-4, adversary_pretrain_steps: 30, monitor_samples: 8}
+    methods:
+      ggan: {network: {embedding: 32, hidden: 64}}
+      cal: {network: {embedding: 32, hidden: 64}}
+    encoder: {network: {embedding: 32, hidden: 64}, steps: 50}
+    evaluate: {captions: {clusters: 2}}
+    compare: {}
+    report: {note: 'Too few pictures to learn from.'}
+
+  # ---- The papers' sizes, for a GPU. An epoch of the adversary is one pass over the training set. ----
+
+  paper_oracle:
+    kind: oracle
+    oracle: {weights: target_params.pkl}
+    pretrain: {epochs: 120}
+    adversarial: {rounds: 200, adversary_pretrain_steps: 23400, adversary_steps: 780}
+    methods:
+      pg_bleu: {adversarial: {rounds: 800}}
+      seqgan: {adversarial: {adversary_steps: 2340}}
+      rankgan: {adversarial: {batch_size: 32}}
+      rankgan_authors: {}
+      constant_reward: {adversarial: {batch_size: 32}}
+      shuffled_reward: {adversarial: {batch_size: 32}}
+    evaluate: {text: {samples: 10000}}
+    report: {paper: oracle}
+
+  paper_poems:
+    kind: text
+    data: {text: quatrains_13123.txt, validation: 1000, test: 1025, shuffle: false}
+    vocabulary: {tokenizer: characters, min_count: 5}
+    pretrain: {epochs: 120}
+    adversarial: {rounds: 200, adversary_pretrain_steps: 26000, adversary_steps: 870}
+    methods:
+      pg_bleu: {order: 2, adversarial: {rounds: 800}}
+      seqgan: {adversarial: {adversary_steps: 2600}}
+      rankgan: {adversarial: {batch_size: 32}}
+      rankgan_authors: {}
+      constant_reward: {adversarial: {batch_size: 32}}
+      shuffled_reward: {adversarial: {batch_size: 32}}
+    evaluate: {}
+    report: {paper: poems, note: "The paper gives no settings for this data; these are the oracle's."}
+
+  paper_coco_text:
+    kind: text
+    data: {text: captions_8to20.txt, validation: 3000, test: 5000, max_train: 80000}
+    vocabulary: {tokenizer: alphanumeric, min_count: 5, min_length: 8, too_long: drop}
+    pretrain: {epochs: 120}
+    adversarial: {rounds: 200, adversary_pretrain_steps: 23400, adversary_steps: 780}
+    methods:
+      pg_bleu: {adversarial: {rounds: 800}}
+      seqgan: {adversarial: {adversary_steps: 2340}}
+      rankgan: {adversarial: {batch_size: 32}}
+      rankgan_authors: {}
+      constant_reward: {adversarial: {batch_size: 32}}
+      shuffled_reward: {adversarial: {batch_size: 32}}
+    evaluate: {}
+    report: {paper: coco_text, note: "The paper gives no settings for this data; these are the oracle's."}
+
+  paper_shakespeare:
+    kind: text
+    data: {text: pg1513.txt, format: play, validation: 200, test: 565}
+    vocabulary: {min_count: 2}
+    pretrain: {epochs: 120}
+    adversarial: {rounds: 200, adversary_pretrain_steps: 5400, adversary_steps: 180}
+    methods:
+      pg_bleu: {adversarial: {rounds: 800}}
+      seqgan: {adversarial: {adversary_steps: 540}}
+      rankgan: {adversarial: {batch_size: 32}}
+      rankgan_authors: {}
+      constant_reward: {adversarial: {batch_size: 32}}
+      shuffled_reward: {adversarial: {batch_size: 32}}
+    evaluate: {text: {diversity_samples: 200}}
+    report: {paper: shakespeare, note: "The paper gives no settings for this data; these are the oracle's."}
+
+  paper_coco:
+    kind: captions
+    data: {captions: [dataset_coco.json]}
+    vocabulary: {tokenizer: letters, min_count: 5}
+    features: {batch_size: 128}
+    pretrain:
+      generator: {embedding: 512, hidden: 512}
+      epochs: 20
+      lr: 5.0e-4
+      dropout: 0.5
+      monitor_samples: 5000
+    adversarial:
+      rounds: 10000
+      lr: 5.0e-4
+      adversary_pretrain_steps: 88500
+      adversary_lr: 5.0e-4
+      monitor_every: 500
+    methods:
+      ggan: {}
+      ggan_no_reg: {}
+      cal: {}
+      scst: {}
+      cal_cider: {}
+      constant_reward: {}
+      shuffled_reward: {}
+    encoder: {steps: 40000, monitor_every: 2000}
+    evaluate: {captions: {scoring: {tokenizer: ptb, meteor: true}}}
+    compare: {}
+    report: {paper: coco, note: 'The paper does not say how long adversarial training runs.'}

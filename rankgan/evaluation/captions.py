@@ -1,0 +1,164 @@
+"""Evaluating a captioner under every decoding: accuracy, diversity and retrieval."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveInt, model_validator
+from torch import Tensor
+
+from rankgan.core.errors import UserError, suggest
+from rankgan.core.files import read_json, write_json
+from rankgan.core.layout import CAPTIONS_FILE
+from rankgan.core.randomness import Key
+from rankgan.core.settings import Settings
+from rankgan.data.corpus import Corpus
+from rankgan.decoding.captions import Decoding, write_out
+from rankgan.metrics import embedding
+from rankgan.metrics.coco import CaptionScorer
+from rankgan.metrics.collapse import collapse_check
+from rankgan.metrics.java import ScoringSettings
+from rankgan.metrics.likelihood import heldout_nll
+from rankgan.metrics.text import empty_share, variety
+from rankgan.metrics.word_use import naming_accuracy, word_use
+from rankgan.models.joint_encoder import JointEncoder
+from rankgan.models.model_file import Model
+
+_DRAWS, _DRAWN_IMAGES = 3, 24
+
+
+class CaptionEvaluation(Settings):
+    scoring: ScoringSettings = ScoringSettings()
+    decodings: dict[str, Decoding | None] = Field(default_factory=lambda: {"greedy": Decoding()})
+    headline: dict[str, str] = Field(default_factory=lambda: {"default": "greedy"})
+    clusters: PositiveInt = 6
+    keywords: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _headlines_exist(self) -> Self:
+        active = [name for name, how in self.decodings.items() if how]
+        for name in (self.headline.get("default"), *self.headline.values()):
+            if name not in active:
+                raise ValueError(
+                    f"headline needs a decoding, not '{name}'; {suggest(name, active)}"
+                )
+        return self
+
+
+def embed_captions(encoder: JointEncoder, corpus: Corpus, captions: list[str]) -> Tensor:
+    tokens = corpus.vocabulary.encode([corpus.vocabulary.tokenize(text) for text in captions])
+    return embedding.embed(encoder, torch.from_numpy(tokens).long().to(corpus.test.device))
+
+
+class CaptionEvaluator:
+    def __init__(self, corpus: Corpus, settings: CaptionEvaluation, judge: JointEncoder) -> None:
+        self.corpus, self.settings, self.judge = corpus, settings, judge
+        self.scorer = CaptionScorer(settings.scoring, corpus.vocabulary)
+        self.references = read_json(corpus.folder / "references.json")
+        self.features = {name: split.features() for name, split in corpus.held_out.items()}
+
+    def __call__(self, model: Model | None, method: str, key: Key, folder: Path) -> dict[str, Any]:
+        """Write the test captions and return the scores. No model means the human row."""
+        headline = self.settings.headline.get(method, self.settings.headline["default"])
+        results = self._decode_all(model, headline, key) if model else self._humans(headline, key)
+        captions, _, items = results[headline, "test"]
+        ids = [entry["image_id"] for entry in self.references["test"]]
+        rows = [{"image_id": i, "caption": text} for i, text in zip(ids, captions, strict=True)]
+        write_json(folder / CAPTIONS_FILE, rows)
+        metrics = {split: dict(results[headline, split][1]) for split in self.features}
+        record = {
+            "metrics": metrics,
+            "signatures": self._signatures(headline if model else "one-against-the-rest"),
+            "items": items,
+            "clusters": embedding.diversity_by_cluster(
+                embed_captions(self.judge, self.corpus, captions),
+                embedding.cluster(self.features["test"], self.settings.clusters),
+            ),
+            "word_use": word_use([self.corpus.vocabulary.tokenize(text) for text in captions]),
+        }
+        if model:
+            generator = model.require_generator()
+            collapse = collapse_check(generator, self.corpus)
+            for name, split in self.corpus.held_out.items():
+                metrics[name] |= {"heldout_nll": heldout_nll(generator, split), **collapse}
+            record["decodings"] = [
+                {"decoding": name, "split": split, **values}
+                for (name, split), (_, values, _) in results.items()
+            ]
+            noisy, first = (
+                Decoding(strategy="sample", noise=True),
+                self.features["test"][:_DRAWN_IMAGES],
+            )
+            record["draws"] = [
+                write_out(model, first, noisy, key / "draw" / n) for n in range(_DRAWS)
+            ]
+        return record
+
+    def _decode_all(self, model: Model, headline: str, key: Key) -> dict[tuple[str, str], Any]:
+        results = {}
+        for name, how in self.settings.decodings.items():
+            if how is None or (how.candidates > 1 and model.encoder is None):
+                if name == headline:
+                    raise UserError(f"the headline decoding '{name}' needs a discriminator")
+                continue
+            for split, features in self.features.items():
+                captions = write_out(model, features, how, key / name / split)
+                references = [entry["captions"] for entry in self.references[split]]
+                results[name, split] = (captions, *self._measure(split, captions, references))
+        return results
+
+    def _humans(self, name: str, key: Key) -> dict[tuple[str, str], Any]:
+        """One random caption of each image against its others (CAL Table 1)."""
+        results = {}
+        for split, entries in self.references.items():
+            rng = (key / split).rng()
+            shuffled = [
+                [e["captions"][i] for i in rng.permutation(len(e["captions"]))] for e in entries
+            ]
+            captions, others = [group[0] for group in shuffled], [group[1:] for group in shuffled]
+            results[name, split] = (captions, *self._measure(split, captions, others))
+        return results
+
+    def _measure(
+        self, split: str, captions: list[str], references: list[list[str]]
+    ) -> tuple[dict[str, float | None], dict[str, list[Any]]]:
+        """The corpus scores, and each image's part in them for the report's bootstrap."""
+        scored = [image for image, group in enumerate(references) if group]
+        accuracy: dict[str, float | None] = {}
+        cider: dict[int, float] = {}
+        if scored:
+            accuracy, each = self.scorer(
+                [captions[i] for i in scored], [references[i] for i in scored]
+            )
+            cider = dict(zip(scored, each, strict=True))
+        embedded = embed_captions(self.judge, self.corpus, captions)
+        places = embedding.ranks(self.judge, self.features[split], embedded)
+        tokenize = self.corpus.vocabulary.tokenize
+        words = [tokenize(text) for text in captions]
+        metrics = {
+            **accuracy,
+            "diversity": embedding.diversity(embedded),
+            **embedding.recall(places),
+        }
+        metrics |= {"distinct_2": variety(words)["distinct_2"], "empty": empty_share(words)}
+        metrics["length"] = float(np.mean([len(caption) for caption in words]))
+        for name, terms in self.settings.keywords.items():
+            truths = [[tokenize(text) for text in group] for group in references]
+            metrics[f"names_{name}"] = naming_accuracy(words, truths, terms)
+        return metrics, {
+            "cider": [cider.get(image) for image in range(len(captions))],
+            "recall_1": (100.0 * (places == 1)).tolist(),
+            "diversity": embedding.deviations(embedded),
+        }
+
+    def _signatures(self, decoding: str) -> dict[str, str]:
+        images = self.corpus.test.items
+        return {
+            "decoding": decoding,
+            "bleu_4, meteor, rouge_l, cider, spice": f"{self.scorer.signature}|images:{images}",
+            "diversity": "covariance-trace|encoder:independent|l2-normalised",
+            "recall_K": f"caption-to-image|encoder:independent|ties:against|images:{images}",
+            "diversity_paper": "covariance-trace|encoder:cal|not-normalised",
+            "recall_K_paper": f"caption-to-image|encoder:own-else-ggan|images:{images}",
+        }

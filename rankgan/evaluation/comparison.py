@@ -1,0 +1,77 @@
+"""CAL's Tables 2 to 4 in the paper's protocol, where one method's discriminator scores another."""
+
+from typing import Any
+
+from pydantic import Field
+
+from rankgan.core.randomness import Key
+from rankgan.core.settings import Settings
+from rankgan.data.corpus import Corpus
+from rankgan.decoding.captions import Decoding, write_out
+from rankgan.evaluation.captions import embed_captions
+from rankgan.metrics import embedding
+from rankgan.models.joint_encoder import JointEncoder
+from rankgan.models.model_file import Model
+
+
+class AblationRow(Settings):
+    method: str
+    decoding: Decoding = Decoding()
+
+
+class CompareSettings(Settings):
+    ablation: tuple[AblationRow, ...] = Field(default_factory=tuple)
+
+
+def _encoder(models: dict[str, Model], method: str) -> JointEncoder | None:
+    return models[method].encoder if method in models else None
+
+
+def paper_protocol(
+    corpus: Corpus, models: dict[str, Model], captions: dict[str, list[str]], clusters: int
+) -> dict[str, dict[str, Any]]:
+    """Diversity under CAL's text encoder; recall under a model's own discriminator, or G-GAN's.
+
+    A figure is None when the run that supplies its encoder is not listed.
+    """
+    features = corpus.test.features()
+    labels = embedding.cluster(features, clusters)
+    results = {}
+    for method, texts in captions.items():
+        metrics: dict[str, float | None] = {"diversity_paper": None}
+        metrics |= {f"recall_{k}_paper": None for k in embedding.RECALL_AT}
+        by_cluster, items = None, {}
+        if encoder := _encoder(models, "cal"):
+            embedded = embed_captions(encoder, corpus, texts)
+            metrics["diversity_paper"] = embedding.diversity(embedded, normalise=False)
+            by_cluster = embedding.diversity_by_cluster(embedded, labels, normalise=False)
+            items["diversity_paper"] = embedding.deviations(embedded, normalise=False)
+        if encoder := _encoder(models, method) or _encoder(models, "ggan"):
+            places = embedding.ranks(encoder, features, embed_captions(encoder, corpus, texts))
+            metrics |= {f"{name}_paper": value for name, value in embedding.recall(places).items()}
+            items["recall_1_paper"] = (100.0 * (places == 1)).tolist()
+        results[method] = {"metrics": metrics, "clusters": by_cluster, "items": items}
+    return results
+
+
+def ablation(
+    corpus: Corpus,
+    models: dict[str, Model],
+    judge: JointEncoder,
+    settings: CompareSettings,
+    key: Key,
+) -> list[dict[str, Any]]:
+    """Table 3, on the validation split as in the paper. It decodes again and trains nothing."""
+    features, cal = corpus.validation.features(), _encoder(models, "cal")
+    rows = []
+    for row in settings.ablation:
+        result = {"method": row.method, **row.decoding.model_dump()}
+        result |= {"diversity": None, "diversity_paper": None}
+        if row.method in models:
+            texts = write_out(models[row.method], features, row.decoding, key)
+            result["diversity"] = embedding.diversity(embed_captions(judge, corpus, texts))
+            if cal:
+                embedded = embed_captions(cal, corpus, texts)
+                result["diversity_paper"] = embedding.diversity(embedded, normalise=False)
+        rows.append(result)
+    return rows

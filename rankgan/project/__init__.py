@@ -1,0 +1,1 @@
+"""Making a project: its dvc.yaml, its params and its raw data."""

@@ -1,0 +1,108 @@
+"""An experiment's runs, gathered over methods and seeds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from rankgan.core.files import check_format, read_json
+from rankgan.core.layout import CAPTIONS_FILE, SAMPLES_FILE, SCORES_FILE, Layout
+from rankgan.core.params import Kind
+from rankgan.core.runs import RunSettings, baselines
+
+
+@dataclass(frozen=True)
+class Results:
+    paths: Layout
+    kind: Kind
+    methods: tuple[str, ...]
+    seeds: tuple[int, ...]
+    runs: dict[tuple[str, int], dict[str, Any]]  # scores.json, by method and seed
+    ablation: pd.DataFrame
+
+    @classmethod
+    def load(cls, paths: Layout, kind: Kind, listed: RunSettings) -> Self:
+        methods, runs, ablation = (*baselines(kind), *listed.methods), {}, []
+        for method in methods:
+            for seed in listed.seeds:
+                path = paths.scores(method, seed) / SCORES_FILE
+                runs[method, seed] = read_json(path)
+                check_format(path, runs[method, seed], "scores", 1)
+        if kind == "captions":
+            comparison = read_json(paths.comparison)
+            check_format(paths.comparison, comparison, "comparison", 1)
+            for seed in listed.seeds:
+                compared = comparison["seeds"].get(str(seed), {"methods": {}, "ablation": []})
+                ablation += [
+                    {"row": n, "seed": seed, **r} for n, r in enumerate(compared["ablation"])
+                ]
+                for method in compared["methods"].keys() & methods:
+                    run, more = runs[method, seed], compared["methods"][method]
+                    run["metrics"]["test"] |= more["metrics"]
+                    run["items"] |= more["items"]
+                    run["clusters_paper"] = more["clusters"]
+        return cls(paths, kind, methods, listed.seeds, runs, pd.DataFrame(ablation))
+
+    def by_run(self, split: str) -> pd.DataFrame:
+        """One row a run, indexed by method and seed; one column a metric."""
+        rows = [run["metrics"].get(split, {}) for run in self.runs.values()]
+        index = pd.MultiIndex.from_tuples(self.runs, names=["method", "seed"])
+        return pd.DataFrame(rows, index, dtype=float)
+
+    @cached_property
+    def test(self) -> pd.DataFrame:
+        return self.by_run("test")
+
+    def rows(self, part: str) -> pd.DataFrame:
+        """The runs' lists named `part` (curve, sweep, ...) as one table."""
+        return pd.DataFrame(
+            {"method": method, "seed": seed, **row}
+            for (method, seed), run in self.runs.items()
+            for row in run.get(part, ())
+        )
+
+    def summary(self) -> dict[str, dict[str, float | None]]:
+        """reports/metrics: test means and sample standard deviations over the seeds."""
+        summary: dict[str, dict[str, float | None]] = {}
+        for method in self.methods:
+            summary[method] = {}
+            for metric, values in self.test.xs(method).items():
+                summary[method][f"{metric}"] = _rounded(values.mean(skipna=False))
+                summary[method][f"{metric}_std"] = _rounded(values.std(skipna=False))
+            summary[method]["seeds"] = len(self.seeds)
+        return summary
+
+    def curves(self) -> pd.DataFrame:
+        """Validation curves as (method, step, metric, value), in the mean over seeds.
+
+        An adversarial method's rounds are numbered on from the last epoch of pretraining.
+        """
+        points = self.rows("curve").query("method != 'mle_best'").copy()
+        points.loc[points.phase == "adversarial", "step"] += self.pretraining_epochs
+        tidy = points.drop(columns="phase").melt(["method", "seed", "step"], var_name="metric")
+        return (
+            tidy.dropna()
+            .groupby(["metric", "method", "step"], sort=False)
+            .value.mean()
+            .reset_index()
+        )
+
+    @property
+    def pretraining_epochs(self) -> int:
+        return int(self.runs["mle", self.seeds[0]]["curve"][-1]["step"])
+
+    def texts(self, method: str) -> list[str]:
+        return read_texts(self.paths.scores(method, self.seeds[0]), self.kind)
+
+
+def read_texts(folder: Path, kind: Kind) -> list[str]:
+    """A run's samples, or its test captions, in the order they were made."""
+    if kind == "captions":
+        return [row["caption"] for row in read_json(folder / CAPTIONS_FILE)]
+    return (folder / SAMPLES_FILE).read_text(encoding="utf-8").split("\n")[:-1]
+
+
+def _rounded(value: Any) -> float | None:
+    return None if pd.isna(value) else round(float(value), 6)

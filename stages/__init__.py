@@ -1,0 +1,1 @@
+"""One thin Typer command a file: parse, validate, call the library."""

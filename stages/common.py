@@ -1,0 +1,58 @@
+"""What all commands share: their arguments, their errors and their launch."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from rankgan.core.errors import UserError
+
+Experiment = Annotated[str, typer.Argument(help="A block under `experiments` in params.yaml.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The seed of this run.")]
+Device = Annotated[
+    str | None, typer.Option(help="auto, cpu, cuda, cuda:N or mps. Overrides runtime.device.")
+]
+AutoDevice = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+
+
+def new_app(**options: Any) -> typer.Typer:
+    return typer.Typer(
+        add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, **options
+    )
+
+
+def reported(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn a user's mistake, or the system's refusal, into one message and exit code 1."""
+
+    @functools.wraps(command)
+    def wrapper(*args: Any, **kwargs: Any) -> None:
+        try:
+            command(*args, **kwargs)
+        except BrokenPipeError:
+            raise  # `| head`; Typer ends quietly
+        except (UserError, OSError) as error:
+            named = isinstance(error, OSError) and error.filename
+            message = f"{error.filename}: {error.strerror}" if named else error  # type: ignore[union-attr]
+            typer.echo(f"error: {message}", err=True)
+            raise typer.Exit(1) from None
+
+    return wrapper
+
+
+def run(command: Callable[..., None]) -> None:
+    """The entry point of `python -m stages.NAME`."""
+    app = new_app()
+    app.command()(reported(command))
+    app()
+
+
+def launch(processes: int, stage: str, device: str | None, *arguments: str) -> None:
+    """Replace this process by torchrun, if params ask for several and it has not run yet."""
+    if processes > 1 and "RANK" not in os.environ:
+        torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
+        torchrun += ["--local-addr=127.0.0.1", f"--nproc-per-node={processes}"]
+        flags = ["--device", device] if device else []
+        os.execv(sys.executable, [*torchrun, "-m", f"{__package__}.{stage}", *arguments, *flags])

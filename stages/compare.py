@@ -1,0 +1,49 @@
+"""The `compare` stage."""
+
+from .common import Device, Experiment, run
+
+
+def compare(experiment: Experiment, device: Device = None) -> None:
+    """Measure diversity and recall in the CAL paper's protocol, and run its Table 3 ablation."""
+    from rankgan.core.job import Job
+
+    job = Job(experiment, __file__)
+    job.require_kind("captions")
+
+    from rankgan.core.console import tracked
+    from rankgan.core.files import read_json, write_json
+    from rankgan.core.layout import CAPTIONS_FILE
+    from rankgan.core.randomness import Key
+    from rankgan.core.runs import HUMAN, RunSettings, baselines
+    from rankgan.core.runtime import RuntimeSettings, start
+    from rankgan.evaluation.comparison import CompareSettings, ablation, paper_protocol
+    from rankgan.evaluation.settings import EvaluateSettings
+
+    from .inputs import open_corpus, open_judge, open_model
+
+    settings = job.settings(CompareSettings, "compare")
+    clusters = job.settings(EvaluateSettings, "evaluate").captions.clusters
+    runs = job.settings(RunSettings, "run.captions")
+    methods = (*baselines(job.kind), *runs.methods)
+    with (
+        start(job.settings(RuntimeSettings, "runtime"), device) as runtime,
+        job.publish(job.paths.comparison) as (path,),
+    ):
+        corpus = open_corpus(job, runtime.device)
+        judge, seeds = open_judge(job, corpus), {}
+        for seed in tracked("compare", runs.seeds):
+            models = {m: open_model(job, corpus, m, seed) for m in methods if m != HUMAN}
+            captions = {}
+            for method in methods:
+                made_by = f"evaluate {experiment} {method} --seed {seed}"
+                rows = read_json(job.read(job.paths.scores(method, seed) / CAPTIONS_FILE, made_by))
+                captions[method] = [row["caption"] for row in rows]
+            seeds[seed] = {
+                "methods": paper_protocol(corpus, models, captions, clusters),
+                "ablation": ablation(corpus, models, judge, settings, Key(seed) / "ablation"),
+            }
+        write_json(path, {"format": "comparison", "version": 1, "seeds": seeds})
+
+
+if __name__ == "__main__":
+    run(compare)

@@ -1,0 +1,48 @@
+"""The `features` stage."""
+
+from .common import Device, Experiment, launch, run
+
+
+def features(experiment: Experiment, device: Device = None) -> None:
+    """Write pooled ResNet features of the pictures to HDF5, or take precomputed ones."""
+    from rankgan.core.job import Job
+
+    job = Job(experiment, __file__)
+    job.require_kind("captions")
+
+    from rankgan.core.files import read_json
+    from rankgan.core.runtime import RuntimeSettings, start
+    from rankgan.data.feature_store import FeatureFile, write_features
+    from rankgan.models.backbone import FeatureSettings
+
+    settings = job.settings(FeatureSettings, "features")
+    machine = job.settings(RuntimeSettings, "runtime")
+    listing = read_json(job.read(job.paths.prepared / "images.json", f"vocabulary {experiment}"))
+    names = [name for split in listing["names"].values() for name in split]
+    if precomputed := listing["source"]["precomputed"]:
+        given = FeatureFile(job.read(job.raw(precomputed)))
+        described = settings.describe(given).model_dump()
+        with job.publish(job.paths.features) as outputs:
+            for path in outputs:
+                write_features(path, names, given.blocks(names), described, job.provenance())
+        return
+
+    from rankgan.models.resnet import ResNet, find_weights
+    from rankgan.training.extraction import Extraction
+
+    remedy = f"Put the file in {job.paths.raw} and set features.weights to its name"
+    weights = find_weights(settings.extractor(), job.paths.raw, remedy)
+    launch(machine.processes, "features", device, experiment)
+    with start(machine, device) as runtime, job.publish(job.paths.features) as outputs:
+        resnet = ResNet(settings.extractor(), weights, runtime)
+        extractor = settings.extractor().model_dump() | {"weights_sha256": resnet.fingerprint}
+        parts = job.checkpoint(job.paths.features, extractor, runtime.device.type, inputs=False)
+        extraction = Extraction(job.watch(job.raw()) / listing["source"]["images"], names, parts)
+        extraction.run(resnet, settings)
+        for path in outputs:
+            provenance = job.provenance(pictures_sha256=extraction.digest())
+            write_features(path, names, extraction.blocks(), extractor, provenance)
+
+
+if __name__ == "__main__":
+    run(features)

@@ -1,0 +1,45 @@
+"""Opening what earlier stages wrote, so that the job records it."""
+
+import torch
+
+from rankgan.core.errors import UserError, suggest
+from rankgan.core.job import Job
+from rankgan.core.layout import MODEL_FILE
+from rankgan.core.runs import PRETRAINED
+from rankgan.data.corpus import Corpus
+from rankgan.metrics.java import ScoringSettings, require_java
+from rankgan.models.joint_encoder import JointEncoder
+from rankgan.models.model_file import Model, load_model
+
+
+def open_corpus(job: Job, device: torch.device) -> Corpus:
+    stage = "oracle" if job.kind == "oracle" else "vocabulary"
+    prepared = job.read(job.paths.prepared, f"{stage} {job.experiment}")
+    if job.kind != "captions":
+        return Corpus(prepared, None, device)
+    return Corpus(prepared, job.read(job.paths.features, f"features {job.experiment}"), device)
+
+
+def open_model(job: Job, corpus: Corpus, method: str, seed: int) -> Model:
+    pretrained = method in PRETRAINED[job.kind]
+    known = [*PRETRAINED[job.kind], *(job.params.get("methods") or ())]
+    if method not in known and not job.paths.model(method, seed).exists():
+        raise UserError(f"unknown method '{method}'; {suggest(method, known)}")
+    stage = f"pretrain {job.experiment}" if pretrained else f"adversarial {job.experiment} {method}"
+    path = job.read(job.paths.model(method, seed) / MODEL_FILE, f"{stage} --seed {seed}")
+    model = load_model(path, corpus.train.device)
+    model.require_fits(corpus)
+    return model
+
+
+def open_judge(job: Job, corpus: Corpus) -> JointEncoder:
+    path = job.read(job.paths.encoder / MODEL_FILE, f"encoder {job.experiment}")
+    model = load_model(path, corpus.train.device)
+    model.require_fits(corpus)
+    return model.require_encoder()
+
+
+def check_java(job: Job) -> None:
+    """Find out before training, not after it. These settings are no input of the stage."""
+    if job.kind == "captions":
+        require_java(job.params.settings(ScoringSettings, job.keys("evaluate.captions.scoring")))

@@ -1,0 +1,35 @@
+"""The `vocabulary` stage."""
+
+from .common import Experiment, run
+
+
+def vocabulary(experiment: Experiment) -> None:
+    """Split the text or captions, build a vocabulary from the training part, and encode all."""
+    from rankgan.core.job import Job
+
+    job = Job(experiment, __file__)
+    job.require_kind("text", "captions")
+
+    from rankgan.core.console import say
+    from rankgan.data.preparation import prepare_captions, prepare_text
+    from rankgan.data.prepared import write_prepared
+    from rankgan.data.splits import DataSettings
+    from rankgan.data.vocabulary import VocabularySettings
+
+    data = job.settings(DataSettings, "data")
+    settings = job.settings(VocabularySettings, "vocabulary")
+    files = [job.watch(job.raw(name)) for name in data.files()]
+    if job.kind == "text":
+        prepared, source = prepare_text(job.paths.raw, data, settings), None
+    else:
+        prepared = prepare_captions(job.watch(job.raw()), data, settings)
+        source = {"images": data.images, "precomputed": data.precomputed}
+    for file in files:  # hashed only now, so that a file over the limits is refused at once
+        job.read(file)
+    with job.publish(job.paths.prepared) as (folder,):
+        write_prepared(folder, prepared, job.provenance(), source)
+    say("\n".join(prepared.summary()))
+
+
+if __name__ == "__main__":
+    run(vocabulary)
