@@ -1,0 +1,1 @@
+"""Speed and peak memory beside a baseline: `python -m benchmarks --help`."""

@@ -1,0 +1,70 @@
+"""`python -m benchmarks [NAME...] [--json]`."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from stages.common import AutoDevice, run
+
+
+def main(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="Default: all timed jobs. `growth` and `coco_memory` run only if named."
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    repeats: Annotated[int, typer.Option(min=1, help="Runs of each side, in turn.")] = 3,
+    device: AutoDevice = "auto",
+    precision: Annotated[str, typer.Option(help="float32 or bf16.")] = "float32",
+) -> None:
+    """Time each job beside its baseline, and report medians and peak memory."""
+    import torch
+
+    from benchmarks.growth import GROWTH
+    from benchmarks.harness import compare
+    from benchmarks.jobs import JOBS
+    from rankgan.core.console import say
+    from rankgan.core.errors import UserError, suggest
+    from rankgan.core.runtime import RuntimeSettings, start
+
+    for name in set(names or ()) - {*JOBS, *GROWTH}:
+        raise UserError(f"no benchmark is named '{name}'; {suggest(name, [*JOBS, *GROWTH])}")
+    results = {}
+    with start(RuntimeSettings.parse("options", {"precision": precision}), device) as runtime:
+        cuda = runtime.device.type == "cuda"
+        hardware = (
+            torch.cuda.get_device_name()
+            if cuda
+            else f"{runtime.device}, {torch.get_num_threads()} threads"
+        )
+        for name in names or JOBS:
+            with TemporaryDirectory() as scratch:
+                try:
+                    if name in GROWTH:
+                        result = GROWTH[name](runtime, Path(scratch))
+                    else:
+                        result = compare(
+                            JOBS[name](runtime, Path(scratch)), repeats, runtime.device
+                        )
+                except (UserError, ModuleNotFoundError) as error:
+                    if names:
+                        raise UserError(f"{name}: {error}") from None
+                    result = {"speedup": None, "not_run": str(error)}
+            results[name] = result | {"hardware": hardware}
+            line = f"{name}: {json.dumps(json.loads(json.dumps(result), parse_float=_short))}"
+            (say if as_json else typer.echo)(line)
+    if as_json:
+        typer.echo(json.dumps(results))
+
+
+def _short(number: str) -> float:
+    return float(f"{float(number):.3g}")
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,121 @@
+"""How time and memory grow with the corpus, the images and the rollouts."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import jobs, synthetic
+from benchmarks.harness import measure
+from rankgan.core.files import write_json, write_text
+from rankgan.core.layout import Layout
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import Runtime
+from rankgan.core.sources import PACKAGE
+from rankgan.data.corpus import Corpus
+from rankgan.data.feature_store import write_features
+from rankgan.models.backbone import FeatureSettings
+from rankgan.models.model_file import Model
+from rankgan.models.resnet import ResNet, find_weights
+from rankgan.training.loop import save_run
+from rankgan.training.policy_gradient import advantages
+
+Figures = dict[str, Any]
+
+
+def _stage(project: Path, *arguments: str) -> Figures:
+    """A whole stage in a process of its own, with that process's peak memory."""
+    start = time.perf_counter()
+    environment = os.environ | {"PYTHONPATH": str(PACKAGE.parent)}
+    process = subprocess.Popen(
+        [sys.executable, "-m", "stages", *arguments], cwd=project, env=environment
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"rankgan {' '.join(arguments)} failed")
+    unit = 2**20 if sys.platform == "darwin" else 2**10
+    return {"seconds": time.perf_counter() - start, "peak_mb": usage.ru_maxrss / unit}
+
+
+def _project(folder: Path, runtime: Runtime, experiment: dict[str, Any]) -> Path:
+    (folder / "data/raw/x").mkdir(parents=True)
+    params = {"runtime": {"device": str(runtime.device)}, "experiments": {"x": experiment}}
+    write_json(folder / "params.yaml", params)
+    return folder / "data/raw/x"
+
+
+def _in_process(job: Callable[[], Any], runtime: Runtime) -> Figures:
+    return dict(zip(("seconds", "peak_mb"), measure(job, runtime.device), strict=True))
+
+
+def growth(runtime: Runtime, scratch: Path) -> Figures:
+    """1x is 5,000 sentences, 64 pictures or 16 rollouts."""
+    settings = FeatureSettings(backbone="resnet18")
+    weights = find_weights(settings.extractor(), scratch, "Put it in the hub's cache")
+    resnet = ResNet(settings.extractor(), weights, runtime)
+    pictures, setup = synthetic.photographs(scratch / "jpeg", 640), jobs.ranker_setup(runtime)
+    result = {}
+    for times in (1, 10):
+        project = scratch / f"corpus-{times}"
+        raw = _project(
+            project, runtime, {"kind": "text", "data": {"text": "t"}, "pretrain": {"epochs": 1}}
+        )
+        write_text(raw / "t", "\n".join(map(" ".join, synthetic.sentences(5000 * times, 2000, 0))))
+        extract = partial(jobs.extract, resnet, settings, pictures[: 64 * times], scratch)
+        roll_out = partial(advantages, *setup, 16 * times, "none", Key(0), runtime)
+        result[f"{times}x"] = {
+            "vocabulary": _stage(project, "vocabulary", "x"),
+            "pretrain": _stage(project, "pretrain", "x"),
+            "features": _in_process(extract, runtime),
+            "rollouts": _in_process(roll_out, runtime),
+        }
+    return result
+
+
+def coco_memory(runtime: Runtime, scratch: Path) -> Figures:
+    """Stages at COCO's data size and the paper's model size, for a few updates each."""
+    experiment = {
+        "kind": "captions",
+        "data": {"captions": "c.csv", "precomputed": "f.h5", "validation": 5000, "test": 5000},
+        "encoder": {"steps": 2},
+        "adversarial": {
+            "rounds": 1,
+            "adversary_pretrain_steps": 1,
+            "adversary_steps": 1,
+            "monitor_samples": 64,
+        },
+    }
+    raw, names = _project(scratch, runtime, experiment), [f"{n}.jpg" for n in range(123_287)]
+    captions = map(" ".join, synthetic.sentences(5 * len(names), 8789, 0))
+    write_text(
+        raw / "c.csv", "".join(f"{names[n // 5]},{text}\n" for n, text in enumerate(captions))
+    )
+    rng = np.random.default_rng(0)
+    blocks = (
+        rng.random((len(part), 2048), np.float32) for part in np.array_split(np.array(names), 120)
+    )
+    write_features(raw / "f.h5", names, blocks, FeatureSettings().extractor().model_dump(), {})
+    result = {stage: _stage(scratch, stage, "x") for stage in ("vocabulary", "features", "encoder")}
+    _stand_in_for_pretraining(scratch, runtime)
+    result["adversarial cal_cider"] = _stage(scratch, "adversarial", "x", "cal_cider")
+    result["evaluate"] = _stage(scratch, "evaluate", "x", "cal_cider")
+    return result
+
+
+def _stand_in_for_pretraining(project: Path, runtime: Runtime) -> None:
+    """An epoch would take a CPU hours, so write a model that ends its captions as if trained."""
+    corpus = Corpus(project / "data/prepared/x", project / "data/features/x.h5", runtime.device)
+    generator = synthetic.generator(512, corpus.space, corpus.feature_size, runtime.device)
+    extractor = corpus.store.extractor if corpus.store else None
+    folder = project / Layout("x").model("mle", 0)
+    folder.parent.mkdir(parents=True)
+    save_run(folder, Model(corpus.vocabulary, generator, None, extractor), [])
+
+
+GROWTH = {job.__name__: job for job in (growth, coco_memory)}

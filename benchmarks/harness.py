@@ -1,0 +1,69 @@
+"""Timing two versions of a job in turn, with the memory that each needs."""
+
+import ctypes
+import statistics
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import psutil
+import torch
+
+from rankgan.core.files import MEGABYTE
+
+
+@dataclass(frozen=True)
+class Comparison:
+    fast: Callable[[], Any]
+    baseline: Callable[[], Any]
+    baseline_name: str = "textbook"
+    baseline_share: float = 1.0  # of the job; a slow baseline does a part of equal pieces
+    extra: Callable[[dict[str, Any]], dict[str, Any]] = field(default=lambda _: {})
+
+
+def measure(job: Callable[[], Any], device: torch.device) -> tuple[float, float]:
+    """Seconds, and the peak of memory above what was in use before, in MB."""
+    if device.type == "cuda":
+        torch.cuda.synchronize(device)
+        torch.cuda.reset_peak_memory_stats(device)
+        before, start = torch.cuda.memory_allocated(device), time.perf_counter()
+        job()
+        torch.cuda.synchronize(device)
+        return time.perf_counter() - start, (
+            torch.cuda.max_memory_allocated(device) - before
+        ) / MEGABYTE
+    # glibc would keep an earlier job's freed pages, and hide this job's need for them.
+    getattr(ctypes.CDLL(None), "malloc_trim", lambda _: None)(0)
+    process, done = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not done.wait(0.02):
+            sizes.append(process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    start = time.perf_counter()
+    job()
+    seconds = time.perf_counter() - start
+    done.set()
+    watcher.join()
+    return seconds, (max(*sizes, process.memory_info().rss) - sizes[0]) / MEGABYTE
+
+
+def compare(job: Comparison, repeats: int, device: torch.device) -> dict[str, Any]:
+    runs = [(measure(job.fast, device), measure(job.baseline, device)) for _ in range(repeats)]
+    seconds = statistics.median(fast[0] for fast, _ in runs)
+    baseline = statistics.median(slow[0] for _, slow in runs) / job.baseline_share
+    result = {
+        "speedup": baseline / seconds,
+        "seconds": seconds,
+        "baseline_seconds": baseline,
+        "baseline": job.baseline_name,
+        "baseline_share": job.baseline_share,
+        "peak_mb": max(fast[1] for fast, _ in runs),
+        "baseline_peak_mb": max(slow[1] for _, slow in runs),
+    }
+    return result | job.extra(result)

@@ -1,0 +1,77 @@
+"""Generated inputs of realistic size, so that the benchmarks need no data."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+from torch import nn
+
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import initialising
+from rankgan.data.sequences import Batch, Space
+from rankgan.models.generator import Generator, GeneratorSettings
+
+ORACLE_SPACE = Space(5000, 20, has_end=False)
+# COCO's captions have about 10.5 words, seldom under 8, and a tail toward 20.
+_SHORTEST, _MEAN_LENGTH = 8, 10.5
+
+
+def lengths(count: int, rng: np.random.Generator) -> NDArray[np.int64]:
+    return (_SHORTEST - 1 + rng.geometric(1 / (_MEAN_LENGTH - _SHORTEST + 1), count)).clip(max=20)
+
+
+def sentences(count: int, words: int, seed: int) -> list[list[str]]:
+    """Caption lengths, and words by Zipf's law."""
+    rng = np.random.default_rng(seed)
+    sizes, zipf = lengths(count, rng), 1 / np.arange(1, words + 1)
+    drawn = rng.choice(words, sizes.sum(), p=zipf / zipf.sum())
+    return [[f"w{word}" for word in part] for part in np.split(drawn, sizes.cumsum()[:-1])]
+
+
+def batch(
+    count: int, space: Space, feature_size: int, device: torch.device, seed: int = 0
+) -> Batch:
+    rng = np.random.default_rng(seed)
+    tokens = rng.integers(2, space.size, (count, space.max_length))
+    if space.has_end:
+        tokens *= np.arange(space.max_length) < lengths(count, rng)[:, None]
+    features = torch.from_numpy(rng.random((count, feature_size), np.float32)).to(device)
+    return Batch(torch.from_numpy(tokens).to(device), features if feature_size else None)
+
+
+def generator(width: int, space: Space, feature_size: int, device: torch.device) -> Generator:
+    with initialising(Key(0)):
+        model = Generator(GeneratorSettings(embedding=width, hidden=width), space, feature_size)
+        if space.has_end:
+            _end_like_a_caption(model)
+    return model.to(device)
+
+
+@torch.no_grad()
+def _end_like_a_caption(model: Generator) -> None:
+    """Wire the first hidden unit as a clock, so that an untrained model ends as `lengths` does.
+
+    Its other words stay nearly uniform, so rollouts share fewer prefixes than a trained model's.
+    """
+    size = model.settings.hidden
+    weights, recurrent, bias, _ = model.lstm.parameters()
+    for gate, value in enumerate((20, 20, 0.1, 20)):  # always open, adding 0.1 a step
+        weights[gate * size], recurrent[gate * size], bias[gate * size] = 0, 0, value
+    nn.init.normal_(model.output.weight, std=0.01)
+    model.output.weight[:, 0] = model.output.weight[0] = 0
+    model.output.weight[0, 0] = 17
+    model.output.bias[0] = np.log(model.space.size) - 14.6
+
+
+def photographs(folder: Path, count: int) -> list[Path]:
+    """640 x 480 JPEG files, smooth with some grain, of about a COCO file's size."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rng = np.random.default_rng(0)
+    paths = [folder / f"{index:06d}.jpg" for index in range(count)]
+    for path in paths:
+        smooth = Image.fromarray(rng.integers(0, 220, (12, 16, 3), np.uint8)).resize((640, 480))
+        grain = rng.integers(0, 36, (480, 640, 1), np.uint8)
+        Image.fromarray(np.asarray(smooth) + grain).save(path, quality=85)
+    return paths

@@ -1,0 +1,72 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from rankgan.core.runtime import CPU
+from rankgan.data.corpus import Corpus
+from tests.helpers import CAPTION_METHODS, TEXT_METHODS, cli, write_tiny_project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def pretrained(tmp_path_factory):
+    """The tiny project up to MLE. Tests that change it take `project`, a copy."""
+    folder = tmp_path_factory.mktemp("pretrained")
+    write_tiny_project(folder)
+    for command in ("oracle o", "vocabulary t", "vocabulary c", "features c", "encoder c"):
+        cli(folder, *command.split())
+    for name in "otc":
+        cli(folder, "pretrain", name)
+    return folder
+
+
+@pytest.fixture
+def project(pretrained, tmp_path):
+    return shutil.copytree(
+        pretrained, tmp_path / "a projéct", ignore=shutil.ignore_patterns(".rankgan")
+    )
+
+
+@pytest.fixture(scope="session")
+def finished(pretrained, tmp_path_factory):
+    """The tiny project with every method trained, evaluated and reported."""
+    folder = shutil.copytree(pretrained, tmp_path_factory.mktemp("finished") / "project")
+    for name, methods in (("o", ["rankgan"]), ("t", TEXT_METHODS), ("c", CAPTION_METHODS)):
+        for method in methods:
+            cli(folder, "adversarial", name, method)
+        cli(
+            folder,
+            "evaluate",
+            name,
+            "human",
+            "mle",
+            *([] if name == "c" else ["mle_best"]),
+            *methods,
+        )
+        if name == "c":
+            cli(folder, "compare", name)
+        cli(folder, "report", name)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def corpora(pretrained):
+    prepared = pretrained / "data/prepared"
+    return {
+        "t": Corpus(prepared / "t", None, CPU),
+        "c": Corpus(prepared / "c", pretrained / "data/features/c.h5", CPU),
+    }
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("RANKGAN_DATA"):
+        pytest.skip("RANKGAN_DATA does not name a folder of real data")
+    return Path(os.environ["RANKGAN_DATA"]).resolve()

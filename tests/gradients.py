@@ -1,0 +1,56 @@
+"""The gradients of every loss on fixed batches. torchrun runs this file on each rank."""
+
+import sys
+from pathlib import Path
+
+import torch
+
+from rankgan.core.parallel import rank, synchronised
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import RuntimeSettings, start
+from rankgan.data.corpus import Corpus
+from rankgan.rewards.base import Adversary
+from rankgan.training.likelihood import likelihood_loss
+from rankgan.training.policy_gradient import advantages, generate, policy_loss
+from tests.helpers import tiny_generator
+from tests.test_rewards import EVERY, build
+
+
+def gradients(project, runtime):
+    """An odd batch, so that two ranks cannot share it evenly."""
+    results = {}
+    for kind, name in EVERY:
+        features = project / "data/features/c.h5" if kind == "c" else None
+        corpus = Corpus(project / "data/prepared" / kind, features, runtime.device)
+        generator = tiny_generator(corpus.space, corpus.feature_size).to(runtime.device)
+        model, reward, real = (
+            synchronised(generator),
+            build(corpus, name),
+            corpus.train.draw(7, Key(0)),
+        )
+        fake = generate(generator, real, Key(1))
+        if isinstance(reward, Adversary):
+            reward.to(runtime.device)
+            for module in reward.modules():
+                module.training = isinstance(
+                    module, torch.nn.LSTM
+                )  # cuDNN's backward pass needs it
+            results[kind, name, "adversary"] = _of(
+                reward, synchronised(reward), lambda m, r=real, f=fake: m(r, f)
+            )
+        values, _ = advantages(generator, reward, real, fake, 3, "none", Key(2), runtime)
+        results[kind, name, "values"] = values.cpu()
+        results[kind, name, "policy"] = _of(generator, model, policy_loss, fake, values)
+        results[kind, name, "mle"] = _of(generator, model, likelihood_loss, corpus.space, real)
+    return results
+
+
+def _of(module, wrapped, loss, *arguments):
+    module.zero_grad()
+    loss(wrapped, *arguments).backward()
+    return torch.cat([parameter.grad.flatten() for parameter in module.parameters()]).cpu()
+
+
+if __name__ == "__main__":
+    with start(RuntimeSettings(device=sys.argv[2])) as running:
+        torch.save(gradients(Path.cwd(), running), f"{sys.argv[1]}-{rank()}")

@@ -1,0 +1,223 @@
+"""Tiny models, data and projects."""
+
+import contextlib
+import copy
+import itertools
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import torch
+from ruamel.yaml import YAML
+from typer.testing import CliRunner
+
+from rankgan.core.params import _merge
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import CPU, Runtime, RuntimeSettings, initialising
+from rankgan.data.scenes import write_scenes
+from rankgan.data.sequences import Batch, Space
+from rankgan.models.generator import Generator, GeneratorSettings
+from stages.__main__ import app
+
+ROOT = Path(__file__).resolve().parents[1]
+RUNTIME = Runtime(CPU)
+CNN = {"embedding": 8, "filters": [[1, 8], [2, 8]], "dropout": 0.1}
+JOINT = {"embedding": 8, "hidden": 12}
+TEXT_METHODS = [
+    "pg_bleu",
+    "seqgan",
+    "rankgan",
+    "rankgan_authors",
+    "constant_reward",
+    "shuffled_reward",
+]
+CAPTION_METHODS = [
+    "ggan",
+    "ggan_no_reg",
+    "cal",
+    "scst",
+    "cal_cider",
+    "constant_reward",
+    "shuffled_reward",
+]
+COLOURS = ["red", "green", "blue", "pink"]
+
+
+def runtime(**settings):
+    return Runtime(CPU, RuntimeSettings(**settings))
+
+
+def tiny_generator(space, feature_size=0, seed=0, std=0.8):
+    settings = GeneratorSettings(embedding=6, hidden=7, noise=3, init_std=std)
+    with initialising(Key(seed)):
+        return Generator(settings, space, feature_size)
+
+
+def random_batch(count, space, feature_size=0, seed=0):
+    rng = np.random.default_rng(seed)
+    tokens = space.clean(torch.from_numpy(rng.integers(0, space.size, (count, space.max_length))))
+    features = torch.from_numpy(rng.normal(size=(count, feature_size))).float()
+    return Batch(tokens, features if feature_size else None)
+
+
+def all_sentences(space: Space):
+    rows = torch.tensor(list(itertools.product(range(space.size), repeat=space.max_length)))
+    return space.clean(rows).unique(dim=0)
+
+
+def sentences(count, seed=0):
+    rng = np.random.default_rng(seed)
+    words = [["the", "a"], COLOURS, ["cat", "dog", "fox"], ["sleeps", "runs fast", "eats a lot"]]
+    return [" ".join(rng.choice(options) for options in words) for _ in range(count)]
+
+
+def save_yaml(path, values):
+    YAML(typ="safe").dump(values, path)
+
+
+def load_yaml(path):
+    return YAML(typ="safe").load(path)
+
+
+def edit_params(folder, changes):
+    save_yaml(folder / "params.yaml", _merge(load_yaml(folder / "params.yaml"), changes))
+
+
+def tiny_params():
+    """The repository's own defaults, with three experiments that train in a moment."""
+    common = {
+        "pretrain": {
+            "generator": {"embedding": 12, "hidden": 16, "noise": 4},
+            "epochs": 3,
+            "batch_size": 16,
+        },
+        "adversarial": {
+            "rounds": 3,
+            "batch_size": 8,
+            "rollouts": 2,
+            "adversary_batch_size": 8,
+            "adversary_pretrain_steps": 3,
+            "adversary_steps": 1,
+            "monitor_every": 2,
+            "monitor_samples": 16,
+        },
+        "evaluate": {"text": {"samples": 50, "temperatures": [0.7, 1.0], "sweep_samples": 30}},
+        "report": {},
+    }
+    common["pretrain"]["monitor_samples"] = 16
+    methods = {name: {} for name in TEXT_METHODS + CAPTION_METHODS}
+    methods |= {name: {"network": CNN} for name in ("seqgan", "rankgan")}
+    methods |= {name: {"network": JOINT} for name in ("ggan", "ggan_no_reg", "cal", "cal_cider")}
+    methods["rankgan_authors"] = {"network": CNN, "references": 3}
+    methods["shuffled_reward"] = {"text": {"network": CNN}, "captions": {"network": JOINT}}
+    common["methods"] = methods
+    sizes = {"words": 30, "hidden": 8, "length": 5, "train": 100, "validation": 20, "test": 20}
+    experiments = {
+        "o": {"kind": "oracle", "oracle": sizes},
+        "t": {"kind": "text", "data": {"text": "my text é.txt"}, "vocabulary": {"max_length": 7}},
+        "c": {
+            "kind": "captions",
+            "data": {"captions": ["captions.csv"], "precomputed": "features.h5", "test": 12},
+            "vocabulary": {"max_length": 7},
+            "features": {"backbone": "other"},
+            "encoder": {"network": JOINT, "steps": 30, "batch_size": 16, "lr": 0.01},
+            "compare": {},
+        },
+    }
+    params = load_yaml(ROOT / "params.yaml")
+    params["experiments"] = {name: copy.deepcopy(common) | own for name, own in experiments.items()}
+    params["runtime"] |= {"device": "cpu", "threads": 1}
+    for kind, name, listed in (
+        ("oracle", "o", ["rankgan"]),
+        ("text", "t", TEXT_METHODS),
+        ("captions", "c", CAPTION_METHODS),
+    ):
+        params["run"][kind] = {"experiments": [name], "methods": listed, "seeds": [0]}
+    return json.loads(json.dumps(params))  # shared blocks would be written as YAML anchors
+
+
+def write_tiny_project(folder):
+    raw = folder / "data/raw"
+    for name in "otc":
+        (raw / name).mkdir(parents=True)
+    save_yaml(folder / "params.yaml", tiny_params())
+    (raw / "o/README.txt").write_text("random")
+    (raw / "t/my text é.txt").write_text("\n".join(sentences(120)))
+    # The features say which colour the captions name.
+    rng, names = np.random.default_rng(0), [f"{n}.jpg" for n in range(60)]
+    rows = [
+        f"{name},{article} {COLOURS[n % 4]} {rng.choice(['cat', 'dog'])} "
+        + rng.choice(["sits", "runs off"])
+        for n, name in enumerate(names)
+        for article in ("a", "the", "one")
+    ]
+    (raw / "c/captions.csv").write_text("\n".join(["image,caption", *rows]))
+    with h5py.File(raw / "c/features.h5", "w") as file:
+        file["names"] = names
+        file["features"] = np.eye(4).repeat(2, 1)[np.arange(60) % 4] + 0.1 * rng.random((60, 8))
+
+
+def cli(folder, *arguments, ok=True):
+    """Run a command in this process. A traceback fails the test, whatever `ok` is."""
+    with contextlib.chdir(folder):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert (result.exit_code == 0) == ok, result.output
+    return result
+
+
+def refused(folder, *arguments):
+    return cli(folder, *arguments, ok=False).stderr
+
+
+def environment(**more):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    identity = {
+        f"GIT_{who}_{key}": v
+        for who in ("AUTHOR", "COMMITTER")
+        for key, v in (("NAME", "Test"), ("EMAIL", "test@example.com"))
+    }
+    return (
+        os.environ
+        | {"PATH": path, "DVC_NO_ANALYTICS": "1", "PYTHONPATH": str(ROOT)}
+        | identity
+        | more
+    )
+
+
+def shell(folder, *command, **variables):
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=folder,
+        env=environment(**variables),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def contents(folder):
+    return {
+        str(p.relative_to(folder)): p.read_bytes() for p in sorted(folder.rglob("*")) if p.is_file()
+    }
+
+
+def needs(condition, reason):
+    """Skip where a tool is missing, except in CI, which installs them all."""
+    return pytest.mark.skipif(not condition and not os.environ.get("CI"), reason=reason)
+
+
+def use_pictures(folder, count=12):
+    """Turn the tiny project's `c` into drawn pictures through ResNet-18. Returns their folder."""
+    write_scenes(folder / "data/raw/c", count, 0)
+    (folder / "data/features/c.h5").unlink(missing_ok=True)
+    changes = {"data": {"precomputed": None, "images": "images", "test": 2}}
+    changes |= {"features": {"backbone": "resnet18", "batch_size": 1}, "report": {"pictures": True}}
+    edit_params(folder, {"experiments": {"c": changes}})
+    return folder / "data/raw/c/images"

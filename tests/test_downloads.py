@@ -1,0 +1,78 @@
+import functools
+import json
+import threading
+import zipfile
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from rankgan.core.errors import UserError
+from rankgan.core.files import sha256
+from rankgan.project.downloads import Source, _coco_text, _unzip, fetch
+from tests.helpers import cli, contents, refused
+
+RAW = Path("raw")
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """A folder, and its address on loopback."""
+    folder = tmp_path / "served"
+    folder.mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=folder)
+    ) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield folder, f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_file_is_checked_and_then_left_alone(served):
+    folder, url = served
+    (folder / "f").write_text("data")
+    with pytest.raises(UserError, match="expected SHA-256"):
+        fetch([Source("x", f"{url}/f", "0" * 64)], RAW)
+    assert not contents(RAW)
+    source = Source("x", f"{url}/f", sha256(folder / "f"))
+    fetch([source], RAW)
+    assert contents(RAW) == {"x": b"data"}
+    (RAW / "x").write_text("mine")
+    fetch([source], RAW)
+    assert contents(RAW) == {"x": b"mine"}
+
+
+def test_a_failed_download_says_where_to_put_the_file(served):
+    with pytest.raises(UserError, match="put it at raw/x"):
+        fetch([Source("x", f"{served[1]}/absent")], RAW)
+
+
+def test_an_archive_cannot_write_outside_its_folder(served, tmp_path):
+    folder, url = served
+    with zipfile.ZipFile(folder / "a.zip", "w") as archive:
+        for name in ("pictures/1.jpg", "pictures/../../../../out.jpg", "../out.jpg", "other/2.jpg"):
+            archive.writestr(name, "x")
+    fetch([Source("pictures", f"{url}/a.zip", None, _unzip)], RAW)
+    assert set(contents(tmp_path)) == {"served/a.zip", "raw/pictures/1.jpg", "raw/pictures/out.jpg"}
+
+
+def test_coco_text_is_the_distinct_captions_of_8_to_20_words(served):
+    folder, url = served
+    captions = [{"raw": " ".join(["w"] * n) + "."} for n in (7, 8, 8, 20, 21)]
+    with zipfile.ZipFile(folder / "k.zip", "w") as archive:
+        archive.writestr(
+            "dataset_coco.json", json.dumps({"images": [{"filename": "a", "sentences": captions}]})
+        )
+    fetch([Source("c.txt", f"{url}/k.zip", None, _coco_text)], RAW)
+    assert [len(line.split()) for line in (RAW / "c.txt").read_text().splitlines()] == [8, 20]
+
+
+def test_data_with_no_address_is_described_and_paper_experiments_share_it(tmp_path):
+    assert "data/raw/paper_poems/quatrains_13123.txt: take" in refused(
+        tmp_path, "download", "paper_poems"
+    )
+    (tmp_path / "data/raw/poems/quatrains_13123.txt").write_text("x")
+    assert "is in place" in cli(tmp_path, "download", "paper_poems").stderr
+    assert "did you mean 'poems'" in refused(tmp_path, "download", "poem")

@@ -1,0 +1,121 @@
+import json
+
+import pytest
+import torch
+from pycocoevalcap.cider.cider import Cider
+
+import rankgan
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import CPU
+from rankgan.evaluation.captions import CaptionEvaluation, CaptionEvaluator
+from rankgan.evaluation.text import TextEvaluation, TextEvaluator
+from rankgan.models.model_file import load_model
+from rankgan.training.monitor import Monitor
+from tests.helpers import ROOT, cli, load_yaml, refused
+
+
+def load(path):
+    return json.loads(path.read_text())
+
+
+def test_evaluation_changes_no_weights(finished, corpora, tmp_path):
+    judge = load_model(finished / "runs/c/encoder", CPU).encoder
+    settings = CaptionEvaluation(**load_yaml(ROOT / "params.yaml")["evaluate"]["captions"])
+    for kind, method, evaluator in (
+        (
+            "t",
+            "rankgan",
+            TextEvaluator(corpora["t"], TextEvaluation(samples=20, sweep_samples=20), CPU),
+        ),
+        ("c", "cal", CaptionEvaluator(corpora["c"], settings, judge)),
+    ):
+        path = finished / f"runs/{kind}/models/{method}/0"
+        model = load_model(path, CPU)
+        evaluator(model, method, Key(0), tmp_path)
+        Monitor(model.generator, corpora[kind], 8)()
+        model.save(tmp_path / "after")
+        assert (tmp_path / "after").read_bytes() == (path / "model.safetensors").read_bytes()
+    torch.testing.assert_close(
+        judge.state_dict(),
+        load_model(finished / "runs/c/encoder", CPU).encoder.state_dict(),
+        atol=0,
+        rtol=0,
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "extra"), [("t", []), ("o", ["--oracle", "data/prepared/o/oracle.safetensors"])]
+)
+def test_the_score_command_gives_the_pipelines_figures(finished, kind, extra):
+    samples, references = (
+        f"runs/{kind}/scores/rankgan/0/samples.txt",
+        f"data/prepared/{kind}/test.txt",
+    )
+    scores = json.loads(
+        cli(finished, "score", samples, "--references", references, *extra, "--json").stdout
+    )
+    reported = load(finished / f"reports/metrics/{kind}.json")["rankgan"]
+    assert "smooth:nltk-method1" in scores.pop("signature")
+    assert scores == pytest.approx({key: reported[key] for key in scores}, abs=1e-6)
+
+
+def test_the_copy_rate_counts_training_sentences(finished):
+    samples = (finished / "runs/t/scores/human/0/samples.txt").read_text().splitlines()
+    training = set((finished / "data/prepared/t/train.txt").read_text().splitlines())
+    share = sum(sample in training for sample in samples) / len(samples)
+    assert 0 < share < 1
+    assert load(finished / "reports/metrics/t.json")["human"]["copied"] == pytest.approx(
+        share, abs=1e-6
+    )
+
+
+def test_exported_captions_give_the_reported_cider(finished):
+    truths = {
+        e["image_id"]: e["captions"]
+        for e in load(finished / "data/prepared/c/references.json")["test"]
+    }
+    results = {
+        row["image_id"]: [row["caption"]]
+        for row in load(finished / "runs/c/scores/cal/0/captions.json")
+    }
+    reported = load(finished / "reports/metrics/c.json")["cal"]
+    assert reported["cider"] == pytest.approx(Cider().compute_score(truths, results)[0], abs=1e-6)
+    assert reported["meteor"] is reported["spice"] is None
+    assert reported["diversity_paper"] > 0
+
+
+def test_the_chosen_pretrained_models_are_the_best_on_validation(finished):
+    for kind, method, metric, best in (
+        ("o", "mle_best", "heldout_nll", min),
+        ("c", "mle", "cider", max),
+    ):
+        scores = load(finished / f"runs/{kind}/scores/{method}/0/scores.json")
+        point = best(scores["curve"], key=lambda point: point[metric])
+        assert scores["metrics"]["validation"]["heldout_nll"] == pytest.approx(point["heldout_nll"])
+
+
+def test_sample_prints_what_the_api_returns(finished):
+    model = finished / "runs/t/models/rankgan/0/model.safetensors"
+    lines = cli(finished, "sample", model, "-n", 7, "--seed", 3, "--temperature", 0.8).stdout
+    assert lines.split("\n")[:-1] == rankgan.sample(model, 7, seed=3, temperature=0.8)
+    assert "<unk>" in " ".join(rankgan.sample(model, 300, temperature=9))
+    assert "<unk>" not in " ".join(rankgan.sample(model, 300, temperature=9, unknown=False))
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("sample runs/c/models/cal/0", "is a captioner"),
+        ("sample runs/c/encoder", "holds an encoder"),
+        ("sample runs/t/models/mle/0 --temperature 0", "greater than 0"),
+        ("sample runs/t/models/mle/0 -n 0", "n must be from 1"),
+        ("caption runs/t/models/mle/0 .", "is a text model"),
+        ("caption runs/c/models/mle/0 . --candidates 2", "no discriminator"),
+        (
+            "score data/prepared/t/test.txt --oracle data/prepared/o/oracle.safetensors",
+            "5 numbers from 0 to 29",
+        ),
+    ],
+)
+def test_misuse_gets_a_message(finished, command, message):
+    assert message in refused(finished, *command.split())

@@ -1,0 +1,232 @@
+import errno
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from filelock import FileLock
+
+from rankgan.core.job import Job
+from rankgan.core.runtime import CPU
+from rankgan.models.model_file import load_model
+from rankgan.training import likelihood
+from rankgan.training.loop import Loop
+from tests.helpers import cli, contents, edit_params, environment, refused, use_pictures
+
+OUTPUTS = {
+    "pretrain c": "runs/c/models",
+    "adversarial t rankgan": "runs/t/models/rankgan",
+    "adversarial c cal": "runs/c/models/cal",
+    "encoder c": "runs/c/encoder",
+}
+
+
+def checkpoints(project):
+    return sorted((project / ".rankgan").rglob("*.checkpoint"))
+
+
+def after_saves(monkeypatch, count, action):
+    """Do something right after the loop's `count`-th checkpoint."""
+    save, calls = Loop._save, iter(range(1, 10**6))
+
+    def hooked(loop):
+        save(loop)
+        if next(calls) == count:
+            action()
+
+    monkeypatch.setattr(Loop, "_save", hooked)
+
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
+@pytest.fixture
+def project(project):
+    edit_params(project, {"runtime": {"checkpoint_seconds": 0}, "pretrain": {"dropout": 0.2}})
+    return project
+
+
+@pytest.mark.parametrize("command", OUTPUTS)
+def test_a_run_interrupted_after_every_step_ends_with_the_same_bytes(project, monkeypatch, command):
+    cli(project, *command.split())
+    unbroken = contents(project / OUTPUTS[command])
+    steps = torch.load(checkpoints(project)[0])["step"]
+    shutil.rmtree(project / ".rankgan")
+    shutil.rmtree(project / OUTPUTS[command])
+    for step in range(steps):
+        with monkeypatch.context() as patch:
+            after_saves(patch, 1, interrupt)
+            assert (f"resuming after step {step} " in refused(project, *command.split())) == (
+                step > 0
+            )
+        assert not contents(project / OUTPUTS[command])
+    cli(project, *command.split())
+    assert contents(project / OUTPUTS[command]) == unbroken
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "stop"),
+    [
+        ("features c", "data/features", signal.SIGKILL),
+        ("pretrain c", "runs/c/models", signal.SIGINT),
+        ("adversarial t rankgan", "runs/t/models/rankgan", signal.SIGTERM),
+        ("adversarial c cal", "runs/c/models/cal", signal.SIGKILL),
+    ],
+)
+def test_a_killed_process_resumes_to_the_same_bytes(project, command, output, stop):
+    longer = {"adversarial": {"rounds": 25}, "pretrain": {"epochs": 12}}
+    edit_params(project, {"experiments": {"t": longer, "c": longer}})
+    if command == "features c":
+        use_pictures(project, 30)
+        cli(project, "vocabulary", "c")
+    cli(project, *command.split())
+    unbroken = contents(project / output)
+    shutil.rmtree(project / ".rankgan")
+    shutil.rmtree(project / output)
+
+    process = subprocess.Popen(
+        [sys.executable, "-m", "stages", *command.split()],
+        cwd=project,
+        env=environment(),
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # a background job ignores it
+    )
+    while not any(path.is_file() or any(path.glob("*.npz")) for path in checkpoints(project)):
+        assert process.poll() is None
+        time.sleep(0.005)
+    time.sleep(random.Random(command).uniform(0, 0.1))
+    process.send_signal(stop)
+    assert process.wait(60) != 0
+    assert "resuming" in cli(project, *command.split()).stderr
+    assert contents(project / output) == unbroken
+
+
+def change_params(project):
+    edit_params(project, {"pretrain": {"lr": 0.02}})
+
+
+def change_data(project):
+    with (project / "data/prepared/t/train.txt").open("a") as file:
+        file.write("more\n")
+
+
+def change_code(project):
+    (project / "extra.py").write_text("changed = True\n")
+
+
+@pytest.fixture
+def with_own_code(project, monkeypatch):
+    """Make the stage depend on a source file that the test may edit."""
+    (project / "extra.py").write_text("changed = False\n")
+    uses = Job.uses_code
+    monkeypatch.setattr(
+        Job, "uses_code", lambda job, path: (uses(job, path), uses(job, project / "extra.py"))
+    )
+
+
+@pytest.mark.usefixtures("with_own_code")
+@pytest.mark.parametrize("change", [change_params, change_data, change_code])
+def test_a_change_never_resumes_from_an_old_checkpoint(project, monkeypatch, change):
+    after_saves(monkeypatch, 4, interrupt)
+    refused(project, "pretrain", "t")
+    change(project)
+    assert "resuming" not in cli(project, "pretrain", "t").stderr
+    assert len(checkpoints(project)) == 1
+
+
+@pytest.mark.usefixtures("with_own_code")
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [(change_params, "pretrain"), (change_data, "data/prepared/t"), (change_code, "extra.py")],
+)
+def test_a_change_during_the_run_fails_the_stage(project, monkeypatch, change, named):
+    after_saves(monkeypatch, 4, lambda: change(project))
+    assert f"{named} changed while the stage ran" in refused(project, "pretrain", "t", "--seed", 1)
+    assert not (project / "runs/t/models/mle/1").exists()
+
+
+def test_an_unrelated_change_during_the_run_is_harmless(project, monkeypatch):
+    after_saves(monkeypatch, 4, lambda: edit_params(project, {"methods": {"cal": {"gamma": 1}}}))
+    cli(project, "pretrain", "t", "--seed", 1)
+    assert (project / "runs/t/models/mle/1/model.safetensors").exists()
+
+
+@pytest.fixture
+def fill_disk():
+    """The kernel then refuses to grow any file past 2,000 bytes."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    yield lambda full=True: resource.setrlimit(
+        resource.RLIMIT_FSIZE, (2000, limits[1]) if full else limits
+    )
+    resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_a_full_disk_keeps_the_last_checkpoint(project, monkeypatch, fill_disk):
+    after_saves(monkeypatch, 4, fill_disk)
+    message = refused(project, "pretrain", "t", "--seed", 1)
+    fill_disk(False)
+    assert "cannot write .rankgan/runs/t/models/mle/1" in message
+    assert not list(project.rglob("*.partial"))
+    assert "resuming after step 4" in cli(project, "pretrain", "t", "--seed", 1).stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [("features c", "data/features/c.h5"), ("vocabulary t", "data/prepared/t")],
+)
+def test_a_full_disk_leaves_the_old_output_whole(project, fill_disk, command, output):
+    before = contents(project / "data")
+    fill_disk()
+    message = refused(project, *command.split())
+    fill_disk(False)
+    assert f"cannot write {output}" in message
+    assert contents(project / "data") == before
+
+
+def test_an_unwritable_folder_is_named(project, monkeypatch):
+    def denied(path, *_, **__):  # permissions do not stop root, who may be running this
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+
+    monkeypatch.setattr(Path, "mkdir", denied)
+    assert "runs/t/models/mle/0: Permission denied" in refused(project, "pretrain", "t")
+
+
+def test_a_loss_that_is_not_finite_stops_the_run(project, monkeypatch):
+    loss = likelihood.likelihood_loss
+    after_saves(
+        monkeypatch,
+        4,
+        lambda: monkeypatch.setattr(likelihood, "likelihood_loss", lambda *a: loss(*a) * torch.nan),
+    )
+    message = refused(project, "pretrain", "t", "--seed", 1)
+    assert "not finite at step 5" in message
+    assert f"of step 4, is {checkpoints(project)[0].relative_to(project)}" in message
+
+
+def test_collapse_is_warned_of_and_marked(project):
+    path = project / "runs/t/models/mle/0/model.safetensors"
+    model = load_model(path, CPU)
+    model.generator.output.bias.data[5] = 50
+    model.save(path)
+    assert "has collapsed" in cli(project, "evaluate", "t", "human", "mle", "mle_best").stderr
+    edit_params(project, {"run": {"text": {"methods": []}}})
+    cli(project, "report", "t")
+    metrics = json.loads((project / "reports/metrics/t.json").read_text())
+    assert (metrics["mle"]["collapsed"], metrics["mle_best"]["collapsed"]) == (1, 0)
+
+
+def test_a_second_run_at_one_output_is_turned_away(project):
+    before = contents(project / "runs")
+    with FileLock(project / ".rankgan/runs/t/models/mle/0/lock"):
+        assert "another run is writing runs/t/models/mle/0" in refused(project, "pretrain", "t")
+    assert contents(project / "runs") == before

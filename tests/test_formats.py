@@ -1,0 +1,119 @@
+"""Stored files. Those in tests/stored were written by a release, and must never be rewritten."""
+
+import json
+import os
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import save_file
+
+import rankgan
+from rankgan.core.errors import UserError
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import CPU
+from rankgan.data.feature_store import FeatureStore
+from rankgan.data.vocabulary import Vocabulary
+from rankgan.decoding.captions import Decoding, write_out
+from rankgan.models.model_file import load_model
+from rankgan.models.oracle import published_oracle
+
+STORED = Path(__file__).parent / "stored/v1"
+
+
+def results_of(folder):
+    store, captioner = (
+        FeatureStore(folder / "features.h5"),
+        load_model(folder / "captioner.safetensors", CPU),
+    )
+    features = torch.from_numpy(store.read(np.arange(4)))
+    best_of_4 = Decoding(strategy="sample", noise=True, candidates=4)
+    return {
+        "ids": Vocabulary.load(folder / "vocabulary.json")
+        .encode([["the", "red", "okapi"]])
+        .tolist(),
+        "names": store.names[:4],
+        "features": features.tolist(),
+        "samples": rankgan.sample(folder / "text.safetensors", 5, seed=1, device="cpu"),
+        "beam": write_out(captioner, features, Decoding(strategy="beam"), Key(0)),
+        "reranked": write_out(captioner, features, best_of_4, Key(0)),
+    }
+
+
+def test_version_1_files_give_the_results_they_always_did():
+    assert results_of(STORED) == json.loads((STORED / "expected.json").read_text())
+
+
+def test_files_carry_their_provenance(finished):
+    provenance = load_model(finished / "runs/c/models/cal/0", CPU).provenance
+    assert provenance["package_version"] == rankgan.__version__
+    assert provenance["settings"]["methods.cal"]["gamma"] == 10
+    assert len(provenance["inputs"]["data/features/c.h5"]) == 64
+    assert (
+        "data/raw/c/features.h5"
+        in FeatureStore(finished / "data/features/c.h5").header()["provenance"]["inputs"]
+    )
+    vocabulary = json.loads((finished / "data/prepared/t/vocabulary.json").read_text())
+    assert list(vocabulary["provenance"]["inputs"]) == ["data/raw/t/my text é.txt"]
+
+
+@pytest.mark.parametrize(
+    ("name", "load"),
+    [
+        ("text.safetensors", lambda path: load_model(path, CPU)),
+        ("vocabulary.json", Vocabulary.load),
+        ("features.h5", FeatureStore),
+    ],
+)
+def test_truncated_and_newer_files_get_a_message(tmp_path, name, load):
+    whole = (STORED / name).read_bytes()
+    for length in (0, 20, len(whole) // 2, len(whole) - 9):
+        (tmp_path / name).write_bytes(whole[:length])
+        with pytest.raises(UserError, match=name):
+            load(tmp_path / name)
+    (tmp_path / name).write_bytes(
+        whole.replace(b'"version": 1', b'"version": 2').replace(
+            b'"version\\": 1', b'"version\\": 2'
+        )
+    )
+    with pytest.raises(UserError, match="version 2 is newer"):
+        load(tmp_path / name)
+
+
+def test_someone_elses_safetensors_file_is_refused(tmp_path):
+    save_file({"w": torch.zeros(1)}, tmp_path / "m")
+    with pytest.raises(UserError, match="not a rankgan model"):
+        load_model(tmp_path / "m", CPU)
+
+
+def test_loading_runs_no_code_from_a_pickle(tmp_path):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    (tmp_path / "o.pkl").write_bytes(pickle.dumps([MakesAFolder()]))
+    for load in (published_oracle, lambda path: load_model(path, CPU)):
+        with pytest.raises(UserError):
+            load(tmp_path / "o.pkl")
+    assert not (tmp_path / "made").exists()
+
+
+def test_an_oracle_pickle_is_read_in_seqgans_gate_order(tmp_path):
+    rng = np.random.default_rng(0)
+    shapes = [(6, 3), *[(3, 4), (4, 4), (4,)] * 4, (4, 6), (6,)]
+    arrays = [rng.normal(size=shape).astype(np.float32) for shape in shapes]
+    (tmp_path / "o.pkl").write_bytes(pickle.dumps(arrays, protocol=3))
+    tokens, h, c, total = [n % 6 for n in range(20)], np.zeros(4), np.zeros(4), 0
+    for before, token in zip([0, *tokens], tokens, strict=False):
+        i, f, o, g = (
+            arrays[0][before] @ w + h @ u + b
+            for w, u, b in zip(*[iter(arrays[1:13])] * 3, strict=True)
+        )
+        c = c / (1 + np.exp(-f)) + np.tanh(g) / (1 + np.exp(-i))
+        h = np.tanh(c) / (1 + np.exp(-o))
+        logits = h @ arrays[13] + arrays[14]
+        total += np.log(np.exp(logits).sum()) - logits[token]
+    score = rankgan.score([" ".join(map(str, tokens))], oracle=tmp_path / "o.pkl")
+    assert score["oracle_nll"] == pytest.approx(total / 20, rel=1e-5)

@@ -1,0 +1,128 @@
+import json
+import shutil
+import site
+import sys
+from pathlib import Path
+
+import pytest
+
+from rankgan.data.scenes import write_scenes
+from tests.helpers import ROOT, cli, edit_params, load_yaml, refused, sentences, shell, tiny_params
+
+
+@pytest.fixture
+def text(tmp_path):
+    path = tmp_path / "mes poèmes.txt"
+    path.write_text("\r\n".join([*sentences(100), "", "word " * 60]), encoding="utf-8-sig")
+    return path
+
+
+def test_init_says_what_it_found_and_sizes_the_params(tmp_path, text):
+    said = cli(tmp_path, "init", "new", "--text", text, "--name", "2024").stderr
+    for fact in ("train: 81 sentences", "vocabulary: 16 words", "cut to 20 tokens: 1"):
+        assert fact in said
+    params = load_yaml(tmp_path / "new/params.yaml")
+    assert list(params["experiments"]) == params["run"]["text"]["experiments"] == ["2024"]
+    assert "# rarer words become" in (tmp_path / "new/params.yaml").read_text()
+    assert "vocabulary: 16 words" in cli(tmp_path / "new", "vocabulary", "2024").stderr
+
+
+def test_init_on_pictures_leaves_out_and_names_the_broken(tmp_path):
+    write_scenes(tmp_path / "mes photos", 12, 0)
+    (tmp_path / "mes photos/images/0004.png").write_bytes(b"")
+    said = cli(
+        tmp_path,
+        "init",
+        "new",
+        "--images",
+        "mes photos/images",
+        "--captions",
+        "mes photos/captions.csv",
+    ).stderr
+    assert "0004.png: empty" in said
+    assert len(list((tmp_path / "new/data/raw/mine/images").iterdir())) == 11
+    assert "45 sentences of 9 images" in cli(tmp_path / "new", "vocabulary", "mine").stderr
+    stages = shell(
+        tmp_path / "new", sys.executable, "-m", "dvc", "stage", "list", "--name-only"
+    ).split()
+    assert "adversarial_captions@mine-cal-0" in stages and "demo" not in stages
+
+
+def test_init_with_no_data_writes_the_demos(tmp_path):
+    cli(tmp_path, "init", ".")
+    assert (tmp_path / "params.yaml").read_text() == (ROOT / "params.yaml").read_text()
+    ours, theirs = (load_yaml(folder / "dvc.yaml")["stages"] for folder in (ROOT, tmp_path))
+    assert set(theirs) == {"version", *ours}
+    assert all(stage["outs"] == theirs[name]["outs"] for name, stage in ours.items())
+
+
+def test_init_never_overwrites_and_leaves_nothing_when_it_fails(tmp_path, text):
+    assert "never overwrites" in refused(tmp_path, "init", ".", "--text", text)
+    assert "no such file" in refused(tmp_path, "init", "new", "--text", "absent.txt")
+    assert "--captions" in refused(tmp_path, "init", "new", "--images", ".")
+    assert list(tmp_path.iterdir()) == [text]
+
+
+def test_from_a_wheel_a_project_runs_and_a_new_version_makes_it_stale(tmp_path, text):
+    source, venv, project = tmp_path / "source", tmp_path / "venv", tmp_path / "mon répertoire"
+    for name in ("rankgan", "stages"):
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    shell(
+        tmp_path,
+        *pip,
+        "wheel",
+        "--no-deps",
+        "--no-build-isolation",
+        "--no-index",
+        source,
+        PYTHONPATH="",
+    )
+    shutil.rmtree(source)
+    # The dependencies are borrowed by path, which leaves out this checkout's editable install.
+    shell(tmp_path, sys.executable, "-m", "venv", "--without-pip", venv)
+    (packages,) = venv.glob("lib/*/site-packages")
+    shell(
+        tmp_path,
+        *pip,
+        "--python",
+        venv / "bin/python",
+        "install",
+        "--no-deps",
+        "--no-index",
+        *tmp_path.glob("*.whl"),
+        PYTHONPATH="",
+    )
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    assert not (packages / "stages").exists()
+
+    def run(folder, *command):
+        return shell(
+            folder,
+            *command,
+            PYTHONPATH="",
+            PATH=f"{venv / 'bin'}:{Path(shutil.which('git')).parent}:/usr/bin",
+        )
+
+    run(tmp_path, "rankgan", "init", project, "--text", text)
+    tiny = {
+        key: tiny_params()["experiments"]["t"][key]
+        for key in ("pretrain", "adversarial", "evaluate")
+    }
+    edit_params(project, {"experiments": {"mine": tiny}, "run": {"text": {"methods": ["rankgan"]}}})
+    run(project, "python", "-m", "dvc", "repro")
+    assert json.loads((project / "reports/metrics/mine.json").read_text())["rankgan"]["bleu_2"] > 0
+    assert (
+        len(run(project, "rankgan", "sample", "runs/mine/models/rankgan/0", "-n", "3").split("\n"))
+        == 4
+    )
+    assert list(json.loads(run(project, "python", "-m", "dvc", "status", "--json"))) == ["version"]
+
+    with (packages / "rankgan/__init__.py").open("a") as file:
+        file.write('__version__ = "9"\n')
+    run(project, "python", "-m", "dvc", "repro", "version")
+    assert "pretrain_text@mine-0" in json.loads(
+        run(project, "python", "-m", "dvc", "status", "--json")
+    )

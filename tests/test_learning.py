@@ -1,0 +1,79 @@
+"""A planted signal: the training text uses a few words, and the generator starts uniform."""
+
+import pytest
+import torch
+
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import CPU
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Space
+from rankgan.decoding.sampling import sample
+from rankgan.training.adversarial import AdversarialSettings, train_adversarially
+from tests.helpers import RUNTIME, cli, edit_params, tiny_generator, write_tiny_project
+from tests.test_rewards import EVERY, build
+
+COMMON = ["a", "b", "c", "d"]
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    """Twelve rare words are in the vocabulary, and hardly ever in the text."""
+    folder, rng = tmp_path_factory.mktemp("planted"), Key(0).rng()
+    write_tiny_project(folder)
+    lines = [f"r{n} r{n + 1} r{n + 2}" for n in range(0, 12, 3)]
+    lines += [" ".join([COMMON[n // 5 % 4]] * 2 + [rng.choice(COMMON)]) for n in range(4, 300)]
+    (folder / "data/raw/t/my text é.txt").write_text("\n".join(lines))
+    (folder / "data/raw/c/captions.csv").write_text(
+        "\n".join(f"{n // 5}.jpg,{line}" for n, line in enumerate(lines))
+    )
+    small = {"vocabulary": {"max_length": 3, "min_count": 1}, "data": {"shuffle": False}}
+    edit_params(folder, {"experiments": {"t": small, "c": small}})
+    for command in ("vocabulary t", "vocabulary c", "features c"):
+        cli(folder, *command.split())
+    return {
+        "t": Corpus(folder / "data/prepared/t", None, CPU),
+        "c": Corpus(folder / "data/prepared/c", folder / "data/features/c.h5", CPU),
+    }
+
+
+def share_of_common_words(generator, corpus):
+    features = corpus.train.features().repeat(20, 1) if corpus.feature_size else None
+    tokens = sample(generator, 800 if features is None else len(features), Key(0), features)
+    ids = torch.tensor([corpus.vocabulary.ids[word] for word in COMMON])
+    return torch.isin(tokens, ids).float().mean().item()
+
+
+@pytest.mark.parametrize(("kind", "name"), EVERY)
+def test_rewards_move_the_generator_toward_the_signal_and_controls_do_not(planted, kind, name):
+    corpus = planted[kind]
+    assert corpus.space == Space(18, 3, True)
+    generator = tiny_generator(corpus.space, corpus.feature_size, std=0.1)
+    settings = AdversarialSettings(
+        rounds=60,
+        batch_size=32,
+        rollouts=0 if name == "scst" else 3,
+        baseline={"constant_reward": "none", "scst": "greedy"}.get(name, "mean"),
+        lr=0.02,
+        adversary_pretrain_steps=40,
+        adversary_steps=1,
+        adversary_batch_size=32,
+        adversary_lr=0.01,
+        monitor_every=60,
+        monitor_samples=64,
+    )
+    before = share_of_common_words(generator, corpus)
+    curve = train_adversarially(generator, build(corpus, name), corpus, settings, 0, RUNTIME)
+    gain = share_of_common_words(generator, corpus) - before
+    if name in ("constant_reward", "shuffled_reward"):
+        assert gain < 0.15
+    else:
+        assert gain > 0.3
+    assert curve[0].get("adversary_auc", 1) > 0.7
+
+
+def test_a_likelihood_term_learns_where_the_reward_says_nothing(planted):
+    corpus = planted["t"]
+    generator = tiny_generator(corpus.space, std=0.1)
+    settings = AdversarialSettings(rounds=40, rollouts=0, mle_weight=1, lr=0.02, monitor_samples=16)
+    train_adversarially(generator, build(corpus, "constant_reward"), corpus, settings, 0, RUNTIME)
+    assert share_of_common_words(generator, corpus) > 0.7

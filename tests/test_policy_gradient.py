@@ -1,0 +1,93 @@
+"""Rollouts and the estimator, against exact enumeration."""
+
+import pytest
+import torch
+
+from benchmarks import textbook
+from rankgan.core.randomness import Key
+from rankgan.data.sequences import Batch, Space, take
+from rankgan.decoding.rollouts import rollout_scores
+from rankgan.rewards.base import Reward
+from rankgan.training.policy_gradient import advantages, generate, policy_loss
+from tests.helpers import RUNTIME, all_sentences, random_batch, tiny_generator
+
+
+class Arbitrary(Reward):
+    """A fixed number for each sentence, to which every position matters."""
+
+    def score(self, candidates, rows=None):
+        trend = ((candidates - 1) * torch.tensor([1.0, -0.6, 0.8, 0.5])).sum(-1)
+        return (trend + (candidates * torch.tensor([1.0, 2.3, 3.7, 5.1])).sum(-1).sin()) / 2
+
+    def bind(self, real):
+        return self.score
+
+
+@pytest.mark.parametrize("has_end", [True, False])
+@pytest.mark.parametrize("feature_size", [0, 3])
+@torch.no_grad()
+def test_rollout_values_equal_the_exact_expectation(has_end, feature_size):
+    space = Space(3, 4, has_end)
+    generator, every, reward = (
+        tiny_generator(space, feature_size),
+        all_sentences(space),
+        Arbitrary(),
+    )
+    fake = generate(generator, random_batch(8, space, feature_size), Key(0))
+    exact = torch.zeros(8, 4)
+    for b in range(8):
+        rows = torch.full((len(every),), b)
+        p = generator(every, take(fake.features, rows), take(fake.noise, rows)).sum(1).exp()
+        for t in range(4):
+            weights = p * (every[:, : t + 1] == fake.tokens[b, : t + 1]).all(1)
+            exact[b, t] = weights @ reward.score(every) / weights.sum()
+    values, own = advantages(generator, reward, fake, fake, 4000, "none", Key(1), RUNTIME)
+    torch.testing.assert_close(values, exact, atol=0.04, rtol=0)
+    torch.testing.assert_close(own, reward.score(fake.tokens))
+    torch.manual_seed(0)
+    torch.testing.assert_close(
+        textbook.values(generator, fake, reward.score, 200), exact, atol=0.2, rtol=0
+    )
+
+
+@pytest.mark.parametrize("has_end", [True, False])
+@pytest.mark.parametrize(("rollouts", "baseline"), [(2, "none"), (2, "mean"), (0, "greedy")])
+def test_the_estimated_gradient_equals_the_exact_one(has_end, rollouts, baseline):
+    space, count = Space(3, 4, has_end), 30_000
+    generator, every, reward = tiny_generator(space), all_sentences(space), Arbitrary()
+    expectation = generator(every).sum(1).exp() @ reward.score(every)
+    fake = generate(generator, Batch(torch.zeros(count, 4).long()), Key(0))
+    values, _ = advantages(generator, reward, fake, fake, rollouts, baseline, Key(1), RUNTIME)
+    exact, estimate = (
+        torch.cat([g.flatten() for g in torch.autograd.grad(objective, generator.parameters())])
+        for objective in (expectation, -policy_loss(generator, fake, values / count))
+    )
+    assert (estimate - exact).norm() < 0.06 * exact.norm()
+
+
+@pytest.mark.parametrize("has_end", [True, False])
+@pytest.mark.parametrize("chunk", [1, 9, 10_000])
+def test_every_reward_reaches_its_own_sentence_and_token(has_end, chunk):
+    space = Space(40, 5, has_end)
+    generator, fake = tiny_generator(space, std=0.01), random_batch(7, space)
+    fake.tokens[2, 2:] = 0
+
+    def scorer(candidates, rows):
+        """Which sentence this is, and how many of its leading tokens the candidate kept."""
+        kept = (candidates == fake.tokens[rows, None]).cumprod(2).sum(2)
+        return 100.0 * rows[:, None] + kept
+
+    scores = rollout_scores(generator, fake, scorer, 6, Key(0), chunk)
+    kept = torch.where(space.words(fake.tokens), torch.arange(1, 6), 5)
+    assert torch.equal(scores.amin(2), 100.0 * torch.arange(7)[:, None] + kept)
+
+
+def test_the_mean_baseline_leaves_out_the_sentence_itself_and_padding():
+    space = Space(3, 4, True)
+    fake = Batch(torch.tensor([[1, 1, 1, 1], [2, 2, 0, 0], [0, 0, 0, 0]]))
+    a, b, c = Arbitrary().score(fake.tokens).tolist()
+    values, _ = advantages(
+        tiny_generator(space), Arbitrary(), fake, fake, 0, "mean", Key(0), RUNTIME
+    )
+    assert values[0].tolist() == pytest.approx([a - (b + c) / 2, a - b, a - b, a - (b + c) / 2])
+    assert values[2, 0].item() == pytest.approx(c - (a + b) / 2)
