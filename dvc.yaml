@@ -30,7 +30,11 @@ stages:
       experiment: ${run.oracle.experiments}
     cmd: python -m stages.oracle ${item.experiment}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - oracle
     - experiments.${item.experiment}.oracle
     deps:
@@ -42,6 +46,7 @@ stages:
     - rankgan/core/files.py
     - rankgan/core/job.py
     - rankgan/core/layout.py
+    - rankgan/core/parallel.py
     - rankgan/core/params.py
     - rankgan/core/randomness.py
     - rankgan/core/runtime.py
@@ -64,6 +69,7 @@ stages:
     - rankgan/decoding/sampling.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/oracle.py
@@ -82,7 +88,11 @@ stages:
       seed: ${run.oracle.seeds}
     cmd: python -m stages.pretrain ${item.experiment} --seed ${item.seed}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - pretrain
     - experiments.${item.experiment}.pretrain
     deps:
@@ -110,11 +120,13 @@ stages:
     - rankgan/metrics/text.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/oracle.py
     - rankgan/models/recurrent.py
     - rankgan/models/softmax.py
+    - rankgan/models/text_cnn.py
     - rankgan/rewards/__init__.py
     - rankgan/rewards/base.py
     - rankgan/training/__init__.py
@@ -134,7 +146,11 @@ stages:
       seed: ${run.oracle.seeds}
     cmd: python -m stages.evaluate ${item.experiment} human mle mle_best --seed ${item.seed}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - evaluate
     - experiments.${item.experiment}.evaluate
     deps:
@@ -142,18 +158,7 @@ stages:
     - runs/${item.experiment}/models/mle/${item.seed}
     - runs/${item.experiment}/models/mle_best/${item.seed}
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/runs.py
-    - rankgan/core/runtime.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
+    - rankgan/core
     - rankgan/data/__init__.py
     - rankgan/data/corpus.py
     - rankgan/data/feature_store.py
@@ -181,6 +186,7 @@ stages:
     - rankgan/metrics/word_use.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/oracle.py
@@ -201,7 +207,11 @@ stages:
       seed: ${run.oracle.seeds}
     cmd: python -m stages.adversarial ${item.experiment} ${item.method} --seed ${item.seed}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - adversarial
     - methods.${item.method}
     - experiments.${item.experiment}.adversarial
@@ -233,6 +243,7 @@ stages:
     - rankgan/metrics/text.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/oracle.py
@@ -264,25 +275,18 @@ stages:
       seed: ${run.oracle.seeds}
     cmd: python -m stages.evaluate ${item.experiment} ${item.method} --seed ${item.seed}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - evaluate
     - experiments.${item.experiment}.evaluate
     deps:
     - data/prepared/${item.experiment}
     - runs/${item.experiment}/models/${item.method}/${item.seed}
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/runs.py
-    - rankgan/core/runtime.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
+    - rankgan/core
     - rankgan/data/__init__.py
     - rankgan/data/corpus.py
     - rankgan/data/feature_store.py
@@ -310,6 +314,7 @@ stages:
     - rankgan/metrics/word_use.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/oracle.py
@@ -412,7 +417,11 @@ stages:
       seed: ${run.text.seeds}
     cmd: python -m stages.pretrain ${item.experiment} --seed ${item.seed}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - pretrain
     - experiments.${item.experiment}.pretrain
     deps:
@@ -440,11 +449,13 @@ stages:
     - rankgan/metrics/text.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/oracle.py
     - rankgan/models/recurrent.py
     - rankgan/models/softmax.py
+    - rankgan/models/text_cnn.py
     - rankgan/rewards/__init__.py
     - rankgan/rewards/base.py
     - rankgan/training/__init__.py
@@ -464,7 +475,11 @@ stages:
       seed: ${run.text.seeds}
     cmd: python -m stages.evaluate ${item.experiment} human mle mle_best --seed ${item.seed}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - evaluate
     - experiments.${item.experiment}.evaluate
     deps:
@@ -472,18 +487,7 @@ stages:
     - runs/${item.experiment}/models/mle/${item.seed}
     - runs/${item.experiment}/models/mle_best/${item.seed}
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/runs.py
-    - rankgan/core/runtime.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
+    - rankgan/core
     - rankgan/data/__init__.py
     - rankgan/data/corpus.py
     - rankgan/data/feature_store.py
@@ -511,6 +515,7 @@ stages:
     - rankgan/metrics/word_use.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/oracle.py
@@ -531,7 +536,11 @@ stages:
       seed: ${run.text.seeds}
     cmd: python -m stages.adversarial ${item.experiment} ${item.method} --seed ${item.seed}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - adversarial
     - methods.${item.method}
     - experiments.${item.experiment}.adversarial
@@ -563,6 +572,7 @@ stages:
     - rankgan/metrics/text.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/oracle.py
@@ -594,25 +604,18 @@ stages:
       seed: ${run.text.seeds}
     cmd: python -m stages.evaluate ${item.experiment} ${item.method} --seed ${item.seed}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - evaluate
     - experiments.${item.experiment}.evaluate
     deps:
     - data/prepared/${item.experiment}
     - runs/${item.experiment}/models/${item.method}/${item.seed}
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/runs.py
-    - rankgan/core/runtime.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
+    - rankgan/core
     - rankgan/data/__init__.py
     - rankgan/data/corpus.py
     - rankgan/data/feature_store.py
@@ -640,6 +643,7 @@ stages:
     - rankgan/metrics/word_use.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/oracle.py
@@ -741,7 +745,11 @@ stages:
       experiment: ${run.captions.experiments}
     cmd: python -m stages.features ${item.experiment}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - features
     - experiments.${item.experiment}.features
     deps:
@@ -779,7 +787,11 @@ stages:
       seed: ${run.captions.seeds}
     cmd: python -m stages.pretrain ${item.experiment} --seed ${item.seed}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - pretrain
     - experiments.${item.experiment}.pretrain
     deps:
@@ -808,11 +820,13 @@ stages:
     - rankgan/metrics/text.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/oracle.py
     - rankgan/models/recurrent.py
     - rankgan/models/softmax.py
+    - rankgan/models/text_cnn.py
     - rankgan/rewards/__init__.py
     - rankgan/rewards/base.py
     - rankgan/training/__init__.py
@@ -830,7 +844,11 @@ stages:
       experiment: ${run.captions.experiments}
     cmd: python -m stages.encoder ${item.experiment}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - encoder
     - experiments.${item.experiment}.encoder
     deps:
@@ -849,6 +867,7 @@ stages:
     - rankgan/metrics/java.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/recurrent.py
@@ -868,7 +887,11 @@ stages:
       seed: ${run.captions.seeds}
     cmd: python -m stages.evaluate ${item.experiment} human mle --seed ${item.seed}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - evaluate
     - experiments.${item.experiment}.evaluate
     deps:
@@ -877,18 +900,7 @@ stages:
     - runs/${item.experiment}/encoder
     - runs/${item.experiment}/models/mle/${item.seed}
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/runs.py
-    - rankgan/core/runtime.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
+    - rankgan/core
     - rankgan/data/__init__.py
     - rankgan/data/corpus.py
     - rankgan/data/feature_store.py
@@ -916,6 +928,7 @@ stages:
     - rankgan/metrics/word_use.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/oracle.py
@@ -935,7 +948,11 @@ stages:
       seed: ${run.captions.seeds}
     cmd: python -m stages.adversarial ${item.experiment} ${item.method} --seed ${item.seed}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - adversarial
     - methods.${item.method}
     - experiments.${item.experiment}.adversarial
@@ -967,6 +984,7 @@ stages:
     - rankgan/metrics/text.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/oracle.py
@@ -1000,7 +1018,11 @@ stages:
       seed: ${run.captions.seeds}
     cmd: python -m stages.evaluate ${item.experiment} ${item.method} --seed ${item.seed}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - evaluate
     - experiments.${item.experiment}.evaluate
     deps:
@@ -1009,18 +1031,7 @@ stages:
     - runs/${item.experiment}/encoder
     - runs/${item.experiment}/models/${item.method}/${item.seed}
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/runs.py
-    - rankgan/core/runtime.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
+    - rankgan/core
     - rankgan/data/__init__.py
     - rankgan/data/corpus.py
     - rankgan/data/feature_store.py
@@ -1048,6 +1059,7 @@ stages:
     - rankgan/metrics/word_use.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/oracle.py
@@ -1064,7 +1076,11 @@ stages:
       experiment: ${run.captions.experiments}
     cmd: python -m stages.compare ${item.experiment}
     params:
-    - runtime
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
     - run.captions.methods
     - run.captions.seeds
     - compare
@@ -1078,18 +1094,7 @@ stages:
     - runs/${item.experiment}/models
     - runs/${item.experiment}/scores
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/runs.py
-    - rankgan/core/runtime.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
+    - rankgan/core
     - rankgan/data/__init__.py
     - rankgan/data/corpus.py
     - rankgan/data/feature_store.py
@@ -1114,6 +1119,7 @@ stages:
     - rankgan/metrics/word_use.py
     - rankgan/models/__init__.py
     - rankgan/models/generator.py
+    - rankgan/models/image_input.py
     - rankgan/models/joint_encoder.py
     - rankgan/models/model_file.py
     - rankgan/models/oracle.py

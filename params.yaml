@@ -31,6 +31,7 @@ demo:
 
 oracle:
   weights: null             # SeqGAN's pickle in data/raw/EXPERIMENT; null draws a random LSTM
+                            # (DVC still needs that folder to exist)
   words: 5000               # of a random oracle
   hidden: 32                # of a random oracle
   length: 20
@@ -63,6 +64,7 @@ vocabulary:
 features:
   backbone: resnet152       # resnet18, resnet50, resnet101; `other` for foreign precomputed ones
   weights: null             # a hub name, or a file in data/raw/EXPERIMENT; null: the backbone's
+  preprocessing: auto       # as the weights were evaluated; or torchvision, or timm_a1
   crop: true                # false squeezes the whole picture to 224 x 224
   batch_size: 16
   workers: null             # loading processes; null is none on a CPU and up to 8 on a GPU
@@ -112,7 +114,7 @@ methods:
     gamma: 4.0
     references: 1
     comparisons: 1
-    network: {embedding: 64, dropout: 0.25}
+    network: {embedding: 64, dropout: 0.0}   # dropout before the cosine stalls the ranker
   rankgan_authors:
     references: 16
     network: {embedding: 64, dropout: 0.25}
@@ -136,7 +138,7 @@ methods:
   constant_reward:
     adversarial: {rollouts: 0, baseline: none}
   shuffled_reward:          # keep these equal to rankgan's and cal's
-    text: {gamma: 4.0, references: 1, comparisons: 1}
+    text: {gamma: 4.0, references: 1, comparisons: 1, network: {dropout: 0.0}}
     captions: {gamma: 10.0}
 
 encoder:                    # the independent judge of diversity and recall
@@ -170,6 +172,7 @@ evaluate:
       ggan: rerank
       ggan_no_reg: rerank
       cal: rerank
+      shuffled_reward: rerank
     clusters: 6
     keywords: {}              # NAME: [words] reports how often captions name the right one
 
@@ -243,7 +246,7 @@ experiments:
     features: {backbone: resnet18}
     pretrain:
       generator: {embedding: 64, hidden: 96, noise: 16}
-      epochs: 25
+      epochs: 15
       lr: 0.01
       lr_decay: true
       dropout: 0.1
@@ -285,17 +288,18 @@ experiments:
       rounds: 100
       batch_size: 32
       rollouts: 4
-      adversary_pretrain_steps: 300
+      adversary_pretrain_steps: 500
       adversary_steps: 1
-      adversary_lr: 0.001
+      adversary_lr: 0.003
       monitor_every: 20
     methods:
       pg_bleu: {}
       seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-      rankgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       constant_reward: {}
-      shuffled_reward: {text: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}}
+      shuffled_reward:
+        text: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
     evaluate: {text: {samples: 10000, temperatures: [0.6, 0.7, 0.8, 0.9, 1.0], sweep_samples: 1000}}
     report:
       paper: oracle
@@ -314,17 +318,18 @@ experiments:
       rollouts: 4
       baseline: mean
       lr: 0.003
-      adversary_pretrain_steps: 300
+      adversary_pretrain_steps: 500
       adversary_steps: 1
-      adversary_lr: 0.001
+      adversary_lr: 0.003
       monitor_every: 20
     methods:
       pg_bleu: {order: 2}
       seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-      rankgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       constant_reward: {}
-      shuffled_reward: {text: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}}
+      shuffled_reward:
+        text: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
     evaluate: {}
     report:
       paper: poems
@@ -343,17 +348,18 @@ experiments:
       rollouts: 4
       baseline: mean
       lr: 0.003
-      adversary_pretrain_steps: 300
+      adversary_pretrain_steps: 500
       adversary_steps: 1
-      adversary_lr: 0.001
+      adversary_lr: 0.003
       monitor_every: 20
     methods:
       pg_bleu: {}
       seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-      rankgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       constant_reward: {}
-      shuffled_reward: {text: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}}
+      shuffled_reward:
+        text: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
     evaluate: {}
     report:
       paper: coco_text
@@ -372,17 +378,18 @@ experiments:
       rollouts: 4
       baseline: mean
       lr: 0.003
-      adversary_pretrain_steps: 300
+      adversary_pretrain_steps: 500
       adversary_steps: 1
-      adversary_lr: 0.001
+      adversary_lr: 0.003
       monitor_every: 20
     methods:
       pg_bleu: {}
       seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-      rankgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       constant_reward: {}
-      shuffled_reward: {text: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}}
+      shuffled_reward:
+        text: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
     evaluate: {text: {diversity_samples: 200}}
     report:
       paper: shakespeare
@@ -403,20 +410,19 @@ experiments:
     features: {backbone: resnet50, crop: false}
     pretrain:
       generator: {embedding: 256, hidden: 256}
-      epochs: 6
-      lr: 0.004
+      epochs: 5
+      lr: 0.002
       lr_decay: true
       dropout: 0.25
     adversarial:
       rounds: 100
       rollouts: 2
       baseline: mean
-      lr: 2.0e-4
-      adversary_pretrain_steps: 500
-      adversary_steps: 2
-      adversary_lr: 0.001
+      lr: 5.0e-4
+      adversary_pretrain_steps: 400
+      adversary_steps: 1
+      adversary_lr: 0.003
       monitor_every: 25
-      monitor_samples: 500
     methods:
       ggan: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
       ggan_no_reg: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
@@ -425,7 +431,7 @@ experiments:
       cal_cider: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
       constant_reward: {}
       shuffled_reward: {captions: {network: {embedding: 128, hidden: 256, dropout: 0.2}}}
-    encoder: {network: {embedding: 128, hidden: 256}, steps: 800, lr: 0.002}
+    encoder: {network: {embedding: 128, hidden: 256}, steps: 600, lr: 0.003}
     evaluate: {captions: {scoring: {tokenizer: ptb, meteor: true}}}
     compare: {}
     report:

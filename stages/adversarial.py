@@ -45,7 +45,7 @@ def adversarial(
         model = open_model(job, corpus, "mle" if job.kind == "captions" else settings.start, seed)
         with initialising(Key(seed) / "adversary"):
             reward = module.build(own, corpus)
-        checkpoint = job.checkpoint(target, runtime.device.type)
+        checkpoint = job.checkpoint(target, runtime.identity)
         generator = model.require_generator()
         curve = train_adversarially(generator, reward, corpus, settings, seed, runtime, checkpoint)
         model.encoder = reward.reranker() if isinstance(reward, Adversary) else None

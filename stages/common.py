@@ -2,7 +2,6 @@
 
 import functools
 import os
-import sys
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -50,9 +49,17 @@ def run(command: Callable[..., None]) -> None:
 
 
 def launch(processes: int, stage: str, device: str | None, *arguments: str) -> None:
-    """Replace this process by torchrun, if params ask for several and it has not run yet."""
-    if processes > 1 and "RANK" not in os.environ:
-        torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
-        torchrun += ["--local-addr=127.0.0.1", f"--nproc-per-node={processes}"]
-        flags = ["--device", device] if device else []
-        os.execv(sys.executable, [*torchrun, "-m", f"{__package__}.{stage}", *arguments, *flags])
+    """Run the stage under torchrun and exit, if params ask for that and this is not a rank."""
+    if processes == 1 or "RANK" in os.environ:
+        return
+    from torch.distributed.elastic.multiprocessing.api import SignalException
+    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+    from torch.distributed.run import main as torchrun
+
+    options = ["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={processes}"]
+    flags = ["--device", device] if device else []
+    try:
+        torchrun([*options, "-m", f"{__package__}.{stage}", *arguments, *flags])
+    except (ChildFailedError, SignalException):
+        raise UserError("a rank failed or was stopped (see above); run again to resume") from None
+    raise typer.Exit

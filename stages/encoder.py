@@ -24,7 +24,7 @@ def encoder(experiment: Experiment, device: Device = None) -> None:
         job.publish(job.paths.encoder) as (folder,),
     ):
         corpus = open_corpus(job, runtime.device)
-        checkpoint = job.checkpoint(job.paths.encoder, runtime.device.type)
+        checkpoint = job.checkpoint(job.paths.encoder, runtime.identity)
         network, curve = train_encoder(corpus, settings, runtime, checkpoint)
         extractor = corpus.store.extractor if corpus.store else None
         save_run(

@@ -36,7 +36,7 @@ def features(experiment: Experiment, device: Device = None) -> None:
     with start(machine, device) as runtime, job.publish(job.paths.features) as outputs:
         resnet = ResNet(settings.extractor(), weights, runtime)
         extractor = settings.extractor().model_dump() | {"weights_sha256": resnet.fingerprint}
-        parts = job.checkpoint(job.paths.features, extractor, runtime.device.type, inputs=False)
+        parts = job.checkpoint(job.paths.features, extractor, runtime.identity, inputs=False)
         extraction = Extraction(job.watch(job.raw()) / listing["source"]["images"], names, parts)
         extraction.run(resnet, settings)
         for path in outputs:

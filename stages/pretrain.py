@@ -25,7 +25,7 @@ def pretrain(experiment: Experiment, seed: Seed = 0, device: Device = None) -> N
     targets = [job.paths.model(method, seed) for method in methods]
     with start(machine, device) as runtime, job.publish(*targets) as outputs:
         corpus = open_corpus(job, runtime.device)
-        checkpoint = job.checkpoint(targets[0], runtime.device.type)
+        checkpoint = job.checkpoint(targets[0], runtime.identity)
         last, best, curve = likelihood.pretrain(corpus, settings, seed, runtime, checkpoint)
         generators = [best] if job.kind == "captions" else [last, best]
         extractor = corpus.store.extractor if corpus.store else None

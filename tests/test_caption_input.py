@@ -98,6 +98,9 @@ def test_whatever_a_csv_writer_saves_is_read_back(tmp_path_factory, captions, de
         ("", "no captions"),
         ("image,caption\n", "no captions"),
         ("x,y\n1,2\n", "header `image,caption`"),
+        ("image,caption_en,caption_de\na.jpg,a dog,ein Hund\n", "header `image,caption`"),
+        ("a.jpg\tby me\ta cat\n", "header `image,caption`"),
+        ("a.jpg,test,a cat\n", "header `image,caption`"),
         ("a.jpg,0,a dog\n", "header `image,caption`"),
         ('image,caption\na.jpg,"a dog\nb.jpg,a cat\n', "line 2: a quotation mark"),
         ('image,caption\na.jpg,"a dog\nb.jpg,a cat"\n', "line 2: a quotation mark"),
@@ -152,6 +155,12 @@ def test_an_image_in_two_splits_is_refused(tmp_path):
     (tmp_path / "list").write_text("3.jpg")
     with pytest.raises(UserError, match=r"3\.jpg is listed in two splits"):
         match(tmp_path, ROWS, NAMES, splits={"validation": "list", "test": "list"})
+
+
+def test_a_split_list_that_matches_nothing_is_refused(tmp_path):
+    (tmp_path / "list").write_text("3.jpg 1")
+    with pytest.raises(UserError, match="list gives no usable images for test"):
+        match(tmp_path, ROWS, NAMES, splits={"test": "list"})
 
 
 def test_one_file_name_in_two_folders_is_kept_apart(tmp_path):

@@ -79,9 +79,8 @@ def test_decoding_and_scoring_never_read_a_value_on_the_host():
 @pytest.mark.parametrize(("kind", "method"), [("t", "rankgan"), ("t", "seqgan"), ("c", "cal")])
 def test_bf16_trains_near_float32(project, finished, kind, method):
     edit_params(project, {"runtime": {"precision": "bf16"}})
-    with torch.backends.mkldnn.flags(enabled=False):  # oneDNN's LSTM needs a CPU with bf16
-        cli(project, "pretrain", kind)
-        cli(project, "adversarial", kind, method)
+    cli(project, "pretrain", kind)
+    cli(project, "adversarial", kind, method)
     half, full = (
         json.loads((folder / f"runs/{kind}/models/{method}/0/curve.json").read_text())[-1]
         for folder in (project, finished)

@@ -60,10 +60,11 @@ def test_sharded_extraction_writes_the_same_file(project):
 
 
 def test_a_killed_rank_ends_the_job_and_it_resumes(project):
+    """Three ranks, since only then does the order of a sum matter."""
     changes = {"adversarial": {"rounds": 25}}
     edit_params(
         project,
-        {"runtime": {"processes": 2, "checkpoint_seconds": 0}, "experiments": {"t": changes}},
+        {"runtime": {"processes": 3, "checkpoint_seconds": 0}, "experiments": {"t": changes}},
     )
     command, output = (
         [sys.executable, "-m", "stages.adversarial", "t", "rankgan"],

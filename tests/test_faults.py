@@ -193,6 +193,19 @@ def test_a_full_disk_leaves_the_old_output_whole(project, fill_disk, command, ou
     assert contents(project / "data") == before
 
 
+def test_a_file_never_replaces_a_folder(project):
+    before = contents(project / "data")
+    assert "cannot write data: Is a directory" in refused(project, "version", "--output", "data")
+    assert contents(project / "data") == before
+
+
+def test_a_smaller_memory_budget_keeps_the_checkpoint(project, monkeypatch):
+    after_saves(monkeypatch, 4, interrupt)
+    refused(project, "adversarial", "t", "rankgan")
+    edit_params(project, {"runtime": {"rollout_memory_mb": 1, "checkpoint_seconds": 9}})
+    assert "resuming after step 4" in cli(project, "adversarial", "t", "rankgan").stderr
+
+
 def test_an_unwritable_folder_is_named(project, monkeypatch):
     def denied(path, *_, **__):  # permissions do not stop root, who may be running this
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))

@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 import rankgan
 from benchmarks import synthetic, textbook
 from rankgan.core.errors import UserError
-from rankgan.data.feature_store import FeatureStore
+from rankgan.data.feature_store import FeatureFile, FeatureStore
 from rankgan.data.pictures import find_pictures, open_picture
 from rankgan.models import resnet
 from rankgan.models.backbone import FeatureSettings
@@ -112,6 +112,20 @@ def test_the_default_is_resnet152_with_torchvisions_preprocessing():
         256,
         "bilinear",
     )
+
+
+@pytest.mark.parametrize(
+    ("weights", "resize"), [("model.safetensors", 235), ("resnet50-0676ba61.pth", 256)]
+)
+def test_a_local_copy_keeps_its_weights_preprocessing(weights, resize):
+    assert FeatureSettings(backbone="resnet50", weights=weights).extractor().resize == resize
+
+
+def test_precomputed_features_of_unknown_origin_are_not_called_resnet152(tmp_path):
+    with h5py.File(tmp_path / "f.h5", "w") as file:
+        file["names"], file["features"] = ["a"], np.ones((1, 2048))
+    with pytest.raises(UserError, match="unnamed weights"):
+        FeatureSettings().describe(FeatureFile(tmp_path / "f.h5"))
 
 
 def test_broken_pictures_are_named_and_the_rest_is_kept(project):

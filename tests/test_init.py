@@ -19,12 +19,12 @@ def text(tmp_path):
 
 def test_init_says_what_it_found_and_sizes_the_params(tmp_path, text):
     said = cli(tmp_path, "init", "new", "--text", text, "--name", "2024").stderr
-    for fact in ("train: 81 sentences", "vocabulary: 16 words", "cut to 20 tokens: 1"):
+    for fact in ("train: 81 sentences", "vocabulary: 17 words", "cut to 20 tokens: 1"):
         assert fact in said
     params = load_yaml(tmp_path / "new/params.yaml")
     assert list(params["experiments"]) == params["run"]["text"]["experiments"] == ["2024"]
     assert "# rarer words become" in (tmp_path / "new/params.yaml").read_text()
-    assert "vocabulary: 16 words" in cli(tmp_path / "new", "vocabulary", "2024").stderr
+    assert "vocabulary: 17 words" in cli(tmp_path / "new", "vocabulary", "2024").stderr
 
 
 def test_init_on_pictures_leaves_out_and_names_the_broken(tmp_path):
@@ -60,6 +60,7 @@ def test_init_never_overwrites_and_leaves_nothing_when_it_fails(tmp_path, text):
     assert "never overwrites" in refused(tmp_path, "init", ".", "--text", text)
     assert "no such file" in refused(tmp_path, "init", "new", "--text", "absent.txt")
     assert "--captions" in refused(tmp_path, "init", "new", "--images", ".")
+    assert "is not metrics" in refused(tmp_path, "init", "new", "--name", "metrics")
     assert list(tmp_path.iterdir()) == [text]
 
 
@@ -111,6 +112,7 @@ def test_from_a_wheel_a_project_runs_and_a_new_version_makes_it_stale(tmp_path, 
         key: tiny_params()["experiments"]["t"][key]
         for key in ("pretrain", "adversarial", "evaluate")
     }
+    tiny["methods"] = {"rankgan": {"references": 1, "comparisons": 1}}
     edit_params(project, {"experiments": {"mine": tiny}, "run": {"text": {"methods": ["rankgan"]}}})
     run(project, "python", "-m", "dvc", "repro")
     assert json.loads((project / "reports/metrics/mine.json").read_text())["rankgan"]["bleu_2"] > 0

@@ -62,7 +62,7 @@ def test_lengths_around_the_limit(tmp_path, too_long, note, kept):
     tokens = prepared.vocabulary.encode(prepared.sentences("train"))
     assert tokens[:2].tolist() == [[2] * 3 + [0] * 17, [2] * 20]
     assert len(tokens) == kept
-    assert note in prepared.summary()[-1]
+    assert note in prepared.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -106,9 +106,10 @@ def test_the_vocabulary_comes_from_training_text_alone(tmp_path):
 
 
 def test_given_split_files_are_used_as_they_are(tmp_path):
-    (tmp_path / "test.txt").write_text("given one\ngiven two")
+    (tmp_path / "test.txt").write_text("given one\nle thé")
     prepared = prepare(tmp_path, CLEAN, {"splits": {"test": "test.txt"}})
-    assert prepared.sentences("test") == [["given", "one"], ["given", "two"]]
+    assert prepared.sentences("test") == [["given", "one"], ["le", "thé"]]
+    assert prepared.notes == ["test sentences that are in the training text too: 1"]
     assert prepared.sentences("validation") == [["fin"]]
 
 

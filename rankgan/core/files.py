@@ -100,7 +100,7 @@ def atomic(target: Path) -> Iterator[Path]:
         for path in files_under(partial):
             with path.open("rb") as file:
                 os.fsync(file.fileno())
-        if target.is_dir():
+        if target.is_dir() and partial.is_dir():  # a file never takes a folder's place
             remove(target)
         partial.replace(target)
     except OSError as error:

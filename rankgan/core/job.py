@@ -81,7 +81,7 @@ class Job:
 
     def provenance(self, **more: Any) -> dict[str, Any]:
         """No time, machine or code hash, so that equal runs write equal bytes."""
-        # How often a run checkpoints is no part of what it computes.
+        # Nor the runtime section, which is about the machine.
         settings = {name: value for name, value in self._settings.items() if name != "runtime"}
         return {
             "package_version": __version__,

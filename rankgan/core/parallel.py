@@ -28,7 +28,19 @@ def barrier() -> None:
 
 def synchronised(module: nn.Module) -> nn.Module:
     """The module to call for a loss: only a pass through DDP averages the gradients."""
-    return nn.parallel.DistributedDataParallel(module) if world_size() > 1 else module
+    if world_size() == 1:
+        return module
+    # Otherwise DDP reorders its buckets after the first pass, and with three ranks or more a
+    # resumed run would add in another order than an unbroken one.
+    return nn.parallel.DistributedDataParallel(module, find_unused_parameters=True)
+
+
+def agreed(value: int) -> bool:
+    """Whether every rank has this value."""
+    values = [value] * world_size()
+    if world_size() > 1:
+        dist.all_gather_object(values, value)
+    return len(set(values)) == 1
 
 
 def spread(function: Callable[..., Tensor], *inputs: Tensor | None) -> Tensor:

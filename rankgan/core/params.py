@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from pydantic import ValidationError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
 
 from rankgan.core.errors import UserError, suggest
@@ -20,7 +21,15 @@ SECTIONS = (
 )
 MAX_PARAMS_MB = 1
 MAX_NESTING = 20
-NAME = re.compile(r"\w[\w-]*")
+
+
+def check_name(experiment: str) -> None:
+    """It goes into commands and paths, and beside reports/metrics and reports/curves."""
+    if not re.fullmatch(r"\w[\w-]*", experiment) or experiment.lower() in ("metrics", "curves"):
+        raise UserError(
+            f"'{experiment}': an experiment's name holds only letters, digits, _ and -, "
+            "and is not metrics or curves"
+        )
 
 
 class Params:
@@ -44,8 +53,7 @@ class Params:
         experiments = self.get("experiments") or {}
         if experiment not in experiments:
             raise UserError(f"{self.path}: no {where}; {suggest(experiment, experiments)}")
-        if not NAME.fullmatch(experiment):
-            raise UserError(f"{self.path}: {where}: a name holds only letters, digits, _ and -")
+        check_name(experiment)
         self._require_known(f"{where}.", experiments[experiment], ("kind", *SECTIONS))
         kind: Kind = self.get(f"{where}.kind")
         if kind not in get_args(Kind):

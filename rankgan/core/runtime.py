@@ -1,6 +1,8 @@
 """The device, precision and processes that a stage runs on."""
 
 import os
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,13 +10,15 @@ from typing import Literal
 
 import torch
 import torch.distributed as dist
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from rankgan.core.errors import UserError
+from rankgan.core.parallel import world_size
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 
 CPU = torch.device("cpu")
+_PARENT = os.getppid()
 
 
 class RuntimeSettings(Settings):
@@ -23,14 +27,20 @@ class RuntimeSettings(Settings):
     threads: PositiveInt | None = None
     precision: Literal["float32", "bf16"] = "float32"
     deterministic: bool = True
-    rollout_memory_mb: PositiveFloat = 512
-    checkpoint_seconds: NonNegativeFloat = 60
+    # These two decide nothing that is computed, so changing them discards no work.
+    rollout_memory_mb: PositiveFloat = Field(512, exclude=True)
+    checkpoint_seconds: NonNegativeFloat = Field(60, exclude=True)
 
 
 @dataclass(frozen=True)
 class Runtime:
     device: torch.device
     settings: RuntimeSettings = field(default_factory=RuntimeSettings)
+
+    @property
+    def identity(self) -> list[str | int]:
+        """What decides a result's rounding, beyond the settings. It names checkpoints too."""
+        return [self.device.type, str(torch.__version__), world_size()]
 
     def autocast(self) -> torch.autocast:
         enabled = self.settings.precision == "bf16"
@@ -53,9 +63,10 @@ def pick_device(name: str) -> torch.device:
         raise UserError(f"device '{name}' is not available on this machine")
     if kind != "cuda":
         return torch.device(kind)
-    number = int(os.environ.get("LOCAL_RANK", index or 0))
+    number = int(index or 0) + int(os.environ.get("LOCAL_RANK", "0"))
     if number >= torch.cuda.device_count():
         raise UserError(f"GPU {number} was asked for, of {torch.cuda.device_count()} here")
+    torch.backends.cudnn.allow_tf32 = False  # float32 means float32, as on a CPU
     return torch.device("cuda", number)
 
 
@@ -65,6 +76,8 @@ def start(settings: RuntimeSettings, device: str | None = None) -> Iterator[Runt
     chosen = pick_device(device or settings.device)
     if settings.threads:
         torch.set_num_threads(settings.threads)
+    # oneDNN has no bf16 LSTM on most processors.
+    torch.backends.mkldnn.enabled = settings.precision == "float32"  # type: ignore[assignment]
     if chosen.type == "cuda":
         torch.cuda.set_device(chosen)
         torch.backends.cudnn.benchmark = not settings.deterministic
@@ -72,10 +85,18 @@ def start(settings: RuntimeSettings, device: str | None = None) -> Iterator[Runt
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
             torch.use_deterministic_algorithms(True)
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+        threading.Thread(target=_end_with_launcher, daemon=True).start()
         dist.init_process_group("nccl" if chosen.type == "cuda" else "gloo")
     yield Runtime(chosen, settings)
     if dist.is_initialized():
         dist.destroy_process_group()
+
+
+def _end_with_launcher() -> None:
+    """torchrun's workers outlive a `kill -9` of it, and would keep the output's lock."""
+    while os.getppid() == _PARENT:
+        time.sleep(0.2)
+    os._exit(1)
 
 
 @contextmanager

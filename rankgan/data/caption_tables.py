@@ -16,6 +16,7 @@ IMAGE_HEADERS = (
     *("filepath", "path", "img", "photo", "picture", "imageid", "name"),
 )
 CAPTION_HEADERS = ("caption", "comment", "sentence", "description", "text")
+SPLIT_HEADERS = ("split", "subset", "partition")
 _DELIMITERS = "\t|;,"
 _HEADER_WITHIN = 20  # lines
 _FILE_NAME = re.compile(rf"[^\n]+({'|'.join(map(re.escape, EXTENSIONS))})(#\d+)?", re.IGNORECASE)
@@ -66,7 +67,7 @@ def _find_columns(path: Path, lines: list[str]) -> _Columns:
         # Without a header, the rows must be `image, caption`.
         first = re.match(rf'"?([^{_DELIMITERS}"]+?)"? *([{_DELIMITERS}])(.*)', line)
         if first and _FILE_NAME.fullmatch(first[1]):
-            if re.match(rf" *\d+ *{re.escape(first[2])}", first[3]):
+            if _has_more_columns(lines[:index], first[2], first[3]):
                 break
             return _Columns(first[2], index, 2, 0, (1,), quoted=first[2] != "|")
     raise UserError(
@@ -75,13 +76,22 @@ def _find_columns(path: Path, lines: list[str]) -> _Columns:
     )
 
 
+def _has_more_columns(above: list[str], delimiter: str, rest: str) -> bool:
+    """Whether a delimiter in `rest`, after the picture's name, is more than a caption's comma."""
+    if any(len(list(filter(str.strip, line.split(delimiter)))) > 2 for line in above):
+        return True  # a header that we do not know
+    cells = next(csv.reader([rest.rstrip(f" {delimiter}")], delimiter=delimiter), [])
+    label = len(cells) > 1 and re.fullmatch(r"\d+|train|val\w*|test", cells[0].strip())
+    return bool(label) or (delimiter == "\t" and len(cells) > 1)
+
+
 def _from_header(cells: list[str], delimiter: str, first_line: int) -> _Columns | None:
     names = [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
     images = [names.index(name) for name in IMAGE_HEADERS if name in names]
     for header in CAPTION_HEADERS:
         captions = [i for i, name in enumerate(names) if re.fullmatch(rf"{header}s?\d*", name)]
         if images and captions:
-            split = names.index("split") if "split" in names else None
+            split = next((names.index(name) for name in SPLIT_HEADERS if name in names), None)
             quoted = delimiter != "|"  # Flickr30k's captions hold bare quotation marks
             return _Columns(
                 delimiter, first_line, len(names), images[0], tuple(captions), split, quoted

@@ -94,7 +94,7 @@ def write_features(
         for block in blocks:
             bad = ~(np.abs(block) <= np.finfo(np.float16).max).all(1) | ~block.any(1)
             if bad.any():
-                culprits = some([names[done + row] for row in np.flatnonzero(bad)])
+                culprits = some([names[done + row] for row in np.flatnonzero(bad).tolist()])
                 raise UserError(f"the features of {culprits} are NaN, all zero or beyond float16")
             features[done : done + len(block)] = block.astype(np.float16)
             done += len(block)

@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from rankgan.core.errors import UserError
 
@@ -40,7 +40,7 @@ def open_picture(path: Path) -> Image.Image:
                 picture = ImageOps.exif_transpose(stored)
     except Image.DecompressionBombError:
         raise too_large from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise UserError(f"{path}: empty, or not a picture in a known format") from None
     except (OSError, SyntaxError, ValueError) as error:
         raise UserError(f"{path}: cannot be read: {error}") from None

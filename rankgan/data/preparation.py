@@ -92,7 +92,14 @@ def prepare_text(raw: Path, data: DataSettings, settings: VocabularySettings) ->
         for words in map(sieve, tracked("sentences", read(raw / file)))
         if words
     ]
-    return _finish(items, data, settings, "sentences", sieve.notes())
+    prepared = _finish(items, data, settings, "sentences", sieve.notes())
+    training = set(map(tuple, prepared.sentences("train")))
+    for split in ("validation", "test"):
+        if shared := sum(tuple(words) in training for words in prepared.sentences(split)):
+            prepared.notes.append(
+                f"{split} sentences that are in the training text too: {shared:,}"
+            )
+    return prepared
 
 
 def prepare_captions(raw: Path, data: DataSettings, settings: VocabularySettings) -> Prepared:
@@ -183,6 +190,9 @@ class _Finder:
 def _finish(
     items: list[Item], data: DataSettings, settings: VocabularySettings, unit: str, notes: list[str]
 ) -> Prepared:
+    for split, file in data.splits.items():
+        if not any(item.split == split for item in items):
+            raise UserError("; ".join([f"{file} gives no usable {unit} for {split}", *notes]))
     try:
         positions = divide([item.split for item in items], data, unit)
     except UserError as error:

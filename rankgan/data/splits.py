@@ -15,7 +15,7 @@ SPLITS: tuple[SplitName, ...] = ("train", "validation", "test")
 
 def _inside_raw(path: str) -> str:
     if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
-        raise ValueError("must lie inside data/raw/EXPERIMENT, which DVC watches; link it there")
+        raise ValueError("must lie inside data/raw/EXPERIMENT, the folder that DVC watches")
     return path
 
 

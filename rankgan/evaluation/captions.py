@@ -30,8 +30,8 @@ _DRAWS, _DRAWN_IMAGES = 3, 24
 
 class CaptionEvaluation(Settings):
     scoring: ScoringSettings = ScoringSettings()
-    decodings: dict[str, Decoding | None] = Field(default_factory=lambda: {"greedy": Decoding()})
-    headline: dict[str, str] = Field(default_factory=lambda: {"default": "greedy"})
+    decodings: dict[str, Decoding | None] = Field({"greedy": Decoding()})
+    headline: dict[str, str] = Field({"default": "greedy"})
     clusters: PositiveInt = 6
     keywords: dict[str, tuple[str, ...]] = Field(default_factory=dict)
 
@@ -86,6 +86,7 @@ class CaptionEvaluator:
                 {"decoding": name, "split": split, **values}
                 for (name, split), (_, values, _) in results.items()
             ]
+            record["items_by_decoding"] = {name: results[name, "test"][2] for name, _ in results}
             noisy, first = (
                 Decoding(strategy="sample", noise=True),
                 self.features["test"][:_DRAWN_IMAGES],

@@ -1,6 +1,9 @@
 """CIDEr-D (Vedantam et al., 2015) as pycocoevalcap computes it, on references indexed once."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from rankgan.metrics.ngrams import Floats, Integers, Sentences, changes, find, look_up, mix
 
@@ -17,7 +20,8 @@ class Cider:
         self.lengths = _length(references)
         self.log_images = np.log(len(self.counts))
         image_of = np.repeat(np.arange(len(self.counts)), self.counts)
-        self.idf, self.index, self.norms = [], [], []
+        self.idf, self.norms = [], []
+        self.index: list[tuple[NDArray[Any], ...]] = []
         for order in range(1, _ORDERS + 1):
             keys, rows, counts = references.ngrams(order)
             begins = changes(keys)

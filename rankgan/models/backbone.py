@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from rankgan.core.errors import UserError
 from rankgan.core.settings import Settings
@@ -34,14 +34,19 @@ class Extractor(Settings):
 class FeatureSettings(Settings):
     backbone: Backbone = "resnet152"
     weights: str | None = None  # a hub name, or a file in data/raw/EXPERIMENT
+    preprocessing: Literal["auto", "torchvision", "timm_a1"] = "auto"
     crop: bool = True
     batch_size: PositiveInt = 16
-    workers: NonNegativeInt | None = None
+    workers: NonNegativeInt | None = Field(None, exclude=True)  # no part of the result
 
     def extractor(self) -> Extractor:
         """Preprocess as the weights were evaluated: timm's a1 recipe, or else torchvision's."""
         weights = self.weights or HUB_WEIGHTS.get(self.backbone)
-        a1 = ".a1" in (weights or "")
+        # A local .safetensors file is taken for a copy of the backbone's hub weights.
+        named = HUB_WEIGHTS.get(self.backbone) if str(weights).endswith(".safetensors") else weights
+        a1 = self.preprocessing == "timm_a1" or (
+            self.preprocessing == "auto" and ".a1" in str(named)
+        )
         return Extractor(
             backbone=self.backbone,
             weights=weights,
@@ -56,7 +61,7 @@ class FeatureSettings(Settings):
         claimed = self.extractor()
         if self.backbone == "other":
             return claimed.model_copy(update={"width": given.width})
-        weights = given.weights() or claimed.weights
+        weights = given.weights() or self.weights  # never the default, on no evidence
         if (given.width, weights) != (claimed.width, claimed.weights):
             raise UserError(
                 f"{given.path} holds {given.width} features from "

@@ -9,7 +9,8 @@ from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
-from rankgan.models.recurrent import State, lstm_step, rescale
+from rankgan.models.image_input import ImageInput
+from rankgan.models.recurrent import State, lstm_step
 from rankgan.models.softmax import log_probability
 
 _NOISE_SCALE = 0.1  # keeps 100 numbers from U(-1, 1) from drowning the image
@@ -25,7 +26,7 @@ class GeneratorSettings(Settings):
 class Generator(nn.Module):
     """pi(w_t | image, noise, w_<t): CAL Eq. 2, and RankGAN section 3.1.
 
-    The projected image and noise are the LSTM's first input (Vinyals et al., 2015).
+    A projection of the image and the noise is the LSTM's first state.
     """
 
     def __init__(self, settings: GeneratorSettings, space: Space, feature_size: int = 0) -> None:
@@ -39,7 +40,8 @@ class Generator(nn.Module):
         if feature_size:
             # The image comes once, so start with the forget gate open.
             self.lstm.get_parameter("bias_ih_l0").data.chunk(4)[1].add_(2)
-            self.image = nn.Linear(feature_size + settings.noise, settings.embedding)
+            self.features = ImageInput(feature_size)
+            self.image = nn.Linear(feature_size + settings.noise, 2 * settings.hidden)
 
     @property
     def device(self) -> torch.device:
@@ -56,15 +58,14 @@ class Generator(nn.Module):
         self, count: int, features: Tensor | None, noise: Tensor | None, dropout: float = 0.0
     ) -> State:
         """The state before the start token. Without `noise`, its mean (zero) is used."""
-        zeros = self.output.weight.new_zeros(count, self.settings.hidden)
         if features is None:
+            zeros = self.output.weight.new_zeros(count, self.settings.hidden)
             return zeros, zeros
         if noise is None:
             noise = features.new_zeros(count, self.settings.noise)
-        image = self.image(
-            torch.cat([F.dropout(rescale(features), dropout), _NOISE_SCALE * noise], 1)
-        )
-        return lstm_step(self.lstm, image, (zeros, zeros))
+        inputs = torch.cat([F.dropout(self.features(features), dropout), _NOISE_SCALE * noise], 1)
+        h, c = self.image(inputs).float().chunk(2, 1)
+        return h.tanh(), c.contiguous()
 
     def advance(self, token: Tensor, state: State) -> State:
         """(B,), ((B, H), (B, H)) -> the state after reading `token`."""

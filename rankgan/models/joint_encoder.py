@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
-from rankgan.models.recurrent import lstm_step, prefix_tree, rescale
+from rankgan.models.image_input import ImageInput
+from rankgan.models.recurrent import lstm_step, prefix_tree
 
 Similarity = Literal["cosine", "dot"]
 
@@ -30,6 +31,7 @@ class JointEncoder(nn.Module):
         self.settings, self.space, self.measure = settings, space, measure
         self.embedding = nn.Embedding(space.size, settings.embedding)
         self.lstm = nn.LSTM(settings.embedding, settings.hidden, batch_first=True)
+        self.features = ImageInput(feature_size)
         self.projection = nn.Linear(feature_size, settings.hidden)
         self.dropout = nn.Dropout(settings.dropout)
 
@@ -37,7 +39,7 @@ class JointEncoder(nn.Module):
         """(N, F) -> (N, H)."""
         if features is None:
             raise ValueError("the joint encoder needs image features")
-        return cast(Tensor, self.projection(self.dropout(rescale(features)))).float()
+        return cast(Tensor, self.projection(self.dropout(self.features(features)))).float()
 
     def captions(self, tokens: Tensor) -> Tensor:
         """(N, T) -> (N, H). An empty caption is read as its end token alone."""
@@ -62,6 +64,12 @@ class JointEncoder(nn.Module):
             place = live.cumsum(0) - 1
             result[last == position] = h[place[node[last == position]]].float()
         return result
+
+    def floats_per_sentence(self) -> int:
+        """Working memory without gradients, on the path that this device takes."""
+        if self.embedding.weight.device.type == "cpu":
+            return 12 * self.settings.hidden
+        return self.space.max_length * (self.settings.embedding + 5 * self.settings.hidden)
 
     def similarity(self, images: Tensor, captions: Tensor) -> Tensor:
         """(..., I, H), (..., C, H) -> (..., I, C)."""

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import cast
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 State = tuple[Tensor, Tensor]  # (h, c), each (B, H)
@@ -15,11 +14,6 @@ def lstm_step(lstm: nn.LSTM, inputs: Tensor, state: State) -> State:
     weights = cast(list[Tensor], lstm.all_weights[0])
     h, c = torch.lstm_cell(inputs, state, *weights)
     return h, c
-
-
-def rescale(features: Tensor) -> Tensor:
-    """Rows of length 4, whatever the backbone. Much longer ones saturate the gates under Adam."""
-    return 4 * F.normalize(features, dim=-1)
 
 
 def prefix_tree(tokens: Tensor, size: int) -> Iterator[tuple[Tensor, Tensor, Tensor]]:

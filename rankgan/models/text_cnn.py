@@ -55,6 +55,13 @@ class TextCNN(nn.Module):
             block.copy_(self._mix(block))
         return features[inverse]
 
+    def floats_per_sentence(self) -> int:
+        """Working memory without gradients, on the path that this device takes."""
+        if self.embedding.weight.device.type == "cpu":
+            return 3 * self.size
+        widest = max(len(weight) for weight, _ in self._filters())
+        return 6 * self.size + self.length * (2 * self.embedding.embedding_dim + widest)
+
     def _filters(self) -> list[tuple[Tensor, Tensor]]:
         """Each width's weight (count, E, width) and bias (count,)."""
         layers = cast(list[nn.Conv1d], list(self.convolutions))
@@ -88,7 +95,7 @@ class TextCNN(nn.Module):
                 responses = F.embedding_bag(windows.flatten(0, 1), table, mode="sum")
                 output.copy_(responses.view(len(block), -1, count).amax(1) + bias)
             done += count
-        return pooled.relu_()
+        return cast(Tensor, pooled.relu_())
 
     def _mix(self, pooled: Tensor) -> Tensor:
         transform, gate = self.highway(pooled).to(pooled.dtype).chunk(2, 1)

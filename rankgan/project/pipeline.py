@@ -12,6 +12,7 @@ from rankgan.core.files import atomic, write_text
 from rankgan.core.layout import Layout
 from rankgan.core.params import Kind
 from rankgan.core.runs import PRETRAINED, baselines
+from rankgan.core.runtime import RuntimeSettings
 from rankgan.core.sources import PACKAGE, closure
 from rankgan.data.scenes import DEMOS
 from rankgan.rewards.registry import load_method, method_files
@@ -22,6 +23,7 @@ _HEADER = """\
 # Written by `rankgan pipeline`; do not edit. `run` in params.yaml chooses what runs.
 """
 _EXPERIMENT, _METHOD, _SEED = "${item.experiment}", "${item.method}", "${item.seed}"
+_RUNTIME = [f"runtime.{key}" for key in RuntimeSettings().model_dump()]
 
 
 @dataclass
@@ -33,7 +35,7 @@ class _Stage:
     sections: list[str]  # each is tracked as a default and as the experiment's override
     deps: list[Path]
     outs: list[Path]
-    keys: list[str] = field(default_factory=lambda: ["runtime"])
+    keys: list[str] = field(default_factory=_RUNTIME.copy)
     name: str = ""
 
 
@@ -68,7 +70,7 @@ def _stages(kind: Kind) -> Iterator[_Stage]:
     scores = [paths.scores(_METHOD, _SEED)]
     yield _Stage("evaluate", f"{_METHOD} {seed}", ["evaluate"], [*judged, trained], scores)
     if captions:
-        deps, keys = [*judged, paths.model("", ""), all_scores], ["runtime", *listed]
+        deps, keys = [*judged, paths.model("", ""), all_scores], [*_RUNTIME, *listed]
         yield _Stage(
             "compare", "", ["compare", "evaluate"], deps, [paths.comparison], keys, "compare"
         )

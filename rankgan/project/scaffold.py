@@ -14,7 +14,7 @@ from rankgan.core.console import say, tracked
 from rankgan.core.errors import UserError
 from rankgan.core.files import write_text
 from rankgan.core.layout import Layout
-from rankgan.core.params import NAME, PARAMS_FILE, Kind
+from rankgan.core.params import PARAMS_FILE, Kind, check_name
 from rankgan.data.pictures import find_pictures, open_picture
 from rankgan.data.preparation import Prepared, match_captions, prepare_text
 from rankgan.data.splits import DataSettings
@@ -24,7 +24,10 @@ from rankgan.project.pipeline import write_pipeline
 from rankgan.project.sizing import choose_sizes, experiment_block
 
 _METHODS = {"oracle": "rankgan", "text": "rankgan, constant_reward", "captions": "ggan, cal"}
-_IGNORED = ("/.rankgan/", "/data/", "/runs/", "/dvc_plots/", "/.venv/", "*.partial")
+_IGNORED = (
+    *("/.rankgan/", "/.venv/", "/runs/", "/dvc_plots/", "*.partial"),
+    *("/data/*", "!/data/raw/", "/data/raw/*", "!/data/raw/*.dvc"),
+)
 
 
 def create_project(
@@ -37,8 +40,7 @@ def create_project(
 ) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} exists and is not an empty folder; init never overwrites")
-    if not NAME.fullmatch(name):
-        raise UserError(f"--name {name}: a name holds only letters, digits, _ and -")
+    check_name(name)
     if not shutil.which("git"):
         raise UserError("git is not installed, and DVC needs it")
     FeatureSettings.parse("options", {"backbone": backbone})

@@ -26,17 +26,17 @@ _TEXT = """\
       rollouts: 4
       baseline: mean
       lr: 0.001
-      adversary_pretrain_steps: 300
+      adversary_pretrain_steps: 500
       adversary_steps: 1
-      adversary_lr: 0.001
+      adversary_lr: 0.003
       monitor_every: 20
     methods:  # add any of these to run.text.methods
       pg_bleu: {{}}
       seqgan: {{network: {cnn}}}
-      rankgan: {{network: {cnn}}}
+      rankgan: {{references: 8, comparisons: 8, network: {cnn}}}
       rankgan_authors: {{network: {cnn}}}
       constant_reward: {{}}
-      shuffled_reward: {{text: {{network: {cnn}}}}}
+      shuffled_reward: {{text: {{references: 8, comparisons: 8, network: {cnn}}}}}
     evaluate: {{text: {{samples: 2000, sweep_samples: 1000}}}}
     report: {{}}
 """
@@ -58,10 +58,10 @@ _CAPTIONS = """\
       rounds: 100
       rollouts: 2
       baseline: mean
-      lr: 2.0e-4
-      adversary_pretrain_steps: 500
-      adversary_steps: 2
-      adversary_lr: 0.001
+      lr: 5.0e-4
+      adversary_pretrain_steps: 400
+      adversary_steps: 1
+      adversary_lr: 0.003
       monitor_every: 25
       monitor_samples: 500
     methods:  # add any of these to run.captions.methods
@@ -105,7 +105,7 @@ def experiment_block(prepared: Prepared, sizes: Sizes, captions: str | None, bac
         max_length=sizes.vocabulary.max_length,
         width=width,
         epochs=min(40, max(3, 200_000 // sentences)),
-        lr={64: 0.01, 128: 0.006, 256: 0.004}[width],
+        lr={64: 0.01, 128: 0.004, 256: 0.002}[width],
         sentences=sentences,
         cnn="{filters: [[1, 64], [2, 128], [3, 64]]}",
         joint=f"{{embedding: {width // 2}, hidden: {width}, dropout: 0.2}}",

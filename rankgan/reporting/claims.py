@@ -164,15 +164,22 @@ def _caption_claims(results: Results) -> Iterator[Claim]:
         ],
     )
     yield "People prefer CAL to G-GAN, and both to MLE (Figure 4)", []
+    # Re-ranking raises recall by itself, so these decode every model alike.
+    sampled, beamed = results.under("sample"), results.under("beam")
+    for metric in ("diversity", "recall_1"):
+        yield (
+            f"Our question: CAL is above G-GAN above MLE in {metric} when all only sample",
+            _descending(sampled, metric, *order),
+        )
     yield (
-        "Our question: CAL's recall beats both controls",
-        [exceeds(results, "recall_1", "cal", c) for c in CONTROLS],
+        "Our question: CAL's recall beats both controls when all only sample",
+        [exceeds(sampled, "recall_1", "cal", control) for control in CONTROLS],
     )
     yield (
-        "Our question: cal_cider has MLE's CIDEr and CAL's recall at once",
+        "Our question: cal_cider has MLE's CIDEr and CAL's recall when all use beam search",
         [
-            exceeds(results, "cider", "cal_cider", "mle"),
-            exceeds(results, "recall_1", "cal_cider", "cal"),
+            exceeds(beamed, "cider", "cal_cider", "mle"),
+            exceeds(beamed, "recall_1", "cal_cider", "cal"),
         ],
     )
 

@@ -1,6 +1,6 @@
 """An experiment's runs, gathered over methods and seeds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -63,6 +63,16 @@ class Results:
             for row in run.get(part, ())
         )
 
+    def under(self, decoding: str) -> Self:
+        """The captioners' test results with one decoding for all, in place of their headlines."""
+        runs = {
+            key: {"metrics": {"test": _numbers(row)}, "items": run["items_by_decoding"][decoding]}
+            for key, run in self.runs.items()
+            for row in run.get("decodings", ())
+            if (row["decoding"], row["split"]) == (decoding, "test")
+        }
+        return replace(self, methods=tuple(dict.fromkeys(m for m, _ in runs)), runs=runs)
+
     def summary(self) -> dict[str, dict[str, float | None]]:
         """reports/metrics: test means and sample standard deviations over the seeds."""
         summary: dict[str, dict[str, float | None]] = {}
@@ -102,6 +112,10 @@ def read_texts(folder: Path, kind: Kind) -> list[str]:
     if kind == "captions":
         return [row["caption"] for row in read_json(folder / CAPTIONS_FILE)]
     return (folder / SAMPLES_FILE).read_text(encoding="utf-8").split("\n")[:-1]
+
+
+def _numbers(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in row.items() if not isinstance(value, str)}
 
 
 def _rounded(value: Any) -> float | None:

@@ -1,6 +1,7 @@
 """The report's tables of numbers."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from rankgan.reporting.results import Results
 _BLEU, _RECALL = ("bleu_2", "bleu_3", "bleu_4"), ("recall_1", "recall_3", "recall_5", "recall_10")
 
 
-def spread(values: "pd.Series[float]") -> str:
+def spread(values: "pd.Series[Any]") -> str:
     """The mean over seeds, with the standard deviation if there are several."""
     values = values.astype(float)
     if values.isna().any():

@@ -9,14 +9,17 @@ from torch import Tensor, nn
 from rankgan.data.sequences import Batch
 from rankgan.decoding.rollouts import Scorer
 from rankgan.models.joint_encoder import JointEncoder
+from rankgan.models.text_cnn import TextCNN
 
 
 class Reward(ABC):
-    floats_per_candidate = 1024  # the scorer's working memory, for the rollout budget
-
     @abstractmethod
     def bind(self, real: Batch) -> Scorer:
         """Encode references and images once. Row b of a generated batch goes with row b here."""
+
+    def floats_per_candidate(self) -> int:
+        """The scorer's working memory, for the rollout budget."""
+        return 1024
 
     def across_batch(self, scores: Tensor) -> Tensor:
         """(B, ...) -> (B, ...), on the whole batch, however it was cut into chunks and ranks."""
@@ -28,6 +31,11 @@ class Reward(ABC):
 
 class Adversary(nn.Module, Reward):
     """A reward that learns."""
+
+    network: TextCNN | JointEncoder
+
+    def floats_per_candidate(self) -> int:
+        return self.network.floats_per_sentence()
 
     @abstractmethod
     def forward(self, real: Batch, fake: Batch) -> Tensor:

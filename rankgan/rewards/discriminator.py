@@ -12,8 +12,7 @@ from rankgan.rewards.base import Adversary, each
 class CaptionDiscriminator(Adversary):
     def __init__(self, network: JointEncoder) -> None:
         super().__init__()
-        self.network = network
-        self.floats_per_candidate = 12 * network.settings.hidden
+        self.network: JointEncoder = network
 
     def reranker(self) -> JointEncoder:
         return self.network

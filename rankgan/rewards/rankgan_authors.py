@@ -28,8 +28,7 @@ class AuthorsRankGAN(Adversary):
     def __init__(self, settings: MethodSettings, space: Space) -> None:
         super().__init__()
         self.references = settings.references
-        self.network = TextCNN(settings.network, space)
-        self.floats_per_candidate = 3 * self.network.size
+        self.network: TextCNN = TextCNN(settings.network, space)
 
     def check(self, batch_size: int, baseline: str) -> None:
         if batch_size <= self.references:

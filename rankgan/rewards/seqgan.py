@@ -25,9 +25,8 @@ class SeqGAN(Adversary):
     def __init__(self, settings: MethodSettings, space: Space) -> None:
         super().__init__()
         self.l2 = settings.l2
-        self.network = TextCNN(settings.network, space)
+        self.network: TextCNN = TextCNN(settings.network, space)
         self.head = nn.Linear(self.network.size, 2)  # fake, real
-        self.floats_per_candidate = 3 * self.network.size
 
     def _logit(self, tokens: Tensor) -> Tensor:
         """(N, T) -> (N,): the log-odds of being real."""

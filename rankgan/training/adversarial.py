@@ -14,6 +14,7 @@ from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.models.generator import Generator
+from rankgan.models.image_input import centre
 from rankgan.rewards.base import Adversary, Reward
 from rankgan.training.loop import Curve, Learner, Loop
 from rankgan.training.monitor import Monitor
@@ -54,6 +55,7 @@ def train_adversarially(
     warm_up, per_round = 0, settings.generator_steps
     if isinstance(reward, Adversary):
         reward.check(settings.adversary_batch_size, settings.baseline)
+        centre(reward, corpus)
         learners.append(Learner(reward.to(runtime.device), settings.adversary_lr, settings.clip))
         warm_up, per_round = settings.adversary_pretrain_steps, per_round + settings.adversary_steps
     loop = Loop(learners, key, runtime, checkpoint)

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import cast
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -15,6 +14,7 @@ from rankgan.core.settings import Seed, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.metrics.embedding import embed, ranks, recall
+from rankgan.models.image_input import centre
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
 from rankgan.training.loop import Curve, Learner, Loop
 
@@ -46,6 +46,7 @@ def train_encoder(
     key = Key(settings.seed) / "encoder"
     with initialising(key):
         encoder = JointEncoder(settings.network, corpus.space, corpus.feature_size, "cosine")
+    centre(encoder, corpus)
     learner = Learner(encoder.to(runtime.device), settings.lr, settings.clip)
     loop = Loop([learner], key, runtime, checkpoint)
     held_out = corpus.validation.batch(corpus.validation.offsets[:-1])  # each image's first caption
@@ -60,5 +61,5 @@ def train_encoder(
             captions = embed(encoder.eval(), held_out.tokens)
             measured = recall(ranks(encoder, cast(Tensor, held_out.features), captions))
             loop.mark("encoder", step + 1, measured)
-            loop.keep_if_best(float(np.mean(list(measured.values()))), encoder)
+            loop.keep_if_best([sum(measured.values()), step], encoder)
     return cast(JointEncoder, loop.best(encoder)).eval(), loop.curve

@@ -14,6 +14,7 @@ from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch, Space
 from rankgan.models.generator import Generator, GeneratorSettings
+from rankgan.models.image_input import centre
 from rankgan.training.loop import Curve, Learner, Loop
 from rankgan.training.monitor import Monitor
 
@@ -51,6 +52,7 @@ def pretrain(
     key = Key(seed) / "pretrain"
     with initialising(key):
         generator = Generator(settings.generator, corpus.space, corpus.feature_size)
+    centre(generator, corpus)
     learner = Learner(generator.to(runtime.device), settings.lr, settings.clip)
     loop = Loop([learner], key, runtime, checkpoint)
     model, monitor = synchronised(generator), Monitor(generator, corpus, settings.monitor_samples)
@@ -72,5 +74,5 @@ def pretrain(
         if index == per_epoch - 1 and not rank():
             measured = monitor()
             loop.mark("pretrain", epoch + 1, measured)
-            loop.keep_if_best(measured.get("cider", -measured["heldout_nll"]), generator)
+            loop.keep_if_best([measured.get("cider", 0), -measured["heldout_nll"]], generator)
     return Pretrained(generator, cast(Generator, loop.best(generator)), loop.curve)

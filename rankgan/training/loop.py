@@ -14,7 +14,7 @@ from rankgan.core.console import progress, say
 from rankgan.core.errors import UserError
 from rankgan.core.files import atomic, write_json
 from rankgan.core.layout import CURVE_FILE, MODEL_FILE
-from rankgan.core.parallel import rank
+from rankgan.core.parallel import agreed, rank
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime
 from rankgan.models.model_file import Model
@@ -41,6 +41,10 @@ class Loop:
         self._best: dict[str, Any] = {}
         if checkpoint and checkpoint.exists():
             self._restore(checkpoint)
+        if not agreed(self.step):
+            raise UserError(
+                "the ranks see different checkpoints; they must share the project's folder"
+            )
 
     def steps(self, label: str, total: int) -> Iterator[int]:
         """The steps still to do. It checkpoints between them, and after the last."""
@@ -75,7 +79,7 @@ class Loop:
         self._logged = {}
         say(f"{phase} {step}: " + ", ".join(f"{name} {v:.4g}" for name, v in values.items()))
 
-    def keep_if_best(self, score: float, network: nn.Module) -> None:
+    def keep_if_best(self, score: list[float], network: nn.Module) -> None:
         if not self._best or score > self._best["score"]:
             self._best = {"score": score, "weights": copy.deepcopy(network.state_dict())}
 

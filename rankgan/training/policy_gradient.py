@@ -45,7 +45,7 @@ def advantages(
         with runtime.autocast():  # the generator draws in float32 whatever the precision
             return bound(candidates, rows).float()
 
-    chunk = chunk_size(generator, reward.floats_per_candidate, runtime.settings.rollout_memory_mb)
+    chunk = chunk_size(generator, reward.floats_per_candidate(), runtime.settings.rollout_memory_mb)
     scores = rollout_scores(generator, fake, scorer, rollouts, key, chunk)
     values = reward.across_batch(scores).mean(2)  # (B, T)
     if baseline == "mean":

@@ -1,0 +1,37 @@
+"""How image features enter a network."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from rankgan.data.corpus import Corpus
+
+_LENGTH = 4
+_MEAN_OF = 4096  # images
+
+
+class ImageInput(nn.Module):
+    """Normalises features, whatever the backbone's scale, and removes the training mean.
+
+    Pooled features are all positive. Left in, their common part makes every Adam step move all
+    images alike, and the gates saturate before the network learns to look at them.
+    """
+
+    mean: Tensor
+
+    def __init__(self, feature_size: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(feature_size))
+
+    def forward(self, features: Tensor) -> Tensor:
+        """(N, F) -> (N, F)."""
+        return _LENGTH * (F.normalize(features) - self.mean)
+
+
+def centre(network: nn.Module, corpus: Corpus) -> None:
+    """Set the mean in a new network, from training images spread over the whole split."""
+    for module in network.modules():
+        if isinstance(module, ImageInput):
+            images = np.arange(0, corpus.train.items, 1 + corpus.train.items // _MEAN_OF)
+            module.mean.copy_(F.normalize(corpus.train.features(images)).mean(0))
