@@ -282,10 +282,10 @@ experiments:
 
   oracle:
     kind: oracle
-    oracle: {weights: target_params.pkl, validation: 1000, test: 5000}
+    oracle: {weights: target_params.pkl, validation: 1000, test: 2000}
     pretrain: {epochs: 18}
     adversarial:
-      rounds: 100
+      rounds: 60
       batch_size: 32
       rollouts: 4
       adversary_pretrain_steps: 500
@@ -373,7 +373,7 @@ experiments:
     vocabulary: {min_count: 2}
     pretrain: {epochs: 30}
     adversarial:
-      rounds: 100
+      rounds: 80
       batch_size: 32
       rollouts: 4
       baseline: mean
@@ -415,7 +415,7 @@ experiments:
       lr_decay: true
       dropout: 0.25
     adversarial:
-      rounds: 100
+      rounds: 75
       rollouts: 2
       baseline: mean
       lr: 5.0e-4
