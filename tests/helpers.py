@@ -197,6 +197,7 @@ def shell(folder, *command, **variables):
         capture_output=True,
         text=True,
         check=False,
+        timeout=600,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

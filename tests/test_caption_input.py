@@ -48,6 +48,7 @@ FORMS = {
     "flickr8k": "".join(f"{i}#{n}\t{c}\n" for n, (i, c) in enumerate(PAIRS)),
     "flickr30k": "image_name| comment_number| comment\n"
     + "".join(f"{i}| 0| {c}\n" for i, c in PAIRS).replace("0| Un", "4   Un"),
+    "flickr8k from a spreadsheet": sheet([(f"{i}#0", c) for i, c in PAIRS], "\t"),
     "csv": CSV,
     "tsv": sheet([("file_name", "text"), *PAIRS], "\t"),
     "semicolons": sheet([(" Image Name ", "CAPTION"), *PAIRS], ";"),
@@ -100,6 +101,7 @@ def test_whatever_a_csv_writer_saves_is_read_back(tmp_path_factory, captions, de
         ("x,y\n1,2\n", "header `image,caption`"),
         ("image,caption_en,caption_de\na.jpg,a dog,ein Hund\n", "header `image,caption`"),
         ("a.jpg\tby me\ta cat\n", "header `image,caption`"),
+        ("a.jpg#0\ta cat\ta remark\n", "header `image,caption`"),
         ("a.jpg,test,a cat\n", "header `image,caption`"),
         ("a.jpg,0,a dog\n", "header `image,caption`"),
         ('image,caption\na.jpg,"a dog\nb.jpg,a cat\n', "line 2: a quotation mark"),

@@ -51,9 +51,8 @@ def test_dependencies_cover_the_imports(name):
             assert any(path.is_relative_to(dep) for dep in deps), module
 
 
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dvc") / "a repo"  # DVC's queue fails on accents in this path
+def tiny_repository(folder, pictures=12):
+    """A copy of this checkout, with the tiny project's params and data."""
     for name in ("rankgan", "stages"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in (
@@ -67,7 +66,7 @@ def repository(tmp_path_factory):
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / name, folder / name)
     write_tiny_project(folder)
-    use_pictures(folder)
+    use_pictures(folder, pictures)
     run = {"oracle": {"methods": ["rankgan", "seqgan"]}, "text": {"experiments": []}}
     run["captions"] = {"experiments": [], "methods": ["cal"]}
     edit_params(
@@ -75,6 +74,12 @@ def repository(tmp_path_factory):
         {"run": run, "demo": {"pictures": 1}, "experiments": {"demo_scenes": {"kind": "captions"}}},
     )
     shell(folder, "git", "init", "--quiet")
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dvc") / "a repo"  # DVC's queue fails on accents in this path
+    tiny_repository(folder)
     dvc(folder, "add", "data/raw/o", "data/raw/c")
     dvc(folder, "repro")
     commit(folder)
@@ -132,7 +137,7 @@ def test_gamma_reruns_rankgan_alone_and_the_diffs_show_it(repository):
         json.loads(dvc(repository, "params", "diff", "--json", "HEAD~", "HEAD"))["params.yaml"]
     ) == ["methods.rankgan.gamma"]
     (plot,) = json.loads(dvc(repository, "plots", "diff", "--json", "HEAD~", "HEAD"))["data"][
-        "dvc.yaml::reports/curves/o.csv"
+        "reports/curves/o.csv"
     ]
     series = {(point["rev"], point["method"]) for point in plot["content"]["data"]["values"]}
     assert series == {

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import parse_json, read_text
 from rankgan.data.caption_tables import read_table
+from rankgan.data.splits import SPLITS
 from rankgan.data.text_files import MAX_LINE_CHARACTERS
 
 MAX_CAPTIONS_MB = 512
@@ -62,7 +63,7 @@ def _record(path: Path, image: Any, caption: Any, split: Any, coco_id: Any) -> R
         )
     split = str(split or "").strip().lower()
     if split not in SPLIT_NAMES:
-        raise UserError(f"{path}: {image}: unknown split '{split}'; {suggest(split, SPLIT_NAMES)}")
+        raise UserError(f"{path}: {image}: unknown split '{split}'; {suggest(split, SPLITS)}")
     caption = unicodedata.normalize("NFC", " ".join((caption or "").split()))
     coco_id = coco_id if isinstance(coco_id, int) else None
     return Record(image_name(image), caption, SPLIT_NAMES[split], coco_id)

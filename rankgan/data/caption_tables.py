@@ -56,7 +56,7 @@ def read_table(path: Path, text: str) -> Iterator[tuple[str, str, str]]:
 
 def _find_columns(path: Path, lines: list[str]) -> _Columns:
     for index, line in enumerate(lines[:_HEADER_WITHIN]):
-        if re.match(r"[^\t]+#\d+\t", line):
+        if re.fullmatch(r"[^\t]+#\d+\t[^\t]*\s*", line):
             return _Columns("\t", index, 2, 0, (1,), quoted=False)
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
@@ -105,7 +105,7 @@ def _rows(path: Path, lines: list[str], columns: _Columns) -> Iterator[tuple[int
         for number, line in enumerate(body, columns.first_line + 1):
             if columns.width == 3:  # one row of Flickr30k lacks its second pipe
                 line = re.sub(r"^([^|]+\| ?\d+) {2,}(?=[^|]+$)", r"\1|", line)
-            yield number, line.split(columns.delimiter)
+            yield number, list(map(_unquote, line.split(columns.delimiter)))
         return
     reader = csv.reader(
         (line.rstrip(" ") + "\n" for line in body),
@@ -127,6 +127,12 @@ def _rows(path: Path, lines: list[str], columns: _Columns) -> Iterator[tuple[int
         raise UserError(
             f"{path}: line {number}: a quotation mark is not closed or not doubled ({error})"
         ) from None
+
+
+def _unquote(cell: str) -> str:
+    """Undo a spreadsheet's quoting of a whole cell, and leave other quotation marks."""
+    quoted = re.fullmatch(r'"((?:[^"]|"")*)"', cell)
+    return quoted[1].replace('""', '"') if quoted else cell
 
 
 def _fit(where: str, cells: list[str], columns: _Columns) -> list[str]:
