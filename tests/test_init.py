@@ -48,6 +48,19 @@ def test_init_on_pictures_leaves_out_and_names_the_broken(tmp_path):
     assert "adversarial_captions@mine-cal-0" in stages and "demo" not in stages
 
 
+def test_raw_data_added_to_dvc_reaches_a_clone_through_a_remote(tmp_path, text):
+    cli(tmp_path, "init", "new", "--text", text)
+    project, dvc = tmp_path / "new", (sys.executable, "-m", "dvc")
+    shell(project, *dvc, "add", "data/raw/mine")
+    shell(project, *dvc, "remote", "add", "--default", "store", tmp_path / "remote")
+    shell(project, "git", "add", "--all")
+    shell(project, "git", "commit", "--quiet", "--message", "share")
+    shell(project, *dvc, "push")
+    shell(tmp_path, "git", "clone", "--quiet", "new", "copy")
+    shell(tmp_path / "copy", *dvc, "pull", "--allow-missing")
+    assert (tmp_path / "copy/data/raw/mine/text.txt").read_bytes() == text.read_bytes()
+
+
 def test_init_with_no_data_writes_the_demos(tmp_path):
     cli(tmp_path, "init", ".")
     assert (tmp_path / "params.yaml").read_text() == (ROOT / "params.yaml").read_text()

@@ -26,7 +26,8 @@ from rankgan.project.sizing import choose_sizes, experiment_block
 _METHODS = {"oracle": "rankgan", "text": "rankgan, constant_reward", "captions": "ggan, cal"}
 _IGNORED = (
     *("/.rankgan/", "/.venv/", "/runs/", "/dvc_plots/", "*.partial"),
-    *("/data/*", "!/data/raw/", "/data/raw/*", "!/data/raw/*.dvc"),
+    # With a plain *, DVC would take data/raw itself as ignored and miss its .dvc files.
+    *("/data/prepared/", "/data/features/", "/data/raw/?*", "!/data/raw/*.dvc"),
 )
 
 
