@@ -79,13 +79,14 @@ def growth(runtime: Runtime, scratch: Path) -> Figures:
 
 
 def coco_memory(runtime: Runtime, scratch: Path) -> Figures:
-    """Stages at COCO's data size and the paper's model size, for a few updates each."""
+    """Stages at COCO's data size, for a few updates each, with encoders of the paper's size."""
     experiment = {
         "kind": "captions",
         "data": {"captions": "c.csv", "precomputed": "f.h5", "validation": 5000, "test": 5000},
         "encoder": {"steps": 2},
         "adversarial": {
             "rounds": 1,
+            "rollouts": 2,
             "adversary_pretrain_steps": 1,
             "adversary_steps": 1,
             "monitor_samples": 64,
@@ -109,9 +110,9 @@ def coco_memory(runtime: Runtime, scratch: Path) -> Figures:
 
 
 def _stand_in_for_pretraining(project: Path, runtime: Runtime) -> None:
-    """An epoch would take a CPU hours, so write a model that ends its captions as if trained."""
+    """An epoch takes a CPU hours, so write a narrow model that ends captions as if trained."""
     corpus = Corpus(project / "data/prepared/x", project / "data/features/x.h5", runtime.device)
-    generator = synthetic.generator(512, corpus.space, corpus.feature_size, runtime.device)
+    generator = synthetic.generator(64, corpus.space, corpus.feature_size, runtime.device)
     extractor = corpus.store.extractor if corpus.store else None
     folder = project / Layout("x").model("mle", 0)
     folder.parent.mkdir(parents=True)
