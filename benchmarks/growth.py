@@ -1,7 +1,6 @@
 """How time and memory grow with the corpus, the images and the rollouts."""
 
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -10,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 from benchmarks import jobs, synthetic
 from benchmarks.harness import measure
-from rankgan.core.files import write_json, write_text
+from rankgan.core.files import MEGABYTE, write_json, write_text
 from rankgan.core.layout import Layout
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
@@ -33,14 +33,16 @@ def _stage(project: Path, *arguments: str) -> Figures:
     """A whole stage in a process of its own, with that process's peak memory."""
     start = time.perf_counter()
     environment = os.environ | {"PYTHONPATH": str(PACKAGE.parent)}
-    process = subprocess.Popen(
+    process = psutil.Popen(
         [sys.executable, "-m", "stages", *arguments], cwd=project, env=environment
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    peak = 0  # sampled, because a child's ru_maxrss starts at its parent's
+    while process.poll() is None:
+        peak = max(peak, process.memory_info().rss)
+        time.sleep(0.02)
+    if process.returncode:
         raise RuntimeError(f"rankgan {' '.join(arguments)} failed")
-    unit = 2**20 if sys.platform == "darwin" else 2**10
-    return {"seconds": time.perf_counter() - start, "peak_mb": usage.ru_maxrss / unit}
+    return {"seconds": time.perf_counter() - start, "peak_mb": peak / MEGABYTE}
 
 
 def _project(folder: Path, runtime: Runtime, experiment: dict[str, Any]) -> Path:
