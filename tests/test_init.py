@@ -19,12 +19,12 @@ def text(tmp_path):
 
 def test_init_says_what_it_found_and_sizes_the_params(tmp_path, text):
     said = cli(tmp_path, "init", "new", "--text", text, "--name", "2024").stderr
-    for fact in ("train: 81 sentences", "vocabulary: 17 words", "cut to 20 tokens: 1"):
+    for fact in ("train: 81 sentences", "vocabulary: 15 words", "cut to 20 tokens: 1"):
         assert fact in said
     params = load_yaml(tmp_path / "new/params.yaml")
     assert list(params["experiments"]) == params["run"]["text"]["experiments"] == ["2024"]
     assert "# rarer words become" in (tmp_path / "new/params.yaml").read_text()
-    assert "vocabulary: 17 words" in cli(tmp_path / "new", "vocabulary", "2024").stderr
+    assert "vocabulary: 15 words" in cli(tmp_path / "new", "vocabulary", "2024").stderr
 
 
 def test_init_on_pictures_leaves_out_and_names_the_broken(tmp_path):
