@@ -6,18 +6,9 @@ stages:
     - demo
     deps:
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
-    - rankgan/data/__init__.py
-    - rankgan/data/scenes.py
+    - rankgan/core
+    - rankgan/preparation/__init__.py
+    - rankgan/preparation/scenes.py
     - stages/__init__.py
     - stages/common.py
     - stages/demo.py
@@ -40,43 +31,16 @@ stages:
     deps:
     - data/raw/${item.experiment}
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/parallel.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/runtime.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
-    - rankgan/data/__init__.py
-    - rankgan/data/caption_files.py
-    - rankgan/data/caption_tables.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/pictures.py
-    - rankgan/data/preparation.py
-    - rankgan/data/prepared.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/text_files.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/core
+    - rankgan/data
     - rankgan/decoding/__init__.py
     - rankgan/decoding/sampling.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/oracle.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
+    - rankgan/models
+    - rankgan/preparation
     - rankgan/training/__init__.py
     - rankgan/training/oracle_data.py
+    - rankgan/vision/__init__.py
+    - rankgan/vision/pictures.py
     - stages/__init__.py
     - stages/common.py
     - stages/oracle.py
@@ -99,34 +63,10 @@ stages:
     - data/prepared/${item.experiment}
     - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/decoding/__init__.py
-    - rankgan/decoding/beam.py
-    - rankgan/decoding/rollouts.py
-    - rankgan/decoding/sampling.py
-    - rankgan/metrics/__init__.py
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/text.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/oracle.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
-    - rankgan/models/text_cnn.py
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/metrics
+    - rankgan/models
     - rankgan/rewards/__init__.py
     - rankgan/rewards/base.py
     - rankgan/training/__init__.py
@@ -151,7 +91,7 @@ stages:
     - runtime.threads
     - runtime.precision
     - runtime.deterministic
-    - evaluate
+    - evaluate.text
     - experiments.${item.experiment}.evaluate
     deps:
     - data/prepared/${item.experiment}
@@ -159,39 +99,11 @@ stages:
     - runs/${item.experiment}/models/mle_best/${item.seed}
     - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/decoding/__init__.py
-    - rankgan/decoding/beam.py
-    - rankgan/decoding/captions.py
-    - rankgan/decoding/sampling.py
-    - rankgan/evaluation/__init__.py
-    - rankgan/evaluation/captions.py
-    - rankgan/evaluation/settings.py
-    - rankgan/evaluation/text.py
-    - rankgan/metrics/__init__.py
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/coco.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/embedding.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/word_use.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/oracle.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/evaluation
+    - rankgan/metrics
+    - rankgan/models
     - stages/__init__.py
     - stages/common.py
     - stages/evaluate.py
@@ -222,34 +134,10 @@ stages:
     - runs/${item.experiment}/models/mle_best/${item.seed}
     - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/decoding/__init__.py
-    - rankgan/decoding/beam.py
-    - rankgan/decoding/rollouts.py
-    - rankgan/decoding/sampling.py
-    - rankgan/metrics/__init__.py
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/text.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/oracle.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
-    - rankgan/models/text_cnn.py
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/metrics
+    - rankgan/models
     - rankgan/rewards/__init__.py
     - rankgan/rewards/base.py
     - rankgan/rewards/cal.py
@@ -280,89 +168,110 @@ stages:
     - runtime.threads
     - runtime.precision
     - runtime.deterministic
-    - evaluate
+    - evaluate.text
     - experiments.${item.experiment}.evaluate
     deps:
     - data/prepared/${item.experiment}
     - runs/${item.experiment}/models/${item.method}/${item.seed}
     - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/decoding/__init__.py
-    - rankgan/decoding/beam.py
-    - rankgan/decoding/captions.py
-    - rankgan/decoding/sampling.py
-    - rankgan/evaluation/__init__.py
-    - rankgan/evaluation/captions.py
-    - rankgan/evaluation/settings.py
-    - rankgan/evaluation/text.py
-    - rankgan/metrics/__init__.py
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/coco.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/embedding.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/word_use.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/oracle.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/evaluation
+    - rankgan/metrics
+    - rankgan/models
     - stages/__init__.py
     - stages/common.py
     - stages/evaluate.py
     - stages/inputs.py
     outs:
     - runs/${item.experiment}/scores/${item.method}/${item.seed}
+  adversarial_variant_oracle:
+    matrix:
+      experiment: ${run.oracle.experiments}
+      variant: ${run.oracle.variants}
+      seed: ${run.oracle.seeds}
+    cmd: python -m stages.adversarial ${item.experiment} ${item.variant} --seed ${item.seed}
+    params:
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
+    - experiments.${item.experiment}.variants.${item.variant}
+    - adversarial
+    - methods
+    - experiments.${item.experiment}.adversarial
+    - experiments.${item.experiment}.methods
+    deps:
+    - data/prepared/${item.experiment}
+    - runs/${item.experiment}/models/mle/${item.seed}
+    - runs/${item.experiment}/models/mle_best/${item.seed}
+    - rankgan/__init__.py
+    - rankgan/core
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/metrics
+    - rankgan/models
+    - rankgan/rewards
+    - rankgan/training/__init__.py
+    - rankgan/training/adversarial.py
+    - rankgan/training/loop.py
+    - rankgan/training/monitor.py
+    - rankgan/training/policy_gradient.py
+    - stages/__init__.py
+    - stages/adversarial.py
+    - stages/common.py
+    - stages/inputs.py
+    outs:
+    - runs/${item.experiment}/models/${item.variant}/${item.seed}
+  evaluate_variant_oracle:
+    matrix:
+      experiment: ${run.oracle.experiments}
+      variant: ${run.oracle.variants}
+      seed: ${run.oracle.seeds}
+    cmd: python -m stages.evaluate ${item.experiment} ${item.variant} --seed ${item.seed}
+    params:
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
+    - evaluate.text
+    - experiments.${item.experiment}.evaluate
+    deps:
+    - data/prepared/${item.experiment}
+    - runs/${item.experiment}/models/${item.variant}/${item.seed}
+    - rankgan/__init__.py
+    - rankgan/core
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/evaluation
+    - rankgan/metrics
+    - rankgan/models
+    - stages/__init__.py
+    - stages/common.py
+    - stages/evaluate.py
+    - stages/inputs.py
+    outs:
+    - runs/${item.experiment}/scores/${item.variant}/${item.seed}
   report_oracle:
     matrix:
       experiment: ${run.oracle.experiments}
     cmd: python -m stages.report ${item.experiment}
     params:
     - run.oracle.methods
+    - run.oracle.variants
     - run.oracle.seeds
     - report
     - experiments.${item.experiment}.report
     deps:
     - runs/${item.experiment}/scores
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/runs.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
-    - rankgan/data/__init__.py
-    - rankgan/data/pictures.py
-    - rankgan/reporting/__init__.py
-    - rankgan/reporting/claims.py
-    - rankgan/reporting/document.py
-    - rankgan/reporting/evidence.py
-    - rankgan/reporting/examples.py
-    - rankgan/reporting/figures.py
-    - rankgan/reporting/page.html.j2
-    - rankgan/reporting/papers.py
-    - rankgan/reporting/report.py
-    - rankgan/reporting/results.py
-    - rankgan/reporting/sheets.py
-    - rankgan/reporting/tables.py
+    - rankgan/core
+    - rankgan/reporting
+    - rankgan/vision/__init__.py
+    - rankgan/vision/pictures.py
     - stages/__init__.py
     - stages/common.py
     - stages/report.py
@@ -385,27 +294,11 @@ stages:
     deps:
     - data/raw/${item.experiment}
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
-    - rankgan/data/__init__.py
-    - rankgan/data/caption_files.py
-    - rankgan/data/caption_tables.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/pictures.py
-    - rankgan/data/preparation.py
-    - rankgan/data/prepared.py
-    - rankgan/data/splits.py
-    - rankgan/data/text_files.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/core
+    - rankgan/data
+    - rankgan/preparation
+    - rankgan/vision/__init__.py
+    - rankgan/vision/pictures.py
     - stages/__init__.py
     - stages/common.py
     - stages/vocabulary.py
@@ -428,34 +321,10 @@ stages:
     - data/prepared/${item.experiment}
     - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/decoding/__init__.py
-    - rankgan/decoding/beam.py
-    - rankgan/decoding/rollouts.py
-    - rankgan/decoding/sampling.py
-    - rankgan/metrics/__init__.py
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/text.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/oracle.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
-    - rankgan/models/text_cnn.py
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/metrics
+    - rankgan/models
     - rankgan/rewards/__init__.py
     - rankgan/rewards/base.py
     - rankgan/training/__init__.py
@@ -480,7 +349,7 @@ stages:
     - runtime.threads
     - runtime.precision
     - runtime.deterministic
-    - evaluate
+    - evaluate.text
     - experiments.${item.experiment}.evaluate
     deps:
     - data/prepared/${item.experiment}
@@ -488,39 +357,11 @@ stages:
     - runs/${item.experiment}/models/mle_best/${item.seed}
     - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/decoding/__init__.py
-    - rankgan/decoding/beam.py
-    - rankgan/decoding/captions.py
-    - rankgan/decoding/sampling.py
-    - rankgan/evaluation/__init__.py
-    - rankgan/evaluation/captions.py
-    - rankgan/evaluation/settings.py
-    - rankgan/evaluation/text.py
-    - rankgan/metrics/__init__.py
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/coco.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/embedding.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/word_use.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/oracle.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/evaluation
+    - rankgan/metrics
+    - rankgan/models
     - stages/__init__.py
     - stages/common.py
     - stages/evaluate.py
@@ -551,34 +392,10 @@ stages:
     - runs/${item.experiment}/models/mle_best/${item.seed}
     - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/decoding/__init__.py
-    - rankgan/decoding/beam.py
-    - rankgan/decoding/rollouts.py
-    - rankgan/decoding/sampling.py
-    - rankgan/metrics/__init__.py
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/text.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/oracle.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
-    - rankgan/models/text_cnn.py
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/metrics
+    - rankgan/models
     - rankgan/rewards/__init__.py
     - rankgan/rewards/base.py
     - rankgan/rewards/cal.py
@@ -609,89 +426,110 @@ stages:
     - runtime.threads
     - runtime.precision
     - runtime.deterministic
-    - evaluate
+    - evaluate.text
     - experiments.${item.experiment}.evaluate
     deps:
     - data/prepared/${item.experiment}
     - runs/${item.experiment}/models/${item.method}/${item.seed}
     - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/decoding/__init__.py
-    - rankgan/decoding/beam.py
-    - rankgan/decoding/captions.py
-    - rankgan/decoding/sampling.py
-    - rankgan/evaluation/__init__.py
-    - rankgan/evaluation/captions.py
-    - rankgan/evaluation/settings.py
-    - rankgan/evaluation/text.py
-    - rankgan/metrics/__init__.py
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/coco.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/embedding.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/word_use.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/oracle.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/evaluation
+    - rankgan/metrics
+    - rankgan/models
     - stages/__init__.py
     - stages/common.py
     - stages/evaluate.py
     - stages/inputs.py
     outs:
     - runs/${item.experiment}/scores/${item.method}/${item.seed}
+  adversarial_variant_text:
+    matrix:
+      experiment: ${run.text.experiments}
+      variant: ${run.text.variants}
+      seed: ${run.text.seeds}
+    cmd: python -m stages.adversarial ${item.experiment} ${item.variant} --seed ${item.seed}
+    params:
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
+    - experiments.${item.experiment}.variants.${item.variant}
+    - adversarial
+    - methods
+    - experiments.${item.experiment}.adversarial
+    - experiments.${item.experiment}.methods
+    deps:
+    - data/prepared/${item.experiment}
+    - runs/${item.experiment}/models/mle/${item.seed}
+    - runs/${item.experiment}/models/mle_best/${item.seed}
+    - rankgan/__init__.py
+    - rankgan/core
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/metrics
+    - rankgan/models
+    - rankgan/rewards
+    - rankgan/training/__init__.py
+    - rankgan/training/adversarial.py
+    - rankgan/training/loop.py
+    - rankgan/training/monitor.py
+    - rankgan/training/policy_gradient.py
+    - stages/__init__.py
+    - stages/adversarial.py
+    - stages/common.py
+    - stages/inputs.py
+    outs:
+    - runs/${item.experiment}/models/${item.variant}/${item.seed}
+  evaluate_variant_text:
+    matrix:
+      experiment: ${run.text.experiments}
+      variant: ${run.text.variants}
+      seed: ${run.text.seeds}
+    cmd: python -m stages.evaluate ${item.experiment} ${item.variant} --seed ${item.seed}
+    params:
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
+    - evaluate.text
+    - experiments.${item.experiment}.evaluate
+    deps:
+    - data/prepared/${item.experiment}
+    - runs/${item.experiment}/models/${item.variant}/${item.seed}
+    - rankgan/__init__.py
+    - rankgan/core
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/evaluation
+    - rankgan/metrics
+    - rankgan/models
+    - stages/__init__.py
+    - stages/common.py
+    - stages/evaluate.py
+    - stages/inputs.py
+    outs:
+    - runs/${item.experiment}/scores/${item.variant}/${item.seed}
   report_text:
     matrix:
       experiment: ${run.text.experiments}
     cmd: python -m stages.report ${item.experiment}
     params:
     - run.text.methods
+    - run.text.variants
     - run.text.seeds
     - report
     - experiments.${item.experiment}.report
     deps:
     - runs/${item.experiment}/scores
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/runs.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
-    - rankgan/data/__init__.py
-    - rankgan/data/pictures.py
-    - rankgan/reporting/__init__.py
-    - rankgan/reporting/claims.py
-    - rankgan/reporting/document.py
-    - rankgan/reporting/evidence.py
-    - rankgan/reporting/examples.py
-    - rankgan/reporting/figures.py
-    - rankgan/reporting/page.html.j2
-    - rankgan/reporting/papers.py
-    - rankgan/reporting/report.py
-    - rankgan/reporting/results.py
-    - rankgan/reporting/sheets.py
-    - rankgan/reporting/tables.py
+    - rankgan/core
+    - rankgan/reporting
+    - rankgan/vision/__init__.py
+    - rankgan/vision/pictures.py
     - stages/__init__.py
     - stages/common.py
     - stages/report.py
@@ -714,27 +552,11 @@ stages:
     deps:
     - data/raw/${item.experiment}
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
-    - rankgan/data/__init__.py
-    - rankgan/data/caption_files.py
-    - rankgan/data/caption_tables.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/pictures.py
-    - rankgan/data/preparation.py
-    - rankgan/data/prepared.py
-    - rankgan/data/splits.py
-    - rankgan/data/text_files.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/core
+    - rankgan/data
+    - rankgan/preparation
+    - rankgan/vision/__init__.py
+    - rankgan/vision/pictures.py
     - stages/__init__.py
     - stages/common.py
     - stages/vocabulary.py
@@ -756,26 +578,12 @@ stages:
     - data/raw/${item.experiment}
     - data/prepared/${item.experiment}/images.json
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/parallel.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/runtime.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
+    - rankgan/core
     - rankgan/data/__init__.py
     - rankgan/data/feature_store.py
-    - rankgan/data/pictures.py
-    - rankgan/models/__init__.py
-    - rankgan/models/backbone.py
-    - rankgan/models/resnet.py
     - rankgan/training/__init__.py
     - rankgan/training/extraction.py
+    - rankgan/vision
     - stages/__init__.py
     - stages/common.py
     - stages/features.py
@@ -799,34 +607,10 @@ stages:
     - data/features/${item.experiment}.h5
     - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/decoding/__init__.py
-    - rankgan/decoding/beam.py
-    - rankgan/decoding/rollouts.py
-    - rankgan/decoding/sampling.py
-    - rankgan/metrics/__init__.py
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/text.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/oracle.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
-    - rankgan/models/text_cnn.py
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/metrics
+    - rankgan/models
     - rankgan/rewards/__init__.py
     - rankgan/rewards/base.py
     - rankgan/training/__init__.py
@@ -856,22 +640,11 @@ stages:
     - data/features/${item.experiment}.h5
     - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/sequences.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/metrics/__init__.py
     - rankgan/metrics/embedding.py
     - rankgan/metrics/java.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
+    - rankgan/models
     - rankgan/training/__init__.py
     - rankgan/training/encoder.py
     - rankgan/training/loop.py
@@ -892,7 +665,7 @@ stages:
     - runtime.threads
     - runtime.precision
     - runtime.deterministic
-    - evaluate
+    - evaluate.captions
     - experiments.${item.experiment}.evaluate
     deps:
     - data/prepared/${item.experiment}
@@ -901,39 +674,11 @@ stages:
     - runs/${item.experiment}/models/mle/${item.seed}
     - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/decoding/__init__.py
-    - rankgan/decoding/beam.py
-    - rankgan/decoding/captions.py
-    - rankgan/decoding/sampling.py
-    - rankgan/evaluation/__init__.py
-    - rankgan/evaluation/captions.py
-    - rankgan/evaluation/settings.py
-    - rankgan/evaluation/text.py
-    - rankgan/metrics/__init__.py
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/coco.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/embedding.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/word_use.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/oracle.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/evaluation
+    - rankgan/metrics
+    - rankgan/models
     - stages/__init__.py
     - stages/common.py
     - stages/evaluate.py
@@ -963,34 +708,10 @@ stages:
     - runs/${item.experiment}/models/mle/${item.seed}
     - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/decoding/__init__.py
-    - rankgan/decoding/beam.py
-    - rankgan/decoding/rollouts.py
-    - rankgan/decoding/sampling.py
-    - rankgan/metrics/__init__.py
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/text.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/oracle.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
-    - rankgan/models/text_cnn.py
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/metrics
+    - rankgan/models
     - rankgan/rewards/__init__.py
     - rankgan/rewards/base.py
     - rankgan/rewards/cal.py
@@ -1023,7 +744,7 @@ stages:
     - runtime.threads
     - runtime.precision
     - runtime.deterministic
-    - evaluate
+    - evaluate.captions
     - experiments.${item.experiment}.evaluate
     deps:
     - data/prepared/${item.experiment}
@@ -1032,45 +753,88 @@ stages:
     - runs/${item.experiment}/models/${item.method}/${item.seed}
     - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/decoding/__init__.py
-    - rankgan/decoding/beam.py
-    - rankgan/decoding/captions.py
-    - rankgan/decoding/sampling.py
-    - rankgan/evaluation/__init__.py
-    - rankgan/evaluation/captions.py
-    - rankgan/evaluation/settings.py
-    - rankgan/evaluation/text.py
-    - rankgan/metrics/__init__.py
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/coco.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/embedding.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/word_use.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/oracle.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/evaluation
+    - rankgan/metrics
+    - rankgan/models
     - stages/__init__.py
     - stages/common.py
     - stages/evaluate.py
     - stages/inputs.py
     outs:
     - runs/${item.experiment}/scores/${item.method}/${item.seed}
+  adversarial_variant_captions:
+    matrix:
+      experiment: ${run.captions.experiments}
+      variant: ${run.captions.variants}
+      seed: ${run.captions.seeds}
+    cmd: python -m stages.adversarial ${item.experiment} ${item.variant} --seed ${item.seed}
+    params:
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
+    - experiments.${item.experiment}.variants.${item.variant}
+    - adversarial
+    - methods
+    - experiments.${item.experiment}.adversarial
+    - experiments.${item.experiment}.methods
+    deps:
+    - data/prepared/${item.experiment}
+    - data/features/${item.experiment}.h5
+    - runs/${item.experiment}/models/mle/${item.seed}
+    - rankgan/__init__.py
+    - rankgan/core
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/metrics
+    - rankgan/models
+    - rankgan/rewards
+    - rankgan/training/__init__.py
+    - rankgan/training/adversarial.py
+    - rankgan/training/loop.py
+    - rankgan/training/monitor.py
+    - rankgan/training/policy_gradient.py
+    - stages/__init__.py
+    - stages/adversarial.py
+    - stages/common.py
+    - stages/inputs.py
+    outs:
+    - runs/${item.experiment}/models/${item.variant}/${item.seed}
+  evaluate_variant_captions:
+    matrix:
+      experiment: ${run.captions.experiments}
+      variant: ${run.captions.variants}
+      seed: ${run.captions.seeds}
+    cmd: python -m stages.evaluate ${item.experiment} ${item.variant} --seed ${item.seed}
+    params:
+    - runtime.device
+    - runtime.processes
+    - runtime.threads
+    - runtime.precision
+    - runtime.deterministic
+    - evaluate.captions
+    - experiments.${item.experiment}.evaluate
+    deps:
+    - data/prepared/${item.experiment}
+    - data/features/${item.experiment}.h5
+    - runs/${item.experiment}/encoder
+    - runs/${item.experiment}/models/${item.variant}/${item.seed}
+    - rankgan/__init__.py
+    - rankgan/core
+    - rankgan/data
+    - rankgan/decoding
+    - rankgan/evaluation
+    - rankgan/metrics
+    - rankgan/models
+    - stages/__init__.py
+    - stages/common.py
+    - stages/evaluate.py
+    - stages/inputs.py
+    outs:
+    - runs/${item.experiment}/scores/${item.variant}/${item.seed}
   compare:
     matrix:
       experiment: ${run.captions.experiments}
@@ -1082,6 +846,7 @@ stages:
     - runtime.precision
     - runtime.deterministic
     - run.captions.methods
+    - run.captions.variants
     - run.captions.seeds
     - compare
     - evaluate
@@ -1095,36 +860,11 @@ stages:
     - runs/${item.experiment}/scores
     - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/decoding/__init__.py
-    - rankgan/decoding/beam.py
-    - rankgan/decoding/captions.py
-    - rankgan/decoding/sampling.py
+    - rankgan/data
+    - rankgan/decoding
     - rankgan/evaluation
-    - rankgan/metrics/__init__.py
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/coco.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/embedding.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/word_use.py
-    - rankgan/models/__init__.py
-    - rankgan/models/generator.py
-    - rankgan/models/image_input.py
-    - rankgan/models/joint_encoder.py
-    - rankgan/models/model_file.py
-    - rankgan/models/oracle.py
-    - rankgan/models/recurrent.py
-    - rankgan/models/softmax.py
+    - rankgan/metrics
+    - rankgan/models
     - stages/__init__.py
     - stages/common.py
     - stages/compare.py
@@ -1137,6 +877,7 @@ stages:
     cmd: python -m stages.report ${item.experiment}
     params:
     - run.captions.methods
+    - run.captions.variants
     - run.captions.seeds
     - report
     - experiments.${item.experiment}.report
@@ -1146,31 +887,10 @@ stages:
     - data/prepared/${item.experiment}
     - data/raw/${item.experiment}
     - rankgan/__init__.py
-    - rankgan/core/__init__.py
-    - rankgan/core/console.py
-    - rankgan/core/errors.py
-    - rankgan/core/files.py
-    - rankgan/core/job.py
-    - rankgan/core/layout.py
-    - rankgan/core/params.py
-    - rankgan/core/randomness.py
-    - rankgan/core/runs.py
-    - rankgan/core/settings.py
-    - rankgan/core/sources.py
-    - rankgan/data/__init__.py
-    - rankgan/data/pictures.py
-    - rankgan/reporting/__init__.py
-    - rankgan/reporting/claims.py
-    - rankgan/reporting/document.py
-    - rankgan/reporting/evidence.py
-    - rankgan/reporting/examples.py
-    - rankgan/reporting/figures.py
-    - rankgan/reporting/page.html.j2
-    - rankgan/reporting/papers.py
-    - rankgan/reporting/report.py
-    - rankgan/reporting/results.py
-    - rankgan/reporting/sheets.py
-    - rankgan/reporting/tables.py
+    - rankgan/core
+    - rankgan/reporting
+    - rankgan/vision/__init__.py
+    - rankgan/vision/pictures.py
     - stages/__init__.py
     - stages/common.py
     - stages/report.py

@@ -1,17 +1,21 @@
-# What `dvc repro` runs: every listed method and seed, on every listed experiment of that kind.
+# What `dvc repro` runs: every listed method, variant and seed, on every listed experiment of that
+# kind. A variant is a method with other settings, named in the experiment's `variants` block.
 # MLE and the row for human text always run. An empty list of experiments turns a kind off.
 run:
   oracle:
     experiments: [demo_oracle]
     methods: [rankgan, constant_reward]
+    variants: []
     seeds: [0]
   text:
     experiments: [demo_text]
     methods: [seqgan, rankgan]
+    variants: []
     seeds: [0]
   captions:
     experiments: [demo_scenes]
     methods: [ggan, cal]
+    variants: []
     seeds: [0]
 
 runtime:
@@ -119,6 +123,12 @@ methods:
     references: 16
     network: {embedding: 64, dropout: 0.25}
     adversarial: {batch_size: 32, baseline: none}
+  rankgan_ngrams:
+    gamma: 4.0
+    references: 4
+    comparisons: 4
+    network: {order: 2, embedding: 16}
+    adversarial: {adversary_pretrain_steps: 200, adversary_lr: 0.03}
   ggan:
     network: {embedding: 512, hidden: 512, dropout: 0.0}
   ggan_no_reg:
@@ -210,6 +220,7 @@ experiments:
       seqgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
       rankgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
       rankgan_authors: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
+      rankgan_ngrams: {}
       constant_reward: {}
       shuffled_reward: {text: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}}
     evaluate: {text: {samples: 2000, diversity_samples: 500, sweep_samples: 1000}}
@@ -234,6 +245,7 @@ experiments:
       seqgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
       rankgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
       rankgan_authors: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
+      rankgan_ngrams: {}
       constant_reward: {}
       shuffled_reward: {text: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}}
     evaluate: {text: {samples: 2000, diversity_samples: 250, sweep_samples: 1000}}
@@ -297,6 +309,7 @@ experiments:
       seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan_ngrams: {}
       constant_reward: {}
       shuffled_reward:
         text: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
@@ -327,6 +340,7 @@ experiments:
       seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan_ngrams: {}
       constant_reward: {}
       shuffled_reward:
         text: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
@@ -357,6 +371,7 @@ experiments:
       seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan_ngrams: {}
       constant_reward: {}
       shuffled_reward:
         text: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
@@ -387,6 +402,7 @@ experiments:
       seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan_ngrams: {}
       constant_reward: {}
       shuffled_reward:
         text: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
@@ -427,12 +443,21 @@ experiments:
       ggan: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
       ggan_no_reg: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
       cal: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
-      scst: {}
-      cal_cider: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
+      scst: {adversarial: {rounds: 150, batch_size: 128, lr: 2.0e-4, monitor_every: 50}}
+      cal_cider:
+        cal_weight: 6.0
+        network: {embedding: 128, hidden: 256, dropout: 0.2}
+        adversarial: {rounds: 200, batch_size: 128, rollouts: 0, lr: 3.0e-4, monitor_every: 50}
       constant_reward: {}
       shuffled_reward: {captions: {network: {embedding: 128, hidden: 256, dropout: 0.2}}}
     encoder: {network: {embedding: 128, hidden: 256}, steps: 600, lr: 0.003}
-    evaluate: {captions: {scoring: {tokenizer: ptb, meteor: true}}}
+    evaluate:
+      captions:
+        scoring: {tokenizer: ptb, meteor: true}
+        decodings:
+          greedy: null
+          rerank_cold: {strategy: sample, temperature: 0.3, noise: true, candidates: 16}
+        headline: {cal_cider: rerank_cold}
     compare: {}
     report:
       paper: coco
@@ -471,6 +496,7 @@ experiments:
       seqgan: {adversarial: {adversary_steps: 2340}}
       rankgan: {adversarial: {batch_size: 32}}
       rankgan_authors: {}
+      rankgan_ngrams: {}
       constant_reward: {adversarial: {batch_size: 32}}
       shuffled_reward: {adversarial: {batch_size: 32}}
     evaluate: {text: {samples: 10000}}
@@ -487,6 +513,7 @@ experiments:
       seqgan: {adversarial: {adversary_steps: 2600}}
       rankgan: {adversarial: {batch_size: 32}}
       rankgan_authors: {}
+      rankgan_ngrams: {}
       constant_reward: {adversarial: {batch_size: 32}}
       shuffled_reward: {adversarial: {batch_size: 32}}
     evaluate: {}
@@ -503,6 +530,7 @@ experiments:
       seqgan: {adversarial: {adversary_steps: 2340}}
       rankgan: {adversarial: {batch_size: 32}}
       rankgan_authors: {}
+      rankgan_ngrams: {}
       constant_reward: {adversarial: {batch_size: 32}}
       shuffled_reward: {adversarial: {batch_size: 32}}
     evaluate: {}
@@ -519,6 +547,7 @@ experiments:
       seqgan: {adversarial: {adversary_steps: 540}}
       rankgan: {adversarial: {batch_size: 32}}
       rankgan_authors: {}
+      rankgan_ngrams: {}
       constant_reward: {adversarial: {batch_size: 32}}
       shuffled_reward: {adversarial: {batch_size: 32}}
     evaluate: {text: {diversity_samples: 200}}

@@ -20,11 +20,11 @@ from rankgan.core.runtime import Runtime
 from rankgan.core.sources import PACKAGE
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import write_features
-from rankgan.models.backbone import FeatureSettings
 from rankgan.models.model_file import Model
-from rankgan.models.resnet import ResNet, find_weights
 from rankgan.training.loop import save_run
 from rankgan.training.policy_gradient import advantages
+from rankgan.vision.backbone import FeatureSettings
+from rankgan.vision.resnet import ResNet, find_weights
 
 Figures = dict[str, Any]
 

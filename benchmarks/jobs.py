@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -19,15 +19,16 @@ from rankgan.decoding import sampling
 from rankgan.metrics.cider import Cider
 from rankgan.metrics.ngrams import Sentences
 from rankgan.metrics.text import References
-from rankgan.models.backbone import FeatureSettings
 from rankgan.models.generator import Generator
-from rankgan.models.resnet import ResNet, find_weights, load_resnet
+from rankgan.models.text_cnn import AUTHORS_FILTERS, TextCNN, TextCNNSettings
 from rankgan.rewards import cal, rankgan
 from rankgan.rewards.base import Adversary
 from rankgan.training.extraction import Extraction
 from rankgan.training.likelihood import likelihood_loss
 from rankgan.training.loop import Learner, Loop
 from rankgan.training.policy_gradient import advantages, generate
+from rankgan.vision.backbone import FeatureSettings
+from rankgan.vision.resnet import ResNet, find_weights, load_resnet
 
 BATCH, ROLLOUTS = 64, 16
 
@@ -45,7 +46,7 @@ def ranker_setup(runtime: Runtime) -> tuple[Generator, rankgan.RankGAN, Batch, B
     space = synthetic.ORACLE_SPACE
     generator = synthetic.generator(32, space, 0, runtime.device)
     with initialising(Key(1)):
-        ranker = rankgan.RankGAN(rankgan.MethodSettings(), space)
+        ranker = rankgan.RankGAN(rankgan.RankSettings(), TextCNN(TextCNNSettings(), space))
     real = synthetic.batch(BATCH, space, 0, runtime.device)
     return generator, ranker.to(runtime.device).eval(), real, generate(generator, real, Key(2))
 
@@ -68,23 +69,25 @@ def _rewards(
 @torch.no_grad()
 def reward(runtime: Runtime, scratch: Path) -> Comparison:
     setup = _, ranker, real, _ = ranker_setup(runtime)
+    network = cast(TextCNN, ranker.network)
 
     def floor(_: dict[str, Any]) -> dict[str, Any]:
         """The time that the matrix products need at this machine's best rate."""
         square = torch.ones(2048, 2048, device=runtime.device)
         best = min(measure(lambda: square @ square, runtime.device)[0] for _ in range(5))
         rate, sentences, draws = 2048**3 / best, BATCH * ROLLOUTS * 19, BATCH * ROLLOUTS * 190
-        filters = ranker.settings.network.filters
-        convolutions = sentences * sum((21 - width) * width * 64 * n for width, n in filters)
-        tables = 5000 * sum(width * 64 * n for width, n in filters)
-        rest = sentences * 2 * ranker.network.size**2 + draws * (32 * 5000 + 64 * 128)
+        convolutions = sentences * sum(
+            (21 - width) * width * 64 * n for width, n in AUTHORS_FILTERS
+        )
+        tables = 5000 * sum(width * 64 * n for width, n in AUTHORS_FILTERS)
+        rest = sentences * 2 * network.size**2 + draws * (32 * 5000 + 64 * 128)
         return {
             "gflops": 2 * rate / 1e9,
             "matmul_seconds": (rest + tables) / rate,
             "plain_matmul_seconds": (rest + convolutions) / rate,
         }
 
-    plain = textbook.rank_scorer(ranker.network, real.tokens, ranker.settings.gamma)
+    plain = textbook.rank_scorer(network, real.tokens, ranker.settings.gamma)
     return _rewards(runtime, setup, plain, floor)
 
 

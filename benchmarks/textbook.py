@@ -12,11 +12,11 @@ from torch import Tensor, nn
 from torchvision import transforms
 
 from rankgan.data.sequences import Batch
-from rankgan.models.backbone import CROP, Extractor
 from rankgan.models.generator import Generator
 from rankgan.models.joint_encoder import JointEncoder
-from rankgan.models.resnet import MEAN, STD
 from rankgan.models.text_cnn import TextCNN
+from rankgan.vision.backbone import CROP, Extractor
+from rankgan.vision.resnet import MEAN, STD
 
 
 def _first_state(generator: Generator, batch: Batch) -> tuple[Tensor, Tensor]:

@@ -10,17 +10,17 @@ import torch
 from rankgan.core.errors import UserError
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, pick_device
-from rankgan.data.pictures import find_pictures
-from rankgan.data.text_files import read_lines
 from rankgan.data.tokenizer import Tokenizer, tokenize
 from rankgan.data.vocabulary import UNKNOWN, VocabularySettings
 from rankgan.decoding import sampling
 from rankgan.decoding.captions import Decoding, Strategy, write_out
 from rankgan.metrics import text
 from rankgan.metrics.likelihood import oracle_nll
-from rankgan.models.backbone import Extractor
 from rankgan.models.model_file import load_model
 from rankgan.models.oracle import load_oracle
+from rankgan.preparation.text_files import read_lines
+from rankgan.vision.backbone import Extractor
+from rankgan.vision.pictures import find_pictures
 
 PathLike = str | os.PathLike[str]
 MAX_SAMPLES = 1_000_000
@@ -146,7 +146,7 @@ def _pictures(sources: Iterable[PathLike]) -> list[Path]:
 def _features(
     paths: list[Path], extractor: Extractor, weights: PathLike | None, runtime: Runtime
 ) -> torch.Tensor:
-    from rankgan.models.resnet import ResNet, find_weights  # torchvision is slow to import
+    from rankgan.vision.resnet import ResNet, find_weights  # torchvision is slow to import
 
     if extractor.backbone == "other":
         raise UserError("this model was trained on features that rankgan cannot make from pictures")

@@ -9,16 +9,17 @@ from .common import Device, Experiment, Seed, launch, run
 
 def adversarial(
     experiment: Experiment,
-    method: Annotated[str, typer.Argument(help="rankgan, seqgan, cal, ggan, scst, ...")],
+    method: Annotated[str, typer.Argument(help="rankgan, seqgan, cal, ..., or a variant.")],
     seed: Seed = 0,
     device: Device = None,
 ) -> None:
     """Pretrain the method's adversary, then train the generator by policy gradient."""
     from rankgan.core.job import Job
-    from rankgan.rewards.registry import load_method, method_file
+    from rankgan.rewards.registry import load_method, method_file, method_of
 
     job = Job(experiment, __file__)
-    job.uses_code(method_file(method))
+    base = method_of(method, job.params.variants(experiment))
+    job.uses_code(method_file(base))
     for key in job.keys("methods"):
         for name in job.params.get(key) or ():
             method_file(name)  # a misspelt block would be ignored in silence
@@ -31,10 +32,12 @@ def adversarial(
 
     from .inputs import check_java, open_corpus, open_model
 
-    module = load_method(method)
+    module = load_method(base)
     job.require_kind(*module.KINDS)
-    own = job.settings(module.MethodSettings, f"methods.{method}", without="adversarial")
-    settings = job.settings(AdversarialSettings, "adversarial", f"methods.{method}.adversarial")
+    blocks = [f"methods.{base}", f"variants.{method}"]
+    own = job.settings(module.MethodSettings, *blocks, without=("adversarial", "method"))
+    loops = ["adversarial", *(f"{block}.adversarial" for block in blocks)]
+    settings = job.settings(AdversarialSettings, *loops)
     machine = job.settings(RuntimeSettings, "runtime")
     check_java(job)
     launch(machine.processes, "adversarial", device, experiment, method, f"--seed={seed}")

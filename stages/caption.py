@@ -27,7 +27,7 @@ def caption(
     """Print `picture<TAB>caption` lines for files and folders."""
     from rankgan import api
     from rankgan.core.files import atomic, write_json
-    from rankgan.data.caption_files import coco_results
+    from rankgan.preparation.caption_files import coco_results
 
     options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
     options |= {"noise": noise, "candidates": candidates, "seed": seed, "weights": weights}

@@ -14,7 +14,7 @@ def compare(experiment: Experiment, device: Device = None) -> None:
     from rankgan.core.files import read_json, write_json
     from rankgan.core.layout import CAPTIONS_FILE
     from rankgan.core.randomness import Key
-    from rankgan.core.runs import HUMAN, RunSettings, baselines
+    from rankgan.core.runs import HUMAN, RunSettings
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.evaluation.comparison import CompareSettings, ablation, paper_protocol
     from rankgan.evaluation.settings import EvaluateSettings
@@ -24,7 +24,7 @@ def compare(experiment: Experiment, device: Device = None) -> None:
     settings = job.settings(CompareSettings, "compare")
     clusters = job.settings(EvaluateSettings, "evaluate").captions.clusters
     runs = job.settings(RunSettings, "run.captions")
-    methods = (*baselines(job.kind), *runs.methods)
+    methods = runs.rows(job.kind)
     with (
         start(job.settings(RuntimeSettings, "runtime"), device) as runtime,
         job.publish(job.paths.comparison) as (path,),

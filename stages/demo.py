@@ -7,7 +7,7 @@ def demo() -> None:
     """Generate the demos' raw data: drawn pictures, and captions from a grammar."""
     from rankgan.core.job import Job
     from rankgan.core.layout import Layout
-    from rankgan.data.scenes import DEMOS, DemoSettings, write_demos
+    from rankgan.preparation.scenes import DEMOS, DemoSettings, write_demos
 
     job = Job("demo_scenes", __file__)
     settings = job.settings(DemoSettings, "demo")

@@ -13,7 +13,7 @@ def features(experiment: Experiment, device: Device = None) -> None:
     from rankgan.core.files import read_json
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.data.feature_store import FeatureFile, write_features
-    from rankgan.models.backbone import FeatureSettings
+    from rankgan.vision.backbone import FeatureSettings
 
     settings = job.settings(FeatureSettings, "features")
     machine = job.settings(RuntimeSettings, "runtime")
@@ -27,8 +27,8 @@ def features(experiment: Experiment, device: Device = None) -> None:
                 write_features(path, names, given.blocks(names), described, job.provenance())
         return
 
-    from rankgan.models.resnet import ResNet, find_weights
     from rankgan.training.extraction import Extraction
+    from rankgan.vision.resnet import ResNet, find_weights
 
     remedy = f"Put the file in {job.paths.raw} and set features.weights to its name"
     weights = find_weights(settings.extractor(), job.paths.raw, remedy)

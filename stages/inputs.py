@@ -23,6 +23,7 @@ def open_corpus(job: Job, device: torch.device) -> Corpus:
 def open_model(job: Job, corpus: Corpus, method: str, seed: int) -> Model:
     pretrained = method in PRETRAINED[job.kind]
     known = [*PRETRAINED[job.kind], *(job.params.get("methods") or ())]
+    known += job.params.variants(job.experiment)
     if method not in known and not job.paths.model(method, seed).exists():
         raise UserError(f"unknown method '{method}'; {suggest(method, known)}")
     stage = f"pretrain {job.experiment}" if pretrained else f"adversarial {job.experiment} {method}"

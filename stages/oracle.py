@@ -11,8 +11,8 @@ def oracle(experiment: Experiment, device: Device = None) -> None:
     job.require_kind("oracle")
 
     from rankgan.core.runtime import RuntimeSettings, start
-    from rankgan.data.prepared import write_prepared
     from rankgan.models.oracle import ORACLE_FILE, OracleSettings, published_oracle, random_oracle
+    from rankgan.preparation.prepared import write_prepared
     from rankgan.training.oracle_data import draw_splits
 
     settings = job.settings(OracleSettings, "oracle")

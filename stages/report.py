@@ -10,7 +10,7 @@ from .common import Experiment, run
 def report(
     experiment: Experiment,
     method: Annotated[
-        list[str] | None, typer.Option(help="Repeatable. Default: run.KIND.methods.")
+        list[str] | None, typer.Option(help="Repeatable. Default: run.KIND.methods and variants.")
     ] = None,
     seed: Annotated[
         list[int] | None, typer.Option(help="Repeatable. Default: run.KIND.seeds.")
@@ -22,16 +22,15 @@ def report(
     job = Job(experiment, __file__)
 
     from rankgan.core.console import say, tracked
-    from rankgan.core.runs import RunSettings, baselines
+    from rankgan.core.runs import RunSettings
     from rankgan.reporting.report import ReportSettings, write_report
     from rankgan.reporting.results import Results
 
     settings = job.settings(ReportSettings, "report")
     listed = job.settings(RunSettings, f"run.{job.kind}")
-    listed = RunSettings.parse(
-        "options", {"methods": method or listed.methods, "seeds": seed or listed.seeds}
-    )
-    for name in tracked("report", (*baselines(job.kind), *listed.methods)):
+    methods = method or (*listed.methods, *listed.variants)
+    listed = RunSettings.parse("options", {"methods": methods, "seeds": seed or listed.seeds})
+    for name in tracked("report", listed.rows(job.kind)):
         for number in listed.seeds:
             job.watch(
                 job.paths.scores(name, number), f"evaluate {experiment} {name} --seed {number}"

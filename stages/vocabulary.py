@@ -11,10 +11,10 @@ def vocabulary(experiment: Experiment) -> None:
     job.require_kind("text", "captions")
 
     from rankgan.core.console import say
-    from rankgan.data.preparation import prepare_captions, prepare_text
-    from rankgan.data.prepared import write_prepared
     from rankgan.data.splits import DataSettings
     from rankgan.data.vocabulary import VocabularySettings
+    from rankgan.preparation.prepared import write_prepared
+    from rankgan.preparation.splitting import prepare_captions, prepare_text
 
     data = job.settings(DataSettings, "data")
     settings = job.settings(VocabularySettings, "vocabulary")

@@ -19,9 +19,9 @@ from typer.testing import CliRunner
 from rankgan.core.params import _merge
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, RuntimeSettings, initialising
-from rankgan.data.scenes import write_scenes
 from rankgan.data.sequences import Batch, Space
 from rankgan.models.generator import Generator, GeneratorSettings
+from rankgan.preparation.scenes import write_scenes
 from stages.__main__ import app
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -33,6 +33,7 @@ TEXT_METHODS = [
     "seqgan",
     "rankgan",
     "rankgan_authors",
+    "rankgan_ngrams",
     "constant_reward",
     "shuffled_reward",
 ]
@@ -114,6 +115,7 @@ def tiny_params():
     methods |= {name: {"network": CNN} for name in ("seqgan", "rankgan")}
     methods |= {name: {"network": JOINT} for name in ("ggan", "ggan_no_reg", "cal", "cal_cider")}
     methods["rankgan_authors"] = {"network": CNN, "references": 3}
+    methods["rankgan_ngrams"] = {"references": 1, "comparisons": 1}
     methods["shuffled_reward"] = {"text": {"network": CNN}, "captions": {"network": JOINT}}
     common["methods"] = methods
     sizes = {"words": 30, "hidden": 8, "length": 5, "train": 100, "validation": 20, "test": 20}
@@ -137,7 +139,12 @@ def tiny_params():
         ("text", "t", TEXT_METHODS),
         ("captions", "c", CAPTION_METHODS),
     ):
-        params["run"][kind] = {"experiments": [name], "methods": listed, "seeds": [0]}
+        params["run"][kind] = {
+            "experiments": [name],
+            "methods": listed,
+            "variants": [],
+            "seeds": [0],
+        }
     return json.loads(json.dumps(params))  # shared blocks would be written as YAML anchors
 
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rankgan.core.errors import UserError
-from rankgan.data.caption_files import coco_results, read_captions
-from rankgan.data.preparation import match_captions
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
+from rankgan.preparation.caption_files import coco_results, read_captions
+from rankgan.preparation.splitting import match_captions
 from tests.helpers import cli, edit_params
 
 PAIRS = [("a.jpg", 'A "big" dog, running'), ("a.jpg", "Un café; noir"), ("b é.png", "one ||| two")]

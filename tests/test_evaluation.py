@@ -11,7 +11,7 @@ from rankgan.evaluation.captions import CaptionEvaluation, CaptionEvaluator
 from rankgan.evaluation.text import TextEvaluation, TextEvaluator
 from rankgan.models.model_file import load_model
 from rankgan.training.monitor import Monitor
-from tests.helpers import ROOT, cli, load_yaml, refused
+from tests.helpers import ROOT, cli, edit_params, load_yaml, refused
 
 
 def load(path):
@@ -119,3 +119,10 @@ def test_sample_prints_what_the_api_returns(finished):
 )
 def test_misuse_gets_a_message(finished, command, message):
     assert message in refused(finished, *command.split())
+
+
+def test_a_variant_is_reported_under_its_methods_decoding(project):
+    edit_params(project, {"experiments": {"c": {"variants": {"mine": {"method": "cal"}}}}})
+    cli(project, "adversarial", "c", "mine")
+    cli(project, "evaluate", "c", "mine")
+    assert load(project / "runs/c/scores/mine/0/scores.json")["signatures"]["decoding"] == "rerank"

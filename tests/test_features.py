@@ -16,9 +16,9 @@ import rankgan
 from benchmarks import synthetic, textbook
 from rankgan.core.errors import UserError
 from rankgan.data.feature_store import FeatureFile, FeatureStore
-from rankgan.data.pictures import find_pictures, open_picture
-from rankgan.models import resnet
-from rankgan.models.backbone import FeatureSettings
+from rankgan.vision import resnet
+from rankgan.vision.backbone import FeatureSettings
+from rankgan.vision.pictures import find_pictures, open_picture
 from tests.helpers import RUNTIME, cli, edit_params, refused, use_pictures
 
 EXTRACTOR = FeatureSettings(backbone="resnet18").extractor()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rankgan.data.scenes import write_scenes
+from rankgan.preparation.scenes import write_scenes
 from tests.helpers import ROOT, cli, edit_params, load_yaml, refused, sentences, shell, tiny_params
 
 

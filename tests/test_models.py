@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -7,6 +9,7 @@ from rankgan.core.randomness import Key
 from rankgan.data.sequences import Batch, Space
 from rankgan.models import softmax
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
+from rankgan.models.ngram_bag import NgramBag, NgramBagSettings
 from rankgan.models.text_cnn import TextCNN, TextCNNSettings
 from tests.helpers import all_sentences, random_batch, tiny_generator
 
@@ -92,3 +95,28 @@ def test_noise_and_image_both_change_the_policy():
         Batch(batch.tokens, -batch.features, noise),
     ):
         assert F.l1_loss(generator(other.tokens, other.features, other.noise), base) > 1e-3
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+@pytest.mark.parametrize(("has_end", "min_count"), [(True, 8), (False, 1)])
+def test_the_ngram_bag_counts_in_the_other_training_sentences(order, has_end, min_count):
+    space = Space(6, 5, has_end)
+    training, others = (random_batch(n, space, seed=n).tokens for n in (12, 30))
+    bag = NgramBag(NgramBagSettings(order=order), space, training, min_count)
+
+    def ngrams(row):
+        row = row[: row.index(0) + 1] if has_end and 0 in row else row
+        padded = [0] * order + row
+        ends = range(order + 1, len(padded) + 1)
+        return [tuple(padded[end - n : end]) for end in ends for n in range(1, order + 1)]
+
+    sentences = torch.cat([training, others])
+    for row, features in zip(sentences.tolist(), bag(sentences), strict=True):
+        rest = training.tolist()
+        if row in rest:
+            rest.remove(row)
+        counts = Counter(gram for other in rest for gram in ngrams(other))
+        if min_count > 1:
+            counts |= Counter({(word,): min_count for word in range(space.size)})
+        rows = [16 * (len(gram) - 1) + counts[gram].bit_length() for gram in ngrams(row)]
+        torch.testing.assert_close(features, bag.embedding.weight[rows].mean(0))

@@ -7,13 +7,13 @@ from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
 from rankgan.evaluation.comparison import CompareSettings
 from rankgan.evaluation.settings import EvaluateSettings
-from rankgan.models.backbone import FeatureSettings
 from rankgan.models.oracle import OracleSettings
 from rankgan.reporting.report import ReportSettings
 from rankgan.rewards.registry import load_method
 from rankgan.training.adversarial import AdversarialSettings
 from rankgan.training.encoder import EncoderSettings
 from rankgan.training.likelihood import PretrainSettings
+from rankgan.vision.backbone import FeatureSettings
 from stages.__main__ import app
 from tests.helpers import ROOT, cli, edit_params, refused, shell
 
@@ -42,7 +42,7 @@ def test_every_shipped_experiment_validates_and_has_the_keys_that_dvc_tracks(nam
         return [key for s in sections for key in (s, f"experiments.{name}.{s}")]
 
     block, kind = PARAMS.get(f"experiments.{name}"), PARAMS.kind(name)
-    assert set(block) == NEEDED[kind] | {
+    assert set(block) - {"variants"} == NEEDED[kind] | {
         "kind",
         "pretrain",
         "adversarial",
@@ -53,12 +53,32 @@ def test_every_shipped_experiment_validates_and_has_the_keys_that_dvc_tracks(nam
     assert set(PARAMS.get(f"run.{kind}.methods")) <= set(block["methods"])
     for section, model in SECTIONS.items():
         PARAMS.settings(model, keys(section))
-    for method in block["methods"]:
+    for run, method in ({m: m for m in block["methods"]} | PARAMS.variants(name)).items():
         assert kind in load_method(method).KINDS
-        PARAMS.settings(
-            load_method(method).MethodSettings, keys(f"methods.{method}"), "adversarial"
-        )
-        PARAMS.settings(AdversarialSettings, keys("adversarial", f"methods.{method}.adversarial"))
+        method_and_loop(name, method, run)
+
+
+def method_and_loop(experiment, method, run=""):
+    def keys(*sections):
+        return [key for s in sections for key in (s, f"experiments.{experiment}.{s}")]
+
+    blocks = (f"methods.{method}", f"variants.{run}")
+    own = load_method(method).MethodSettings
+    loops = keys("adversarial", *(f"{block}.adversarial" for block in blocks))
+    return (
+        PARAMS.settings(own, keys(*blocks), ("adversarial", "method")),
+        PARAMS.settings(AdversarialSettings, loops),
+    )
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in PARAMS.get("experiments") if name != "coco_mini"]
+)
+def test_the_shuffled_control_has_its_methods_settings(name):
+    captions = PARAMS.kind(name) == "captions"
+    control, loop = method_and_loop(name, "shuffled_reward")
+    own = control.captions if captions else control.text
+    assert (own, loop) == method_and_loop(name, "cal" if captions else "rankgan")
 
 
 def test_exponents_are_numbers_and_overrides_merge(tmp_path):
@@ -73,6 +93,22 @@ def test_exponents_are_numbers_and_overrides_merge(tmp_path):
         3,
         1,
     )
+
+
+def variant(name, **block):
+    return {"experiments": {"t": {"variants": {name: block}}}}
+
+
+def test_a_variant_trains_as_its_method_would_with_those_settings(project):
+    changes = {"gamma": 9.0, "adversarial": {"lr": 0.1}}
+    edit_params(project, variant("sharp", method="rankgan", **changes))
+    cli(project, "adversarial", "t", "sharp")
+    curves = []
+    for methods in ({}, {"rankgan": changes}):
+        edit_params(project, {"experiments": {"t": {"methods": methods}}})
+        cli(project, "adversarial", "t", "rankgan")
+        curves.append((project / "runs/t/models/rankgan/0/curve.json").read_text())
+    assert curves[0] != (project / "runs/t/models/sharp/0/curve.json").read_text() == curves[1]
 
 
 @pytest.mark.parametrize(
@@ -98,6 +134,17 @@ def test_exponents_are_numbers_and_overrides_merge(tmp_path):
             {"methods": {"rnakgan": {"gamma": 2}}},
             "adversarial t rankgan",
             "did you mean 'rankgan'?",
+        ),
+        (variant("big", references=2), "adversarial t big", "variants.big: needs `method: NAME`"),
+        (variant("big", method="rnakgan"), "adversarial t big", "did you mean 'rankgan'?"),
+        (variant("big", method="rankgan"), "adversarial t bigg", "did you mean 'big'?"),
+        (variant("mle", method="rankgan"), "adversarial t mle", "a variant's name"),
+        (variant("seqgan", method="rankgan"), "adversarial t seqgan", "a variant's name"),
+        (variant("../x", method="rankgan"), "adversarial t ../x", "a variant's name"),
+        (
+            variant("big", method="rankgan", gama=1),
+            "adversarial t big",
+            "experiments.t.variants.big.gama: unknown key",
         ),
         ({}, "adversarial t rank_gan", "did you mean 'rankgan'?"),
         ({}, "adversarial t cal", "is of kind text; this needs captions"),

@@ -42,6 +42,8 @@ def test_dependencies_cover_the_imports(name):
     methods = [
         m for m in method_files() if name in {f"adversarial_{k}" for k in load_method(m).KINDS}
     ]
+    if name.startswith("adversarial_variant"):
+        methods = list(method_files())
     for method in methods or [None]:
         roots = {command, f"rankgan.rewards.{method}"} if method else {command}
         deps = [ROOT / dep.replace("${item.method}", str(method)) for dep in STAGES[name]["deps"]]
@@ -150,6 +152,22 @@ def test_a_queued_experiment_changes_its_own_metrics(repository):
     dvc(repository, "exp", "run", "--run-all")
     changed = json.loads(dvc(repository, "metrics", "diff", "--json", "HEAD", "cool"))
     assert "rankgan.heldout_nll" in changed["reports/metrics/o.json"]
+
+
+def test_a_variant_shares_the_pretrained_model_and_joins_the_report(repository):
+    variants = {"wide": {"method": "rankgan", "references": 3}}
+    edit_params(repository, {"experiments": {"o": {"variants": variants}}})
+    edit_params(repository, {"run": {"oracle": {"variants": ["wide"]}}})
+    assert ran(dvc(repository, "repro")) == {
+        "adversarial_variant_oracle@o-wide-0",
+        "evaluate_variant_oracle@o-wide-0",
+        "report_oracle@o",
+    }
+    assert "wide" in json.loads((repository / "reports/metrics/o.json").read_text())
+    edit_params(repository, {"experiments": {"o": {"variants": {"wide": {"references": 2}}}}})
+    status = json.loads(dvc(repository, "status", "--json"))
+    assert set(status) == {"adversarial_variant_oracle@o-wide-0"}
+    commit(repository)
 
 
 def test_switching_the_experiment_list_loses_no_report(repository):

@@ -9,11 +9,11 @@ import torch
 import rankgan
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
-from rankgan.data.caption_files import read_captions
 from rankgan.decoding.beam import beam_search
 from rankgan.decoding.sampling import sample
 from rankgan.metrics.likelihood import oracle_nll
 from rankgan.models.oracle import load_oracle
+from rankgan.preparation.caption_files import read_captions
 from tests.helpers import ROOT, cli, edit_params, load_yaml
 
 FOLDERS = {"coco_text": "coco-text", "coco": "coco-mini"}

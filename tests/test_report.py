@@ -9,10 +9,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from rankgan.core.layout import Layout
-from rankgan.reporting.claims import claims
 from rankgan.reporting.document import markdown_text
 from rankgan.reporting.evidence import exceeds, t_interval, verdict
 from rankgan.reporting.results import Results
+from rankgan.reporting.text_claims import oracle_claims
 from tests.helpers import cli, edit_params, needs
 
 HOSTILE = "<script>document.title='x'</script> =1+1 | *a* [b](c)"
@@ -26,12 +26,13 @@ def results(kind="oracle", **methods):
     )
 
 
-def run(items=None, sweep=(), **metrics):
+def run(items=None, sweep=(), settings=None, **metrics):
     return {
         "metrics": {"test": metrics},
         "items": items or {},
         "sweep": sweep,
-        "curve": [{"oracle_nll": 1}],
+        "settings": settings or {},
+        "curve": [{"step": 0, "oracle_nll": 1}],
     }
 
 
@@ -71,20 +72,38 @@ def test_one_seed_of_captions_is_judged_by_a_paired_bootstrap(shift, expected):
     [(8.5, 7.9, 0.6), (8.5, 8.7, -0.2), (12, 8.5, -0.5), (12, 7, np.nan)],
 )
 def test_the_gap_to_mles_temperature_curve(heldout, oracle, gap):
-    points = ((0.5, 9, 8), (1, 8, 9), (1.5, 8.5, 11))
-    mle = [
-        run(
-            sweep=[
-                {"split": "test", "temperature": t, "heldout_nll": h, "oracle_nll": o}
-                for t, h, o in points
-            ]
-        )
-    ]
-    table = results(mle=mle, mle_best=mle, rankgan=[run(heldout_nll=heldout, oracle_nll=oracle)])
-    (difference,) = dict(claims(table, "oracle"))[
-        "Our question: rankgan lies below MLE's temperature curves"
-    ]
-    assert difference.mean == pytest.approx(gap, nan_ok=True)
+    points = ((0.5, 9, 0.5, 8), (1, 8, 0.3, 9), (1.5, 8.5, 0.1, 11))
+    names = ("temperature", "heldout_nll", "self_bleu_2", "oracle_nll")
+    mle = [run(sweep=[dict(zip(names, point, strict=True), split="test") for point in points])]
+    own = run(heldout_nll=heldout, self_bleu_2=0.45, oracle_nll=oracle)
+    claims = dict(oracle_claims(results(mle=mle, mle_best=mle, rankgan=[own])))
+    question = "Our question: rankgan lies below MLE's temperature curves, at equal "
+    assert claims[question + "heldout_nll"][0].mean == pytest.approx(gap, nan_ok=True)
+    assert claims[question + "self_bleu_2"][0].mean == pytest.approx(8.25 - oracle)
+
+
+@pytest.mark.parametrize(
+    ("changes", "nlls", "expected"),
+    [
+        ({"references": 4}, [8.01, 8.5, 8.99], "holds"),
+        ({"comparisons": 4}, [8.3, 8.81, 9.3], "does not hold"),
+        ({"comparisons": 4}, [7.7, 8.21, 8.7], "does not hold"),
+        ({"references": 4}, [8.3, 8.5, 8.7], "inconclusive"),
+        ({}, [8, 8.5, 9], "not run"),
+        ({"references": 4, "gamma": 9}, [8, 8.5, 9], "not run"),
+    ],
+)
+def test_set_sizes_are_judged_by_variants_that_change_nothing_else(changes, nlls, expected):
+    def runs(values, changes):
+        own = {"gamma": 4, "references": 1, "comparisons": 1} | changes
+        return [
+            run(settings={"methods.rankgan": own}, oracle_nll=v, heldout_nll=8, self_bleu_2=0)
+            for v in values
+        ]
+
+    claims = oracle_claims(results(rankgan=runs([8, 8.5, 9], {}), other=runs(nlls, changes)))
+    (differences,) = [found for text, found in claims if text.startswith("Set sizes")]
+    assert verdict(differences) == expected
 
 
 def test_metrics_are_means_over_the_listed_runs_only(finished, tmp_path):

@@ -1,6 +1,7 @@
 """Each score and loss against a computation by hand, and what each does to a generator."""
 
 import math
+from itertools import pairwise
 from statistics import mean
 
 import pytest
@@ -163,9 +164,8 @@ def test_the_likelihood_loss_counts_words_and_end_tokens(corpora):
 def test_cider_rewards_use_the_training_sets_idf(corpora):
     corpus = corpora["c"]
     captions = corpus.train.batch(corpus.train.offsets[:-1]).tokens.roll(4, 0)
-    truths = {
-        i: [" ".join(words) for words in group] for i, group in enumerate(corpus.train.by_item())
-    }
+    lines = [" ".join(words) for words in corpus.train.sentences()]
+    truths = {i: lines[a:b] for i, (a, b) in enumerate(pairwise(corpus.train.offsets))}
     results = {
         i: [" ".join(words)] for i, words in enumerate(corpus.vocabulary.decode(captions.tolist()))
     }

@@ -50,7 +50,7 @@ class Job:
         """Each section's shared default, then the experiment's override."""
         return [key for s in sections for key in (s, f"experiments.{self.experiment}.{s}")]
 
-    def settings(self, model: type[S], *sections: str, without: str = "") -> S:
+    def settings(self, model: type[S], *sections: str, without: tuple[str, ...] = ()) -> S:
         keys = self.keys(*sections)
         settings = self.params.settings(model, keys, without)
         self._raw |= {key: self.params.get(key) for key in keys}

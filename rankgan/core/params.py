@@ -1,6 +1,7 @@
 """params.yaml: shared defaults at the top level, overridden by an experiment's block."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -23,12 +24,14 @@ MAX_PARAMS_MB = 1
 MAX_NESTING = 20
 
 
-def check_name(experiment: str) -> None:
-    """It goes into commands and paths, and beside reports/metrics and reports/curves."""
-    if not re.fullmatch(r"\w[\w-]*", experiment) or experiment.lower() in ("metrics", "curves"):
+def check_name(
+    name: str, of: str = "an experiment", taken: Sequence[str] = ("metrics", "curves")
+) -> None:
+    """It goes into commands and paths, beside the folders named `taken`."""
+    if not re.fullmatch(r"\w[\w-]*", name) or name.lower() in taken:
         raise UserError(
-            f"'{experiment}': an experiment's name holds only letters, digits, _ and -, "
-            "and is not metrics or curves"
+            f"'{name}': {of}'s name holds only letters, digits, _ and -, "
+            f"and is not {' or '.join(taken)}"
         )
 
 
@@ -54,13 +57,24 @@ class Params:
         if experiment not in experiments:
             raise UserError(f"{self.path}: no {where}; {suggest(experiment, experiments)}")
         check_name(experiment)
-        self._require_known(f"{where}.", experiments[experiment], ("kind", *SECTIONS))
+        self._require_known(f"{where}.", experiments[experiment], ("kind", "variants", *SECTIONS))
         kind: Kind = self.get(f"{where}.kind")
         if kind not in get_args(Kind):
             raise UserError(f"{self.path}: {where}.kind: {suggest(kind, get_args(Kind))}")
         return kind
 
-    def settings(self, model: type[S], keys: list[str], without: str = "") -> S:
+    def variants(self, experiment: str) -> dict[str, str]:
+        """The method that each of an experiment's variants runs."""
+        where = f"experiments.{experiment}.variants"
+        blocks = self.get(where) or {}
+        if not isinstance(blocks, dict):
+            raise UserError(f"{self.path}: {where}: must be a block of keys (got {blocks!r})")
+        for name, block in blocks.items():
+            if not isinstance(block, dict) or not isinstance(block.get("method"), str):
+                raise UserError(f"{self.path}: {where}.{name}: needs `method: NAME`")
+        return {str(name): block["method"] for name, block in blocks.items()}
+
+    def settings(self, model: type[S], keys: list[str], without: tuple[str, ...] = ()) -> S:
         """Merge the blocks at `keys`, later ones winning, and validate the result."""
         merged: dict[str, Any] = {}
         for key in keys:
@@ -68,9 +82,8 @@ class Params:
             if not isinstance(block, dict | None):
                 raise UserError(f"{self.path}: {key}: must be a block of keys (got {block!r})")
             merged = _merge(merged, block or {})
-        merged.pop(without, None)
         try:
-            return model.model_validate(merged)
+            return model.model_validate({k: v for k, v in merged.items() if k not in without})
         except ValidationError as error:
             path, message = describe(error)
             owners = [key for key in keys if self.get(".".join([key, *path[:2]])) is not None]

@@ -16,7 +16,11 @@ PRETRAINED: dict[Kind, tuple[str, ...]] = {
 class RunSettings(Settings):
     experiments: tuple[str, ...] = ()
     methods: tuple[str, ...] = ()
+    variants: tuple[str, ...] = ()
     seeds: tuple[Seed, ...] = Field((0,), min_length=1)
+
+    def rows(self, kind: Kind) -> tuple[str, ...]:
+        return (*baselines(kind), *self.methods, *self.variants)
 
 
 def baselines(kind: Kind) -> tuple[str, ...]:

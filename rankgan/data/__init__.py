@@ -1,1 +1,1 @@
-"""Vocabularies, corpora, caption files, pictures and the feature store."""
+"""What training reads: the vocabulary, the splits, batches and the feature store."""

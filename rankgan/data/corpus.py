@@ -47,10 +47,6 @@ class Split:
         with self.text_file.open(encoding="utf-8", newline="\n") as lines:
             yield from (line.split() for line in lines)
 
-    def by_item(self) -> list[list[list[str]]]:
-        sentences = self.sentences()
-        return [[next(sentences) for _ in range(count)] for count in np.diff(self.offsets)]
-
     def features(self, items: Rows | None = None) -> Tensor:
         """(len(items), F), from disk; by default those of every image."""
         if self.store is None:

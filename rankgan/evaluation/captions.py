@@ -60,17 +60,17 @@ class CaptionEvaluator:
 
     def __call__(self, model: Model | None, method: str, key: Key, folder: Path) -> dict[str, Any]:
         """Write the test captions and return the scores. No model means the human row."""
-        headline = self.settings.headline.get(method, self.settings.headline["default"])
+        headline = self._headline(method, model) if model else "one-against-the-rest"
         results = self._decode_all(model, headline, key) if model else self._humans(headline, key)
-        captions, _, items = results[headline, "test"]
+        captions = results[headline, "test"][0]
         ids = [entry["image_id"] for entry in self.references["test"]]
         rows = [{"image_id": i, "caption": text} for i, text in zip(ids, captions, strict=True)]
         write_json(folder / CAPTIONS_FILE, rows)
         metrics = {split: dict(results[headline, split][1]) for split in self.features}
         record = {
             "metrics": metrics,
-            "signatures": self._signatures(headline if model else "one-against-the-rest"),
-            "items": items,
+            "signatures": self._signatures(headline),
+            "items_by_decoding": {name: results[name, "test"][2] for name, _ in results},
             "clusters": embedding.diversity_by_cluster(
                 embed_captions(self.judge, self.corpus, captions),
                 embedding.cluster(self.features["test"], self.settings.clusters),
@@ -86,15 +86,19 @@ class CaptionEvaluator:
                 {"decoding": name, "split": split, **values}
                 for (name, split), (_, values, _) in results.items()
             ]
-            record["items_by_decoding"] = {name: results[name, "test"][2] for name, _ in results}
-            noisy, first = (
-                Decoding(strategy="sample", noise=True),
-                self.features["test"][:_DRAWN_IMAGES],
-            )
+            noisy = Decoding(strategy="sample", noise=True)
+            first = self.features["test"][:_DRAWN_IMAGES]
             record["draws"] = [
                 write_out(model, first, noisy, key / "draw" / n) for n in range(_DRAWS)
             ]
         return record
+
+    def _headline(self, run: str, model: Model) -> str:
+        """A variant with no entry of its own decodes as its method does."""
+        sections = model.provenance["settings"]
+        methods = [key.removeprefix("methods.") for key in sections if key.startswith("methods.")]
+        chosen = self.settings.headline
+        return next(chosen[name] for name in (run, *methods, "default") if name in chosen)
 
     def _decode_all(self, model: Model, headline: str, key: Key) -> dict[tuple[str, str], Any]:
         results = {}

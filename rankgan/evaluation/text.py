@@ -44,7 +44,7 @@ class TextEvaluator:
         """Write the samples and return the scores. No model means the row for human text."""
         if model is None:
             # Held-out sentences, scored as samples are. Against themselves they would score 1.
-            words = list(self.corpus.validation.sentences())
+            words = self.corpus.vocabulary.decode(self.corpus.validation.tokens.tolist())
             tokens = torch.from_numpy(self.corpus.validation.tokens).long().to(self.device)
             metrics, sweep = {"test": self._measure(tokens, words)["test"]}, []
         else:

@@ -13,8 +13,8 @@ from rankgan.core.console import say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import atomic, write_text
 from rankgan.core.layout import WORK, Layout
-from rankgan.data.caption_files import read_captions
 from rankgan.data.tokenizer import tokenize
+from rankgan.preparation.caption_files import read_captions
 
 
 def _move(download: Path, name: str, output: Path) -> None:

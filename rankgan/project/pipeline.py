@@ -14,7 +14,7 @@ from rankgan.core.params import Kind
 from rankgan.core.runs import PRETRAINED, baselines
 from rankgan.core.runtime import RuntimeSettings
 from rankgan.core.sources import PACKAGE, closure
-from rankgan.data.scenes import DEMOS
+from rankgan.preparation.scenes import DEMOS
 from rankgan.rewards.registry import load_method, method_files
 
 STAMP = "package-version.txt"
@@ -22,7 +22,8 @@ PLOT_TEMPLATE = Path("reports/curves.vl.json")
 _HEADER = """\
 # Written by `rankgan pipeline`; do not edit. `run` in params.yaml chooses what runs.
 """
-_EXPERIMENT, _METHOD, _SEED = "${item.experiment}", "${item.method}", "${item.seed}"
+_AXES = ("experiment", "method", "variant", "seed")
+_EXPERIMENT, _METHOD, _VARIANT, _SEED = (f"${{item.{axis}}}" for axis in _AXES)
 _RUNTIME = [f"runtime.{key}" for key in RuntimeSettings().model_dump()]
 
 
@@ -44,8 +45,10 @@ def _stages(kind: Kind) -> Iterator[_Stage]:
     data = [paths.prepared, paths.features] if captions else [paths.prepared]
     judged = [*data, paths.encoder] if captions else data
     pretrained = [paths.model(method, _SEED) for method in PRETRAINED[kind]]
-    trained, all_scores = paths.model(_METHOD, _SEED), paths.scores("", "")
-    seed, listed = f"--seed {_SEED}", [f"run.{kind}.methods", f"run.{kind}.seeds"]
+    all_scores = paths.scores("", "")
+    seed, own = f"--seed {_SEED}", f"experiments.{_EXPERIMENT}"
+    listed = [f"run.{kind}.{axis}" for axis in ("methods", "variants", "seeds")]
+    judging = [*_RUNTIME, f"evaluate.{'captions' if captions else 'text'}", f"{own}.evaluate"]
 
     if kind == "oracle":
         yield _Stage("oracle", "", ["oracle"], [paths.raw], [paths.prepared], name="oracle")
@@ -60,15 +63,24 @@ def _stages(kind: Kind) -> Iterator[_Stage]:
     yield _Stage(
         "evaluate",
         f"{' '.join(baselines(kind))} {seed}",
-        ["evaluate"],
+        [],
         [*judged, *pretrained],
         [paths.scores(method, _SEED) for method in baselines(kind)],
-        name=f"evaluate_baselines_{kind}",
+        judging,
+        f"evaluate_baselines_{kind}",
     )
-    sections = ["adversarial", f"methods.{_METHOD}"]
-    yield _Stage("adversarial", f"{_METHOD} {seed}", sections, [*data, *pretrained], [trained])
-    scores = [paths.scores(_METHOD, _SEED)]
-    yield _Stage("evaluate", f"{_METHOD} {seed}", ["evaluate"], [*judged, trained], scores)
+    # DVC cannot look up a variant's method, so a variant tracks every method.
+    for run, suffix, methods, keys in (
+        (_METHOD, kind, f"methods.{_METHOD}", _RUNTIME),
+        (_VARIANT, f"variant_{kind}", "methods", [*_RUNTIME, f"{own}.variants.{_VARIANT}"]),
+    ):
+        arguments, trained = f"{run} {seed}", paths.model(run, _SEED)
+        sections, deps = ["adversarial", methods], [*data, *pretrained]
+        yield _Stage(
+            "adversarial", arguments, sections, deps, [trained], keys, f"adversarial_{suffix}"
+        )
+        deps, scores = [*judged, trained], [paths.scores(run, _SEED)]
+        yield _Stage("evaluate", arguments, [], deps, scores, judging, f"evaluate_{suffix}")
     if captions:
         deps, keys = [*judged, paths.model("", ""), all_scores], [*_RUNTIME, *listed]
         yield _Stage(
@@ -78,21 +90,26 @@ def _stages(kind: Kind) -> Iterator[_Stage]:
     yield _Stage("report", "", ["report"], [all_scores, *pictures], [paths.report], listed)
 
 
-def _code(command: str, kind: Kind | None) -> list[str]:
-    """The files that a stage imports. A folder stands for its files when all are used."""
+def _code(command: str, kind: Kind | None = None, arguments: str = "") -> list[str]:
+    """The files that a stage imports.
+
+    A folder stands for its files when two thirds are used: DVC parses and rewrites all of
+    dvc.lock after each stage, and dependencies are most of that file.
+    """
     files = set(closure([PACKAGE.parent / "stages" / f"{command}.py"]))
     more = []
-    if command == "adversarial":
+    if command == "adversarial" and _VARIANT in arguments:
+        files |= set(closure(method_files().values()))
+    elif command == "adversarial":
         # DVC can name a method's own file, but not what that file imports.
         for name, file in method_files().items():
             if kind in load_method(name).KINDS:
                 files |= set(closure([file])) - {file}
         more = [f"rankgan/rewards/{_METHOD}.py"]
-    if command == "report":
-        files |= set((PACKAGE / "reporting").glob("*.j2"))
     for folder in {file.parent for file in files} - {PACKAGE}:
-        if (inside := {path for path in folder.iterdir() if path.is_file()}) <= files:
-            files = (files - inside) | {folder}
+        used = {file for file in files if file.parent == folder}
+        if 3 * len(used) >= 2 * len(list(folder.glob("*.py"))):
+            files = (files - used) | {folder}
     return sorted(file.relative_to(PACKAGE.parent).as_posix() for file in files) + more
 
 
@@ -110,17 +127,15 @@ def pipeline(checkout: bool, demos: bool) -> dict[str, Any]:
         stages["demo"] = {
             "cmd": f"{program}demo",
             "params": ["demo"],
-            "deps": _code("demo", None) if checkout else [STAMP],
+            "deps": _code("demo") if checkout else [STAMP],
             "outs": [Layout(name).raw.as_posix() for name in DEMOS],
         }
     for kind in get_args(Kind):
         for stage in _stages(kind):
             arguments = f"{_EXPERIMENT} {stage.arguments}".strip()
-            axes = [
-                axis for axis in ("experiment", "method", "seed") if f"item.{axis}" in arguments
-            ]
+            axes = [axis for axis in _AXES if f"item.{axis}" in arguments]
             overrides = [f"experiments.{_EXPERIMENT}.{section}" for section in stage.sections]
-            code = _code(stage.command, kind) if checkout else [STAMP]
+            code = _code(stage.command, kind, arguments) if checkout else [STAMP]
             body: dict[str, Any] = {
                 "matrix": {axis: f"${{run.{kind}.{axis}s}}" for axis in axes},
                 "cmd": f"{program}{stage.command} {arguments}",

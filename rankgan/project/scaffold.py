@@ -15,13 +15,13 @@ from rankgan.core.errors import UserError
 from rankgan.core.files import write_text
 from rankgan.core.layout import Layout
 from rankgan.core.params import PARAMS_FILE, Kind, check_name
-from rankgan.data.pictures import find_pictures, open_picture
-from rankgan.data.preparation import Prepared, match_captions, prepare_text
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
-from rankgan.models.backbone import FeatureSettings
+from rankgan.preparation.splitting import Prepared, match_captions, prepare_text
 from rankgan.project.pipeline import write_pipeline
 from rankgan.project.sizing import choose_sizes, experiment_block
+from rankgan.vision.backbone import FeatureSettings
+from rankgan.vision.pictures import find_pictures, open_picture
 
 _METHODS = {"oracle": "rankgan", "text": "rankgan, constant_reward", "captions": "ggan, cal"}
 _IGNORED = (
@@ -111,7 +111,7 @@ def _own_params(template: str, kind: Kind, name: str, block: str) -> str:
     """The template's commented defaults, with one experiment in place of its own."""
     run = "".join(
         f"  {each}:\n    experiments: [{repr(name) if each == kind else ''}]\n"
-        f"    methods: [{_METHODS[each]}]\n    seeds: [0]\n"
+        f"    methods: [{_METHODS[each]}]\n    variants: []\n    seeds: [0]\n"
         for each in get_args(Kind)
     )
     head = template.split("\nexperiments:\n")[0]

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from rankgan.data.preparation import Prepared
 from rankgan.data.vocabulary import VocabularySettings
+from rankgan.preparation.splitting import Prepared
 
 _LONGEST = 40  # rollouts cost the square of the length
 _MOST_HELD_OUT = 5000
@@ -35,6 +35,7 @@ _TEXT = """\
       seqgan: {{network: {cnn}}}
       rankgan: {{references: 8, comparisons: 8, network: {cnn}}}
       rankgan_authors: {{network: {cnn}}}
+      rankgan_ngrams: {{}}
       constant_reward: {{}}
       shuffled_reward: {{text: {{references: 8, comparisons: 8, network: {cnn}}}}}
     evaluate: {{text: {{samples: 2000, sweep_samples: 1000}}}}

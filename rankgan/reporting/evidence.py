@@ -1,7 +1,8 @@
 """The rule that turns results into a verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -36,6 +37,9 @@ class Difference:
             f"{self.low:+.3g} to {self.high:+.3g}" if np.isfinite(self.low) else "no interval"
         )
         return f"{self.label}: {self.mean:+.3g} ({interval})"
+
+
+Claim = tuple[str, list[Difference]]
 
 
 def t_interval(label: str, values: ArrayLike) -> Difference:
@@ -76,3 +80,16 @@ def verdict(differences: Sequence[Difference]) -> Verdict:
     if not differences or any(np.isnan(difference.mean) for difference in differences):
         return "not run"
     return "holds" if all(difference.low > 0 for difference in differences) else "inconclusive"
+
+
+def descending(results: Results, metric: str, *methods: str) -> list[Difference]:
+    return [exceeds(results, metric, higher, lower) for higher, lower in pairwise(methods)]
+
+
+def per_seed(
+    results: Results, label: str, methods: list[str], value: Callable[..., float]
+) -> Difference:
+    """`value` of the named methods' runs, at each seed."""
+    if not set(methods) <= set(results.methods):
+        return Difference(label)
+    return t_interval(label, [value(*(results.runs[m, s] for m in methods)) for s in results.seeds])

@@ -7,9 +7,9 @@ import numpy as np
 
 from rankgan.core.files import read_json
 from rankgan.core.randomness import Key
-from rankgan.data.pictures import open_picture
 from rankgan.reporting.document import Block, Heading, Paragraph, Picture, Table
 from rankgan.reporting.results import Results
+from rankgan.vision.pictures import open_picture
 
 _WORST = 3
 _THUMBNAIL = (240, 240)

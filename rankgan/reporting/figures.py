@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable
 from functools import wraps
+from itertools import cycle
 from typing import Any
 
 import matplotlib as mpl
@@ -11,8 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rankgan.reporting.claims import CONTROLS
-from rankgan.reporting.results import Results
+from rankgan.reporting.results import CONTROLS, Results
 
 _STYLE = {
     "svg.hashsalt": "rankgan",
@@ -36,8 +36,12 @@ _FIXED_COLOURS = {
 }
 
 
-def _colour(method: str) -> str:
-    return _FIXED_COLOURS.get(method, "#5e3c99")
+_SPARE_COLOURS = ("#5e3c99", "#8c510a", "#b2182b", "#7f9a00", "#01665e", "#f4a582")
+
+
+def _colours(results: Results) -> dict[str, str]:
+    others = [method for method in results.methods if method not in _FIXED_COLOURS]
+    return _FIXED_COLOURS | dict(zip(others, cycle(_SPARE_COLOURS)))
 
 
 def _svg(draw: Callable[[Results], Figure]) -> Callable[[Results], str]:
@@ -74,7 +78,9 @@ def learning_curves(results: Results) -> Figure:
     for axes, metric in zip(panels, metrics, strict=False):
         for method, line in curves[curves.metric == metric].groupby("method", sort=False):
             style = "--" if method in CONTROLS else "-"
-            axes.plot(line.step, line.value, style, color=_colour(str(method)), label=method)
+            axes.plot(
+                line.step, line.value, style, color=_colours(results)[str(method)], label=method
+            )
         axes.axvline(
             results.pretraining_epochs, color="#444444", linestyle=":", label="end of pretraining"
         )
@@ -95,7 +101,13 @@ def quality_diversity(results: Results) -> Figure:
     for method in ("mle", "mle_best") if len(sweep) else ():
         rows = sweep[(sweep.method == method) & (sweep.split == "test")]
         line = rows[[x, y]].astype(float).groupby(rows.temperature).mean()
-        axes.plot(line[x], line[y], ".-", color=_colour(method), label=f"{method}, by temperature")
+        axes.plot(
+            line[x],
+            line[y],
+            ".-",
+            color=_colours(results)[method],
+            label=f"{method}, by temperature",
+        )
         for temperature, point in line.dropna().iterrows():
             axes.annotate(
                 f"{temperature}",
@@ -109,7 +121,12 @@ def quality_diversity(results: Results) -> Figure:
         if len(points):
             marker = "x" if method in CONTROLS else "o"
             axes.scatter(
-                points[x], points[y], color=_colour(method), marker=marker, label=method, zorder=3
+                points[x],
+                points[y],
+                color=_colours(results)[method],
+                marker=marker,
+                label=method,
+                zorder=3,
             )
     axes.set_xlabel(f"{x} (lower is more varied)")
     axes.set_ylabel(f"{y} ({'lower' if oracle else 'higher'} is better quality)")
@@ -157,7 +174,11 @@ def cluster_diversity(results: Results) -> Figure:
         mean = np.array([results.runs[method, s]["clusters"] for s in results.seeds], float).mean(0)
         clusters = np.arange(1, len(mean) + 1)
         axes.bar(
-            clusters - 0.4 + (index + 0.5) * width, mean, width, color=_colour(method), label=method
+            clusters - 0.4 + (index + 0.5) * width,
+            mean,
+            width,
+            color=_colours(results)[method],
+            label=method,
         )
         axes.set(xticks=clusters, xlabel="k-means cluster of the test images", ylabel="diversity")
     _legend(figure)

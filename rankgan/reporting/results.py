@@ -10,7 +10,9 @@ import pandas as pd
 from rankgan.core.files import check_format, read_json
 from rankgan.core.layout import CAPTIONS_FILE, SAMPLES_FILE, SCORES_FILE, Layout
 from rankgan.core.params import Kind
-from rankgan.core.runs import RunSettings, baselines
+from rankgan.core.runs import RunSettings
+
+CONTROLS = ("constant_reward", "shuffled_reward")
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,15 @@ class Results:
 
     @classmethod
     def load(cls, paths: Layout, kind: Kind, listed: RunSettings) -> Self:
-        methods, runs, ablation = (*baselines(kind), *listed.methods), {}, []
+        methods, runs, ablation = listed.rows(kind), {}, []
         for method in methods:
             for seed in listed.seeds:
                 path = paths.scores(method, seed) / SCORES_FILE
                 runs[method, seed] = read_json(path)
                 check_format(path, runs[method, seed], "scores", 1)
         if kind == "captions":
+            for run in runs.values():
+                run["items"] = dict(run["items_by_decoding"][run["signatures"]["decoding"]])
             comparison = read_json(paths.comparison)
             check_format(paths.comparison, comparison, "comparison", 1)
             for seed in listed.seeds:

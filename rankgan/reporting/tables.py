@@ -1,16 +1,18 @@
 """The report's tables of numbers."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rankgan.reporting.claims import claims
+from rankgan.reporting.caption_claims import caption_claims
 from rankgan.reporting.document import Block, Heading, Paragraph, Table
 from rankgan.reporting.evidence import RULE, verdict
 from rankgan.reporting.papers import PUBLISHED, SOURCES, Paper
 from rankgan.reporting.results import Results
+from rankgan.reporting.text_claims import oracle_claims, text_claims
 
 _BLEU, _RECALL = ("bleu_2", "bleu_3", "bleu_4"), ("recall_1", "recall_3", "recall_5", "recall_10")
 
@@ -72,9 +74,11 @@ def headline(results: Results, paper: Paper | None) -> Iterator[Block]:
 def claims_table(results: Results, paper: Paper) -> Iterator[Block]:
     yield Heading("Claims")
     yield Paragraph(RULE)
+    by_paper = {"coco": caption_claims, "oracle": oracle_claims}
+    claims = by_paper.get(paper, partial(text_claims, paper=paper))
     rows = [
         [text, verdict(differences), "\n".join(map(str, differences))]
-        for text, differences in claims(results, paper)
+        for text, differences in claims(results)
     ]
     yield Table(["claim", "verdict", "differences (95% interval)"], rows)
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +10,10 @@ from torch import Tensor, nn
 from rankgan.data.sequences import Batch
 from rankgan.decoding.rollouts import Scorer
 from rankgan.models.joint_encoder import JointEncoder
-from rankgan.models.text_cnn import TextCNN
+
+if TYPE_CHECKING:
+    from rankgan.models.ngram_bag import NgramBag
+    from rankgan.models.text_cnn import TextCNN
 
 
 class Reward(ABC):
@@ -32,7 +36,7 @@ class Reward(ABC):
 class Adversary(nn.Module, Reward):
     """A reward that learns."""
 
-    network: TextCNN | JointEncoder
+    network: "TextCNN | NgramBag | JointEncoder"
 
     def floats_per_candidate(self) -> int:
         return self.network.floats_per_sentence()

@@ -1,6 +1,7 @@
 """RankGAN as published: Eq. 2 to 7 of Lin et al. (2017)."""
 
 import math
+from typing import TYPE_CHECKING
 
 import torch
 import torch.nn.functional as F
@@ -11,19 +12,25 @@ from rankgan.core.errors import UserError
 from rankgan.core.parallel import spread
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
-from rankgan.data.sequences import Batch, Space
+from rankgan.data.sequences import Batch
 from rankgan.decoding.rollouts import Scorer
 from rankgan.models.joint_encoder import cosines
 from rankgan.models.text_cnn import TextCNN, TextCNNSettings
 from rankgan.rewards.base import Adversary, each, log_odds
 
+if TYPE_CHECKING:
+    from rankgan.models.ngram_bag import NgramBag
+
 KINDS = ("oracle", "text")
 
 
-class MethodSettings(Settings):
+class RankSettings(Settings):
     gamma: PositiveFloat = 4.0
     references: PositiveInt = 1
     comparisons: PositiveInt = 1
+
+
+class MethodSettings(RankSettings):
     network: TextCNNSettings = TextCNNSettings()
 
 
@@ -33,10 +40,10 @@ class RankGAN(Adversary):
     A batch is a random draw, so these are random sets, and no sentence is its own reference.
     """
 
-    def __init__(self, settings: MethodSettings, space: Space) -> None:
+    def __init__(self, settings: RankSettings, network: "TextCNN | NgramBag") -> None:
         super().__init__()
         self.settings = settings
-        self.network: TextCNN = TextCNN(settings.network, space)
+        self.network = network
 
     def check(self, batch_size: int, baseline: str) -> None:
         if batch_size <= self.settings.references + self.settings.comparisons:
@@ -78,4 +85,4 @@ def _following(features: Tensor, skip: int, count: int) -> Tensor:
 
 
 def build(settings: MethodSettings, corpus: Corpus) -> RankGAN:
-    return RankGAN(settings, corpus.space)
+    return RankGAN(settings, TextCNN(settings.network, corpus.space))

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from rankgan.core.errors import UserError, suggest
-from rankgan.core.params import Kind
+from rankgan.core.params import Kind, check_name
+from rankgan.core.runs import baselines
 from rankgan.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,6 +31,16 @@ def method_file(name: str) -> Path:
     if name not in files:
         raise UserError(f"unknown adversarial method '{name}'; {suggest(name, files)}")
     return files[name]
+
+
+def method_of(run: str, variants: dict[str, str]) -> str:
+    """The method that a run uses: its own name, unless that is a variant's."""
+    files = method_files()
+    for name in variants:
+        check_name(name, "a variant", (*baselines("text"), *files))
+    if run not in (known := [*files, *variants]):
+        raise UserError(f"unknown adversarial method '{run}'; {suggest(run, known)}")
+    return variants.get(run, run)
 
 
 def load_method(name: str) -> Method:

@@ -13,9 +13,9 @@ from rankgan.core.console import progress, say
 from rankgan.core.errors import UserError
 from rankgan.core.files import atomic, digest, sha256
 from rankgan.core.parallel import barrier, rank, world_size
-from rankgan.data.pictures import open_picture
-from rankgan.models.backbone import FeatureSettings
-from rankgan.models.resnet import ResNet
+from rankgan.vision.backbone import FeatureSettings
+from rankgan.vision.pictures import open_picture
+from rankgan.vision.resnet import ResNet
 
 _BATCHES_A_PART = 4
 

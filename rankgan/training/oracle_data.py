@@ -2,11 +2,11 @@
 
 from rankgan.core.console import tracked
 from rankgan.core.randomness import Key
-from rankgan.data.preparation import Item, Prepared
 from rankgan.data.splits import SPLITS
 from rankgan.decoding.sampling import sample
 from rankgan.models.model_file import Model
 from rankgan.models.oracle import OracleSettings
+from rankgan.preparation.splitting import Item, Prepared
 
 
 def draw_splits(oracle: Model, settings: OracleSettings) -> Prepared:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rankgan.core.errors import UserError
-from rankgan.data.pictures import EXTENSIONS
-from rankgan.data.text_files import split_lines
+from rankgan.preparation.text_files import split_lines
+from rankgan.vision.pictures import EXTENSIONS
 
 # Headers with case, spaces and punctuation taken out, in order of preference.
 IMAGE_HEADERS = (

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import parse_json, read_text
-from rankgan.data.caption_tables import read_table
 from rankgan.data.splits import SPLITS
-from rankgan.data.text_files import MAX_LINE_CHARACTERS
+from rankgan.preparation.caption_tables import read_table
+from rankgan.preparation.text_files import MAX_LINE_CHARACTERS
 
 MAX_CAPTIONS_MB = 512
 SPLIT_NAMES = {

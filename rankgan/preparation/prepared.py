@@ -7,7 +7,7 @@ import numpy as np
 from safetensors.numpy import save
 
 from rankgan.core.files import write_json, write_text
-from rankgan.data.preparation import Prepared
+from rankgan.preparation.splitting import Prepared
 
 
 def write_prepared(

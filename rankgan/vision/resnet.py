@@ -20,8 +20,8 @@ from torchvision.transforms import functional as transforms
 from rankgan.core.errors import UserError
 from rankgan.core.files import require_file
 from rankgan.core.runtime import CPU, Runtime
-from rankgan.data.pictures import open_picture
-from rankgan.models.backbone import CROP, Extractor
+from rankgan.vision.backbone import CROP, Extractor
+from rankgan.vision.pictures import open_picture
 
 WEIGHT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's

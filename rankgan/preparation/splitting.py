@@ -8,13 +8,13 @@ from pathlib import Path, PurePosixPath
 
 from rankgan.core.console import tracked
 from rankgan.core.errors import UserError, some
-from rankgan.data.caption_files import image_name, read_captions
 from rankgan.data.feature_store import FeatureFile
-from rankgan.data.pictures import find_pictures
 from rankgan.data.splits import DataSettings, divide
-from rankgan.data.text_files import read_play, read_sentences
 from rankgan.data.tokenizer import tokenize
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
+from rankgan.preparation.caption_files import image_name, read_captions
+from rankgan.preparation.text_files import read_play, read_sentences
+from rankgan.vision.pictures import find_pictures
 
 
 @dataclass

@@ -1,0 +1,89 @@
+"""The CAL paper's empirical claims, and our own questions, as differences to test."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from rankgan.reporting.evidence import Claim, Difference, descending, exceeds, per_seed, t_interval
+from rankgan.reporting.results import CONTROLS, Results
+
+
+def caption_claims(results: Results) -> Iterator[Claim]:
+    def rare_words(run: dict[str, Any]) -> float:
+        return float(np.mean([row["share"] for row in run["word_use"] if not row["word"]]))
+
+    def worst_cluster(higher: dict[str, Any], lower: dict[str, Any]) -> float:
+        return float(
+            np.nanmin(np.array(higher["clusters"], float) - np.array(lower["clusters"], float))
+        )
+
+    order = ("cal", "ggan", "mle")
+    adversarial = [exceeds(results, "cider", "mle", method) for method in ("ggan", "cal")]
+    yield "MLE is more accurate than both adversarial models (Table 1)", adversarial
+    yield "MLE scores above humans (Table 1)", descending(results, "cider", "mle", "human")
+    yield "CAL is more accurate than G-GAN (Table 1)", descending(results, "cider", "cal", "ggan")
+    for suffix, protocol in (("_paper", "the paper's protocol"), ("", "the independent encoder")):
+        diversity, recall = f"diversity{suffix}", f"recall_1{suffix}"
+        yield (
+            f"Diversity: CAL above G-GAN above MLE, by {protocol} (Table 2)",
+            descending(results, diversity, *order),
+        )
+        yield (
+            f"Humans are more diverse than CAL, by {protocol} (Table 2)",
+            descending(results, diversity, "human", "cal"),
+        )
+        yield (
+            f"Recall: CAL above G-GAN above MLE, by {protocol} (Table 4)",
+            descending(results, recall, *order),
+        )
+        yield (
+            f"G-GAN needs its regulariser, by {protocol} (Table 4)",
+            descending(results, recall, "ggan", "ggan_no_reg"),
+        )
+    pairs = [(f"{a} less {b}", [a, b]) for a, b in pairwise(order)]
+    yield (
+        "The order of diversity is the same inside every cluster (Table 2)",
+        [
+            per_seed(results, f"least over clusters, {name}", pair, worst_cluster)
+            for name, pair in pairs
+        ],
+    )
+    yield "Sampling, noise and comparison each add diversity (Table 3)", _ablation_steps(results)
+    yield (
+        "CAL uses more rare words than G-GAN, and G-GAN than MLE (Figure 7)",
+        [
+            per_seed(results, f"rare share, {n}", p, lambda a, b: rare_words(a) - rare_words(b))
+            for n, p in pairs
+        ],
+    )
+    yield "People prefer CAL to G-GAN, and both to MLE (Figure 4)", []
+    # Re-ranking raises recall by itself, so these decode every model alike.
+    sampled, beamed = results.under("sample"), results.under("beam")
+    for metric in ("diversity", "recall_1"):
+        yield (
+            f"Our question: CAL is above G-GAN above MLE in {metric} when all only sample",
+            descending(sampled, metric, *order),
+        )
+    yield (
+        "Our question: CAL's recall beats both controls when all only sample",
+        [exceeds(sampled, "recall_1", "cal", control) for control in CONTROLS],
+    )
+    yield (
+        "Our question: cal_cider has MLE's CIDEr and CAL's recall when all use beam search",
+        [
+            exceeds(beamed, "cider", "cal_cider", "mle"),
+            exceeds(beamed, "recall_1", "cal_cider", "cal"),
+        ],
+    )
+
+
+def _ablation_steps(results: Results) -> list[Difference]:
+    if results.ablation.empty:
+        return []
+    table = results.ablation.pivot(index="seed", columns="row", values="diversity").astype(float)
+    return [
+        t_interval(f"diversity, row {b + 1} less row {a + 1}", table[b] - table[a])
+        for a, b in pairwise(range(table.shape[1]))
+    ]

@@ -1,0 +1,19 @@
+"""Beyond the papers: RankGAN's equations over a bag of n-grams, in place of the text CNN."""
+
+import torch
+
+from rankgan.data.corpus import Corpus
+from rankgan.models.ngram_bag import NgramBag, NgramBagSettings
+from rankgan.rewards import rankgan
+
+KINDS = ("oracle", "text")
+
+
+class MethodSettings(rankgan.RankSettings):
+    network: NgramBagSettings = NgramBagSettings()
+
+
+def build(settings: MethodSettings, corpus: Corpus) -> rankgan.RankGAN:
+    training = torch.from_numpy(corpus.train.tokens).long()
+    bag = NgramBag(settings.network, corpus.space, training, corpus.vocabulary.settings.min_count)
+    return rankgan.RankGAN(settings, bag)
