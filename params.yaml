@@ -125,8 +125,8 @@ methods:
     adversarial: {batch_size: 32, baseline: none}
   rankgan_ngrams:
     gamma: 4.0
-    references: 4
-    comparisons: 4
+    references: 1
+    comparisons: 1
     network: {order: 2, embedding: 16}
     adversarial: {adversary_pretrain_steps: 200, adversary_lr: 0.03}
   ggan:
@@ -297,28 +297,73 @@ experiments:
     oracle: {weights: target_params.pkl, validation: 1000, test: 2000}
     pretrain: {epochs: 18}
     adversarial:
-      rounds: 60
-      batch_size: 32
-      rollouts: 4
-      adversary_pretrain_steps: 500
+      rounds: 180
+      batch_size: 8
+      rollouts: 1
+      lr: 0.006
+      adversary_pretrain_steps: 300
       adversary_steps: 1
-      adversary_lr: 0.003
-      monitor_every: 20
+      adversary_batch_size: 16
+      monitor_every: 30
+      monitor_samples: 500
     methods:
-      pg_bleu: {}
-      seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-      rankgan: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-      rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-      rankgan_ngrams: {}
+      pg_bleu: {adversarial: {rounds: 150}}
+      seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}, adversarial: {rounds: 240}}
+      rankgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan_authors:
+        references: 4
+        network: {filters: [[1, 64], [2, 128], [3, 64]]}
+        adversarial: {rounds: 240, batch_size: 8}
+      rankgan_ngrams:
+        references: 8
+        comparisons: 8
+        adversarial:
+          start: mle_best
+          rounds: 80
+          batch_size: 256
+          rollouts: 0
+          baseline: mean
+          lr: 0.005
+          adversary_batch_size: 64
+          monitor_every: 20
       constant_reward: {}
-      shuffled_reward:
-        text: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-    evaluate: {text: {samples: 10000, temperatures: [0.6, 0.7, 0.8, 0.9, 1.0], sweep_samples: 1000}}
+      shuffled_reward: {text: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}}
+    variants:
+      rankgan_6_references: {method: rankgan, references: 6}
+      rankgan_6_comparisons: {method: rankgan, comparisons: 6}
+      rankgan_strong:         # a ranker that learns
+        method: rankgan
+        adversarial: {adversary_lr: 0.003, adversary_batch_size: 64}
+      rankgan_from_best:      # with a baseline and a likelihood term
+        method: rankgan
+        references: 8
+        comparisons: 8
+        adversarial:
+          start: mle_best
+          rounds: 40
+          batch_size: 256
+          rollouts: 0
+          baseline: mean
+          mle_weight: 0.005
+          lr: 0.005
+          adversary_lr: 0.003
+          adversary_batch_size: 64
+          monitor_every: 20
+      pg_bleu_from_best:
+        method: pg_bleu
+        order: 2
+        reference_share: 1.0
+        adversarial:
+          {start: mle_best, rounds: 20, batch_size: 256, rollouts: 0, baseline: mean, lr: 0.005}
+    evaluate:
+      text: {samples: 10000, temperatures: [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2], sweep_samples: 1000}
     report:
       paper: oracle
       note: >-
-        SeqGAN's published oracle and generator size, with far shorter schedules, 4 rollouts and
-        a CNN of 256 filters where the authors' has 1,720.
+        SeqGAN's published oracle and generator size, with far shorter schedules, batches of 8, one
+        rollout and a CNN of 256 filters where the authors' has 1,720. Each method's rounds give
+        its lowest validation oracle NLL at a held-out NLL of at most 9.2. rankgan_ngrams and the
+        from_best variants start from mle_best, with a baseline and batches of 256.
 
   poems:
     kind: text
@@ -326,24 +371,25 @@ experiments:
     vocabulary: {tokenizer: characters, min_count: 5}
     pretrain: {epochs: 15}
     adversarial:
-      rounds: 100
-      batch_size: 32
-      rollouts: 4
-      baseline: mean
-      lr: 0.003
-      adversary_pretrain_steps: 500
+      rounds: 60
+      batch_size: 16
+      rollouts: 2
+      adversary_pretrain_steps: 300
       adversary_steps: 1
       adversary_lr: 0.003
-      monitor_every: 20
+      monitor_every: 15
     methods:
       pg_bleu: {order: 2}
-      seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-      rankgan: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-      rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-      rankgan_ngrams: {}
+      seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}, adversarial: {rounds: 30}}
+      rankgan: {references: 4, comparisons: 4, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan_authors:
+        references: 8
+        network: {filters: [[1, 64], [2, 128], [3, 64]], dropout: 0.0}
+        adversarial: {rounds: 30, batch_size: 16}
+      rankgan_ngrams: {adversarial: {rounds: 30}}
       constant_reward: {}
       shuffled_reward:
-        text: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+        text: {references: 4, comparisons: 4, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
     evaluate: {}
     report:
       paper: poems
@@ -357,24 +403,25 @@ experiments:
     vocabulary: {tokenizer: alphanumeric, min_count: 5, min_length: 8, too_long: drop}
     pretrain: {epochs: 5}
     adversarial:
-      rounds: 100
-      batch_size: 32
-      rollouts: 4
-      baseline: mean
-      lr: 0.003
-      adversary_pretrain_steps: 500
+      rounds: 60
+      batch_size: 16
+      rollouts: 2
+      adversary_pretrain_steps: 300
       adversary_steps: 1
       adversary_lr: 0.003
-      monitor_every: 20
+      monitor_every: 15
     methods:
       pg_bleu: {}
       seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-      rankgan: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-      rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan: {references: 4, comparisons: 4, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan_authors:
+        references: 8
+        network: {filters: [[1, 64], [2, 128], [3, 64]], dropout: 0.0}
+        adversarial: {batch_size: 16}
       rankgan_ngrams: {}
       constant_reward: {}
       shuffled_reward:
-        text: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+        text: {references: 4, comparisons: 4, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
     evaluate: {}
     report:
       paper: coco_text
@@ -388,24 +435,25 @@ experiments:
     vocabulary: {min_count: 2}
     pretrain: {epochs: 30}
     adversarial:
-      rounds: 80
-      batch_size: 32
+      rounds: 30
+      batch_size: 16
       rollouts: 4
-      baseline: mean
-      lr: 0.003
       adversary_pretrain_steps: 500
       adversary_steps: 1
       adversary_lr: 0.003
-      monitor_every: 20
+      monitor_every: 15
     methods:
       pg_bleu: {}
-      seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-      rankgan: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-      rankgan_authors: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}, adversarial: {rounds: 60}}
+      rankgan: {references: 4, comparisons: 4, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan_authors:
+        references: 8
+        network: {filters: [[1, 64], [2, 128], [3, 64]], dropout: 0.0}
+        adversarial: {rounds: 60, batch_size: 16}
       rankgan_ngrams: {}
       constant_reward: {}
       shuffled_reward:
-        text: {references: 8, comparisons: 8, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+        text: {references: 4, comparisons: 4, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
     evaluate: {text: {diversity_samples: 200}}
     report:
       paper: shakespeare
