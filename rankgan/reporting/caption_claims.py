@@ -35,6 +35,10 @@ def caption_claims(results: Results) -> Iterator[Claim]:
             descending(results, diversity, "human", "cal"),
         )
         yield (
+            f"Sampling, noise and comparison each add diversity, by {protocol} (Table 3)",
+            _ablation_steps(results, diversity),
+        )
+        yield (
             f"Recall: CAL above G-GAN above MLE, by {protocol} (Table 4)",
             descending(results, recall, *order),
         )
@@ -44,13 +48,12 @@ def caption_claims(results: Results) -> Iterator[Claim]:
         )
     pairs = [(f"{a} less {b}", [a, b]) for a, b in pairwise(order)]
     yield (
-        "The order of diversity is the same inside every cluster (Table 2)",
+        "That order of diversity is in every cluster, by the independent encoder (Table 2)",
         [
             per_seed(results, f"least over clusters, {name}", pair, worst_cluster)
             for name, pair in pairs
         ],
     )
-    yield "Sampling, noise and comparison each add diversity (Table 3)", _ablation_steps(results)
     yield (
         "CAL uses more rare words than G-GAN, and G-GAN than MLE (Figure 7)",
         [
@@ -70,20 +73,21 @@ def caption_claims(results: Results) -> Iterator[Claim]:
         "Our question: CAL's recall beats both controls when all only sample",
         [exceeds(sampled, "recall_1", "cal", control) for control in CONTROLS],
     )
-    yield (
-        "Our question: cal_cider has MLE's CIDEr and CAL's recall when all use beam search",
-        [
-            exceeds(beamed, "cider", "cal_cider", "mle"),
-            exceeds(beamed, "recall_1", "cal_cider", "cal"),
-        ],
-    )
+    for how, decoded in (("each in its own decoding", results), ("all by beam search", beamed)):
+        yield (
+            f"Our question: cal_cider is above MLE in CIDEr and above CAL in recall, {how}",
+            [
+                exceeds(decoded, "cider", "cal_cider", "mle"),
+                exceeds(decoded, "recall_1", "cal_cider", "cal"),
+            ],
+        )
 
 
-def _ablation_steps(results: Results) -> list[Difference]:
+def _ablation_steps(results: Results, metric: str) -> list[Difference]:
     if results.ablation.empty:
         return []
-    table = results.ablation.pivot(index="seed", columns="row", values="diversity").astype(float)
+    table = results.ablation.pivot(index="seed", columns="row", values=metric).astype(float)
     return [
-        t_interval(f"diversity, row {b + 1} less row {a + 1}", table[b] - table[a])
+        t_interval(f"{metric}, row {b + 1} less row {a + 1}", table[b] - table[a])
         for a, b in pairwise(range(table.shape[1]))
     ]

@@ -18,7 +18,8 @@ RULE = (
     "gets a 95% t interval over the seeds, paired by seed. With one seed, a caption metric gets "
     "a 95% paired bootstrap over the test images, which says nothing of other seeds. A claim "
     "holds if every interval is above zero, does not hold if any is below zero, and is "
-    "inconclusive otherwise. It is not run if a method or a human study that it needs is missing."
+    "inconclusive otherwise. It is not run if a method or a human study that it needs is "
+    "missing, or if it needs a temperature beyond those tried."
 )
 _RESAMPLES = 2000
 
