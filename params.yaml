@@ -394,8 +394,9 @@ experiments:
     report:
       paper: poems
       note: >-
-        The paper's poems, with shorter schedules and a CNN of 256 filters. The paper does not
-        say how it computes BLEU, or against which references; ours are the 1,025 test poems.
+        The paper's poems, with far shorter schedules and a CNN of 256 filters. Each method runs 30
+        or 60 rounds, whichever gave the higher validation BLEU-2. The paper does not say how it
+        computes BLEU, or against which references; ours are the 1,025 test poems.
 
   coco_text:
     kind: text
@@ -426,8 +427,10 @@ experiments:
     report:
       paper: coco_text
       note: >-
-        A sample of COCO captions of the paper's size, not its own sample, with shorter schedules
-        and a CNN of 256 filters. The paper's BLEU is probably the old NLTK convention.
+        A sample of COCO captions of the paper's size, not its own sample, with far shorter
+        schedules and a CNN of 256 filters. Nothing was tuned on this data: the settings are those
+        of the poems, with 60 rounds for every method. The paper's BLEU is probably the old NLTK
+        convention.
 
   shakespeare:
     kind: text
@@ -458,8 +461,9 @@ experiments:
     report:
       paper: shakespeare
       note: >-
-        The play's spoken lines, with 200 of the training lines held out for validation, and a
-        CNN of 256 filters. The paper's BLEU is probably the old NLTK convention.
+        The play's spoken lines, with 200 of the training lines held out for validation, far shorter
+        schedules and a CNN of 256 filters. Each method runs 30 or 60 rounds, whichever gave the
+        higher validation BLEU-2. The paper's BLEU is probably the old NLTK convention.
 
   flickr8k:
     kind: captions
@@ -512,7 +516,8 @@ experiments:
       note: >-
         Flickr8k (6,000 training images, 1,000 to retrieve from) with ResNet-50 features, width
         256 and short schedules. The paper uses COCO (113,287 and 5,000), ResNet-152 and width
-        512, so compare the order of the methods and not the figures.
+        512, so compare the order of the methods and not the figures. rerank keeps the best of 16
+        samples, and rerank_cold does so at temperature 0.3.
 
   coco_mini:                # a few dozen photographs: it shows the path from JPEG files, no more
     kind: captions
