@@ -502,6 +502,9 @@ experiments:
         adversarial: {rounds: 200, batch_size: 128, rollouts: 0, lr: 3.0e-4, monitor_every: 50}
       constant_reward: {}
       shuffled_reward: {captions: {network: {embedding: 128, hidden: 256, dropout: 0.2}}}
+    variants:
+      ggan_long: {method: ggan, adversarial: {adversary_pretrain_steps: 1200}}
+      cal_long: {method: cal, adversarial: {adversary_pretrain_steps: 1200}}
     encoder: {network: {embedding: 128, hidden: 256}, steps: 600, lr: 0.003}
     evaluate:
       captions:
@@ -517,7 +520,8 @@ experiments:
         Flickr8k (6,000 training images, 1,000 to retrieve from) with ResNet-50 features, width
         256 and short schedules. The paper uses COCO (113,287 and 5,000), ResNet-152 and width
         512, so compare the order of the methods and not the figures. rerank keeps the best of 16
-        samples, and rerank_cold does so at temperature 0.3.
+        samples, and rerank_cold does so at temperature 0.3. The long variants pretrain their
+        discriminators three times as long.
 
   coco_mini:                # a few dozen photographs: it shows the path from JPEG files, no more
     kind: captions
