@@ -28,20 +28,13 @@ def oracle_claims(results: Results) -> Iterator[Claim]:
         steps, nll = ([point[key] for point in run["curve"]] for key in ("step", "oracle_nll"))
         return float(np.interp(steps[-1] / 2, steps, nll) - nll[-1])
 
-    yield "PG-BLEU has a lower oracle NLL than MLE (Table 1)", lower("pg_bleu", "mle")
-    yield (
-        "SeqGAN has a lower oracle NLL than MLE and PG-BLEU (Table 1)",
-        lower("seqgan", "mle", "pg_bleu"),
-    )
+    table = ["mle", "pg_bleu", "seqgan"]  # from the highest published NLL down
+    for place, method in (*enumerate(table), *((len(table), m) for m in _rankgans(results))):
+        for other in table[:place]:
+            yield f"{method} has a lower oracle NLL than {other} (Table 1)", lower(method, other)
     for method in _rankgans(results):
-        yield f"{method} has a lower oracle NLL than MLE (Table 1)", lower(method, "mle")
-        yield (
-            f"{method} has a lower oracle NLL than PG-BLEU and SeqGAN (Table 1)",
-            lower(method, "pg_bleu", "seqgan"),
-        )
         gain = per_seed(results, "validation oracle_nll, halfway less last", [method], late_gain)
         yield f"{method} keeps improving (Figure 2)", [gain]
-    for method in _rankgans(results, "rankgan_ngrams"):
         yield f"Our question: {method} beats both controls", lower(method, *CONTROLS)
     yield (
         f"Set sizes do not matter (section 4.1): others move oracle NLL by under {_NEGLIGIBLE}",
