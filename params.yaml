@@ -361,9 +361,11 @@ experiments:
       paper: oracle
       note: >-
         SeqGAN's published oracle and generator size, with far shorter schedules, batches of 8, one
-        rollout and a CNN of 256 filters where the authors' has 1,720. Each method's rounds give
-        its lowest validation oracle NLL at a held-out NLL of at most 9.2. rankgan_ngrams and the
-        from_best variants start from mle_best, with a baseline and batches of 256.
+        rollout and a CNN of 256 filters where the authors' has 1,720. The paper's methods run
+        for the rounds that gave their lowest validation oracle NLL at a held-out NLL of at most
+        9.2. By then PG-BLEU repeats a few phrases, which is why nothing beats it. rankgan_strong
+        trains its ranker at 30 times the rate. rankgan_ngrams and the from_best variants start
+        from mle_best, with a baseline and batches of 256.
 
   poems:
     kind: text
