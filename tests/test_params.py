@@ -36,11 +36,12 @@ NEEDED = {
 }
 
 
+def keys(experiment, *sections):
+    return [key for s in sections for key in (s, f"experiments.{experiment}.{s}")]
+
+
 @pytest.mark.parametrize("name", PARAMS.get("experiments"))
 def test_every_shipped_experiment_validates_and_has_the_keys_that_dvc_tracks(name):
-    def keys(*sections):
-        return [key for s in sections for key in (s, f"experiments.{name}.{s}")]
-
     block, kind = PARAMS.get(f"experiments.{name}"), PARAMS.kind(name)
     assert set(block) - {"variants"} == NEEDED[kind] | {
         "kind",
@@ -52,21 +53,18 @@ def test_every_shipped_experiment_validates_and_has_the_keys_that_dvc_tracks(nam
     }
     assert set(PARAMS.get(f"run.{kind}.methods")) <= set(block["methods"])
     for section, model in SECTIONS.items():
-        PARAMS.settings(model, keys(section))
+        PARAMS.settings(model, keys(name, section))
     for run, method in ({m: m for m in block["methods"]} | PARAMS.variants(name)).items():
         assert kind in load_method(method).KINDS
         method_and_loop(name, method, run)
 
 
 def method_and_loop(experiment, method, run=""):
-    def keys(*sections):
-        return [key for s in sections for key in (s, f"experiments.{experiment}.{s}")]
-
     blocks = (f"methods.{method}", f"variants.{run}")
     own = load_method(method).MethodSettings
-    loops = keys("adversarial", *(f"{block}.adversarial" for block in blocks))
+    loops = keys(experiment, "adversarial", *(f"{block}.adversarial" for block in blocks))
     return (
-        PARAMS.settings(own, keys(*blocks), ("adversarial", "method")),
+        PARAMS.settings(own, keys(experiment, *blocks), ("adversarial", "method")),
         PARAMS.settings(AdversarialSettings, loops),
     )
 
