@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: repro test install gpu
+.PHONY: repro test install params gpu
 
 repro: install
 	dvc repro
@@ -12,9 +12,13 @@ test: install
 	ruff format --check .
 	mypy
 	lint-imports
-	pytest
+	pytest --numprocesses 2 --dist loadfile
 
 install: $(VENV)/.installed
+
+# After changing a default in a settings class.
+params: install
+	python -m rankgan.project.defaults
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)

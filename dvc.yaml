@@ -1,910 +1,154 @@
-# Written by `rankgan pipeline`; do not edit. `run` in params.yaml chooses what runs.
+# The pipeline of every rankgan project. `run` in params.yaml lists the experiments, methods,
+# variants and seeds of each kind (oracle, text, captions), and an empty list turns a stage off.
+#
+#   vocabulary - [features] -+- pretrain - adversarial - evaluate - [compare] - report
+#   oracle ------------------+  [encoder]                             [for captions only]
+#
+# A stage is written once. `<<: *name` repeats it for the lists of another kind.
 stages:
-  demo:
-    cmd: python -m stages.demo
-    params:
-    - demo
+  # Writes each stage's settings, and a digest of its code, to a small file. A stage depends on
+  # that file, and so reruns for its own changes and for no others.
+  plan:
+    cmd: rankgan plan
+    always_changed: true
+    outs: [.rankgan/plan]
+
+  vocabulary_text: &vocabulary
+    matrix: &text {exp: "${run.text.experiments}"}
+    cmd: rankgan vocabulary ${item.exp}
     deps:
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/preparation/__init__.py
-    - rankgan/preparation/scenes.py
-    - stages/__init__.py
-    - stages/common.py
-    - stages/demo.py
+      - .rankgan/plan/${item.exp}/vocabulary.json
+      - &raw data/raw/${item.exp}
     outs:
-    - data/raw/demo_oracle
-    - data/raw/demo_text
-    - data/raw/demo_scenes
-  oracle:
-    matrix:
-      experiment: ${run.oracle.experiments}
-    cmd: python -m stages.oracle ${item.experiment}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - oracle
-    - experiments.${item.experiment}.oracle
-    deps:
-    - data/raw/${item.experiment}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding/__init__.py
-    - rankgan/decoding/sampling.py
-    - rankgan/models
-    - rankgan/preparation
-    - rankgan/training/__init__.py
-    - rankgan/training/oracle_data.py
-    - rankgan/vision/__init__.py
-    - rankgan/vision/pictures.py
-    - stages/__init__.py
-    - stages/common.py
-    - stages/oracle.py
-    outs:
-    - data/prepared/${item.experiment}
-  pretrain_oracle:
-    matrix:
-      experiment: ${run.oracle.experiments}
-      seed: ${run.oracle.seeds}
-    cmd: python -m stages.pretrain ${item.experiment} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - pretrain
-    - experiments.${item.experiment}.pretrain
-    deps:
-    - data/prepared/${item.experiment}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/metrics
-    - rankgan/models
-    - rankgan/rewards/__init__.py
-    - rankgan/rewards/base.py
-    - rankgan/training/__init__.py
-    - rankgan/training/likelihood.py
-    - rankgan/training/loop.py
-    - rankgan/training/monitor.py
-    - stages/__init__.py
-    - stages/common.py
-    - stages/inputs.py
-    - stages/pretrain.py
-    outs:
-    - runs/${item.experiment}/models/mle/${item.seed}
-    - runs/${item.experiment}/models/mle_best/${item.seed}
-  evaluate_baselines_oracle:
-    matrix:
-      experiment: ${run.oracle.experiments}
-      seed: ${run.oracle.seeds}
-    cmd: python -m stages.evaluate ${item.experiment} human mle mle_best --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - evaluate.text
-    - experiments.${item.experiment}.evaluate
-    deps:
-    - data/prepared/${item.experiment}
-    - runs/${item.experiment}/models/mle/${item.seed}
-    - runs/${item.experiment}/models/mle_best/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/evaluation
-    - rankgan/metrics
-    - rankgan/models
-    - stages/__init__.py
-    - stages/common.py
-    - stages/evaluate.py
-    - stages/inputs.py
-    outs:
-    - runs/${item.experiment}/scores/human/${item.seed}
-    - runs/${item.experiment}/scores/mle/${item.seed}
-    - runs/${item.experiment}/scores/mle_best/${item.seed}
-  adversarial_oracle:
-    matrix:
-      experiment: ${run.oracle.experiments}
-      method: ${run.oracle.methods}
-      seed: ${run.oracle.seeds}
-    cmd: python -m stages.adversarial ${item.experiment} ${item.method} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - adversarial
-    - methods.${item.method}
-    - experiments.${item.experiment}.adversarial
-    - experiments.${item.experiment}.methods.${item.method}
-    deps:
-    - data/prepared/${item.experiment}
-    - runs/${item.experiment}/models/mle/${item.seed}
-    - runs/${item.experiment}/models/mle_best/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/metrics
-    - rankgan/models
-    - rankgan/rewards/__init__.py
-    - rankgan/rewards/base.py
-    - rankgan/rewards/cal.py
-    - rankgan/rewards/discriminator.py
-    - rankgan/rewards/rankgan.py
-    - rankgan/rewards/registry.py
-    - rankgan/training/__init__.py
-    - rankgan/training/adversarial.py
-    - rankgan/training/loop.py
-    - rankgan/training/monitor.py
-    - rankgan/training/policy_gradient.py
-    - stages/__init__.py
-    - stages/adversarial.py
-    - stages/common.py
-    - stages/inputs.py
-    - rankgan/rewards/${item.method}.py
-    outs:
-    - runs/${item.experiment}/models/${item.method}/${item.seed}
-  evaluate_oracle:
-    matrix:
-      experiment: ${run.oracle.experiments}
-      method: ${run.oracle.methods}
-      seed: ${run.oracle.seeds}
-    cmd: python -m stages.evaluate ${item.experiment} ${item.method} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - evaluate.text
-    - experiments.${item.experiment}.evaluate
-    deps:
-    - data/prepared/${item.experiment}
-    - runs/${item.experiment}/models/${item.method}/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/evaluation
-    - rankgan/metrics
-    - rankgan/models
-    - stages/__init__.py
-    - stages/common.py
-    - stages/evaluate.py
-    - stages/inputs.py
-    outs:
-    - runs/${item.experiment}/scores/${item.method}/${item.seed}
-  adversarial_variant_oracle:
-    matrix:
-      experiment: ${run.oracle.experiments}
-      variant: ${run.oracle.variants}
-      seed: ${run.oracle.seeds}
-    cmd: python -m stages.adversarial ${item.experiment} ${item.variant} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - experiments.${item.experiment}.variants.${item.variant}
-    - adversarial
-    - methods
-    - experiments.${item.experiment}.adversarial
-    - experiments.${item.experiment}.methods
-    deps:
-    - data/prepared/${item.experiment}
-    - runs/${item.experiment}/models/mle/${item.seed}
-    - runs/${item.experiment}/models/mle_best/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/metrics
-    - rankgan/models
-    - rankgan/rewards
-    - rankgan/training/__init__.py
-    - rankgan/training/adversarial.py
-    - rankgan/training/loop.py
-    - rankgan/training/monitor.py
-    - rankgan/training/policy_gradient.py
-    - stages/__init__.py
-    - stages/adversarial.py
-    - stages/common.py
-    - stages/inputs.py
-    outs:
-    - runs/${item.experiment}/models/${item.variant}/${item.seed}
-  evaluate_variant_oracle:
-    matrix:
-      experiment: ${run.oracle.experiments}
-      variant: ${run.oracle.variants}
-      seed: ${run.oracle.seeds}
-    cmd: python -m stages.evaluate ${item.experiment} ${item.variant} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - evaluate.text
-    - experiments.${item.experiment}.evaluate
-    deps:
-    - data/prepared/${item.experiment}
-    - runs/${item.experiment}/models/${item.variant}/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/evaluation
-    - rankgan/metrics
-    - rankgan/models
-    - stages/__init__.py
-    - stages/common.py
-    - stages/evaluate.py
-    - stages/inputs.py
-    outs:
-    - runs/${item.experiment}/scores/${item.variant}/${item.seed}
-  report_oracle:
-    matrix:
-      experiment: ${run.oracle.experiments}
-    cmd: python -m stages.report ${item.experiment}
-    params:
-    - run.oracle.methods
-    - run.oracle.variants
-    - run.oracle.seeds
-    - report
-    - experiments.${item.experiment}.report
-    deps:
-    - runs/${item.experiment}/scores
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/reporting
-    - rankgan/vision/__init__.py
-    - rankgan/vision/pictures.py
-    - stages/__init__.py
-    - stages/common.py
-    - stages/report.py
-    outs:
-    - reports/${item.experiment}:
-        cache: false
-    - reports/metrics/${item.experiment}.json:
-        cache: false
-    - reports/curves/${item.experiment}.csv:
-        cache: false
-  vocabulary_text:
-    matrix:
-      experiment: ${run.text.experiments}
-    cmd: python -m stages.vocabulary ${item.experiment}
-    params:
-    - data
-    - vocabulary
-    - experiments.${item.experiment}.data
-    - experiments.${item.experiment}.vocabulary
-    deps:
-    - data/raw/${item.experiment}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/preparation
-    - rankgan/vision/__init__.py
-    - rankgan/vision/pictures.py
-    - stages/__init__.py
-    - stages/common.py
-    - stages/vocabulary.py
-    outs:
-    - data/prepared/${item.experiment}
-  pretrain_text:
-    matrix:
-      experiment: ${run.text.experiments}
-      seed: ${run.text.seeds}
-    cmd: python -m stages.pretrain ${item.experiment} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - pretrain
-    - experiments.${item.experiment}.pretrain
-    deps:
-    - data/prepared/${item.experiment}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/metrics
-    - rankgan/models
-    - rankgan/rewards/__init__.py
-    - rankgan/rewards/base.py
-    - rankgan/training/__init__.py
-    - rankgan/training/likelihood.py
-    - rankgan/training/loop.py
-    - rankgan/training/monitor.py
-    - stages/__init__.py
-    - stages/common.py
-    - stages/inputs.py
-    - stages/pretrain.py
-    outs:
-    - runs/${item.experiment}/models/mle/${item.seed}
-    - runs/${item.experiment}/models/mle_best/${item.seed}
-  evaluate_baselines_text:
-    matrix:
-      experiment: ${run.text.experiments}
-      seed: ${run.text.seeds}
-    cmd: python -m stages.evaluate ${item.experiment} human mle mle_best --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - evaluate.text
-    - experiments.${item.experiment}.evaluate
-    deps:
-    - data/prepared/${item.experiment}
-    - runs/${item.experiment}/models/mle/${item.seed}
-    - runs/${item.experiment}/models/mle_best/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/evaluation
-    - rankgan/metrics
-    - rankgan/models
-    - stages/__init__.py
-    - stages/common.py
-    - stages/evaluate.py
-    - stages/inputs.py
-    outs:
-    - runs/${item.experiment}/scores/human/${item.seed}
-    - runs/${item.experiment}/scores/mle/${item.seed}
-    - runs/${item.experiment}/scores/mle_best/${item.seed}
-  adversarial_text:
-    matrix:
-      experiment: ${run.text.experiments}
-      method: ${run.text.methods}
-      seed: ${run.text.seeds}
-    cmd: python -m stages.adversarial ${item.experiment} ${item.method} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - adversarial
-    - methods.${item.method}
-    - experiments.${item.experiment}.adversarial
-    - experiments.${item.experiment}.methods.${item.method}
-    deps:
-    - data/prepared/${item.experiment}
-    - runs/${item.experiment}/models/mle/${item.seed}
-    - runs/${item.experiment}/models/mle_best/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/metrics
-    - rankgan/models
-    - rankgan/rewards/__init__.py
-    - rankgan/rewards/base.py
-    - rankgan/rewards/cal.py
-    - rankgan/rewards/discriminator.py
-    - rankgan/rewards/rankgan.py
-    - rankgan/rewards/registry.py
-    - rankgan/training/__init__.py
-    - rankgan/training/adversarial.py
-    - rankgan/training/loop.py
-    - rankgan/training/monitor.py
-    - rankgan/training/policy_gradient.py
-    - stages/__init__.py
-    - stages/adversarial.py
-    - stages/common.py
-    - stages/inputs.py
-    - rankgan/rewards/${item.method}.py
-    outs:
-    - runs/${item.experiment}/models/${item.method}/${item.seed}
-  evaluate_text:
-    matrix:
-      experiment: ${run.text.experiments}
-      method: ${run.text.methods}
-      seed: ${run.text.seeds}
-    cmd: python -m stages.evaluate ${item.experiment} ${item.method} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - evaluate.text
-    - experiments.${item.experiment}.evaluate
-    deps:
-    - data/prepared/${item.experiment}
-    - runs/${item.experiment}/models/${item.method}/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/evaluation
-    - rankgan/metrics
-    - rankgan/models
-    - stages/__init__.py
-    - stages/common.py
-    - stages/evaluate.py
-    - stages/inputs.py
-    outs:
-    - runs/${item.experiment}/scores/${item.method}/${item.seed}
-  adversarial_variant_text:
-    matrix:
-      experiment: ${run.text.experiments}
-      variant: ${run.text.variants}
-      seed: ${run.text.seeds}
-    cmd: python -m stages.adversarial ${item.experiment} ${item.variant} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - experiments.${item.experiment}.variants.${item.variant}
-    - adversarial
-    - methods
-    - experiments.${item.experiment}.adversarial
-    - experiments.${item.experiment}.methods
-    deps:
-    - data/prepared/${item.experiment}
-    - runs/${item.experiment}/models/mle/${item.seed}
-    - runs/${item.experiment}/models/mle_best/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/metrics
-    - rankgan/models
-    - rankgan/rewards
-    - rankgan/training/__init__.py
-    - rankgan/training/adversarial.py
-    - rankgan/training/loop.py
-    - rankgan/training/monitor.py
-    - rankgan/training/policy_gradient.py
-    - stages/__init__.py
-    - stages/adversarial.py
-    - stages/common.py
-    - stages/inputs.py
-    outs:
-    - runs/${item.experiment}/models/${item.variant}/${item.seed}
-  evaluate_variant_text:
-    matrix:
-      experiment: ${run.text.experiments}
-      variant: ${run.text.variants}
-      seed: ${run.text.seeds}
-    cmd: python -m stages.evaluate ${item.experiment} ${item.variant} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - evaluate.text
-    - experiments.${item.experiment}.evaluate
-    deps:
-    - data/prepared/${item.experiment}
-    - runs/${item.experiment}/models/${item.variant}/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/evaluation
-    - rankgan/metrics
-    - rankgan/models
-    - stages/__init__.py
-    - stages/common.py
-    - stages/evaluate.py
-    - stages/inputs.py
-    outs:
-    - runs/${item.experiment}/scores/${item.variant}/${item.seed}
-  report_text:
-    matrix:
-      experiment: ${run.text.experiments}
-    cmd: python -m stages.report ${item.experiment}
-    params:
-    - run.text.methods
-    - run.text.variants
-    - run.text.seeds
-    - report
-    - experiments.${item.experiment}.report
-    deps:
-    - runs/${item.experiment}/scores
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/reporting
-    - rankgan/vision/__init__.py
-    - rankgan/vision/pictures.py
-    - stages/__init__.py
-    - stages/common.py
-    - stages/report.py
-    outs:
-    - reports/${item.experiment}:
-        cache: false
-    - reports/metrics/${item.experiment}.json:
-        cache: false
-    - reports/curves/${item.experiment}.csv:
-        cache: false
+      - &prepared data/prepared/${item.exp}
   vocabulary_captions:
-    matrix:
-      experiment: ${run.captions.experiments}
-    cmd: python -m stages.vocabulary ${item.experiment}
-    params:
-    - data
-    - vocabulary
-    - experiments.${item.experiment}.data
-    - experiments.${item.experiment}.vocabulary
-    deps:
-    - data/raw/${item.experiment}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/preparation
-    - rankgan/vision/__init__.py
-    - rankgan/vision/pictures.py
-    - stages/__init__.py
-    - stages/common.py
-    - stages/vocabulary.py
-    outs:
-    - data/prepared/${item.experiment}
+    <<: *vocabulary
+    matrix: &captions {exp: "${run.captions.experiments}"}
+
   features:
-    matrix:
-      experiment: ${run.captions.experiments}
-    cmd: python -m stages.features ${item.experiment}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - features
-    - experiments.${item.experiment}.features
-    deps:
-    - data/raw/${item.experiment}
-    - data/prepared/${item.experiment}/images.json
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/feature_store.py
-    - rankgan/training/__init__.py
-    - rankgan/training/extraction.py
-    - rankgan/vision
-    - stages/__init__.py
-    - stages/common.py
-    - stages/features.py
+    matrix: *captions
+    cmd: rankgan features ${item.exp}
+    deps: [".rankgan/plan/${item.exp}/features.json", *raw, "data/prepared/${item.exp}/images.json"]
     outs:
-    - data/features/${item.experiment}.h5
+      - &features data/features/${item.exp}.h5
+
+  oracle:
+    matrix: &oracle {exp: "${run.oracle.experiments}"}
+    cmd: rankgan oracle ${item.exp}
+    deps: [".rankgan/plan/${item.exp}/oracle.json", *raw]
+    outs: [*prepared]
+
+  pretrain_text: &pretrain
+    matrix: &text_seeds {exp: "${run.text.experiments}", seed: "${run.text.seeds}"}
+    cmd: rankgan pretrain ${item.exp} --seed ${item.seed}
+    deps: [&pretrain_plan ".rankgan/plan/${item.exp}/pretrain.json", *prepared]
+    outs:
+      - &mle runs/${item.exp}/models/mle/${item.seed}
+      - &mle_best runs/${item.exp}/models/mle_best/${item.seed}
+  pretrain_oracle:
+    <<: *pretrain
+    matrix: &oracle_seeds {exp: "${run.oracle.experiments}", seed: "${run.oracle.seeds}"}
   pretrain_captions:
-    matrix:
-      experiment: ${run.captions.experiments}
-      seed: ${run.captions.seeds}
-    cmd: python -m stages.pretrain ${item.experiment} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - pretrain
-    - experiments.${item.experiment}.pretrain
-    deps:
-    - data/prepared/${item.experiment}
-    - data/features/${item.experiment}.h5
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/metrics
-    - rankgan/models
-    - rankgan/rewards/__init__.py
-    - rankgan/rewards/base.py
-    - rankgan/training/__init__.py
-    - rankgan/training/likelihood.py
-    - rankgan/training/loop.py
-    - rankgan/training/monitor.py
-    - stages/__init__.py
-    - stages/common.py
-    - stages/inputs.py
-    - stages/pretrain.py
+    <<: *pretrain
+    matrix: &caption_seeds {exp: "${run.captions.experiments}", seed: "${run.captions.seeds}"}
+    deps: [*pretrain_plan, *prepared, *features]
+    outs: [*mle]
+
+  adversarial_text: &adversarial
+    matrix: &text_methods
+      {exp: "${run.text.experiments}", method: "${run.text.methods}", seed: "${run.text.seeds}"}
+    cmd: rankgan adversarial ${item.exp} ${item.method} --seed ${item.seed}
+    deps: [&method_plan ".rankgan/plan/${item.exp}/methods/${item.method}.json", *prepared, *mle, *mle_best]
     outs:
-    - runs/${item.experiment}/models/mle/${item.seed}
-  encoder:
-    matrix:
-      experiment: ${run.captions.experiments}
-    cmd: python -m stages.encoder ${item.experiment}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - encoder
-    - experiments.${item.experiment}.encoder
-    deps:
-    - data/prepared/${item.experiment}
-    - data/features/${item.experiment}.h5
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/metrics/__init__.py
-    - rankgan/metrics/embedding.py
-    - rankgan/metrics/java.py
-    - rankgan/models
-    - rankgan/training/__init__.py
-    - rankgan/training/encoder.py
-    - rankgan/training/loop.py
-    - stages/__init__.py
-    - stages/common.py
-    - stages/encoder.py
-    - stages/inputs.py
-    outs:
-    - runs/${item.experiment}/encoder
-  evaluate_baselines_captions:
-    matrix:
-      experiment: ${run.captions.experiments}
-      seed: ${run.captions.seeds}
-    cmd: python -m stages.evaluate ${item.experiment} human mle --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - evaluate.captions
-    - experiments.${item.experiment}.evaluate
-    deps:
-    - data/prepared/${item.experiment}
-    - data/features/${item.experiment}.h5
-    - runs/${item.experiment}/encoder
-    - runs/${item.experiment}/models/mle/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/evaluation
-    - rankgan/metrics
-    - rankgan/models
-    - stages/__init__.py
-    - stages/common.py
-    - stages/evaluate.py
-    - stages/inputs.py
-    outs:
-    - runs/${item.experiment}/scores/human/${item.seed}
-    - runs/${item.experiment}/scores/mle/${item.seed}
-  adversarial_captions:
-    matrix:
-      experiment: ${run.captions.experiments}
-      method: ${run.captions.methods}
-      seed: ${run.captions.seeds}
-    cmd: python -m stages.adversarial ${item.experiment} ${item.method} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - adversarial
-    - methods.${item.method}
-    - experiments.${item.experiment}.adversarial
-    - experiments.${item.experiment}.methods.${item.method}
-    deps:
-    - data/prepared/${item.experiment}
-    - data/features/${item.experiment}.h5
-    - runs/${item.experiment}/models/mle/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/metrics
-    - rankgan/models
-    - rankgan/rewards/__init__.py
-    - rankgan/rewards/base.py
-    - rankgan/rewards/cal.py
-    - rankgan/rewards/discriminator.py
-    - rankgan/rewards/ggan.py
-    - rankgan/rewards/rankgan.py
-    - rankgan/rewards/registry.py
-    - rankgan/rewards/scst.py
-    - rankgan/training/__init__.py
-    - rankgan/training/adversarial.py
-    - rankgan/training/loop.py
-    - rankgan/training/monitor.py
-    - rankgan/training/policy_gradient.py
-    - stages/__init__.py
-    - stages/adversarial.py
-    - stages/common.py
-    - stages/inputs.py
-    - rankgan/rewards/${item.method}.py
-    outs:
-    - runs/${item.experiment}/models/${item.method}/${item.seed}
-  evaluate_captions:
-    matrix:
-      experiment: ${run.captions.experiments}
-      method: ${run.captions.methods}
-      seed: ${run.captions.seeds}
-    cmd: python -m stages.evaluate ${item.experiment} ${item.method} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - evaluate.captions
-    - experiments.${item.experiment}.evaluate
-    deps:
-    - data/prepared/${item.experiment}
-    - data/features/${item.experiment}.h5
-    - runs/${item.experiment}/encoder
-    - runs/${item.experiment}/models/${item.method}/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/evaluation
-    - rankgan/metrics
-    - rankgan/models
-    - stages/__init__.py
-    - stages/common.py
-    - stages/evaluate.py
-    - stages/inputs.py
-    outs:
-    - runs/${item.experiment}/scores/${item.method}/${item.seed}
+      - &model runs/${item.exp}/models/${item.method}/${item.seed}
+  adversarial_oracle:
+    <<: *adversarial
+    matrix: &oracle_methods
+      {exp: "${run.oracle.experiments}", method: "${run.oracle.methods}", seed: "${run.oracle.seeds}"}
+  adversarial_captions: &adversarial_captions
+    <<: *adversarial
+    matrix: &caption_methods
+      {exp: "${run.captions.experiments}", method: "${run.captions.methods}", seed: "${run.captions.seeds}"}
+    deps: [*method_plan, *prepared, *features, *mle]
+  adversarial_variant_text:
+    <<: *adversarial
+    matrix: &text_variants
+      {exp: "${run.text.experiments}", method: "${run.text.variants}", seed: "${run.text.seeds}"}
+  adversarial_variant_oracle:
+    <<: *adversarial
+    matrix: &oracle_variants
+      {exp: "${run.oracle.experiments}", method: "${run.oracle.variants}", seed: "${run.oracle.seeds}"}
   adversarial_variant_captions:
-    matrix:
-      experiment: ${run.captions.experiments}
-      variant: ${run.captions.variants}
-      seed: ${run.captions.seeds}
-    cmd: python -m stages.adversarial ${item.experiment} ${item.variant} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - experiments.${item.experiment}.variants.${item.variant}
-    - adversarial
-    - methods
-    - experiments.${item.experiment}.adversarial
-    - experiments.${item.experiment}.methods
-    deps:
-    - data/prepared/${item.experiment}
-    - data/features/${item.experiment}.h5
-    - runs/${item.experiment}/models/mle/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/metrics
-    - rankgan/models
-    - rankgan/rewards
-    - rankgan/training/__init__.py
-    - rankgan/training/adversarial.py
-    - rankgan/training/loop.py
-    - rankgan/training/monitor.py
-    - rankgan/training/policy_gradient.py
-    - stages/__init__.py
-    - stages/adversarial.py
-    - stages/common.py
-    - stages/inputs.py
+    <<: *adversarial_captions
+    matrix: &caption_variants
+      {exp: "${run.captions.experiments}", method: "${run.captions.variants}", seed: "${run.captions.seeds}"}
+
+  encoder:  # the judge of captions' diversity and recall
+    matrix: *captions
+    cmd: rankgan encoder ${item.exp}
+    deps: [".rankgan/plan/${item.exp}/encoder.json", *prepared, *features]
     outs:
-    - runs/${item.experiment}/models/${item.variant}/${item.seed}
-  evaluate_variant_captions:
-    matrix:
-      experiment: ${run.captions.experiments}
-      variant: ${run.captions.variants}
-      seed: ${run.captions.seeds}
-    cmd: python -m stages.evaluate ${item.experiment} ${item.variant} --seed ${item.seed}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - evaluate.captions
-    - experiments.${item.experiment}.evaluate
-    deps:
-    - data/prepared/${item.experiment}
-    - data/features/${item.experiment}.h5
-    - runs/${item.experiment}/encoder
-    - runs/${item.experiment}/models/${item.variant}/${item.seed}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/evaluation
-    - rankgan/metrics
-    - rankgan/models
-    - stages/__init__.py
-    - stages/common.py
-    - stages/evaluate.py
-    - stages/inputs.py
+      - &encoder runs/${item.exp}/encoder
+
+  evaluate_baselines_text: &baselines
+    matrix: *text_seeds
+    cmd: rankgan evaluate ${item.exp} human mle mle_best --seed ${item.seed}
+    deps: [&evaluate_plan ".rankgan/plan/${item.exp}/evaluate.json", *prepared, *mle, *mle_best]
     outs:
-    - runs/${item.experiment}/scores/${item.variant}/${item.seed}
-  compare:
-    matrix:
-      experiment: ${run.captions.experiments}
-    cmd: python -m stages.compare ${item.experiment}
-    params:
-    - runtime.device
-    - runtime.processes
-    - runtime.threads
-    - runtime.precision
-    - runtime.deterministic
-    - run.captions.methods
-    - run.captions.variants
-    - run.captions.seeds
-    - compare
-    - evaluate
-    - experiments.${item.experiment}.compare
-    - experiments.${item.experiment}.evaluate
-    deps:
-    - data/prepared/${item.experiment}
-    - data/features/${item.experiment}.h5
-    - runs/${item.experiment}/encoder
-    - runs/${item.experiment}/models
-    - runs/${item.experiment}/scores
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/data
-    - rankgan/decoding
-    - rankgan/evaluation
-    - rankgan/metrics
-    - rankgan/models
-    - stages/__init__.py
-    - stages/common.py
-    - stages/compare.py
-    - stages/inputs.py
+      - &human_scores runs/${item.exp}/scores/human/${item.seed}
+      - &mle_scores runs/${item.exp}/scores/mle/${item.seed}
+      - runs/${item.exp}/scores/mle_best/${item.seed}
+  evaluate_baselines_oracle: {<<: *baselines, matrix: *oracle_seeds}
+  evaluate_baselines_captions:
+    matrix: *caption_seeds
+    cmd: rankgan evaluate ${item.exp} human mle --seed ${item.seed}
+    deps: [*evaluate_plan, *prepared, *features, *encoder, *mle]
+    outs: [*human_scores, *mle_scores]
+
+  evaluate_text: &evaluate
+    matrix: *text_methods
+    cmd: rankgan evaluate ${item.exp} ${item.method} --seed ${item.seed}
+    deps: [*evaluate_plan, *prepared, *model]
     outs:
-    - runs/${item.experiment}/comparison.json
+      - runs/${item.exp}/scores/${item.method}/${item.seed}
+  evaluate_oracle: {<<: *evaluate, matrix: *oracle_methods}
+  evaluate_captions: &evaluate_captions
+    <<: *evaluate
+    matrix: *caption_methods
+    deps: [*evaluate_plan, *prepared, *features, *encoder, *model]
+  evaluate_variant_text: {<<: *evaluate, matrix: *text_variants}
+  evaluate_variant_oracle: {<<: *evaluate, matrix: *oracle_variants}
+  evaluate_variant_captions: {<<: *evaluate_captions, matrix: *caption_variants}
+
+  compare:  # the CAL paper's protocol, where one method's discriminator scores another
+    matrix: *captions
+    cmd: rankgan compare ${item.exp}
+    deps:
+      - .rankgan/plan/${item.exp}/compare.json
+      - runs/${item.exp}/models
+      - &scores runs/${item.exp}/scores
+      - *prepared
+      - *features
+      - *encoder
+    outs:
+      - &comparison runs/${item.exp}/comparison.json
+
+  report_text: &report
+    matrix: *text
+    cmd: rankgan report ${item.exp}
+    deps: [&report_plan ".rankgan/plan/${item.exp}/report.json", *scores]
+    outs:  # small, and kept in git
+      - reports/${item.exp}: {cache: false}
+      - reports/metrics/${item.exp}.json: {cache: false}
+      - reports/curves/${item.exp}.csv: {cache: false}
+      - reports/brief/${item.exp}: {cache: false}
+  report_oracle: {<<: *report, matrix: *oracle}
   report_captions:
-    matrix:
-      experiment: ${run.captions.experiments}
-    cmd: python -m stages.report ${item.experiment}
-    params:
-    - run.captions.methods
-    - run.captions.variants
-    - run.captions.seeds
-    - report
-    - experiments.${item.experiment}.report
-    deps:
-    - runs/${item.experiment}/scores
-    - runs/${item.experiment}/comparison.json
-    - data/prepared/${item.experiment}
-    - data/raw/${item.experiment}
-    - rankgan/__init__.py
-    - rankgan/core
-    - rankgan/reporting
-    - rankgan/vision/__init__.py
-    - rankgan/vision/pictures.py
-    - stages/__init__.py
-    - stages/common.py
-    - stages/report.py
-    outs:
-    - reports/${item.experiment}:
-        cache: false
-    - reports/metrics/${item.experiment}.json:
-        cache: false
-    - reports/curves/${item.experiment}.csv:
-        cache: false
-metrics:
-- reports/metrics
+    <<: *report
+    matrix: *captions
+    deps: [*report_plan, *scores, *comparison, *prepared, *raw]
+
+params: [params.yaml]
+metrics: [reports/brief]  # validation scores; the test scores are in reports/metrics
 plots:
-- reports/curves:
-    template: reports/curves.vl.json
-    x: step
-    y: value
+  - reports/curves: {template: reports/curves.vl.json, x: step, y: value}

@@ -1,6 +1,5 @@
 # What `dvc repro` runs: every listed method, variant and seed, on every listed experiment of that
-# kind. A variant is a method with other settings, named in the experiment's `variants` block.
-# MLE and the row for human text always run. An empty list of experiments turns a kind off.
+# kind, and always MLE. `rankgan run EXP` runs any other experiment, with no edit here.
 run:
   oracle:
     experiments: [demo_oracle]
@@ -18,192 +17,13 @@ run:
     variants: []
     seeds: [0]
 
-runtime:
-  device: auto              # auto (CUDA, then MPS, then CPU), cpu, cuda, cuda:N or mps
-  processes: 1              # more launches torchrun, one process a GPU; batch sizes stay global
-  threads: null             # CPU threads a process; null leaves it to torch
-  precision: float32        # or bf16
-  deterministic: true       # on CUDA, use only kernels that repeat to the byte
-  rollout_memory_mb: 512    # rollouts run in chunks of about this size
-  checkpoint_seconds: 60
-
-demo:
-  pictures: 500
-  seed: 0
-
-# ---- Shared defaults. An experiment overrides them under the same keys. ----
-
-oracle:
-  weights: null             # SeqGAN's pickle in data/raw/EXPERIMENT; null draws a random LSTM
-                            # (DVC still needs that folder to exist)
-  words: 5000               # of a random oracle
-  hidden: 32                # of a random oracle
-  length: 20
-  train: 10000
-  validation: 2000
-  test: 10000
-  seed: 0
-
-data:                       # paths are relative to data/raw/EXPERIMENT
-  text: null                # one sentence a line
-  format: lines             # or play: the spoken lines of a Project Gutenberg play
-  captions: []              # caption files: CSV, TSV, COCO or Karpathy JSON, Flickr's forms
-  images: .                 # the folder to search for pictures
-  precomputed: null         # an HDF5 file of features, instead of pictures
-  splits: {}                # train, validation, test: files of sentences, or of image names
-  validation: 0.1           # where a split is not given: a share, or a count
-  test: 0.1
-  max_train: null
-  shuffle: true             # false takes validation and test from the end
-  seed: 0
-
-vocabulary:
-  tokenizer: words          # words, whitespace, characters, letters (a-z only) or alphanumeric
-  lowercase: true
-  min_count: 2              # rarer words become the unknown token
-  min_length: 1
-  max_length: 20
-  too_long: cut             # or drop
-
-features:
-  backbone: resnet152       # resnet18, resnet50, resnet101; `other` for foreign precomputed ones
-  weights: null             # a hub name, or a file in data/raw/EXPERIMENT; null: the backbone's
-  preprocessing: auto       # as the weights were evaluated; or torchvision, or timm_a1
-  crop: true                # false squeezes the whole picture to 224 x 224
-  batch_size: 16
-  workers: null             # loading processes; null is none on a CPU and up to 8 on a GPU
-
-pretrain:
-  generator:
-    embedding: 32
-    hidden: 32
-    noise: 100              # the noise vector's size; captions only
-    init_std: 0.1
-  epochs: 20
-  batch_size: 64
-  lr: 0.01
-  lr_decay: false           # true lowers it linearly to zero
-  clip: 5.0
-  dropout: 0.0
-  monitor_samples: 1000     # sentences or validation images for each point of the curve
-
-adversarial:
-  start: mle                # or mle_best, the text model with the best validation NLL
-  rounds: 100
-  generator_steps: 1        # updates a round
-  batch_size: 64
-  rollouts: 16              # 0 gives every token its sentence's reward
-  baseline: none            # none, mean or greedy
-  mle_weight: 0.0           # a likelihood term in the generator's loss
-  lr: 0.01
-  clip: 5.0
-  adversary_pretrain_steps: 500
-  adversary_steps: 5        # updates a round
-  adversary_batch_size: 64  # human sentences; as many are generated
-  adversary_lr: 1.0e-4
-  monitor_every: 10         # rounds
-  monitor_samples: 1000
-
-# A method's `adversarial` block overrides the loop's settings for that method alone.
-# The text CNN defaults to the authors' 1,720 filters; `filters` lists [width, count] pairs.
-methods:
-  pg_bleu:
-    order: 3
-    reference_share: 0.4
-    adversarial: {rollouts: 1}
-  seqgan:
-    l2: 0.2
-    network: {embedding: 64, dropout: 0.25}
-  rankgan:
-    gamma: 4.0
-    references: 1
-    comparisons: 1
-    network: {embedding: 64, dropout: 0.0}   # dropout before the cosine stalls the ranker
-  rankgan_authors:
-    references: 16
-    network: {embedding: 64, dropout: 0.25}
-    adversarial: {batch_size: 32, baseline: none}
-  rankgan_ngrams:
-    gamma: 4.0
-    references: 1
-    comparisons: 1
-    network: {order: 2, embedding: 16}
-    adversarial: {adversary_pretrain_steps: 200, adversary_lr: 0.03}
-  ggan:
-    network: {embedding: 512, hidden: 512, dropout: 0.0}
-  ggan_no_reg:
-    network: {embedding: 512, hidden: 512, dropout: 0.0}
-  cal:
-    gamma: 10.0
-    network: {embedding: 512, hidden: 512, dropout: 0.0}
-  scst:
-    count_end: true
-    adversarial: {rollouts: 0, baseline: greedy}
-  cal_cider:
-    gamma: 10.0
-    cal_weight: 1.0
-    cider_weight: 1.0
-    count_end: true
-    network: {embedding: 512, hidden: 512, dropout: 0.0}
-  constant_reward:
-    adversarial: {rollouts: 0, baseline: none}
-  shuffled_reward:          # keep these equal to rankgan's and cal's
-    text: {gamma: 4.0, references: 1, comparisons: 1, network: {dropout: 0.0}}
-    captions: {gamma: 10.0}
-
-encoder:                    # the independent judge of diversity and recall
-  network: {embedding: 512, hidden: 512, dropout: 0.2}
-  steps: 1000
-  batch_size: 128
-  gamma: 10.0
-  lr: 0.001
-  clip: 5.0
-  monitor_every: 100
-  seed: 1000
-
-evaluate:
-  text:
-    samples: 5000
-    diversity_samples: 1000   # Self-BLEU and distinct n-grams depend on this count
-    temperatures: [0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1]
-    sweep_samples: 2000
-  captions:
-    scoring:
-      tokenizer: vocabulary   # or ptb, which needs Java
-      meteor: false           # needs Java
-      spice: false            # needs Java 8 or 11, and CoreNLP
-    decodings:                # every model is scored under each; null turns one off
-      greedy: {strategy: greedy}
-      beam: {strategy: beam, beam: 3}
-      sample: {strategy: sample, temperature: 1.0, noise: true}
-      rerank: {strategy: sample, temperature: 1.0, noise: true, candidates: 16}
-    headline:                 # the decoding that reports/metrics shows, as in the CAL paper
-      default: beam
-      ggan: rerank
-      ggan_no_reg: rerank
-      cal: rerank
-      shuffled_reward: rerank
-    clusters: 6
-    keywords: {}              # NAME: [words] reports how often captions name the right one
-
-compare:
-  ablation:                   # CAL's Table 3
-  - {method: ggan, decoding: {strategy: beam}}
-  - {method: ggan, decoding: {strategy: sample, candidates: 16}}
-  - {method: ggan, decoding: {strategy: sample, candidates: 16, noise: true}}
-  - {method: cal, decoding: {strategy: sample, candidates: 16, noise: true}}
-
-report:
-  paper: null                 # the papers' table to show beside ours, and whose claims to judge
-  note: ''                    # how this experiment differs from the paper's
-  samples: 8
-  pictures: false             # copies pictures into reports/, which git tracks
-
-# ---- Experiments. DVC needs each section and method that runs to be here, if only as {}. ----
-
+# An experiment's block overrides the defaults at the end of this file, under the same keys. Its
+# `run` holds its own methods and seeds, where those are not the lists above. The demos and the
+# published experiments take one thread, so that the number of cores does not change their bytes.
 experiments:
   demo_oracle:
     kind: oracle
+    runtime: {threads: 1}
     oracle: {words: 200, hidden: 16, length: 12, train: 3000, validation: 500, test: 1000}
     pretrain: {epochs: 12, monitor_samples: 500}
     adversarial:
@@ -216,18 +36,15 @@ experiments:
       adversary_lr: 0.001
       monitor_samples: 500
     methods:
-      pg_bleu: {}
       seqgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
       rankgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
       rankgan_authors: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
-      rankgan_ngrams: {}
-      constant_reward: {}
-      shuffled_reward: {text: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}}
     evaluate: {text: {samples: 2000, diversity_samples: 500, sweep_samples: 1000}}
     report: {note: 'Generated data: sequences from a small random LSTM.'}
 
   demo_text:
     kind: text
+    runtime: {threads: 1}
     data: {text: sentences.txt}
     vocabulary: {max_length: 14}
     pretrain: {epochs: 6, monitor_samples: 500}
@@ -241,18 +58,15 @@ experiments:
       adversary_lr: 0.001
       monitor_samples: 500
     methods:
-      pg_bleu: {}
       seqgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
       rankgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
       rankgan_authors: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
-      rankgan_ngrams: {}
-      constant_reward: {}
-      shuffled_reward: {text: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}}
     evaluate: {text: {samples: 2000, diversity_samples: 250, sweep_samples: 1000}}
     report: {note: 'Generated data: sentences from a small grammar.'}
 
   demo_scenes:
     kind: captions
+    runtime: {threads: 1}
     data: {captions: [captions.csv], images: images}
     vocabulary: {max_length: 14}
     features: {backbone: resnet18}
@@ -276,10 +90,7 @@ experiments:
       ggan: {network: {embedding: 32, hidden: 64}}
       ggan_no_reg: {network: {embedding: 32, hidden: 64}}
       cal: {network: {embedding: 32, hidden: 64}}
-      scst: {}
       cal_cider: {network: {embedding: 32, hidden: 64}}
-      constant_reward: {}
-      shuffled_reward: {captions: {network: {embedding: 32, hidden: 64}}}
     encoder: {network: {embedding: 32, hidden: 64}, steps: 300, batch_size: 64, lr: 0.003}
     evaluate:
       captions:
@@ -287,13 +98,16 @@ experiments:
         keywords:
           colour: [red, green, blue, yellow, purple]
           shape: [circle, circles, square, squares, triangle, triangles, star, stars]
-    compare: {}
     report: {note: 'Generated data: drawn shapes with captions from a grammar.', pictures: true}
 
   # ---- Real data, at laptop size. ----
 
   oracle:
     kind: oracle
+    run:
+      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, rankgan_ngrams, constant_reward, shuffled_reward]
+      seeds: [0, 1, 2]
+    runtime: {threads: 1}
     oracle: {weights: target_params.pkl, validation: 1000, test: 2000}
     pretrain: {epochs: 18}
     adversarial:
@@ -326,8 +140,6 @@ experiments:
           lr: 0.005
           adversary_batch_size: 64
           monitor_every: 20
-      constant_reward: {}
-      shuffled_reward: {text: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}}
     variants:
       rankgan_6_references: {method: rankgan, references: 6}
       rankgan_6_comparisons: {method: rankgan, comparisons: 6}
@@ -369,6 +181,10 @@ experiments:
 
   poems:
     kind: text
+    run:
+      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, rankgan_ngrams, constant_reward, shuffled_reward]
+      seeds: [0, 1, 2]
+    runtime: {threads: 1}
     data: {text: quatrains_13123.txt, validation: 1000, test: 1025, shuffle: false}
     vocabulary: {tokenizer: characters, min_count: 5}
     pretrain: {epochs: 15}
@@ -389,10 +205,6 @@ experiments:
         network: {filters: [[1, 64], [2, 128], [3, 64]], dropout: 0.0}
         adversarial: {rounds: 30, batch_size: 16}
       rankgan_ngrams: {adversarial: {rounds: 30}}
-      constant_reward: {}
-      shuffled_reward:
-        text: {references: 4, comparisons: 4, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-    evaluate: {}
     report:
       paper: poems
       note: >-
@@ -402,6 +214,10 @@ experiments:
 
   coco_text:
     kind: text
+    run:
+      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, rankgan_ngrams, constant_reward, shuffled_reward]
+      seeds: [0]
+    runtime: {threads: 1}
     data: {text: captions_8to20.txt, validation: 3000, test: 5000, max_train: 80000}
     vocabulary: {tokenizer: alphanumeric, min_count: 5, min_length: 8, too_long: drop}
     pretrain: {epochs: 5}
@@ -414,18 +230,12 @@ experiments:
       adversary_lr: 0.003
       monitor_every: 15
     methods:
-      pg_bleu: {}
       seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan: {references: 4, comparisons: 4, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan_authors:
         references: 8
         network: {filters: [[1, 64], [2, 128], [3, 64]], dropout: 0.0}
         adversarial: {batch_size: 16}
-      rankgan_ngrams: {}
-      constant_reward: {}
-      shuffled_reward:
-        text: {references: 4, comparisons: 4, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
-    evaluate: {}
     report:
       paper: coco_text
       note: >-
@@ -436,6 +246,10 @@ experiments:
 
   shakespeare:
     kind: text
+    run:
+      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, rankgan_ngrams, constant_reward, shuffled_reward]
+      seeds: [0, 1, 2]
+    runtime: {threads: 1}
     data: {text: pg1513.txt, format: play, validation: 200, test: 565}
     vocabulary: {min_count: 2}
     pretrain: {epochs: 30}
@@ -448,17 +262,12 @@ experiments:
       adversary_lr: 0.003
       monitor_every: 15
     methods:
-      pg_bleu: {}
       seqgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}, adversarial: {rounds: 60}}
       rankgan: {references: 4, comparisons: 4, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
       rankgan_authors:
         references: 8
         network: {filters: [[1, 64], [2, 128], [3, 64]], dropout: 0.0}
         adversarial: {rounds: 60, batch_size: 16}
-      rankgan_ngrams: {}
-      constant_reward: {}
-      shuffled_reward:
-        text: {references: 4, comparisons: 4, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
     evaluate: {text: {diversity_samples: 200}}
     report:
       paper: shakespeare
@@ -469,6 +278,10 @@ experiments:
 
   flickr8k:
     kind: captions
+    run:
+      methods: [ggan, ggan_no_reg, cal, scst, cal_cider, constant_reward, shuffled_reward]
+      seeds: [0]
+    runtime: {threads: 1}
     data:
       captions: [Flickr8k.token.txt]
       precomputed: resnet50.h5
@@ -502,8 +315,6 @@ experiments:
         cal_weight: 6.0
         network: {embedding: 128, hidden: 256, dropout: 0.2}
         adversarial: {rounds: 200, batch_size: 128, rollouts: 0, lr: 3.0e-4, monitor_every: 50}
-      constant_reward: {}
-      shuffled_reward: {captions: {network: {embedding: 128, hidden: 256, dropout: 0.2}}}
     variants:
       ggan_long: {method: ggan, adversarial: {adversary_pretrain_steps: 1200}}
       cal_long: {method: cal, adversarial: {adversary_pretrain_steps: 1200}}
@@ -515,7 +326,6 @@ experiments:
           greedy: null
           rerank_cold: {strategy: sample, temperature: 0.3, noise: true, candidates: 16}
         headline: {cal_cider: rerank_cold}
-    compare: {}
     report:
       paper: coco
       note: >-
@@ -527,6 +337,9 @@ experiments:
 
   coco_mini:                # a few dozen photographs: it shows the path from JPEG files, no more
     kind: captions
+    run:
+      methods: [ggan, cal]
+      seeds: [0]
     data:
       captions: [annotations/captions_train2017.json, annotations/captions_val2017.json]
       validation: 8
@@ -540,13 +353,15 @@ experiments:
       cal: {network: {embedding: 32, hidden: 64}}
     encoder: {network: {embedding: 32, hidden: 64}, steps: 50}
     evaluate: {captions: {clusters: 2}}
-    compare: {}
     report: {note: 'Too few pictures to learn from.'}
 
   # ---- The papers' sizes, for a GPU. An epoch of the adversary is one pass over the training set. ----
 
   paper_oracle:
     kind: oracle
+    run:
+      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, rankgan_ngrams, constant_reward, shuffled_reward]
+      seeds: [0, 1, 2]
     oracle: {weights: target_params.pkl}
     pretrain: {epochs: 120}
     adversarial: {rounds: 200, adversary_pretrain_steps: 23400, adversary_steps: 780}
@@ -554,15 +369,15 @@ experiments:
       pg_bleu: {adversarial: {rounds: 800}}
       seqgan: {adversarial: {adversary_steps: 2340}}
       rankgan: {adversarial: {batch_size: 32}}
-      rankgan_authors: {}
-      rankgan_ngrams: {}
       constant_reward: {adversarial: {batch_size: 32}}
-      shuffled_reward: {adversarial: {batch_size: 32}}
     evaluate: {text: {samples: 10000}}
     report: {paper: oracle}
 
   paper_poems:
     kind: text
+    run:
+      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, rankgan_ngrams, constant_reward, shuffled_reward]
+      seeds: [0, 1, 2]
     data: {text: quatrains_13123.txt, validation: 1000, test: 1025, shuffle: false}
     vocabulary: {tokenizer: characters, min_count: 5}
     pretrain: {epochs: 120}
@@ -571,15 +386,14 @@ experiments:
       pg_bleu: {order: 2, adversarial: {rounds: 800}}
       seqgan: {adversarial: {adversary_steps: 2600}}
       rankgan: {adversarial: {batch_size: 32}}
-      rankgan_authors: {}
-      rankgan_ngrams: {}
       constant_reward: {adversarial: {batch_size: 32}}
-      shuffled_reward: {adversarial: {batch_size: 32}}
-    evaluate: {}
     report: {paper: poems, note: "The paper gives no settings for this data; these are the oracle's."}
 
   paper_coco_text:
     kind: text
+    run:
+      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, rankgan_ngrams, constant_reward, shuffled_reward]
+      seeds: [0, 1, 2]
     data: {text: captions_8to20.txt, validation: 3000, test: 5000, max_train: 80000}
     vocabulary: {tokenizer: alphanumeric, min_count: 5, min_length: 8, too_long: drop}
     pretrain: {epochs: 120}
@@ -588,15 +402,14 @@ experiments:
       pg_bleu: {adversarial: {rounds: 800}}
       seqgan: {adversarial: {adversary_steps: 2340}}
       rankgan: {adversarial: {batch_size: 32}}
-      rankgan_authors: {}
-      rankgan_ngrams: {}
       constant_reward: {adversarial: {batch_size: 32}}
-      shuffled_reward: {adversarial: {batch_size: 32}}
-    evaluate: {}
     report: {paper: coco_text, note: "The paper gives no settings for this data; these are the oracle's."}
 
   paper_shakespeare:
     kind: text
+    run:
+      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, rankgan_ngrams, constant_reward, shuffled_reward]
+      seeds: [0, 1, 2]
     data: {text: pg1513.txt, format: play, validation: 200, test: 565}
     vocabulary: {min_count: 2}
     pretrain: {epochs: 120}
@@ -605,15 +418,15 @@ experiments:
       pg_bleu: {adversarial: {rounds: 800}}
       seqgan: {adversarial: {adversary_steps: 540}}
       rankgan: {adversarial: {batch_size: 32}}
-      rankgan_authors: {}
-      rankgan_ngrams: {}
       constant_reward: {adversarial: {batch_size: 32}}
-      shuffled_reward: {adversarial: {batch_size: 32}}
     evaluate: {text: {diversity_samples: 200}}
     report: {paper: shakespeare, note: "The paper gives no settings for this data; these are the oracle's."}
 
   paper_coco:
     kind: captions
+    run:
+      methods: [ggan, ggan_no_reg, cal, scst, cal_cider, constant_reward, shuffled_reward]
+      seeds: [0, 1, 2]
     data: {captions: [dataset_coco.json]}
     vocabulary: {tokenizer: letters, min_count: 5}
     features: {batch_size: 128}
@@ -629,15 +442,184 @@ experiments:
       adversary_pretrain_steps: 88500
       adversary_lr: 5.0e-4
       monitor_every: 500
-    methods:
-      ggan: {}
-      ggan_no_reg: {}
-      cal: {}
-      scst: {}
-      cal_cider: {}
-      constant_reward: {}
-      shuffled_reward: {}
     encoder: {steps: 40000, monitor_every: 2000}
     evaluate: {captions: {scoring: {tokenizer: ptb, meteor: true}}}
-    compare: {}
     report: {paper: coco, note: 'The paper does not say how long adversarial training runs.'}
+
+# ---- The defaults. `make params` writes them from the settings classes. ----
+
+pretrain:
+  generator:
+    embedding: 32
+    hidden: 32
+    noise: 100              # the noise vector's size; captions only
+    init_std: 0.1
+  epochs: 20
+  batch_size: 64
+  lr: 0.01
+  lr_decay: false           # true lowers it linearly to zero
+  clip: 5.0
+  dropout: 0.0
+  monitor_samples: 1000     # for each point of the curve
+
+adversarial:
+  start: mle                # mle is the last epoch, mle_best the best on validation
+  rounds: 100
+  generator_steps: 1        # updates a round
+  batch_size: 64
+  rollouts: 16              # 0 gives every token its sentence's reward
+  baseline: none            # none, mean or greedy
+  mle_weight: 0.0           # a likelihood term in the loss
+  lr: 0.01
+  clip: 5.0
+  adversary_pretrain_steps: 500
+  adversary_steps: 5        # updates a round
+  adversary_batch_size: 64  # human ones; as many are generated
+  adversary_lr: 0.0001
+  monitor_every: 10         # rounds
+  monitor_samples: 1000
+
+methods:                    # a method's `adversarial` block overrides the loop's for it alone
+  cal:
+    gamma: 10.0
+    network: {embedding: 512, hidden: 512, dropout: 0.0}
+  cal_cider:
+    count_end: true
+    gamma: 10.0
+    network: {embedding: 512, hidden: 512, dropout: 0.0}
+    cal_weight: 1.0
+    cider_weight: 1.0
+  constant_reward:
+    adversarial: {rollouts: 0, baseline: none}
+  ggan:
+    network: {embedding: 512, hidden: 512, dropout: 0.0}
+  ggan_no_reg:
+    network: {embedding: 512, hidden: 512, dropout: 0.0}
+  pg_bleu:
+    order: 3
+    reference_share: 0.4
+    adversarial: {rollouts: 1}
+  rankgan:
+    gamma: 4.0
+    references: 1
+    comparisons: 1
+    network: {embedding: 64, dropout: 0.0}
+  rankgan_authors:
+    references: 16
+    network: {embedding: 64, dropout: 0.25}
+    adversarial: {batch_size: 32, baseline: none}
+  rankgan_ngrams:
+    gamma: 4.0
+    references: 1
+    comparisons: 1
+    network: {order: 2, embedding: 16}
+    adversarial: {adversary_pretrain_steps: 200, adversary_lr: 0.03}
+  scst:
+    count_end: true
+    adversarial: {rollouts: 0, baseline: greedy}
+  seqgan:
+    l2: 0.2
+    network: {embedding: 64, dropout: 0.25}
+
+runtime:
+  device: auto              # auto (CUDA, MPS, then CPU), cpu, cuda, cuda:N or mps
+  processes: 1              # more use torchrun; batch sizes stay global
+  threads: null             # a process; null leaves it to torch
+  precision: float32        # or bf16
+  deterministic: true       # on CUDA, only kernels that repeat to the byte
+  rollout_memory_mb: 512    # for one chunk
+  checkpoint_seconds: 60
+
+vocabulary:
+  tokenizer: words          # or whitespace, characters, letters (a-z only), alphanumeric
+  lowercase: true
+  min_count: 2              # rarer words become the unknown token
+  min_length: 1
+  max_length: 20            # rollouts cost its square
+  too_long: cut             # or drop
+
+features:
+  backbone: resnet152       # resnet18, 50, 101 or 152 (the paper); other for foreign features
+  weights: null             # a hub name, or a file in data/raw/EXPERIMENT; null: the backbone's
+  preprocessing: auto       # as the weights were evaluated; or torchvision, or timm_a1
+  crop: true                # false squeezes the whole picture to 224 x 224
+  batch_size: 16
+  workers: null             # loading processes; null is none on a CPU and up to 8 on a GPU
+
+data:                       # paths are relative to data/raw/EXPERIMENT
+  text: null                # one sentence a line
+  format: lines             # or play: the spoken lines of a Project Gutenberg play
+  captions: []              # CSV, TSV, COCO or Karpathy JSON, Flickr's forms
+  images: .                 # the folder to search for pictures
+  precomputed: null         # HDF5 features, instead of pictures
+  splits: {}                # train, validation, test: files of sentences, or of image names
+  validation: 0.1           # where a split is not given: a share, or a count
+  test: 0.1
+  max_train: null
+  shuffle: true             # false takes validation and test from the end
+  seed: 0
+
+oracle:
+  weights: null             # SeqGAN's pickle; null draws a random LSTM
+  words: 5000               # of a random oracle
+  hidden: 32                # of a random oracle
+  length: 20
+  train: 10000
+  validation: 2000
+  test: 10000
+  seed: 0
+
+encoder:                    # the independent judge of diversity and recall
+  network:
+    embedding: 512
+    hidden: 512
+    dropout: 0.2
+  steps: 1000
+  batch_size: 128
+  gamma: 10.0
+  lr: 0.001
+  clip: 5.0
+  monitor_every: 100
+  seed: 1000
+
+evaluate:
+  text:
+    samples: 5000
+    diversity_samples: 1000  # Self-BLEU depends on this count
+    temperatures: [0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1]
+    sweep_samples: 2000
+  captions:
+    scoring:
+      tokenizer: vocabulary  # or ptb, with Java
+      meteor: false         # needs Java
+      spice: false          # needs Java 8 or 11, and CoreNLP
+    decodings:              # every model is scored under each; null turns one off
+      greedy: {strategy: greedy}
+      beam: {strategy: beam, beam: 3}
+      sample: {strategy: sample, temperature: 1.0, noise: true}
+      rerank: {strategy: sample, temperature: 1.0, noise: true, candidates: 16}
+    headline:               # the decoding that the metrics show, as in the CAL paper
+      default: beam
+      ggan: rerank
+      ggan_no_reg: rerank
+      cal: rerank
+      shuffled_reward: rerank
+    clusters: 6
+    keywords: {}            # NAME: [words] reports how often captions name the right one
+
+compare:
+  ablation:                 # CAL's Table 3
+  - {method: ggan, decoding: {strategy: beam}}
+  - {method: ggan, decoding: {strategy: sample, candidates: 16}}
+  - {method: ggan, decoding: {strategy: sample, noise: true, candidates: 16}}
+  - {method: cal, decoding: {strategy: sample, noise: true, candidates: 16}}
+
+report:
+  paper: null               # whose table to show, and whose claims to judge
+  note: ''                  # how this experiment differs from the paper's
+  samples: 8
+  pictures: false           # copies a few into reports/, which git tracks
+
+demo:
+  pictures: 500
+  seed: 0

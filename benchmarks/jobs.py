@@ -23,11 +23,11 @@ from rankgan.models.generator import Generator
 from rankgan.models.text_cnn import AUTHORS_FILTERS, TextCNN, TextCNNSettings
 from rankgan.rewards import cal, rankgan
 from rankgan.rewards.base import Adversary
-from rankgan.training.extraction import Extraction
 from rankgan.training.likelihood import likelihood_loss
 from rankgan.training.loop import Learner, Loop
 from rankgan.training.policy_gradient import advantages, generate
 from rankgan.vision.backbone import FeatureSettings
+from rankgan.vision.extraction import Extraction
 from rankgan.vision.resnet import ResNet, find_weights, load_resnet
 
 BATCH, ROLLOUTS = 64, 16

@@ -1,1 +1,1 @@
-"""One thin Typer command a file: parse, validate, call the library."""
+"""The pipeline's stages, one thin command a file."""

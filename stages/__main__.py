@@ -1,43 +1,37 @@
 """The `rankgan` program."""
 
+from rankgan.commands.caption import caption
+from rankgan.commands.common import new_app, reported, use_checkout
+from rankgan.commands.download import download
+from rankgan.commands.init import init
+from rankgan.commands.pipeline import pipeline
+from rankgan.commands.publish import publish
+from rankgan.commands.run import run
+from rankgan.commands.sample import sample
+from rankgan.commands.score import score
+from rankgan.commands.study import study
+from rankgan.commands.version import version
+
 from .adversarial import adversarial
-from .caption import caption
-from .common import new_app, reported
 from .compare import compare
 from .demo import demo
-from .download import download
 from .encoder import encoder
 from .evaluate import evaluate
 from .features import features
-from .init import init
 from .oracle import oracle
-from .pipeline import pipeline
+from .plan import plan
 from .pretrain import pretrain
 from .report import report
-from .sample import sample
-from .score import score
-from .study import study
-from .version import version
 from .vocabulary import vocabulary
 
 app = new_app(
     help="RankGAN and CAL: adversarial text generation and captioning.", no_args_is_help=True
 )
+app.callback()(use_checkout)
 for command in (
-    *(init, download, sample, caption, score),
-    *(
-        demo,
-        oracle,
-        vocabulary,
-        features,
-        pretrain,
-        adversarial,
-        encoder,
-        evaluate,
-        compare,
-        report,
-    ),
-    *(pipeline, version),
+    *(init, download, run, publish, sample, caption, score),
+    *(plan, demo, vocabulary, features, oracle, pretrain, adversarial),
+    *(encoder, evaluate, compare, report, pipeline, version),
 ):
     app.command()(reported(command))
 app.add_typer(study, name="study")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .common import Device, Experiment, Seed, launch, run
+from rankgan.commands.common import Device, Experiment, Seed, launch, run
 
 
 def adversarial(
@@ -15,34 +15,30 @@ def adversarial(
 ) -> None:
     """Pretrain the method's adversary, then train the generator by policy gradient."""
     from rankgan.core.job import Job
-    from rankgan.rewards.registry import load_method, method_file, method_of
 
-    job = Job(experiment, __file__)
-    base = method_of(method, job.params.variants(experiment))
-    job.uses_code(method_file(base))
-    for key in job.keys("methods"):
-        for name in job.params.get(key) or ():
-            method_file(name)  # a misspelt block would be ignored in silence
+    job = Job(experiment, "adversarial", method)
 
     from rankgan.core.randomness import Key
     from rankgan.core.runtime import RuntimeSettings, initialising, start
+    from rankgan.project.inputs import check_java, open_corpus, open_model
     from rankgan.rewards.base import Adversary
-    from rankgan.training.adversarial import AdversarialSettings, train_adversarially
+    from rankgan.training.adversarial import train_adversarially
     from rankgan.training.loop import save_run
+    from rankgan.training.methods import method_run
 
-    from .inputs import check_java, open_corpus, open_model
-
-    module = load_method(base)
-    job.require_kind(*module.KINDS)
-    blocks = [f"methods.{base}", f"variants.{method}"]
-    own = job.settings(module.MethodSettings, *blocks, without=("adversarial", "method"))
-    loops = ["adversarial", *(f"{block}.adversarial" for block in blocks)]
-    settings = job.settings(AdversarialSettings, *loops)
+    module, own, settings = method_run(job, method)
     machine = job.settings(RuntimeSettings, "runtime")
     check_java(job)
-    launch(machine.processes, "adversarial", device, experiment, method, f"--seed={seed}")
+    launch(
+        machine.processes,
+        f"{__package__}.adversarial",
+        device,
+        experiment,
+        method,
+        f"--seed={seed}",
+    )
     target = job.paths.model(method, seed)
-    with start(machine, device) as runtime, job.publish(target) as outputs:
+    with start(machine, device) as runtime, job.publish(target, on=runtime) as outputs:
         corpus = open_corpus(job, runtime.device)
         # A captioner's `mle` is its best on validation already.
         model = open_model(job, corpus, "mle" if job.kind == "captions" else settings.start, seed)

@@ -1,33 +1,32 @@
 """The `compare` stage."""
 
-from .common import Device, Experiment, run
+from rankgan.commands.common import Device, Experiment, run
 
 
 def compare(experiment: Experiment, device: Device = None) -> None:
     """Measure diversity and recall in the CAL paper's protocol, and run its Table 3 ablation."""
     from rankgan.core.job import Job
 
-    job = Job(experiment, __file__)
+    job = Job(experiment, "compare")
     job.require_kind("captions")
 
     from rankgan.core.console import tracked
     from rankgan.core.files import read_json, write_json
     from rankgan.core.layout import CAPTIONS_FILE
     from rankgan.core.randomness import Key
-    from rankgan.core.runs import HUMAN, RunSettings
+    from rankgan.core.runs import HUMAN, gathered_runs
     from rankgan.core.runtime import RuntimeSettings, start
+    from rankgan.evaluation.captions import CaptionEvaluation
     from rankgan.evaluation.comparison import CompareSettings, ablation, paper_protocol
-    from rankgan.evaluation.settings import EvaluateSettings
-
-    from .inputs import open_corpus, open_judge, open_model
+    from rankgan.project.inputs import open_corpus, open_judge, open_model
 
     settings = job.settings(CompareSettings, "compare")
-    clusters = job.settings(EvaluateSettings, "evaluate").captions.clusters
-    runs = job.settings(RunSettings, "run.captions")
+    clusters = job.settings(CaptionEvaluation, "evaluate.captions").clusters
+    runs = job.covers(gathered_runs(job.params, experiment))
     methods = runs.rows(job.kind)
     with (
         start(job.settings(RuntimeSettings, "runtime"), device) as runtime,
-        job.publish(job.paths.comparison) as (path,),
+        job.publish(job.paths.comparison, on=runtime) as (path,),
     ):
         corpus = open_corpus(job, runtime.device)
         judge, seeds = open_judge(job, corpus), {}

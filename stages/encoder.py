@@ -1,27 +1,26 @@
 """The `encoder` stage."""
 
-from .common import Device, Experiment, run
+from rankgan.commands.common import Device, Experiment, run
 
 
 def encoder(experiment: Experiment, device: Device = None) -> None:
     """Train the independent image-caption encoder that measures diversity and recall."""
     from rankgan.core.job import Job
 
-    job = Job(experiment, __file__)
+    job = Job(experiment, "encoder")
     job.require_kind("captions")
 
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.models.model_file import Model
+    from rankgan.project.inputs import check_java, open_corpus
     from rankgan.training.encoder import EncoderSettings, train_encoder
     from rankgan.training.loop import save_run
-
-    from .inputs import check_java, open_corpus
 
     settings = job.settings(EncoderSettings, "encoder")
     check_java(job)
     with (
         start(job.settings(RuntimeSettings, "runtime"), device) as runtime,
-        job.publish(job.paths.encoder) as (folder,),
+        job.publish(job.paths.encoder, on=runtime) as (folder,),
     ):
         corpus = open_corpus(job, runtime.device)
         checkpoint = job.checkpoint(job.paths.encoder, runtime.identity)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .common import Device, Experiment, Seed, run
+from rankgan.commands.common import Device, Experiment, Seed, run
 
 
 def evaluate(
@@ -16,7 +16,7 @@ def evaluate(
     """Score models on the validation and test splits, and write their samples or captions."""
     from rankgan.core.job import Job
 
-    job = Job(experiment, __file__)
+    job = Job(experiment, "evaluate")
 
     from rankgan.core.console import tracked
     from rankgan.core.files import read_json, write_json
@@ -24,23 +24,23 @@ def evaluate(
     from rankgan.core.randomness import Key
     from rankgan.core.runs import HUMAN
     from rankgan.core.runtime import RuntimeSettings, start
-    from rankgan.evaluation.captions import CaptionEvaluator
-    from rankgan.evaluation.settings import EvaluateSettings
+    from rankgan.evaluation.captions import CaptionEvaluation, CaptionEvaluator
+    from rankgan.evaluation.settings import evaluation_settings
     from rankgan.evaluation.text import TextEvaluator
+    from rankgan.project.inputs import check_run, open_corpus, open_judge, open_model
 
-    from .inputs import open_corpus, open_judge, open_model
-
-    settings = job.settings(EvaluateSettings, "evaluate")
+    settings = evaluation_settings(job)
     with start(job.settings(RuntimeSettings, "runtime"), device) as runtime:
         corpus = open_corpus(job, runtime.device)
         evaluator: CaptionEvaluator | TextEvaluator
-        if job.kind == "captions":
-            evaluator = CaptionEvaluator(corpus, settings.captions, open_judge(job, corpus))
+        if isinstance(settings, CaptionEvaluation):
+            evaluator = CaptionEvaluator(corpus, settings, open_judge(job, corpus))
         else:
-            evaluator = TextEvaluator(corpus, settings.text, runtime.device)
+            evaluator = TextEvaluator(corpus, settings, runtime.device)
         for method in tracked("evaluate", methods):
-            model = None if method == HUMAN else open_model(job, corpus, method, seed)
-            with job.publish(job.paths.scores(method, seed)) as (folder,):
+            check_run(job, method, seed)
+            with job.publish(job.paths.scores(method, seed), on=runtime) as (folder,):
+                model = None if method == HUMAN else open_model(job, corpus, method, seed)
                 folder.mkdir()
                 record = {"format": "scores", "version": 1}
                 record |= evaluator(model, method, Key(seed) / "evaluate", folder)

@@ -1,13 +1,13 @@
 """The `features` stage."""
 
-from .common import Device, Experiment, launch, run
+from rankgan.commands.common import Device, Experiment, launch, run
 
 
 def features(experiment: Experiment, device: Device = None) -> None:
     """Write pooled ResNet features of the pictures to HDF5, or take precomputed ones."""
     from rankgan.core.job import Job
 
-    job = Job(experiment, __file__)
+    job = Job(experiment, "features")
     job.require_kind("captions")
 
     from rankgan.core.files import read_json
@@ -27,13 +27,13 @@ def features(experiment: Experiment, device: Device = None) -> None:
                 write_features(path, names, given.blocks(names), described, job.provenance())
         return
 
-    from rankgan.training.extraction import Extraction
+    from rankgan.vision.extraction import Extraction
     from rankgan.vision.resnet import ResNet, find_weights
 
     remedy = f"Put the file in {job.paths.raw} and set features.weights to its name"
     weights = find_weights(settings.extractor(), job.paths.raw, remedy)
-    launch(machine.processes, "features", device, experiment)
-    with start(machine, device) as runtime, job.publish(job.paths.features) as outputs:
+    launch(machine.processes, f"{__package__}.features", device, experiment)
+    with start(machine, device) as runtime, job.publish(job.paths.features, on=runtime) as outputs:
         resnet = ResNet(settings.extractor(), weights, runtime)
         extractor = settings.extractor().model_dump() | {"weights_sha256": resnet.fingerprint}
         parts = job.checkpoint(job.paths.features, extractor, runtime.identity, inputs=False)

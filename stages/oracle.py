@@ -1,19 +1,19 @@
 """The `oracle` stage."""
 
-from .common import Device, Experiment, run
+from rankgan.commands.common import Device, Experiment, run
 
 
 def oracle(experiment: Experiment, device: Device = None) -> None:
     """Draw train, validation and test sequences from a random LSTM or SeqGAN's published one."""
     from rankgan.core.job import Job
 
-    job = Job(experiment, __file__)
+    job = Job(experiment, "oracle")
     job.require_kind("oracle")
 
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.models.oracle import ORACLE_FILE, OracleSettings, published_oracle, random_oracle
+    from rankgan.preparation.oracle_data import draw_splits
     from rankgan.preparation.prepared import write_prepared
-    from rankgan.training.oracle_data import draw_splits
 
     settings = job.settings(OracleSettings, "oracle")
     if settings.weights:
@@ -23,7 +23,7 @@ def oracle(experiment: Experiment, device: Device = None) -> None:
     model.provenance = job.provenance()
     with (
         start(job.settings(RuntimeSettings, "runtime"), device) as runtime,
-        job.publish(job.paths.prepared) as (folder,),
+        job.publish(job.paths.prepared, on=runtime) as (folder,),
     ):
         model.require_generator().to(runtime.device)
         write_prepared(folder, draw_splits(model, settings), model.provenance)

@@ -1,29 +1,28 @@
 """The `pretrain` stage."""
 
-from .common import Device, Experiment, Seed, launch, run
+from rankgan.commands.common import Device, Experiment, Seed, launch, run
 
 
 def pretrain(experiment: Experiment, seed: Seed = 0, device: Device = None) -> None:
     """Train the generator by maximum likelihood. Every adversarial method starts from it."""
     from rankgan.core.job import Job
 
-    job = Job(experiment, __file__)
+    job = Job(experiment, "pretrain")
 
     from rankgan.core.runs import PRETRAINED
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.models.model_file import Model
+    from rankgan.project.inputs import check_java, open_corpus
     from rankgan.training import likelihood
     from rankgan.training.loop import save_run
-
-    from .inputs import check_java, open_corpus
 
     settings = job.settings(likelihood.PretrainSettings, "pretrain")
     machine = job.settings(RuntimeSettings, "runtime")
     check_java(job)
-    launch(machine.processes, "pretrain", device, experiment, f"--seed={seed}")
+    launch(machine.processes, f"{__package__}.pretrain", device, experiment, f"--seed={seed}")
     methods = PRETRAINED[job.kind]
     targets = [job.paths.model(method, seed) for method in methods]
-    with start(machine, device) as runtime, job.publish(*targets) as outputs:
+    with start(machine, device) as runtime, job.publish(*targets, on=runtime) as outputs:
         corpus = open_corpus(job, runtime.device)
         checkpoint = job.checkpoint(targets[0], runtime.identity)
         last, best, curve = likelihood.pretrain(corpus, settings, seed, runtime, checkpoint)

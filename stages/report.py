@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from .common import Experiment, run
+from rankgan.commands.common import Experiment, run
 
 
 def report(
@@ -19,26 +19,31 @@ def report(
     """Gather the runs into reports/: metrics, tables, curves, claims, samples and a page."""
     from rankgan.core.job import Job
 
-    job = Job(experiment, __file__)
+    job = Job(experiment, "report")
 
-    from rankgan.core.console import say, tracked
-    from rankgan.core.runs import RunSettings
-    from rankgan.reporting.report import ReportSettings, write_report
+    from rankgan.core.console import say
+    from rankgan.core.runs import RunSettings, gathered_runs
+    from rankgan.reporting.examples import Examples
+    from rankgan.reporting.report import write_brief, write_metrics, write_report
     from rankgan.reporting.results import Results
+    from rankgan.reporting.settings import ReportSettings
 
     settings = job.settings(ReportSettings, "report")
-    listed = job.settings(RunSettings, f"run.{job.kind}")
-    methods = method or (*listed.methods, *listed.variants)
-    listed = RunSettings.parse("options", {"methods": methods, "seeds": seed or listed.seeds})
-    for name in tracked("report", listed.rows(job.kind)):
-        for number in listed.seeds:
-            job.watch(
+    listed = gathered_runs(job.params, experiment)
+    options = {"methods": method or listed.trained, "seeds": seed or listed.seeds}
+    runs = job.covers(RunSettings.parse("options", options))
+    for name in runs.rows(job.kind):
+        for number in runs.seeds:
+            job.read(
                 job.paths.scores(name, number), f"evaluate {experiment} {name} --seed {number}"
             )
     if job.kind == "captions":
-        job.watch(job.paths.comparison, f"compare {experiment}")
-    with job.publish(job.paths.report, job.paths.metrics, job.paths.curves) as outputs:
-        write_report(Results.load(job.paths, job.kind, listed), settings, *outputs)
+        job.read(job.paths.comparison, f"compare {experiment}")
+    with job.publish(*job.paths.reported) as (folder, metrics, curves, brief):
+        results = Results.load(job.paths, job.kind, runs)
+        write_report(results, Examples.gather(results, settings), settings, folder)
+        write_metrics(results, metrics, curves)
+        write_brief(results, brief)
     say(f"wrote {job.paths.report / 'report.html'} and {job.paths.metrics}")
 
 

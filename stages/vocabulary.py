@@ -1,13 +1,13 @@
 """The `vocabulary` stage."""
 
-from .common import Experiment, run
+from rankgan.commands.common import Experiment, run
 
 
 def vocabulary(experiment: Experiment) -> None:
     """Split the text or captions, build a vocabulary from the training part, and encode all."""
     from rankgan.core.job import Job
 
-    job = Job(experiment, __file__)
+    job = Job(experiment, "vocabulary")
     job.require_kind("text", "captions")
 
     from rankgan.core.console import say

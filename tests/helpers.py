@@ -5,6 +5,7 @@ import copy
 import itertools
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +17,7 @@ import torch
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
-from rankgan.core.params import _merge
+from rankgan.core.overrides import merge
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, RuntimeSettings, initialising
 from rankgan.data.sequences import Batch, Space
@@ -86,7 +87,7 @@ def load_yaml(path):
 
 
 def edit_params(folder, changes):
-    save_yaml(folder / "params.yaml", _merge(load_yaml(folder / "params.yaml"), changes))
+    save_yaml(folder / "params.yaml", merge(load_yaml(folder / "params.yaml"), changes))
 
 
 def tiny_params():
@@ -108,7 +109,6 @@ def tiny_params():
             "monitor_samples": 16,
         },
         "evaluate": {"text": {"samples": 50, "temperatures": [0.7, 1.0], "sweep_samples": 30}},
-        "report": {},
     }
     common["pretrain"]["monitor_samples"] = 16
     methods = {name: {} for name in TEXT_METHODS + CAPTION_METHODS}
@@ -128,7 +128,6 @@ def tiny_params():
             "vocabulary": {"max_length": 7},
             "features": {"backbone": "other"},
             "encoder": {"network": JOINT, "steps": 30, "batch_size": 16, "lr": 0.01},
-            "compare": {},
         },
     }
     params = load_yaml(ROOT / "params.yaml")
@@ -150,10 +149,9 @@ def tiny_params():
 
 def write_tiny_project(folder):
     raw = folder / "data/raw"
-    for name in "otc":
+    for name in "tc":
         (raw / name).mkdir(parents=True)
     save_yaml(folder / "params.yaml", tiny_params())
-    (raw / "o/README.txt").write_text("random")
     (raw / "t/my text é.txt").write_text("\n".join(sentences(120)))
     # The features say which colour the captions name.
     rng, names = np.random.default_rng(0), [f"{n}.jpg" for n in range(60)]
@@ -196,7 +194,8 @@ def environment(**more):
     )
 
 
-def shell(folder, *command, **variables):
+def finish(folder, *command, **variables):
+    """Run a program, which must succeed."""
     done = subprocess.run(
         list(map(str, command)),
         cwd=folder,
@@ -207,7 +206,25 @@ def shell(folder, *command, **variables):
         timeout=600,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return done
+
+
+def shell(folder, *command, **variables):
+    return finish(folder, *command, **variables).stdout
+
+
+def dvc(folder, *arguments):
+    return shell(folder, sys.executable, "-m", "dvc", *arguments, PYTHONPATH="")
+
+
+def commit(folder):
+    shell(folder, "git", "add", "--all")
+    shell(folder, "git", "commit", "--quiet", "--message", "run")
+
+
+def ran(output):
+    """The stages that DVC ran, but for `plan`, which always does."""
+    return set(re.findall(r"Running stage '(.*)'", output)) - {"plan"}
 
 
 def contents(folder):

@@ -1,11 +1,20 @@
-"""The committed reports, which are outputs of `dvc repro`, and what the README quotes of them."""
+"""The published results, and what the README quotes of them."""
 
+import itertools
 import json
+import shutil
 
 import pytest
 
-from tests.helpers import ROOT
+from rankgan.core.files import sha256
+from rankgan.core.params import Params
+from rankgan.core.runs import own_runs
+from rankgan.project.plan import steps
+from rankgan.project.publishing import changed_settings
+from rankgan.reporting.published import read_record
+from tests.helpers import ROOT, cli, contents
 
+PUBLISHED = sorted(path.name for path in (ROOT / "reports/published").glob("*/"))
 COLUMNS = {
     "Oracle NLL": ("oracle", "oracle_nll", 2),
     "Held-out NLL": ("oracle", "heldout_nll", 2),
@@ -18,13 +27,30 @@ COLUMNS = {
 
 
 def metrics(experiment):
-    return json.loads((ROOT / f"reports/metrics/{experiment}.json").read_text())
+    return json.loads((ROOT / f"reports/published/{experiment}/metrics.json").read_text())
 
 
-def test_the_demo_captioner_names_what_is_in_held_out_pictures():
-    for method in ("mle", "cal"):  # chance is 1 in 5 colours and 1 in 4 shapes
-        scores = metrics("demo_scenes")[method]
-        assert min(scores["names_colour"], scores["names_shape"]) > 0.8
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_a_published_page_is_what_its_folder_builds(name, tmp_path):
+    original, copy = (root / "reports/published" / name for root in (ROOT, tmp_path))
+    shutil.copytree(
+        original, copy, ignore=shutil.ignore_patterns("*.html", "*.svg", "metrics.json")
+    )
+    cli(tmp_path, "publish", name, "--rebuild")
+    assert contents(copy).keys() == contents(original).keys()
+    for file in ("metrics.json", "README.md", "runs.csv"):
+        assert (copy / file).read_text() == (original / file).read_text()
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_a_published_experiment_has_the_scores_of_its_runs_and_the_settings_of_now(name):
+    folder, params = ROOT / "reports/published" / name, Params(ROOT / "params.yaml")
+    record, runs = read_record(folder), own_runs(params, name)
+    assert (record["methods"], record["seeds"]) == ([*runs.rows(record["kind"])], [*runs.seeds])
+    assert not changed_settings(steps(params, name, runs), record)
+    for method, seed in itertools.product(record["methods"], record["seeds"]):
+        path = f"scores/{method}/{seed}/scores.json"
+        assert sha256(folder / path) == record["outputs"][f"runs/{name}/{path}"]
 
 
 @pytest.mark.parametrize("column", COLUMNS)

@@ -14,6 +14,7 @@ import pytest
 import torch
 from filelock import FileLock
 
+from rankgan.core import console
 from rankgan.core.job import Job
 from rankgan.core.runtime import CPU
 from rankgan.models.model_file import load_model
@@ -57,10 +58,11 @@ def project(project):
 
 @pytest.mark.parametrize("command", OUTPUTS)
 def test_a_run_interrupted_after_every_step_ends_with_the_same_bytes(project, monkeypatch, command):
-    cli(project, *command.split())
-    unbroken = contents(project / OUTPUTS[command])
-    steps = torch.load(checkpoints(project)[0])["step"]
-    shutil.rmtree(project / ".rankgan")
+    with monkeypatch.context() as patch:
+        saves = []
+        patch.setattr(Loop, "_save", lambda loop: saves.append(loop.step))
+        cli(project, *command.split())
+    unbroken, steps = contents(project / OUTPUTS[command]), saves[-1]
     shutil.rmtree(project / OUTPUTS[command])
     for step in range(steps):
         with monkeypatch.context() as patch:
@@ -130,7 +132,7 @@ def with_own_code(project, monkeypatch):
     (project / "extra.py").write_text("changed = False\n")
     uses = Job.uses_code
     monkeypatch.setattr(
-        Job, "uses_code", lambda job, path: (uses(job, path), uses(job, project / "extra.py"))
+        Job, "uses_code", lambda job, files: uses(job, [*files, project / "extra.py"])
     )
 
 
@@ -141,7 +143,68 @@ def test_a_change_never_resumes_from_an_old_checkpoint(project, monkeypatch, cha
     refused(project, "pretrain", "t")
     change(project)
     assert "resuming" not in cli(project, "pretrain", "t").stderr
-    assert len(checkpoints(project)) == 1
+    assert not checkpoints(project)
+
+
+def test_a_finished_stage_leaves_no_checkpoint_to_resume_from(project):
+    assert "pretrain 1:" in cli(project, "pretrain", "t").stderr
+    assert "pretrain 1:" in cli(project, "pretrain", "t").stderr
+    assert not checkpoints(project)
+
+
+@pytest.mark.parametrize("place", [0, 0.3, 0.5, 0.8, 0.99])
+def test_a_damaged_checkpoint_is_noticed_and_its_work_done_again(project, monkeypatch, place):
+    cli(project, "pretrain", "t")
+    unbroken = contents(project / "runs/t")
+    after_saves(monkeypatch, 4, interrupt)
+    refused(project, "pretrain", "t")
+    damage(*checkpoints(project), place)
+    said = cli(project, "pretrain", "t").stderr
+    assert "is damaged" in said and "resuming" not in said
+    assert contents(project / "runs/t") == unbroken
+
+
+def test_a_damaged_part_of_the_features_is_extracted_again(project):
+    picture = use_pictures(project) / "0011.png"
+    cli(project, "vocabulary", "c")
+    cli(project, "features", "c")
+    unbroken, whole = contents(project / "data/features"), picture.read_bytes()
+    picture.write_bytes(b"")
+    refused(project, "features", "c")
+    picture.write_bytes(whole)
+    damage(min(checkpoints(project)[0].glob("*.npz")), 0.5)
+    assert "is damaged" in cli(project, "features", "c").stderr
+    assert contents(project / "data/features") == unbroken
+
+
+def damage(path, place):
+    data = bytearray(path.read_bytes())
+    start = int(place * len(data))
+    data[start : start + 400] = bytes(len(data[start : start + 400]))
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize("name", [".DS_Store", "notes.swp", "old/train.txt", "a.log"])
+def test_a_file_that_dvc_ignores_disturbs_nothing(project, monkeypatch, name):
+    (project / ".dvcignore").write_text("*.swp\n/data/prepared/*/old/\n")
+    (project / "data/.dvcignore").write_text("*.log\n")
+    cli(project, "pretrain", "t")
+    unbroken, stray = contents(project / "runs/t"), project / "data/prepared/t" / name
+    stray.parent.mkdir(exist_ok=True)
+    after_saves(monkeypatch, 4, interrupt)
+    refused(project, "pretrain", "t")
+    stray.write_text("before the second attempt")
+    after_saves(monkeypatch, 2, lambda: stray.write_text("and during it"))
+    assert "resuming after step 4" in cli(project, "pretrain", "t").stderr
+    assert contents(project / "runs/t") == unbroken
+
+
+def test_a_log_gets_a_line_now_and_then_and_no_bar(project, monkeypatch):
+    assert " to go" not in cli(project, "pretrain", "t").stderr
+    monkeypatch.setattr(console, "LINE_SECONDS", 0)
+    said = cli(project, "pretrain", "t").stderr_bytes
+    assert b"pretrain: 9 of 18, " in said
+    assert b"\r" not in said and b"%|" not in said
 
 
 @pytest.mark.usefixtures("with_own_code")

@@ -45,7 +45,7 @@ def test_init_on_pictures_leaves_out_and_names_the_broken(tmp_path):
     stages = shell(
         tmp_path / "new", sys.executable, "-m", "dvc", "stage", "list", "--name-only"
     ).split()
-    assert "adversarial_captions@mine-cal-0" in stages and "demo" not in stages
+    assert "adversarial_captions@mine-cal-0" in stages and "features@mine" in stages
 
 
 def test_raw_data_added_to_dvc_reaches_a_clone_through_a_remote(tmp_path, text):
@@ -64,9 +64,7 @@ def test_raw_data_added_to_dvc_reaches_a_clone_through_a_remote(tmp_path, text):
 def test_init_with_no_data_writes_the_demos(tmp_path):
     cli(tmp_path, "init", ".")
     assert (tmp_path / "params.yaml").read_text() == (ROOT / "params.yaml").read_text()
-    ours, theirs = (load_yaml(folder / "dvc.yaml")["stages"] for folder in (ROOT, tmp_path))
-    assert set(theirs) == {"version", *ours}
-    assert all(stage["outs"] == theirs[name]["outs"] for name, stage in ours.items())
+    assert (tmp_path / "dvc.yaml").read_text() == (ROOT / "dvc.yaml").read_text()
 
 
 def test_init_never_overwrites_and_leaves_nothing_when_it_fails(tmp_path, text):
@@ -74,6 +72,7 @@ def test_init_never_overwrites_and_leaves_nothing_when_it_fails(tmp_path, text):
     assert "no such file" in refused(tmp_path, "init", "new", "--text", "absent.txt")
     assert "--captions" in refused(tmp_path, "init", "new", "--images", ".")
     assert "is not metrics" in refused(tmp_path, "init", "new", "--name", "metrics")
+    assert "or published" in refused(tmp_path, "init", "new", "--name", "published")
     assert list(tmp_path.iterdir()) == [text]
 
 
@@ -126,18 +125,20 @@ def test_from_a_wheel_a_project_runs_and_a_new_version_makes_it_stale(tmp_path, 
         for key in ("pretrain", "adversarial", "evaluate")
     }
     tiny["methods"] = {"rankgan": {"references": 1, "comparisons": 1}}
-    edit_params(project, {"experiments": {"mine": tiny}, "run": {"text": {"methods": ["rankgan"]}}})
-    run(project, "python", "-m", "dvc", "repro")
+    edit_params(project, tiny | {"run": {"text": {"methods": ["rankgan"]}}})
+    run(project, "python", "-m", "dvc", "exp", "run", "-S", "adversarial.rounds=5")
+    curve = json.loads((project / "runs/mine/models/rankgan/0/curve.json").read_text())
+    assert curve[-1]["step"] == 5
     assert json.loads((project / "reports/metrics/mine.json").read_text())["rankgan"]["bleu_2"] > 0
     assert (
         len(run(project, "rankgan", "sample", "runs/mine/models/rankgan/0", "-n", "3").split("\n"))
         == 4
     )
-    assert list(json.loads(run(project, "python", "-m", "dvc", "status", "--json"))) == ["version"]
+    assert run(project, "rankgan", "run", "mine", "--dry") == "mine is up to date\n"
 
     with (packages / "rankgan/__init__.py").open("a") as file:
         file.write('__version__ = "9"\n')
-    run(project, "python", "-m", "dvc", "repro", "version")
+    run(project, "python", "-m", "dvc", "repro", "plan")
     assert "pretrain_text@mine-0" in json.loads(
         run(project, "python", "-m", "dvc", "status", "--json")
     )

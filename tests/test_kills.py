@@ -9,8 +9,8 @@ import time
 
 import pytest
 
-from tests.helpers import contents, edit_params, environment
-from tests.test_pipeline import dvc, tiny_repository
+from tests.helpers import contents, dvc, edit_params, environment
+from tests.test_pipeline import tiny_repository
 
 KILLS = int(os.environ.get("RANKGAN_KILLS", "0"))
 STAGES = {

@@ -1,5 +1,8 @@
 """A planted signal: the training text uses a few words, and the generator starts uniform."""
 
+import json
+import shutil
+
 import pytest
 import torch
 
@@ -9,7 +12,7 @@ from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Space
 from rankgan.decoding.sampling import sample
 from rankgan.training.adversarial import AdversarialSettings, train_adversarially
-from tests.helpers import RUNTIME, cli, edit_params, tiny_generator, write_tiny_project
+from tests.helpers import ROOT, RUNTIME, cli, edit_params, tiny_generator, write_tiny_project
 from tests.test_rewards import EVERY, build
 
 COMMON = ["a", "b", "c", "d"]
@@ -68,7 +71,24 @@ def test_rewards_move_the_generator_toward_the_signal_and_controls_do_not(plante
         assert gain < 0.15
     else:
         assert gain > 0.3
-    assert curve[0].get("adversary_auc", 1) > 0.7
+    if name in ("pg_bleu", "scst", "constant_reward"):  # these learn nothing
+        assert "adversary_auc" not in curve[0]
+    else:
+        assert curve[0]["adversary_auc"] > 0.7
+
+
+def test_a_captioner_names_the_colour_and_shape_in_held_out_pictures(tmp_path):
+    """The demo itself, from drawing its pictures to its scores, on fewer of them."""
+    shutil.copy(ROOT / "params.yaml", tmp_path)
+    smaller = {"pretrain": {"epochs": 20}, "encoder": {"steps": 5}}
+    edit_params(tmp_path, {"demo": {"pictures": 240}, "experiments": {"demo_scenes": smaller}})
+    cli(tmp_path, "demo")
+    for stage in ("vocabulary", "features", "encoder", "pretrain"):
+        cli(tmp_path, stage, "demo_scenes")
+    cli(tmp_path, "evaluate", "demo_scenes", "mle")
+    scores = json.loads((tmp_path / "runs/demo_scenes/scores/mle/0/scores.json").read_text())
+    for name in ("names_colour", "names_shape"):  # chance is 1 in 5 and 1 in 4
+        assert scores["metrics"]["test"][name] > 0.6
 
 
 def test_a_likelihood_term_learns_where_the_reward_says_nothing(planted):

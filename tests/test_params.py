@@ -2,81 +2,143 @@ import sys
 
 import pytest
 
+from rankgan.core.job import Job
 from rankgan.core.params import Params
-from rankgan.data.splits import DataSettings
-from rankgan.data.vocabulary import VocabularySettings
-from rankgan.evaluation.comparison import CompareSettings
-from rankgan.evaluation.settings import EvaluateSettings
-from rankgan.models.oracle import OracleSettings
-from rankgan.reporting.report import ReportSettings
-from rankgan.rewards.registry import load_method
-from rankgan.training.adversarial import AdversarialSettings
-from rankgan.training.encoder import EncoderSettings
+from rankgan.core.runs import own_runs
+from rankgan.project import defaults
+from rankgan.project.plan import steps
+from rankgan.project.sections import CLASSES
 from rankgan.training.likelihood import PretrainSettings
-from rankgan.vision.backbone import FeatureSettings
+from rankgan.training.methods import method_run
 from stages.__main__ import app
-from tests.helpers import ROOT, cli, edit_params, refused, shell
+from tests.helpers import ROOT, cli, commit, edit_params, load_yaml, refused, save_yaml, shell
 
 PARAMS = Params(ROOT / "params.yaml")
-SECTIONS = {
-    "oracle": OracleSettings,
-    "data": DataSettings,
-    "vocabulary": VocabularySettings,
-    "features": FeatureSettings,
-    "pretrain": PretrainSettings,
-    "encoder": EncoderSettings,
-    "evaluate": EvaluateSettings,
-    "compare": CompareSettings,
-    "report": ReportSettings,
-}
-NEEDED = {
-    "oracle": {"oracle"},
-    "text": {"data", "vocabulary"},
-    "captions": {"data", "vocabulary", "features", "encoder", "compare"},
-}
 
 
-def keys(experiment, *sections):
-    return [key for s in sections for key in (s, f"experiments.{experiment}.{s}")]
+def plans(params, experiment):
+    return [step.job.plan() for step in steps(params, experiment, own_runs(params, experiment))]
+
+
+def test_the_written_defaults_are_the_classes():
+    path = ROOT / "params.yaml"
+    assert path.read_text() == defaults.refreshed(path), "run `make params`"
 
 
 @pytest.mark.parametrize("name", PARAMS.get("experiments"))
-def test_every_shipped_experiment_validates_and_has_the_keys_that_dvc_tracks(name):
-    block, kind = PARAMS.get(f"experiments.{name}"), PARAMS.kind(name)
-    assert set(block) - {"variants"} == NEEDED[kind] | {
-        "kind",
-        "pretrain",
-        "adversarial",
-        "methods",
-        "evaluate",
-        "report",
-    }
-    assert set(PARAMS.get(f"run.{kind}.methods")) <= set(block["methods"])
-    for section, model in SECTIONS.items():
-        PARAMS.settings(model, keys(name, section))
-    for run, method in ({m: m for m in block["methods"]} | PARAMS.variants(name)).items():
-        assert kind in load_method(method).KINDS
-        method_and_loop(name, method, run)
+def test_every_shipped_experiment_validates_and_warns_of_nothing(name, tmp_path, capsys):
+    (tmp_path / "p").write_bytes(PARAMS.path.read_bytes())  # away from git, and its edits
+    assert len(plans(Params(tmp_path / "p"), name)) >= 8
+    assert not capsys.readouterr().err
 
 
-def method_and_loop(experiment, method, run=""):
-    blocks = (f"methods.{method}", f"variants.{run}")
-    own = load_method(method).MethodSettings
-    loops = keys(experiment, "adversarial", *(f"{block}.adversarial" for block in blocks))
-    return (
-        PARAMS.settings(own, keys(experiment, *blocks), ("adversarial", "method")),
-        PARAMS.settings(AdversarialSettings, loops),
-    )
+@pytest.mark.parametrize("name", ["oracle", "poems", "paper_coco"])
+def test_the_written_defaults_add_nothing_to_the_classes(name, tmp_path):
+    (tmp_path / "p").write_text(PARAMS.path.read_text().partition(defaults.MARK)[0])
+    assert plans(Params(tmp_path / "p"), name) == plans(PARAMS, name)
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in PARAMS.get("experiments") if name != "coco_mini"]
-)
+def test_params_has_no_placeholder():
+    assert "{}" not in PARAMS.path.read_text().partition(defaults.MARK)[0]
+    assert set(PARAMS.values) == {"run", "experiments", "methods", *CLASSES}
+
+
+def method_and_loop(experiment, name, params=PARAMS):
+    return method_run(Job(experiment, "adversarial", name, params), name)[1:]
+
+
+@pytest.mark.parametrize("name", PARAMS.get("experiments"))
 def test_the_shuffled_control_has_its_methods_settings(name):
     captions = PARAMS.kind(name) == "captions"
     control, loop = method_and_loop(name, "shuffled_reward")
     own = control.captions if captions else control.text
     assert (own, loop) == method_and_loop(name, "cal" if captions else "rankgan")
+
+
+def test_the_shuffled_control_with_a_block_of_its_own_follows_nothing(tmp_path):
+    methods = {"rankgan": {"gamma": 9.0, "references": 5, "adversarial": {"rounds": 7}}}
+    for own, expected in (({}, (9.0, 5, 7)), ({"text": {"gamma": 2.0}}, (2.0, 1, 100))):
+        values = {"methods": methods | {"shuffled_reward": own}}
+        save_yaml(tmp_path / "p", values | {"experiments": {"x": {"kind": "text"}}})
+        control, loop = method_and_loop("x", "shuffled_reward", Params(tmp_path / "p"))
+        assert (control.text.gamma, control.text.references, loop.rounds) == expected
+
+
+def test_the_loops_settings_merge_in_the_documented_order(tmp_path):
+    own = {"kind": "text", "variants": {"v": {"method": "pg_bleu", "adversarial": {"rollouts": 7}}}}
+    own |= {
+        "adversarial": {"rollouts": 3},
+        "methods": {"pg_bleu": {"adversarial": {"rollouts": 6}}},
+    }
+    values = {
+        "adversarial": {"rollouts": 2},
+        "methods": {"pg_bleu": {"adversarial": {"rollouts": 5}}},
+    }
+
+    def rollouts(name):
+        save_yaml(tmp_path / "p", values | {"experiments": {"x": own}})
+        return method_and_loop("x", name, Params(tmp_path / "p"))[1].rollouts
+
+    assert [rollouts(name) for name in ("v", "pg_bleu", "seqgan")] == [7, 6, 3]
+    del own["methods"], own["adversarial"]
+    assert [rollouts(name) for name in ("pg_bleu", "seqgan")] == [5, 2]
+    del values["methods"]
+    assert rollouts("pg_bleu") == 1  # the module's own
+
+
+@pytest.mark.parametrize(
+    ("changes", "committed", "winner"),
+    [
+        ({"adversarial": {"rounds": 5}}, False, "experiments.t.adversarial.rounds"),
+        ({"adversarial": {"rounds": 5}}, True, "experiments.t.adversarial.rounds"),
+        ({"adversarial": {"rounds": 3}}, False, None),  # what the experiment has too
+        ({"adversarial": {"clip": 1.0}}, False, None),
+        (
+            {"methods": {"rankgan": {"network": {"embedding": 3}}}},
+            False,
+            "experiments.t.methods.rankgan.network.embedding",
+        ),
+        (
+            {"adversarial": {"baseline": "mean"}},
+            False,
+            "methods.constant_reward.adversarial.baseline",
+        ),
+        ({"adversarial": {"baseline": "mean"}}, True, None),  # the control is meant to differ
+    ],
+)
+def test_a_hidden_change_gets_a_warning_that_names_the_key(project, changes, committed, winner):
+    edit_params(project, {"run": {"oracle": {"experiments": []}, "captions": {"experiments": []}}})
+    edit_params(project, {"run": {"text": {"methods": ["rankgan", "constant_reward"]}}})
+    shell(project, "git", "init", "--quiet")
+    commit(project)
+    edit_params(project, changes)
+    if committed:
+        commit(project)
+    warnings = cli(project, "plan").stderr.splitlines()
+    assert len(warnings) == bool(winner)
+    assert all(f"but {winner} overrides it" in warning for warning in warnings)
+
+
+def test_a_variant_of_a_tuned_method_gets_no_warning(project):
+    changes = variant("v", method="rankgan", gamma=2.0, adversarial={"lr": 0.3})
+    edit_params(
+        project, changes | {"methods": {"rankgan": {"gamma": 9.0}}, "adversarial": {"lr": 0.2}}
+    )
+    assert "warning: params" not in cli(project, "adversarial", "t", "v").stderr
+
+
+def test_a_stage_by_itself_warns_too(project):
+    edit_params(project, {"pretrain": {"epochs": 5}})
+    assert "but experiments.t.pretrain.epochs overrides" in cli(project, "pretrain", "t").stderr
+
+
+def test_an_experiments_own_lists(project):
+    own = {"run": {"methods": ["seqgan"], "seeds": [4, 5]}, "variants": {"v": {"method": "seqgan"}}}
+    edit_params(project, {"experiments": {"t": own}})
+    runs = own_runs(Params(project / "params.yaml"), "t")
+    assert (runs.trained, runs.seeds) == (("seqgan", "v"), (4, 5))
+    assert "`rankgan run t` runs those" in cli(project, "plan").stderr
+    assert load_yaml(project / ".rankgan/plan/t/report.json")["settings"]["runs"]["seeds"] == [0]
 
 
 def test_exponents_are_numbers_and_overrides_merge(tmp_path):
@@ -85,7 +147,7 @@ def test_exponents_are_numbers_and_overrides_merge(tmp_path):
         "experiments: {x: {pretrain: {generator: {noise: 1}}}}"
     )
     params = Params(tmp_path / "p")
-    settings = params.settings(PretrainSettings, ["pretrain", "experiments.x.pretrain"])
+    settings = params.settings(PretrainSettings, params.blocks("x", "pretrain"))
     assert (params.get("pretrain.lr"), settings.generator.hidden, settings.generator.noise) == (
         5e-4,
         3,
@@ -149,6 +211,14 @@ def test_a_variant_trains_as_its_method_would_with_those_settings(project):
         ({}, "pretrain tt", "no experiments.tt; did you mean 't'?"),
         ({}, "adversarial t seqgan --seed 4", "`rankgan pretrain t --seed 4`"),
         ({}, "evaluate t rnakgan", "did you mean 'rankgan'?"),
+        ({"report": {"smaples": 1}}, "plan", "report.smaples: unknown key"),
+        ({"evaluate": {"txet": {}}}, "evaluate t mle", "did you mean 'text'?"),
+        ({"run": {"text": {"experiments": ["c"]}}}, "plan", "lists c, which is of kind captions"),
+        ({"run": {"text": {"methods": ["cal"]}}}, "plan", "is of kind text; this needs captions"),
+        ({}, "run t --dry --method rnakgan", "unknown method 'rnakgan'; did you mean 'rankgan'?"),
+        ({}, "run t --dry --seed -1", "options.seeds.0"),
+        ({}, "run t", "dvc.yaml: no such file"),
+        ({}, "publish t", "run `rankgan run t` first"),
         ({}, "pretrain t --device gpu", "choose from auto"),
         (
             {"experiments": {"t": {"data": {"text": "../x"}}}},

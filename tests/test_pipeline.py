@@ -1,56 +1,93 @@
 """dvc.yaml, and a tiny real run of DVC."""
 
 import json
-import re
 import shutil
-import sys
 
 import grimp
 import pytest
 
-from rankgan.project.pipeline import PLOT_TEMPLATE, render
-from rankgan.rewards.registry import load_method, method_files
+from rankgan.core.sources import LAYERS, code_digest, stage_files
+from rankgan.project.pipeline import PLOT_TEMPLATE
+from rankgan.rewards.registry import method_files, method_sources
 from tests.helpers import (
     ROOT,
+    cli,
+    commit,
     contents,
+    dvc,
     edit_params,
-    load_yaml,
+    ran,
+    refused,
     shell,
     use_pictures,
     write_tiny_project,
 )
 
-STAGES = load_yaml(ROOT / "dvc.yaml")["stages"]
+
+def test_a_new_project_gets_the_repositorys_own_pipeline(project):
+    cli(project, "pipeline")
+    for path in ("dvc.yaml", PLOT_TEMPLATE):
+        assert (project / path).read_text() == (ROOT / path).read_text()
 
 
-def test_dvc_yaml_is_what_its_source_writes():
-    assert (ROOT / "dvc.yaml").read_text() == render(checkout=True, demos=True), (
-        "run `rankgan pipeline`"
-    )
-    assert (ROOT / PLOT_TEMPLATE).read_text() == (
-        ROOT / "rankgan/project" / PLOT_TEMPLATE.name
-    ).read_text()
-
-
-@pytest.mark.parametrize("name", STAGES)
-def test_dependencies_cover_the_imports(name):
-    """By another tool's reading of the imports than the one that wrote dvc.yaml."""
-    graph = grimp.build_graph(
+@pytest.fixture(scope="module")
+def graph():
+    return grimp.build_graph(
         "rankgan", "stages", exclude_type_checking_imports=True, cache_dir=None
     )
-    command = re.search(r"stages\.\w+", STAGES[name]["cmd"])[0]
-    methods = [
-        m for m in method_files() if name in {f"adversarial_{k}" for k in load_method(m).KINDS}
-    ]
-    if name.startswith("adversarial_variant"):
-        methods = list(method_files())
-    for method in methods or [None]:
-        roots = {command, f"rankgan.rewards.{method}"} if method else {command}
-        deps = [ROOT / dep.replace("${item.method}", str(method)) for dep in STAGES[name]["deps"]]
-        for module in roots.union(*map(graph.find_upstream_modules, roots)):
-            path = ROOT / module.replace(".", "/")
-            path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-            assert any(path.is_relative_to(dep) for dep in deps), module
+
+
+@pytest.mark.parametrize(
+    ("stage", "method"),
+    [*((s, None) for s in LAYERS), *(("adversarial", m) for m in method_files())],
+)
+def test_a_stages_digest_covers_its_imports(graph, stage, method):
+    roots = {f"stages.{stage}", *([f"rankgan.rewards.{method}"] if method else [])}
+    covered = {*stage_files(stage), *(method_sources(method) if method else ())}
+    modules = roots.union(*map(graph.find_upstream_modules, roots))
+    for module in modules - {"rankgan", "rankgan.api", "rankgan.commands.common"}:
+        assert ROOT / f"{module.replace('.', '/')}.py" in covered
+
+
+@pytest.mark.parametrize(
+    ("edited", "same"),
+    [
+        (
+            '"""Other words."""\n\ndef f(x = 0):  # why\n    """More."""\n    return (x +\n 1)\n',
+            True,
+        ),
+        ("def f(x=0):\n    return x + 1.0\n", False),
+        ("def f(x=False):\n    return x + 1\n", False),
+        ("def f(x=None):\n    return x + 1\n", False),
+        ("def f(x=0):\n    return x - 1\n", False),
+        ("def f(x=0):\n    return x +\n", False),
+    ],
+)
+def test_a_digest_sees_code_and_not_comments(tmp_path, edited, same):
+    (tmp_path / "a.py").write_text("def f(x=0):\n    return x + 1\n")
+    (tmp_path / "b.py").write_text(edited)
+    assert (code_digest([tmp_path / "a.py"]) == code_digest([tmp_path / "b.py"])) == same
+
+
+def test_a_stage_refuses_a_plan_that_is_out_of_date(project, monkeypatch):
+    cli(project, "pipeline")
+    cli(project, "plan")
+    monkeypatch.setenv("DVC_STAGE", "any")
+    for command in ("oracle o", "vocabulary c", "features c", "encoder c", "pretrain c"):
+        cli(project, *command.split())
+    edit_params(project, {"pretrain": {"lr": 0.02}})
+    assert "has changed since .rankgan/plan/c/pretrain.json" in refused(project, "pretrain", "c")
+
+
+def test_the_plan_keeps_the_demos_data_in_step(tmp_path):
+    shutil.copy(ROOT / "params.yaml", tmp_path)
+    captions = tmp_path / "data/raw/demo_scenes/captions.csv"
+    seen = []
+    for pictures in (2, 2, 3):
+        edit_params(tmp_path, {"demo": {"pictures": pictures}})
+        assert not cli(tmp_path, "plan").stderr
+        seen.append((len(captions.read_text().splitlines()), captions.stat().st_mtime_ns))
+    assert [rows for rows, _ in seen] == [11, 11, 16] and seen[0] == seen[1]
 
 
 def tiny_repository(folder, pictures=12):
@@ -71,10 +108,7 @@ def tiny_repository(folder, pictures=12):
     use_pictures(folder, pictures)
     run = {"oracle": {"methods": ["rankgan", "seqgan"]}, "text": {"experiments": []}}
     run["captions"] = {"experiments": [], "methods": ["cal"]}
-    edit_params(
-        folder,
-        {"run": run, "demo": {"pictures": 1}, "experiments": {"demo_scenes": {"kind": "captions"}}},
-    )
+    edit_params(folder, {"run": run})
     shell(folder, "git", "init", "--quiet")
 
 
@@ -82,45 +116,51 @@ def tiny_repository(folder, pictures=12):
 def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dvc") / "a repo"  # DVC's queue fails on accents in this path
     tiny_repository(folder)
-    dvc(folder, "add", "data/raw/o", "data/raw/c")
+    dvc(folder, "add", "data/raw/c")
     dvc(folder, "repro")
     commit(folder)
     return folder
 
 
-def dvc(folder, *arguments):
-    return shell(folder, sys.executable, "-m", "dvc", *arguments, PYTHONPATH="")
-
-
-def commit(folder):
-    shell(folder, "git", "add", "--all")
-    shell(folder, "git", "commit", "--quiet", "--message", "run")
-
-
-def ran(output):
-    return set(re.findall(r"Running stage '(.*)'", output))
-
-
 def test_a_second_run_does_nothing(repository):
     assert not ran(dvc(repository, "repro"))
-    assert json.loads(dvc(repository, "status", "--json")) == {}
+    assert json.loads(dvc(repository, "status", "--json")) == {"plan": ["always changed"]}
+    assert not shell(repository, "git", "status", "--short")
 
 
 @pytest.mark.parametrize(
-    ("file", "stale"),
+    ("file", "line", "stale"),
     [
-        ("rankgan/rewards/seqgan.py", {"adversarial_oracle@o-seqgan-0"}),
-        ("rankgan/training/likelihood.py", {"pretrain_oracle@o-0"}),
-        ("rankgan/reporting/page.html.j2", {"report_oracle@o"}),
-        ("rankgan/rewards/scst.py", set()),
+        ("rewards/seqgan.py", "x = 1", {"methods/seqgan"}),
+        ("rewards/seqgan.py", "# a comment", set()),
+        ("rewards/scst.py", "x = 1", set()),
+        ("training/likelihood.py", "x = 1", {"pretrain", "methods/seqgan", "methods/rankgan"}),
+        ("reporting/page.html.j2", "<p>", {"report"}),
     ],
 )
-def test_changed_code_makes_its_stages_stale(repository, file, stale):
-    with (repository / file).open("a") as source:
-        source.write("# changed\n")
-    status = json.loads(dvc(repository, "status", "--json"))
-    shell(repository, "git", "checkout", file)
-    assert set(status) == stale
+def test_changed_code_changes_the_plans_of_its_stages(repository, file, line, stale):
+    """The installed `rankgan` is another checkout's, so this also shows which code runs."""
+    plans = repository / ".rankgan/plan/o"
+    before = contents(plans)
+    with (repository / "rankgan" / file).open("a") as source:
+        source.write(f"{line}\n")
+    shell(repository, "rankgan", "plan", PYTHONPATH="", DVC_STAGE="plan")
+    after = contents(plans)
+    shell(repository, "git", "checkout", f"rankgan/{file}")
+    for name, text in before.items():
+        (plans / name).write_bytes(text)
+    assert {name.removesuffix(".json") for name in after if after[name] != before[name]} == stale
+
+
+def test_metrics_show_has_a_row_a_method_of_validation_scores(repository):
+    head, *rows = dvc(repository, "metrics", "show").strip().splitlines()
+    assert sorted(head.split()) == ["Path", "val_heldout_nll", "val_oracle_nll"]
+    assert {row.split()[0] for row in rows} == {
+        f"reports/brief/o/{name}.json" for name in ("human", "mle", "mle_best", "rankgan", "seqgan")
+    }
+    scores = json.loads((repository / "runs/o/scores/seqgan/0/scores.json").read_text())["metrics"]
+    brief = json.loads((repository / "reports/brief/o/seqgan.json").read_text())
+    assert brief["val_heldout_nll"] == round(scores["validation"]["heldout_nll"], 4)
 
 
 def test_gamma_reruns_rankgan_alone_and_the_diffs_show_it(repository):
@@ -131,10 +171,8 @@ def test_gamma_reruns_rankgan_alone_and_the_diffs_show_it(repository):
         "report_oracle@o",
     }
     commit(repository)
-    changed = json.loads(dvc(repository, "metrics", "diff", "--json", "HEAD~", "HEAD"))[
-        "reports/metrics/o.json"
-    ]
-    assert {key.split(".")[0] for key in changed} == {"rankgan"}
+    changed = json.loads(dvc(repository, "metrics", "diff", "--json", "HEAD~", "HEAD"))
+    assert list(changed) == ["reports/brief/o/rankgan.json"]
     assert list(
         json.loads(dvc(repository, "params", "diff", "--json", "HEAD~", "HEAD"))["params.yaml"]
     ) == ["methods.rankgan.gamma"]
@@ -151,7 +189,7 @@ def test_a_queued_experiment_changes_its_own_metrics(repository):
     dvc(repository, "exp", "run", "--queue", "--name", "cool", "-S", "methods.rankgan.gamma=0.1")
     dvc(repository, "exp", "run", "--run-all")
     changed = json.loads(dvc(repository, "metrics", "diff", "--json", "HEAD", "cool"))
-    assert "rankgan.heldout_nll" in changed["reports/metrics/o.json"]
+    assert "val_heldout_nll" in changed["reports/brief/o/rankgan.json"]
 
 
 def test_a_variant_shares_the_pretrained_model_and_joins_the_report(repository):
@@ -165,8 +203,9 @@ def test_a_variant_shares_the_pretrained_model_and_joins_the_report(repository):
     }
     assert "wide" in json.loads((repository / "reports/metrics/o.json").read_text())
     edit_params(repository, {"experiments": {"o": {"variants": {"wide": {"references": 2}}}}})
+    dvc(repository, "repro", "plan")
     status = json.loads(dvc(repository, "status", "--json"))
-    assert set(status) == {"adversarial_variant_oracle@o-wide-0"}
+    assert set(status) == {"plan", "adversarial_variant_oracle@o-wide-0"}
     commit(repository)
 
 

@@ -1,13 +1,16 @@
-"""Messages and progress bars. Both go to standard error, from the first rank only."""
+"""Messages and progress. Both go to standard error, from the first rank only."""
 
 import os
 import sys
-from collections.abc import Collection, Iterator
-from typing import Any, TypeVar
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
+LINE_SECONDS = 30
 
 
 def is_first_rank() -> bool:
@@ -19,21 +22,28 @@ def say(message: str) -> None:
         tqdm.write(message, file=sys.stderr)
 
 
-def progress(label: str, total: int, done: int = 0) -> "tqdm[Any]":
-    # A log file gets a line now and then, where a terminal gets a moving bar.
-    interval = 0.2 if sys.stderr.isatty() else 30
-    return tqdm(
-        desc=label,
-        total=total,
-        initial=done,
-        mininterval=interval,
-        maxinterval=60,
-        disable=not is_first_rank(),
-    )
+@contextmanager
+def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], object]]:
+    """Yield a function that counts finished items: as a bar, or in a log a line now and then."""
+    if sys.stderr.isatty() and is_first_rank():
+        with tqdm(desc=label, total=total, initial=done, mininterval=0.2) as bar:
+            yield bar.update
+        return
+    first, started = done, time.monotonic()
+    said = started
+
+    def advance(count: int) -> None:
+        nonlocal done, said
+        done += count
+        if (now := time.monotonic()) - said >= LINE_SECONDS:
+            said, left = now, (now - started) * (total - done) / (done - first)
+            say(f"{label}: {done:,} of {total:,}, {tqdm.format_interval(left)} to go")
+
+    yield advance
 
 
 def tracked(label: str, items: Collection[T]) -> Iterator[T]:
-    with progress(label, len(items)) as bar:
+    with progress(label, len(items)) as advance:
         for item in items:
             yield item
-            bar.update()
+            advance(1)

@@ -5,16 +5,22 @@ import json
 import os
 import shutil
 import unicodedata
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+from pathspec import GitIgnoreSpec
 from pydantic_core import from_json
 
+from rankgan.core.console import say
 from rankgan.core.errors import UserError
 
 MEGABYTE = 2**20
+# What file managers leave in any folder that they show.
+LITTER = (".DS_Store", "._*", "Thumbs.db", "desktop.ini")
 
 
 def require_file(path: Path, limit_mb: float = float("inf")) -> None:
@@ -72,6 +78,26 @@ def files_under(path: Path) -> list[Path]:
     return sorted(p for p in path.rglob("*") if p.is_file()) if path.is_dir() else [path]
 
 
+def tracked_files(path: Path) -> list[Path]:
+    """The files that count toward a folder's hash: no litter, and none that DVC ignores."""
+    if not path.is_dir():
+        return [path]
+    files, litter = files_under(path), GitIgnoreSpec.from_lines(LITTER)
+    rules = {
+        listed.parent: GitIgnoreSpec.from_lines(listed.read_text("utf-8").splitlines())
+        for listed in (*(folder / ".dvcignore" for folder in reversed(path.parents)), *files)
+        if listed.name == ".dvcignore" and listed.is_file()
+    }
+
+    def ignored(file: Path) -> bool:
+        return litter.match_file(file.name) or any(
+            file.is_relative_to(folder) and spec.match_file(file.relative_to(folder))
+            for folder, spec in rules.items()
+        )
+
+    return [file for file in files if not ignored(file)]
+
+
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -82,11 +108,37 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
+def usable_archive(path: Path) -> bool:
+    """Whether a checkpoint is there and its checksums hold. torch.load does not look at them."""
+    if not path.exists():
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.namelist() and archive.testzip() is None:
+                return True
+    except Exception:  # damage shows as any of several errors
+        pass
+    say(f"warning: the checkpoint {path} is damaged, so its work is done again")
+    return False
+
+
 def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+@contextmanager
+def alone(lock_file: Path, busy: str, seconds: float = 2) -> Iterator[None]:
+    """Hold a lock that ends with the process, or refuse with the message `busy`."""
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(lock_file, timeout=seconds).acquire()
+    except Timeout:
+        raise UserError(f"{busy}; wait or stop it") from None
+    with held:
+        yield
 
 
 @contextmanager

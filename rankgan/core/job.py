@@ -1,41 +1,51 @@
 """One run of one stage: what it read, where it keeps checkpoints, and how it publishes."""
 
-from collections.abc import Iterator
+import os
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
-
-from filelock import FileLock, Timeout
+from typing import TYPE_CHECKING, Any
 
 from rankgan import __version__
+from rankgan.core import receipts
 from rankgan.core.console import is_first_rank
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import atomic, digest, files_under, remove, sha256
-from rankgan.core.layout import WORK, Layout
+from rankgan.core.files import alone, atomic, digest, read_json, remove, sha256, tracked_files
+from rankgan.core.layout import PIPELINE_FILE, PLANS, WORK, Layout
+from rankgan.core.overrides import Block
 from rankgan.core.params import Kind, Params
+from rankgan.core.runs import RunSettings
 from rankgan.core.settings import S
-from rankgan.core.sources import closure
+from rankgan.core.sources import code_digest, stage_files
+
+if TYPE_CHECKING:
+    from rankgan.core.runtime import Runtime
 
 
 class Job:
     """Records the params, inputs and code that a stage uses, as it asks for them.
 
-    The record is the provenance in its outputs, the key of its checkpoints, and the check that
-    nothing changed while it ran: DVC hashes dependencies only after a stage ends.
+    The record is its plan, the provenance in its outputs, the key of its checkpoints, and the
+    check that nothing changed while it ran: DVC hashes dependencies only after a stage ends.
     """
 
-    def __init__(self, experiment: str, stage_file: str) -> None:
-        self.experiment = experiment
+    def __init__(
+        self, experiment: str, stage: str, method: str = "", params: Params | None = None
+    ) -> None:
+        self.experiment, self.stage, self.method = experiment, stage, method
         self.paths = Layout(experiment)
-        self.params = Params()
+        self.params = params or Params()
         self.kind = self.params.kind(experiment)
+        self.plan_file = self.paths.plan(stage, method)
+        self._since = time.monotonic()
         self._raw: dict[str, Any] = {}
         self._settings: dict[str, Any] = {}
         self._inputs: dict[str, str] = {}
         self._stats: dict[Path, Any] = {}
         self._code: dict[Path, str] = {}
-        self._checkpoint: Path | None = None
-        self.uses_code(Path(stage_file))
+        self._resumed = False
+        self.uses_code(stage_files(stage))
 
     def require_kind(self, *kinds: Kind) -> None:
         if self.kind not in kinds:
@@ -43,25 +53,29 @@ class Job:
                 f"'{self.experiment}' is of kind {self.kind}; this needs {' or '.join(kinds)}"
             )
 
-    def uses_code(self, path: Path) -> None:
-        self._code |= {file: sha256(file) for file in closure([path])}
+    def uses_code(self, files: Iterable[Path]) -> None:
+        self._code |= {file: code_digest([file]) for file in files}
 
-    def keys(self, *sections: str) -> list[str]:
-        """Each section's shared default, then the experiment's override."""
-        return [key for s in sections for key in (s, f"experiments.{self.experiment}.{s}")]
+    def blocks(self, *sections: str) -> list[Block]:
+        """Each section's shared block, then the experiment's override."""
+        blocks = self.params.blocks(self.experiment, *sections)
+        self._raw |= {block.key: self.params.get(block.key) for block in blocks}
+        return blocks
 
-    def settings(self, model: type[S], *sections: str, without: tuple[str, ...] = ()) -> S:
-        keys = self.keys(*sections)
-        settings = self.params.settings(model, keys, without)
-        self._raw |= {key: self.params.get(key) for key in keys}
-        self._settings[sections[0]] = settings.model_dump(mode="json")
+    def settings(self, model: type[S], section: str, blocks: list[Block] | None = None) -> S:
+        settings = self.params.settings(model, blocks or self.blocks(section))
+        self._settings[section] = settings.model_dump(mode="json")
         return settings
+
+    def covers(self, runs: RunSettings) -> RunSettings:
+        """For the stages that gather many runs."""
+        self.blocks(f"run.{self.kind}")
+        self._settings["runs"] = {"methods": list(runs.rows(self.kind)), "seeds": list(runs.seeds)}
+        return runs
 
     def watch(self, path: Path, made_by: str = "") -> Path:
         """Fail at the end if the file or folder changes from now on."""
-        if not path.exists():
-            raise UserError(f"{path} is missing; run `dvc repro`, or `rankgan {made_by}`")
-        self._stats.setdefault(path, _stat(path))
+        self._stats.setdefault(require_output(path, made_by), _stat(path))
         return path
 
     def raw(self, name: str = ".") -> Path:
@@ -76,8 +90,12 @@ class Job:
 
     def read(self, path: Path, made_by: str = "") -> Path:
         """Watch an input, and record its hash."""
-        self._inputs |= {str(f): sha256(f) for f in files_under(self.watch(path, made_by))}
+        self._inputs |= {str(f): sha256(f) for f in tracked_files(self.watch(path, made_by))}
         return path
+
+    def plan(self) -> dict[str, Any]:
+        """All that decides the outputs, but for the data."""
+        return {"settings": self._settings, "code": digest(sorted(self._code.values()))}
 
     def provenance(self, **more: Any) -> dict[str, Any]:
         """No time, machine or code hash, so that equal runs write equal bytes."""
@@ -92,40 +110,67 @@ class Job:
         }
 
     def checkpoint(self, target: Path, *more: Any, inputs: bool = True) -> Path:
-        """Where work toward `target` is kept, under a name that only the same work would get.
-
-        It outlives the stage, since DVC deletes an output that it had no time to record.
-        """
-        key = digest([self._settings, inputs and self._inputs, sorted(self._code.values()), more])
-        self._checkpoint = WORK / target / f"{key[:20]}.checkpoint"
-        return self._checkpoint
+        """Where work toward `target` is kept, under a name that only the same work would get."""
+        key = digest([self.plan(), inputs and self._inputs, more])
+        path = WORK / target / f"{key[:20]}.checkpoint"
+        self._resumed = path.exists()
+        return path
 
     @contextmanager
-    def publish(self, *targets: Path) -> Iterator[list[Path]]:
+    def publish(self, *targets: Path, on: "Runtime | None" = None) -> Iterator[list[Path]]:
         """Yield a hidden path for each output; they take the outputs' places on success.
 
-        Only the first rank gets paths, and so only it writes.
+        Only the first rank gets paths, and so only it writes. What is read inside the block is
+        an input of these outputs alone.
         """
+        self._require_planned()
         if not is_first_rank():
             yield []
             return
-        with ExitStack() as stack:
-            work = WORK / targets[0]
-            work.mkdir(parents=True, exist_ok=True)
-            try:
-                stack.enter_context(FileLock(work / "lock", timeout=2))
-            except Timeout:
-                raise UserError(f"another run is writing {targets[0]}; wait or stop it") from None
-            yield [stack.enter_context(atomic(target)) for target in targets]
-            self._require_unchanged()
-            for outdated in set(work.glob("*.checkpoint")) - {self._checkpoint}:
-                remove(outdated)
+        work, shared = WORK / targets[0], (dict(self._inputs), dict(self._stats))
+        with alone(work / "lock", f"another run is writing {targets[0]}"):
+            with ExitStack() as stack:
+                yield [stack.enter_context(atomic(target)) for target in targets]
+                self._require_unchanged()
+            self._keep_receipts(targets, on)
+            for checkpoint in work.glob("*.checkpoint"):  # or `dvc repro -f` would only resume
+                remove(checkpoint)
+        (self._inputs, self._stats), self._since = shared, time.monotonic()
+
+    def _keep_receipts(self, targets: tuple[Path, ...], runtime: "Runtime | None") -> None:
+        seconds = (time.monotonic() - self._since) / len(targets)
+        for target in filter(Path.exists, targets):
+            receipt = receipts.Receipt(
+                plan=digest(self.plan()),
+                inputs=self._inputs,
+                folders={str(path): receipts.listing(path) for path in self._stats},
+                output=receipts.contents(target),
+                seconds=seconds,
+                resumed=self._resumed,
+                hardware=runtime.hardware() if runtime else {},
+            )
+            receipts.keep(target, receipt)
+
+    def _require_planned(self) -> None:
+        """DVC files an output under its plan, so the two must not part between stages."""
+        if (
+            "DVC_STAGE" in os.environ
+            and self.plan_file.exists()
+            and PLANS.as_posix().encode() in PIPELINE_FILE.read_bytes()
+            and read_json(self.plan_file) != self.plan()
+        ):
+            raise UserError(
+                f"params.yaml or the code has changed since {self.plan_file} was written; "
+                "run `dvc repro` again"
+            )
 
     def _require_unchanged(self) -> None:
         now = Params()
         changed = [key for key, value in self._raw.items() if now.get(key) != value]
         changed += [str(p) for p, old in self._stats.items() if not p.exists() or _stat(p) != old]
-        changed += [str(p) for p, old in self._code.items() if not p.exists() or sha256(p) != old]
+        changed += [
+            str(p) for p, old in self._code.items() if not p.exists() or code_digest([p]) != old
+        ]
         if changed:
             raise UserError(
                 f"{some(changed)} changed while the stage ran, so its output was not written. "
@@ -133,5 +178,11 @@ class Job:
             )
 
 
+def require_output(path: Path, made_by: str) -> Path:
+    if not path.exists():
+        raise UserError(f"{path} is missing; run `dvc repro`, or `rankgan {made_by}`")
+    return path
+
+
 def _stat(path: Path) -> list[tuple[Path, int, int]]:
-    return [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files_under(path)]
+    return [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in tracked_files(path)]

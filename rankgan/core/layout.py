@@ -9,11 +9,18 @@ SCORES_FILE = "scores.json"
 SAMPLES_FILE = "samples.txt"
 CAPTIONS_FILE = "captions.json"
 WORK = Path(".rankgan")
+PLANS = WORK / "plan"
+PIPELINE_FILE = Path("dvc.yaml")
+# Folders of reports/, where an experiment of the same name would put its own.
+RESERVED = ("metrics", "curves", "brief", "published")
 
 
 @dataclass(frozen=True)
 class Layout:
     experiment: str
+
+    def plan(self, stage: str, method: str = "") -> Path:
+        return PLANS / self.experiment / (f"methods/{method}.json" if method else f"{stage}.json")
 
     @property
     def raw(self) -> Path:
@@ -52,3 +59,16 @@ class Layout:
     @property
     def curves(self) -> Path:
         return Path("reports/curves", f"{self.experiment}.csv")
+
+    @property
+    def brief(self) -> Path:
+        return Path("reports/brief", self.experiment)
+
+    @property
+    def reported(self) -> tuple[Path, ...]:
+        """All that the `report` stage writes."""
+        return self.report, self.metrics, self.curves, self.brief
+
+    @property
+    def published(self) -> Path:
+        return Path("reports/published", self.experiment)

@@ -1,7 +1,9 @@
 """params.yaml: shared defaults at the top level, overridden by an experiment's block."""
 
 import re
+import subprocess
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -10,15 +12,17 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
 
+from rankgan.core.console import say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import read_text
+from rankgan.core.overrides import Block, merge, shadowed
 from rankgan.core.settings import S, describe
 
 Kind = Literal["oracle", "text", "captions"]
 PARAMS_FILE = Path("params.yaml")
 SECTIONS = (
     *("oracle", "data", "vocabulary", "features", "pretrain", "adversarial"),
-    *("methods", "encoder", "evaluate", "compare", "report"),
+    *("methods", "encoder", "evaluate", "compare", "report", "run", "runtime"),
 )
 MAX_PARAMS_MB = 1
 MAX_NESTING = 20
@@ -40,15 +44,13 @@ class Params:
         if not path.exists():
             raise UserError(f"{path}: no such file; run this in a project (see `rankgan init`)")
         self.path = path
-        self.values = _load_yaml(path)
-        self._require_known("", self.values, ("run", "runtime", "demo", "experiments", *SECTIONS))
+        self.values = _load_yaml(path, read_text(path, MAX_PARAMS_MB))
+        self._require_known("", self.values, ("demo", "experiments", *SECTIONS))
+        self._warned: set[str] = set()
 
     def get(self, key: str) -> Any:
         """The value at a dotted key; None where there is none."""
-        value = self.values
-        for part in key.split("."):
-            value = value.get(part) if isinstance(value, dict) else None
-        return value
+        return _at(self.values, key)
 
     def kind(self, experiment: str) -> Kind:
         """Check the outline of an experiment's block, and return its kind."""
@@ -74,20 +76,49 @@ class Params:
                 raise UserError(f"{self.path}: {where}.{name}: needs `method: NAME`")
         return {str(name): block["method"] for name, block in blocks.items()}
 
-    def settings(self, model: type[S], keys: list[str], without: tuple[str, ...] = ()) -> S:
-        """Merge the blocks at `keys`, later ones winning, and validate the result."""
+    def block(self, key: str) -> Block:
+        values = self.get(key)
+        if not isinstance(values, dict | None):
+            raise UserError(f"{self.path}: {key}: must be a block of keys (got {values!r})")
+        return Block(key, values or {})
+
+    def blocks(self, experiment: str, *sections: str) -> list[Block]:
+        """Each section's shared block, then the experiment's override."""
+        return [self.block(key) for s in sections for key in (s, f"experiments.{experiment}.{s}")]
+
+    def settings(self, model: type[S], blocks: Sequence[Block]) -> S:
+        """Merge the blocks over the class's defaults, later ones winning, and validate them."""
         merged: dict[str, Any] = {}
-        for key in keys:
-            block = self.get(key)
-            if not isinstance(block, dict | None):
-                raise UserError(f"{self.path}: {key}: must be a block of keys (got {block!r})")
-            merged = _merge(merged, block or {})
+        for block in blocks:
+            merged = merge(merged, block.values)
         try:
-            return model.model_validate({k: v for k, v in merged.items() if k not in without})
+            settings = model.model_validate(merged)
         except ValidationError as error:
             path, message = describe(error)
-            owners = [key for key in keys if self.get(".".join([key, *path[:2]])) is not None]
-            raise UserError(f"{self.path}: {(owners or keys)[-1]}{message}") from None
+            owners = [b for b in blocks if _at(b.values, ".".join(path[:2])) is not None]
+            raise UserError(f"{self.path}: {(owners or blocks)[-1].key}{message}") from None
+        defaults = model.model_construct().model_dump(mode="json")
+        for warning in shadowed(blocks, defaults, self._edited):
+            self.warn(warning)
+        return settings
+
+    def warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            say(f"warning: {self.path}: {message}")
+
+    def _edited(self, key: str) -> bool:
+        return self._committed is not None and _at(self._committed, key) != self.get(key)
+
+    @cached_property
+    def _committed(self) -> Any:
+        """The file as the last commit has it, which is what `dvc exp run -S` starts from."""
+        try:
+            command = ["git", "show", f"HEAD:./{self.path.name}"]
+            shown = subprocess.run(command, cwd=self.path.parent, capture_output=True, check=True)
+            return _load_yaml(self.path, shown.stdout.decode("utf-8-sig"))
+        except (OSError, ValueError, UserError, subprocess.CalledProcessError):
+            return None
 
     def _require_known(self, prefix: str, block: Any, valid: tuple[str, ...]) -> None:
         if not isinstance(block, dict):
@@ -97,17 +128,15 @@ class Params:
                 raise UserError(f"{self.path}: {prefix}{key}: unknown key; {suggest(key, valid)}")
 
 
-def _merge(base: dict[str, Any], override: dict[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for key, value in override.items():
-        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merge(base[key], value) if nested else value
-    return merged
+def _at(value: Any, key: str) -> Any:
+    for part in key.split("."):
+        value = value.get(part) if isinstance(value, dict) else None
+    return value
 
 
-def _load_yaml(path: Path) -> Any:
+@lru_cache(4)
+def _load_yaml(path: Path, text: str) -> Any:
     """YAML 1.2, as DVC reads it: `5e-4` is a number."""
-    text = read_text(path, MAX_PARAMS_MB)
     depth = 0
     try:
         for event in YAML(typ="safe").parse(text):

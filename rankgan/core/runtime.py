@@ -15,6 +15,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from rankgan.core.errors import UserError
 from rankgan.core.parallel import world_size
 from rankgan.core.randomness import Key
+from rankgan.core.receipts import processor
 from rankgan.core.settings import Settings
 
 CPU = torch.device("cpu")
@@ -22,13 +23,13 @@ _PARENT = os.getppid()
 
 
 class RuntimeSettings(Settings):
-    device: str = "auto"
-    processes: PositiveInt = 1
-    threads: PositiveInt | None = None
-    precision: Literal["float32", "bf16"] = "float32"
-    deterministic: bool = True
+    device: str = Field("auto", description="auto (CUDA, MPS, then CPU), cpu, cuda, cuda:N or mps")
+    processes: PositiveInt = Field(1, description="more use torchrun; batch sizes stay global")
+    threads: PositiveInt | None = Field(None, description="a process; null leaves it to torch")
+    precision: Literal["float32", "bf16"] = Field("float32", description="or bf16")
+    deterministic: bool = Field(True, description="on CUDA, only kernels that repeat to the byte")
     # These two decide nothing that is computed, so changing them discards no work.
-    rollout_memory_mb: PositiveFloat = Field(512, exclude=True)
+    rollout_memory_mb: PositiveFloat = Field(512, exclude=True, description="for one chunk")
     checkpoint_seconds: NonNegativeFloat = Field(60, exclude=True)
 
 
@@ -41,6 +42,17 @@ class Runtime:
     def identity(self) -> list[str | int]:
         """What decides a result's rounding, beyond the settings. It names checkpoints too."""
         return [self.device.type, str(torch.__version__), world_size()]
+
+    def hardware(self) -> dict[str, str | int]:
+        gpu = self.device.type == "cuda"
+        return {
+            "processor": processor(),
+            "instructions": torch.backends.cpu.get_cpu_capability(),
+            "device": torch.cuda.get_device_name(self.device) if gpu else self.device.type,
+            "processes": world_size(),
+            "threads": torch.get_num_threads(),
+            "torch": str(torch.__version__),
+        }
 
     def autocast(self) -> torch.autocast:
         enabled = self.settings.precision == "bf16"

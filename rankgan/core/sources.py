@@ -1,39 +1,74 @@
-"""Which source files a stage uses. dvc.yaml's dependencies and checkpoint keys come from here."""
+"""Which code each stage runs, and a digest of it that ignores comments and layout."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
+from typing import Any
+
+from rankgan import __version__
+from rankgan.core.files import digest, files_under
 
 PACKAGE = Path(__file__).resolve().parents[1]
+# Inside the package once installed, and beside it in a checkout.
+STAGES = PACKAGE / "stages" if (PACKAGE / "stages").is_dir() else PACKAGE.parent / "stages"
+
+_READING = ("data", "preparation", "vision/pictures.py")
+_RUNNING = ("data", "models", "decoding", "metrics", "rewards/registry.py", "project/inputs.py")
+_TRAINING = (*_RUNNING, "training", "rewards/base.py")
+# Besides `core` and the stage's own file. A test checks these against the imports.
+LAYERS = {
+    "demo": ("preparation/scenes.py", "project/demos.py"),
+    "vocabulary": _READING,
+    "oracle": (*_READING, "models", "decoding"),
+    "features": ("data", "vision"),
+    "pretrain": _TRAINING,
+    "adversarial": _TRAINING,
+    "encoder": _TRAINING,
+    "evaluate": (*_RUNNING, "evaluation"),
+    "compare": (*_RUNNING, "evaluation"),
+    "report": ("reporting", "vision/pictures.py"),
+}
 
 
-def closure(roots: Iterable[Path]) -> list[Path]:
-    """`roots` and every file of this project that they import, at any depth or indentation."""
-    found: set[Path] = set()
-    pending = [root.resolve() for root in roots]
-    while pending:
-        path = pending.pop()
-        if path not in found and path.is_file():
-            found.add(path)
-            pending.append(path.with_name("__init__.py"))
-            pending.extend(_imports(path, ast.parse(path.read_bytes())))
-    return sorted(found)
+def source_files(*paths: Path) -> list[Path]:
+    return [file for path in paths for file in files_under(path) if file.suffix in (".py", ".j2")]
 
 
-def _imports(path: Path, node: ast.AST) -> Iterator[Path]:
-    """The files that `node` may name; those that do not exist are names inside a module."""
-    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-        return
-    base, names = PACKAGE.parent, []
-    if isinstance(node, ast.Import):
-        names = [alias.name for alias in node.names]
-    elif isinstance(node, ast.ImportFrom):
-        base = path.parents[node.level - 1] if node.level else base
-        names = [f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names]
-    for parts in (name.split(".") for name in names):
-        if base != PACKAGE.parent or parts[0] == PACKAGE.name:
-            for end in range(1, len(parts) + 1):
-                yield base.joinpath(*parts[:end]).with_suffix(".py")
-                yield base.joinpath(*parts[:end], "__init__.py")
-    for child in ast.iter_child_nodes(node):
-        yield from _imports(path, child)
+def stage_files(stage: str) -> list[Path]:
+    layers = (PACKAGE / layer for layer in ("__init__.py", "core", *LAYERS[stage]))
+    return source_files(STAGES / f"{stage}.py", *layers)
+
+
+def code_digest(files: Iterable[Path]) -> str:
+    """The same wherever the package is installed, and under every Python that it supports."""
+    return digest(sorted(_meaning(file.read_text("utf-8"), file.suffix) for file in set(files)))
+
+
+def version_line() -> str:
+    return f"rankgan {__version__} {code_digest(source_files(PACKAGE, STAGES))[:12]}"
+
+
+@cache
+def _meaning(source: str, suffix: str) -> str:
+    try:
+        return digest(_outline(ast.parse(source)) if suffix == ".py" else source)
+    except SyntaxError:  # half-way through an edit
+        return digest(source)
+
+
+def _outline(node: Any) -> Any:
+    """A syntax tree as lists. `ast.dump` would show the empty fields that each Python adds."""
+    if isinstance(node, list):
+        return [_outline(item) for item in node if not _is_docstring(item)]
+    if not isinstance(node, ast.AST):
+        return repr(node)
+    fields = [(name, value) for name, value in ast.iter_fields(node) if value not in (None, [])]
+    return [
+        type(node).__name__,
+        *([name, outline] for name, v in fields if (outline := _outline(v))),
+    ]
+
+
+def _is_docstring(node: Any) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

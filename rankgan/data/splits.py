@@ -33,16 +33,21 @@ Size = Annotated[float, Field(gt=0), AfterValidator(_share_or_count)]
 
 
 class DataSettings(Settings):
-    text: RawPath | None = None
-    format: Literal["lines", "play"] = "lines"
-    captions: RawPaths = ()
-    images: RawPath = "."
-    precomputed: RawPath | None = None
-    splits: dict[SplitName, RawPath] = Field(default_factory=dict)
-    validation: Size = 0.1
+    text: RawPath | None = Field(None, description="one sentence a line")
+    format: Literal["lines", "play"] = Field(
+        "lines", description="or play: the spoken lines of a Project Gutenberg play"
+    )
+    captions: RawPaths = Field((), description="CSV, TSV, COCO or Karpathy JSON, Flickr's forms")
+    images: RawPath = Field(".", description="the folder to search for pictures")
+    precomputed: RawPath | None = Field(None, description="HDF5 features, instead of pictures")
+    splits: dict[SplitName, RawPath] = Field(
+        default_factory=dict,
+        description="train, validation, test: files of sentences, or of image names",
+    )
+    validation: Size = Field(0.1, description="where a split is not given: a share, or a count")
     test: Size = 0.1
     max_train: PositiveInt | None = None
-    shuffle: bool = True
+    shuffle: bool = Field(True, description="false takes validation and test from the end")
     seed: Seed = 0
 
     def files(self) -> list[str]:

@@ -23,12 +23,14 @@ FORMAT_VERSION = 1
 
 
 class VocabularySettings(Settings):
-    tokenizer: Tokenizer = "words"
+    tokenizer: Tokenizer = Field(
+        "words", description="or whitespace, characters, letters (a-z only), alphanumeric"
+    )
     lowercase: bool = True
-    min_count: PositiveInt = 2
+    min_count: PositiveInt = Field(2, description="rarer words become the unknown token")
     min_length: PositiveInt = 1
-    max_length: int = Field(20, ge=1, le=MAX_LENGTH)
-    too_long: Literal["cut", "drop"] = "cut"
+    max_length: int = Field(20, ge=1, le=MAX_LENGTH, description="rollouts cost its square")
+    too_long: Literal["cut", "drop"] = Field("cut", description="or drop")
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,24 @@ _DRAWS, _DRAWN_IMAGES = 3, 24
 
 class CaptionEvaluation(Settings):
     scoring: ScoringSettings = ScoringSettings()
-    decodings: dict[str, Decoding | None] = Field({"greedy": Decoding()})
-    headline: dict[str, str] = Field({"default": "greedy"})
+    decodings: dict[str, Decoding | None] = Field(
+        {
+            "greedy": Decoding(strategy="greedy"),
+            "beam": Decoding(strategy="beam", beam=3),
+            "sample": Decoding(strategy="sample", temperature=1.0, noise=True),
+            "rerank": Decoding(strategy="sample", temperature=1.0, noise=True, candidates=16),
+        },
+        description="every model is scored under each; null turns one off",
+    )
+    headline: dict[str, str] = Field(
+        {"default": "beam"}
+        | dict.fromkeys(("ggan", "ggan_no_reg", "cal", "shuffled_reward"), "rerank"),
+        description="the decoding that the metrics show, as in the CAL paper",
+    )
     clusters: PositiveInt = 6
-    keywords: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    keywords: dict[str, tuple[str, ...]] = Field(
+        {}, description="NAME: [words] reports how often captions name the right one"
+    )
 
     @model_validator(mode="after")
     def _headlines_exist(self) -> Self:

@@ -13,6 +13,8 @@ from rankgan.metrics import embedding
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.model_file import Model
 
+_NOISY = Decoding(strategy="sample", candidates=16, noise=True)
+
 
 class AblationRow(Settings):
     method: str
@@ -20,7 +22,15 @@ class AblationRow(Settings):
 
 
 class CompareSettings(Settings):
-    ablation: tuple[AblationRow, ...] = Field(default_factory=tuple)
+    ablation: tuple[AblationRow, ...] = Field(
+        (
+            AblationRow(method="ggan", decoding=Decoding(strategy="beam")),
+            AblationRow(method="ggan", decoding=Decoding(strategy="sample", candidates=16)),
+            AblationRow(method="ggan", decoding=_NOISY),
+            AblationRow(method="cal", decoding=_NOISY),
+        ),
+        description="CAL's Table 3",
+    )
 
 
 def _encoder(models: dict[str, Model], method: str) -> JointEncoder | None:

@@ -1,5 +1,6 @@
 """The `evaluate` section of params.yaml."""
 
+from rankgan.core.job import Job
 from rankgan.core.settings import Settings
 from rankgan.evaluation.captions import CaptionEvaluation
 from rankgan.evaluation.text import TextEvaluation
@@ -8,3 +9,11 @@ from rankgan.evaluation.text import TextEvaluation
 class EvaluateSettings(Settings):
     text: TextEvaluation = TextEvaluation()
     captions: CaptionEvaluation = CaptionEvaluation()
+
+
+def evaluation_settings(job: Job) -> TextEvaluation | CaptionEvaluation:
+    """The half for the job's kind, so that an edit to the other half reruns nothing."""
+    job.params.settings(EvaluateSettings, job.params.blocks(job.experiment, "evaluate"))
+    if job.kind == "captions":
+        return job.settings(CaptionEvaluation, "evaluate.captions")
+    return job.settings(TextEvaluation, "evaluate.text")

@@ -16,7 +16,6 @@ from rankgan.decoding.sampling import sample
 from rankgan.metrics import text
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.likelihood import heldout_nll, oracle_nll
-from rankgan.models.generator import Generator
 from rankgan.models.model_file import Model
 from rankgan.models.oracle import oracle_of
 
@@ -25,7 +24,7 @@ BySplit = dict[str, dict[str, float | None]]
 
 class TextEvaluation(Settings):
     samples: PositiveInt = 5000
-    diversity_samples: int = Field(1000, ge=2)
+    diversity_samples: int = Field(1000, ge=2, description="Self-BLEU depends on this count")
     temperatures: tuple[PositiveFloat, ...] = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1)
     sweep_samples: PositiveInt = 2000
 
@@ -46,33 +45,35 @@ class TextEvaluator:
             # Held-out sentences, scored as samples are. Against themselves they would score 1.
             words = self.corpus.vocabulary.decode(self.corpus.validation.tokens.tolist())
             tokens = torch.from_numpy(self.corpus.validation.tokens).long().to(self.device)
-            metrics, sweep = {"test": self._measure(tokens, words)["test"]}, []
+            metrics, sweep = self._measure(tokens, words, {}), []
+            metrics["validation"] |= {k: None for k in metrics["test"] if k.startswith("bleu")}
         else:
             generator = model.require_generator()
-            words, metrics = self._at(generator, 1.0, self.settings.samples, key)
+            likelihoods = {
+                temperature: {
+                    name: heldout_nll(generator, split, temperature)
+                    for name, split in self.corpus.held_out.items()
+                }
+                for temperature in {1.0, *self.settings.temperatures}
+            }
+
+            def at(temperature: float, count: int) -> tuple[list[list[str]], BySplit]:
+                tokens = sample(generator, count, key, temperature=temperature)
+                words = self.corpus.vocabulary.decode(tokens.tolist())
+                return words, self._measure(tokens, words, likelihoods[temperature])
+
+            words, metrics = at(1.0, self.settings.samples)
             collapse = collapse_check(generator, self.corpus)
             metrics = {split: values | collapse for split, values in metrics.items()}
             sweep = [
                 {"temperature": temperature, "split": split, **values}
                 for temperature in self.settings.temperatures
-                for split, values in self._at(
-                    generator, temperature, self.settings.sweep_samples, key
-                )[1].items()
+                for split, values in at(temperature, self.settings.sweep_samples)[1].items()
             ]
         write_text(folder / SAMPLES_FILE, "".join(" ".join(sample) + "\n" for sample in words))
         return {"metrics": metrics, "signatures": self._signatures(len(words)), "sweep": sweep}
 
-    def _at(
-        self, generator: Generator, temperature: float, count: int, key: Key
-    ) -> tuple[list[list[str]], BySplit]:
-        tokens = sample(generator, count, key, temperature=temperature)
-        words = self.corpus.vocabulary.decode(tokens.tolist())
-        metrics = self._measure(tokens, words)
-        for name, split in self.corpus.held_out.items():
-            metrics[name]["heldout_nll"] = heldout_nll(generator, split, temperature)
-        return words, metrics
-
-    def _measure(self, tokens: Tensor, words: list[list[str]]) -> BySplit:
+    def _measure(self, tokens: Tensor, words: list[list[str]], nll: dict[str, float]) -> BySplit:
         copies = sum(row.tobytes() in self.training for row in tokens.int().cpu().numpy())
         shared = {
             "oracle_nll": oracle_nll(self.oracle, tokens) if self.oracle else None,
@@ -81,7 +82,10 @@ class TextEvaluator:
             "copied": copies / len(words),
             "empty": text.empty_share(words),
         }
-        return {name: {**known.score(words), **shared} for name, known in self.references.items()}
+        return {
+            name: {**known.score(words), **shared, "heldout_nll": nll.get(name)}
+            for name, known in self.references.items()
+        }
 
     def _signatures(self, samples: int) -> dict[str, str]:
         tokenizer = self.corpus.vocabulary.settings.tokenizer

@@ -6,6 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from rankgan.core.errors import UserError
 from rankgan.core.settings import Settings
 
@@ -19,9 +21,9 @@ _PTB_PUNCTUATION = {"''", "'", "``", "`", ".", "?", "!", ",", ":", "-", "--", ".
 
 
 class ScoringSettings(Settings):
-    tokenizer: Literal["vocabulary", "ptb"] = "vocabulary"
-    meteor: bool = False
-    spice: bool = False
+    tokenizer: Literal["vocabulary", "ptb"] = Field("vocabulary", description="or ptb, with Java")
+    meteor: bool = Field(False, description="needs Java")
+    spice: bool = Field(False, description="needs Java 8 or 11, and CoreNLP")
 
 
 def package_file(name: str) -> Path:

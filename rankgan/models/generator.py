@@ -2,7 +2,7 @@
 
 import torch
 import torch.nn.functional as F
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from rankgan.core.randomness import Key
@@ -19,7 +19,7 @@ _NOISE_SCALE = 0.1  # keeps 100 numbers from U(-1, 1) from drowning the image
 class GeneratorSettings(Settings):
     embedding: PositiveInt = 32
     hidden: PositiveInt = 32
-    noise: NonNegativeInt = 100  # captions only
+    noise: NonNegativeInt = Field(100, description="the noise vector's size; captions only")
     init_std: PositiveFloat = 0.1
 
 

@@ -27,9 +27,9 @@ _MAX_PICKLE_MB = 256
 
 
 class OracleSettings(Settings):
-    weights: RawPath | None = None  # SeqGAN's pickle; None draws a seeded random LSTM
-    words: int = Field(5000, ge=2)
-    hidden: PositiveInt = 32
+    weights: RawPath | None = Field(None, description="SeqGAN's pickle; null draws a random LSTM")
+    words: int = Field(5000, ge=2, description="of a random oracle")
+    hidden: PositiveInt = Field(32, description="of a random oracle")
     length: int = Field(PUBLISHED_LENGTH, ge=1, le=MAX_LENGTH)
     train: int = Field(10_000, ge=2)
     validation: PositiveInt = 2_000

@@ -22,7 +22,9 @@ _BLOCK_FLOATS = 2**20
 
 class TextCNNSettings(Settings):
     embedding: PositiveInt = 64
-    filters: tuple[tuple[PositiveInt, PositiveInt], ...] = Field(AUTHORS_FILTERS, min_length=1)
+    filters: tuple[tuple[PositiveInt, PositiveInt], ...] = Field(
+        AUTHORS_FILTERS, min_length=1, repr=False
+    )
     dropout: Dropout = 0.25
 
 

@@ -39,7 +39,7 @@ _FRAMES = (
 
 
 class DemoSettings(Settings):
-    pictures: PositiveInt = 600
+    pictures: PositiveInt = 500
     seed: Seed = 0
 
 

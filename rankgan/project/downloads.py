@@ -1,6 +1,7 @@
 """Public data: fetched where it has an address, and otherwise described."""
 
 import shutil
+import sys
 import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -143,7 +144,7 @@ def fetch(sources: Sequence[Source], folder: Path) -> None:
 def _retrieve(url: str, sha256: str | None, target: Path) -> Path:
     say(f"downloading {url}")
     pooch.get_logger().setLevel("WARNING")
-    downloader = pooch.HTTPDownloader(progressbar=True, timeout=30)
+    downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=30)
     try:
         return Path(pooch.retrieve(url, sha256, path=WORK / "downloads", downloader=downloader))
     except ValueError:

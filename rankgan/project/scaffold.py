@@ -1,6 +1,5 @@
 """`rankgan init`: check a user's data, then write a git and DVC project around it."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -8,22 +7,45 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import get_args
+from typing import Any, get_args
 
 from rankgan.core.console import say, tracked
 from rankgan.core.errors import UserError
-from rankgan.core.files import write_text
-from rankgan.core.layout import Layout
+from rankgan.core.files import LITTER, write_text
+from rankgan.core.layout import RESERVED, Layout
 from rankgan.core.params import PARAMS_FILE, Kind, check_name
+from rankgan.core.runs import RunSettings
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
 from rankgan.preparation.splitting import Prepared, match_captions, prepare_text
+from rankgan.project.defaults import inline, shared_sections
 from rankgan.project.pipeline import write_pipeline
-from rankgan.project.sizing import choose_sizes, experiment_block
+from rankgan.project.sizing import choose_sizes, laptop_settings
+from rankgan.rewards.registry import load_method, method_files
 from rankgan.vision.backbone import FeatureSettings
 from rankgan.vision.pictures import find_pictures, open_picture
 
-_METHODS = {"oracle": "rankgan", "text": "rankgan, constant_reward", "captions": "ggan, cal"}
+_METHODS = {
+    "oracle": ("rankgan",),
+    "text": ("rankgan", "constant_reward"),
+    "captions": ("ggan", "cal"),
+}
+_PARAMS = """\
+# What `dvc repro` runs, besides MLE. The methods are:
+# {methods}
+run:
+  {kind}:
+{lists}{unused}
+# ---- Settings, sized for this data. ----
+
+{shared}
+# ---- An experiment's block may override any setting above, under the same keys. ----
+
+experiments:
+  {name}:
+    kind: {kind}
+    data: {files}
+"""
 _IGNORED = (
     *("/.rankgan/", "/.venv/", "/runs/", "/dvc_plots/", "*.partial"),
     # With a plain *, DVC would take data/raw itself as ignored and miss its .dvc files.
@@ -41,25 +63,25 @@ def create_project(
 ) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} exists and is not an empty folder; init never overwrites")
-    check_name(name)
+    check_name(name, taken=RESERVED)
     if not shutil.which("git"):
         raise UserError("git is not installed, and DVC needs it")
     FeatureSettings.parse("options", {"backbone": backbone})
-    params = Path(__file__).with_name(PARAMS_FILE.name).read_text(encoding="utf-8")
     copies: dict[str, Path] = {}
     if text:
         copies["text.txt"] = text
-        _, block = _survey(
-            partial(prepare_text, text.parent), DataSettings(text=text.name), None, backbone
-        )
-        params = _own_params(params, "text", name, block)
+        _, sized = _survey(partial(prepare_text, text.parent), DataSettings(text=text.name))
+        params = _own_params("text", name, {"text": "text.txt"}, sized)
     elif images and captions:
         stored = "captions" + (".json" if captions.suffix.lower() == ".json" else ".txt")
         read = partial(match_captions, [captions], _readable(images), Path())
-        prepared, block = _survey(read, DataSettings(), stored, backbone)
+        prepared, sized = _survey(read, DataSettings())
         used = [item.image for items in prepared.splits.values() for item in items]
         copies = {stored: captions} | {f"images/{image}": images / str(image) for image in used}
-        params = _own_params(params, "captions", name, block)
+        sized["features"] = {"backbone": backbone}
+        params = _own_params("captions", name, {"captions": [stored], "images": "images"}, sized)
+    else:
+        params = Path(__file__).with_name(PARAMS_FILE.name).read_text(encoding="utf-8")
 
     # Built beside its place and then moved in, so that a failure leaves nothing behind.
     folder.resolve().parent.mkdir(parents=True, exist_ok=True)
@@ -71,8 +93,8 @@ def create_project(
             shutil.copyfile(source, target)
         write_text(root / PARAMS_FILE, params)
         write_text(root / ".gitignore", "\n".join(_IGNORED) + "\n")
-        write_text(root / ".dvcignore", "*.partial\n.DS_Store\n")
-        write_pipeline(root, checkout=False, demos=not copies)
+        write_text(root / ".dvcignore", "\n".join(("*.partial", *LITTER)) + "\n")
+        write_pipeline(root)
         _start_repositories(root)
         folder.mkdir(exist_ok=True)
         for path in list(root.iterdir()):
@@ -94,30 +116,33 @@ def _readable(folder: Path) -> list[str]:
 
 
 def _survey(
-    read: Callable[[DataSettings, VocabularySettings], Prepared],
-    data: DataSettings,
-    captions: str | None,
-    backbone: str,
-) -> tuple[Prepared, str]:
+    read: Callable[[DataSettings, VocabularySettings], Prepared], data: DataSettings
+) -> tuple[Prepared, dict[str, Any]]:
     """Read the data once to size the settings, and again as the pipeline will with them."""
     sizes = choose_sizes(read(data, VocabularySettings(min_count=1, max_length=MAX_LENGTH)))
     held_out = {"validation": sizes.held_out, "test": sizes.held_out}
     prepared = read(data.model_copy(update=held_out), sizes.vocabulary)
     say("\n".join(prepared.summary()))
-    return prepared, experiment_block(prepared, sizes, captions, backbone)
+    return prepared, laptop_settings(prepared, sizes, captions=not data.text)
 
 
-def _own_params(template: str, kind: Kind, name: str, block: str) -> str:
-    """The template's commented defaults, with one experiment in place of its own."""
-    run = "".join(
-        f"  {each}:\n    experiments: [{repr(name) if each == kind else ''}]\n"
-        f"    methods: [{_METHODS[each]}]\n    variants: []\n    seeds: [0]\n"
-        for each in get_args(Kind)
+def _own_params(kind: Kind, name: str, files: dict[str, Any], sized: dict[str, Any]) -> str:
+    """Each setting stands once, at the top level, where `-S adversarial.rounds=5` reaches it."""
+    runs = {
+        each: RunSettings(experiments=(name,) if each == kind else (), methods=_METHODS[each])
+        for each in (kind, *get_args(Kind))
+    }
+    lists = {each: listed.model_dump(mode="json") for each, listed in runs.items()}
+    others = [method for method in method_files() if kind in load_method(method).KINDS]
+    return _PARAMS.format(
+        kind=kind,
+        lists="".join(f"    {key}: {inline(value)}\n" for key, value in lists.pop(kind).items()),
+        methods=", ".join(others),
+        unused="".join(f"  {each}: {inline(listed)}\n" for each, listed in lists.items()),
+        shared=shared_sections(kind, sized, tuple(f"data.{key}" for key in files)),
+        name=inline(name),
+        files=inline(files),
     )
-    head = template.split("\nexperiments:\n")[0]
-    head = re.sub(r"(?m)^run:\n(?: .*\n)+", f"run:\n{run}", head)
-    head = re.sub(r"(?m)^demo:\n(?: .*\n)+\n", "", head)
-    return f"{head}\nexperiments:\n  {name!r}:\n{block}"
 
 
 def _start_repositories(root: Path) -> None:

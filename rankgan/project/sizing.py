@@ -1,84 +1,15 @@
-"""An experiment's block of params, sized for a user's data so that it trains on a laptop."""
+"""Where a user's project departs from the defaults, so that her data trains on a laptop."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from rankgan.data.vocabulary import VocabularySettings
 from rankgan.preparation.splitting import Prepared
 
 _LONGEST = 40  # rollouts cost the square of the length
 _MOST_HELD_OUT = 5000
-
-_TEXT = """\
-    kind: text
-    data: {{text: text.txt, validation: {held_out}, test: {held_out}}}
-    vocabulary:
-      min_count: {min_count}
-      max_length: {max_length}  # longer sentences are cut; rollouts cost its square
-    pretrain:
-      generator: {{embedding: {width}, hidden: {width}}}
-      epochs: {epochs}  # for {sentences:,} training sentences
-      lr: {lr}
-      dropout: 0.2
-    adversarial:
-      start: mle_best  # the epoch with the best validation NLL
-      rounds: 100
-      batch_size: 32
-      rollouts: 4
-      baseline: mean
-      lr: 0.001
-      adversary_pretrain_steps: 500
-      adversary_steps: 1
-      adversary_lr: 0.003
-      monitor_every: 20
-    methods:  # add any of these to run.text.methods
-      pg_bleu: {{}}
-      seqgan: {{network: {cnn}}}
-      rankgan: {{references: 8, comparisons: 8, network: {cnn}}}
-      rankgan_authors: {{network: {cnn}}}
-      rankgan_ngrams: {{}}
-      constant_reward: {{}}
-      shuffled_reward: {{text: {{references: 8, comparisons: 8, network: {cnn}}}}}
-    evaluate: {{text: {{samples: 2000, sweep_samples: 1000}}}}
-    report: {{}}
-"""
-_CAPTIONS = """\
-    kind: captions
-    data: {{captions: [{captions}], images: images, validation: {held_out}, test: {held_out}}}
-    vocabulary:
-      min_count: {min_count}
-      max_length: {max_length}  # longer captions are cut; rollouts cost its square
-    features:
-      backbone: {backbone}  # the CAL paper uses resnet152, which is three times as slow as resnet50
-    pretrain:
-      generator: {{embedding: {width}, hidden: {width}}}
-      epochs: {epochs}  # for {sentences:,} training captions; the best on validation is kept
-      lr: {lr}
-      lr_decay: true
-      dropout: 0.25
-    adversarial:
-      rounds: 100
-      rollouts: 2
-      baseline: mean
-      lr: 5.0e-4
-      adversary_pretrain_steps: 400
-      adversary_steps: 1
-      adversary_lr: 0.003
-      monitor_every: 25
-      monitor_samples: 500
-    methods:  # add any of these to run.captions.methods
-      ggan: {{network: {joint}}}
-      ggan_no_reg: {{network: {joint}}}
-      cal: {{network: {joint}}}
-      scst: {{}}
-      cal_cider: {{network: {joint}}}
-      constant_reward: {{}}
-      shuffled_reward: {{captions: {{network: {joint}}}}}
-    encoder: {{network: {joint}, steps: 800}}
-    evaluate: {{}}
-    compare: {{}}
-    report:
-      pictures: true  # copies a few small test pictures into reports/, which git tracks
-"""
+_CNN = {"network": {"filters": [[1, 64], [2, 128], [3, 64]]}}
+_LOOP = {"baseline": "mean", "adversary_steps": 1, "adversary_lr": 0.003}
 
 
 @dataclass(frozen=True)
@@ -97,19 +28,42 @@ def choose_sizes(survey: Prepared) -> Sizes:
     return Sizes(VocabularySettings(min_count=min_count, max_length=max_length), held_out)
 
 
-def experiment_block(prepared: Prepared, sizes: Sizes, captions: str | None, backbone: str) -> str:
+def laptop_settings(prepared: Prepared, sizes: Sizes, captions: bool) -> dict[str, Any]:
     sentences = len(prepared.sentences("train"))
     width = 64 if sentences < 5000 else 256 if captions and sentences > 20_000 else 128
-    return (_CAPTIONS if captions else _TEXT).format(
-        held_out=sizes.held_out,
-        min_count=sizes.vocabulary.min_count,
-        max_length=sizes.vocabulary.max_length,
-        width=width,
-        epochs=min(40, max(3, 200_000 // sentences)),
-        lr={64: 0.01, 128: 0.004, 256: 0.002}[width],
-        sentences=sentences,
-        cnn="{filters: [[1, 64], [2, 128], [3, 64]]}",
-        joint=f"{{embedding: {width // 2}, hidden: {width}, dropout: 0.2}}",
-        captions=captions,
-        backbone=backbone,
-    )
+    pretrain = {
+        "generator": {"embedding": width, "hidden": width},
+        "epochs": min(40, max(3, 200_000 // sentences)),
+        "lr": {64: 0.01, 128: 0.004, 256: 0.002}[width],
+    }
+    return {
+        "data": {"validation": sizes.held_out, "test": sizes.held_out},
+        "vocabulary": sizes.vocabulary.model_dump(exclude_unset=True),
+        **(_for_captions(pretrain, width) if captions else _for_text(pretrain)),
+    }
+
+
+def _for_text(pretrain: dict[str, Any]) -> dict[str, Any]:
+    loop = {"start": "mle_best", "batch_size": 32, "rollouts": 4, "lr": 0.001, "monitor_every": 20}
+    return {
+        "pretrain": pretrain | {"dropout": 0.2},
+        "adversarial": _LOOP | loop,
+        "methods": {
+            "seqgan": _CNN,
+            "rankgan": _CNN | {"references": 8, "comparisons": 8},
+            "rankgan_authors": _CNN,
+        },
+        "evaluate": {"text": {"samples": 2000, "sweep_samples": 1000}},
+    }
+
+
+def _for_captions(pretrain: dict[str, Any], width: int) -> dict[str, Any]:
+    joint = {"network": {"embedding": width // 2, "hidden": width, "dropout": 0.2}}
+    loop = {"rollouts": 2, "lr": 5e-4, "adversary_pretrain_steps": 400}
+    return {
+        "pretrain": pretrain | {"lr_decay": True, "dropout": 0.25},
+        "adversarial": _LOOP | loop | {"monitor_every": 25, "monitor_samples": 500},
+        "methods": dict.fromkeys(("ggan", "ggan_no_reg", "cal", "cal_cider"), joint),
+        "encoder": joint | {"steps": 800},
+        "report": {"pictures": True},
+    }

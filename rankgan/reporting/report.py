@@ -4,30 +4,30 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pandas as pd
-from pydantic import NonNegativeInt
 
 from rankgan.core.files import write_json
-from rankgan.core.settings import Settings
 from rankgan.reporting import examples, figures, tables
 from rankgan.reporting.document import Block, Heading, Paragraph, Picture, write_document
-from rankgan.reporting.papers import Paper
+from rankgan.reporting.examples import Examples
 from rankgan.reporting.results import Results
+from rankgan.reporting.settings import ReportSettings
 from rankgan.reporting.sheets import write_sheet
 
 
-class ReportSettings(Settings):
-    paper: Paper | None = None
-    note: str = ""
-    samples: NonNegativeInt = 8
-    pictures: bool = False
-
-
-def write_report(
-    results: Results, settings: ReportSettings, folder: Path, metrics: Path, curves: Path
-) -> None:
-    folder.mkdir()
+def write_metrics(results: Results, metrics: Path, curves: Path) -> None:
     write_json(metrics, results.summary())
     write_sheet(curves, results.curves().query("metric not in ('collapsed', 'duplicates')"))
+
+
+def write_brief(results: Results, folder: Path) -> None:
+    """A file a method, since `dvc metrics show` gives each file a row."""
+    folder.mkdir()
+    for method, scores in results.brief().items():
+        write_json(folder / f"{method}.json", scores)
+
+
+def write_report(results: Results, shown: Examples, settings: ReportSettings, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
     splits = {split: results.by_run(split).dropna(how="all") for split in ("validation", "test")}
     write_sheet(folder / "runs.csv", pd.concat(splits, names=["split"]).reset_index())
     summary = pd.DataFrame.from_dict(results.summary(), orient="index")
@@ -40,10 +40,10 @@ def write_report(
         key: {m: run.get(key) for m, run in first.items()} for key in ("signatures", "settings")
     }
     write_json(folder / "about.json", about)
-    write_document(folder, results.paths.experiment, list(_blocks(results, settings)))
+    write_document(folder, results.paths.experiment, list(_blocks(results, shown, settings)))
 
 
-def _blocks(results: Results, settings: ReportSettings) -> Iterator[Block]:
+def _blocks(results: Results, shown: Examples, settings: ReportSettings) -> Iterator[Block]:
     def figure(draw: Callable[[Results], str], title: str, text: str) -> Iterator[Block]:
         yield Heading(title)
         yield Paragraph(text)
@@ -67,7 +67,7 @@ def _blocks(results: Results, settings: ReportSettings) -> Iterator[Block]:
         )
         yield from tables.clusters_by_paper_protocol(results)
         yield from figure(figures.word_use, "Word use", "By position. * is all words under 0.5%.")
-        yield from examples.gallery(results, settings.samples, settings.pictures)
+        yield from examples.gallery(results, shown, settings.samples)
     else:
         yield from figure(
             figures.quality_diversity,
@@ -75,5 +75,5 @@ def _blocks(results: Results, settings: ReportSettings) -> Iterator[Block]:
             "Cooling an MLE model trades variety for quality at no cost. A method gains something "
             "only where it lies beyond those curves.",
         )
-        yield from examples.samples(results, settings.samples)
+        yield from examples.samples(shown, settings.samples)
     yield from tables.conventions(results)

@@ -2,17 +2,22 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
 from rankgan.core.files import check_format, read_json
-from rankgan.core.layout import CAPTIONS_FILE, SAMPLES_FILE, SCORES_FILE, Layout
+from rankgan.core.layout import SCORES_FILE, Layout
 from rankgan.core.params import Kind
 from rankgan.core.runs import RunSettings
 
 CONTROLS = ("constant_reward", "shuffled_reward")
+# The few that fit a terminal: quality first, then what a model could give up to get it.
+HEADLINE: dict[Kind, tuple[str, ...]] = {
+    "oracle": ("oracle_nll", "heldout_nll"),
+    "text": ("bleu_2", "self_bleu_2", "heldout_nll"),
+    "captions": ("cider", "recall_1", "heldout_nll"),
+}
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,17 @@ class Results:
             summary[method]["seeds"] = len(self.seeds)
         return summary
 
+    def brief(self) -> dict[str, dict[str, float | None]]:
+        """reports/brief: validation means alone, since people choose by what DVC shows them."""
+        table = self.by_run("validation").reindex(columns=list(HEADLINE[self.kind]))
+        return {
+            method: {
+                f"val_{metric}": _rounded(values.mean(skipna=False), 4)
+                for metric, values in table.xs(method).items()
+            }
+            for method in self.methods
+        }
+
     def curves(self) -> pd.DataFrame:
         """Validation curves as (method, step, metric, value), in the mean over seeds.
 
@@ -107,20 +123,10 @@ class Results:
     def pretraining_epochs(self) -> int:
         return int(self.runs["mle", self.seeds[0]]["curve"][-1]["step"])
 
-    def texts(self, method: str) -> list[str]:
-        return read_texts(self.paths.scores(method, self.seeds[0]), self.kind)
-
-
-def read_texts(folder: Path, kind: Kind) -> list[str]:
-    """A run's samples, or its test captions, in the order they were made."""
-    if kind == "captions":
-        return [row["caption"] for row in read_json(folder / CAPTIONS_FILE)]
-    return (folder / SAMPLES_FILE).read_text(encoding="utf-8").split("\n")[:-1]
-
 
 def _numbers(row: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in row.items() if not isinstance(value, str)}
 
 
-def _rounded(value: Any) -> float | None:
-    return None if pd.isna(value) else round(float(value), 6)
+def _rounded(value: Any, digits: int = 6) -> float | None:
+    return None if pd.isna(value) else round(float(value), digits)

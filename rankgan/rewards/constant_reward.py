@@ -10,6 +10,7 @@ from rankgan.decoding.rollouts import Scorer
 from rankgan.rewards.base import Reward
 
 KINDS = ("oracle", "text", "captions")
+LOOP = {"rollouts": 0, "baseline": "none"}
 
 
 class MethodSettings(Settings):

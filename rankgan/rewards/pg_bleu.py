@@ -16,6 +16,7 @@ from rankgan.metrics.ngrams import Sentences
 from rankgan.rewards.base import Reward, each
 
 KINDS = ("oracle", "text")
+LOOP = {"rollouts": 1}
 
 
 class MethodSettings(Settings):

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from rankgan.core.errors import UserError
 from rankgan.core.parallel import spread
-from rankgan.core.settings import Settings
+from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.decoding.rollouts import Scorer
@@ -30,8 +30,12 @@ class RankSettings(Settings):
     comparisons: PositiveInt = 1
 
 
+class RankerNetwork(TextCNNSettings):
+    dropout: Dropout = 0.0  # dropout before the cosine stalls the ranker
+
+
 class MethodSettings(RankSettings):
-    network: TextCNNSettings = TextCNNSettings()
+    network: RankerNetwork = RankerNetwork()
 
 
 class RankGAN(Adversary):

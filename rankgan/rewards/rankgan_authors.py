@@ -15,6 +15,7 @@ from rankgan.models.text_cnn import TextCNN, TextCNNSettings
 from rankgan.rewards.base import Adversary, each
 
 KINDS = ("oracle", "text")
+LOOP = {"batch_size": 32, "baseline": "none"}
 
 
 class MethodSettings(Settings):

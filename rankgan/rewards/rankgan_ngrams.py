@@ -7,6 +7,7 @@ from rankgan.models.ngram_bag import NgramBag, NgramBagSettings
 from rankgan.rewards import rankgan
 
 KINDS = ("oracle", "text")
+LOOP = {"adversary_pretrain_steps": 200, "adversary_lr": 0.03}
 
 
 class MethodSettings(rankgan.RankSettings):

@@ -1,8 +1,10 @@
 """Finding a method by its name. It is a file in this folder that defines `build`."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Collection, Iterable
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from rankgan.core.errors import UserError, suggest
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Method(Protocol):
+    """A method's module. It may also have `LOOP` and `FOLLOWS` (docs/adding-a-method.md)."""
+
     KINDS: tuple[Kind, ...]
     MethodSettings: type[Settings]
     build: Callable[[Any, "Corpus"], "Reward"]
@@ -26,22 +30,30 @@ def method_files() -> dict[str, Path]:
     return {file.stem: file for file in files if b"\ndef build(" in file.read_bytes()}
 
 
-def method_file(name: str) -> Path:
-    files = method_files()
-    if name not in files:
-        raise UserError(f"unknown adversarial method '{name}'; {suggest(name, files)}")
-    return files[name]
+def require_method(name: str, also: Iterable[str] = ()) -> str:
+    """`name`, if it is a method's or one of the names `also`."""
+    if name not in (known := [*method_files(), *also]):
+        raise UserError(f"unknown method '{name}'; {suggest(name, known)}")
+    return name
 
 
 def method_of(run: str, variants: dict[str, str]) -> str:
     """The method that a run uses: its own name, unless that is a variant's."""
-    files = method_files()
     for name in variants:
-        check_name(name, "a variant", (*baselines("text"), *files))
-    if run not in (known := [*files, *variants]):
-        raise UserError(f"unknown adversarial method '{run}'; {suggest(run, known)}")
-    return variants.get(run, run)
+        check_name(name, "a variant", (*baselines("text"), *method_files()))
+    return require_method(variants.get(require_method(run, variants), run))
 
 
 def load_method(name: str) -> Method:
-    return cast(Method, import_module(f"rankgan.rewards.{method_file(name).stem}"))
+    return cast(Method, import_module(f"{__package__}.{require_method(name)}"))
+
+
+def method_sources(name: str) -> list[Path]:
+    """The method's own file, and the files of this folder that it builds on."""
+
+    def reach(module: ModuleType, seen: Collection[ModuleType]) -> set[ModuleType]:
+        used = {inspect.getmodule(value) for value in vars(module).values()}
+        near = {m for m in used if m and m.__package__ == __package__ and m not in seen}
+        return {module}.union(*(reach(other, {*seen, module}) for other in near - {module}))
+
+    return sorted(Path(inspect.getfile(m)) for m in reach(cast(ModuleType, load_method(name)), ()))

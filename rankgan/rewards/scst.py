@@ -13,6 +13,7 @@ from rankgan.metrics.ngrams import Sentences
 from rankgan.rewards.base import Reward
 
 KINDS = ("captions",)
+LOOP = {"rollouts": 0, "baseline": "greedy"}
 
 
 class MethodSettings(Settings):

@@ -1,5 +1,6 @@
 """A control: RankGAN or CAL trains as usual, but each sentence gets another's rewards."""
 
+from pydantic import Field
 from torch import Tensor
 
 from rankgan.core.settings import Settings
@@ -9,11 +10,17 @@ from rankgan.rewards import cal, rankgan
 from rankgan.rewards.base import Adversary
 
 KINDS = ("oracle", "text", "captions")
+# By kind: the field that takes another method's settings, and that method.
+FOLLOWS = {
+    "oracle": ("text", "rankgan"),
+    "text": ("text", "rankgan"),
+    "captions": ("captions", "cal"),
+}
 
 
 class MethodSettings(Settings):
-    text: rankgan.MethodSettings = rankgan.MethodSettings()
-    captions: cal.MethodSettings = cal.MethodSettings()
+    text: rankgan.MethodSettings = Field(rankgan.MethodSettings(), repr=False)
+    captions: cal.MethodSettings = Field(cal.MethodSettings(), repr=False)
 
 
 class _Shuffled(Adversary):

@@ -1,1 +1,1 @@
-"""The resumable loops: likelihood, policy gradient, the encoder and feature extraction."""
+"""The resumable loops: likelihood, policy gradient and the encoder."""

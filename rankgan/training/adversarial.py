@@ -22,20 +22,22 @@ from rankgan.training.policy_gradient import Baseline, advantages, generate, pol
 
 
 class AdversarialSettings(Settings):
-    start: Literal["mle", "mle_best"] = "mle"
+    start: Literal["mle", "mle_best"] = Field(
+        "mle", description="mle is the last epoch, mle_best the best on validation"
+    )
     rounds: PositiveInt = 100
-    generator_steps: PositiveInt = 1
+    generator_steps: PositiveInt = Field(1, description="updates a round")
     batch_size: int = Field(64, ge=2)
-    rollouts: NonNegativeInt = 16
-    baseline: Baseline = "none"
-    mle_weight: NonNegativeFloat = 0.0
+    rollouts: NonNegativeInt = Field(16, description="0 gives every token its sentence's reward")
+    baseline: Baseline = Field("none", description="none, mean or greedy")
+    mle_weight: NonNegativeFloat = Field(0.0, description="a likelihood term in the loss")
     lr: PositiveFloat = 0.01
     clip: PositiveFloat = 5.0
     adversary_pretrain_steps: NonNegativeInt = 500
-    adversary_steps: NonNegativeInt = 5
-    adversary_batch_size: int = Field(64, ge=2)
+    adversary_steps: NonNegativeInt = Field(5, description="updates a round")
+    adversary_batch_size: int = Field(64, ge=2, description="human ones; as many are generated")
     adversary_lr: PositiveFloat = 1e-4
-    monitor_every: PositiveInt = 10
+    monitor_every: PositiveInt = Field(10, description="rounds")
     monitor_samples: PositiveInt = 1000
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, initialising
-from rankgan.core.settings import Seed, Settings
+from rankgan.core.settings import Dropout, Seed, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.metrics.embedding import embed, ranks, recall
@@ -19,8 +19,12 @@ from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
 from rankgan.training.loop import Curve, Learner, Loop
 
 
+class JudgeNetwork(JointEncoderSettings):
+    dropout: Dropout = 0.2
+
+
 class EncoderSettings(Settings):
-    network: JointEncoderSettings = JointEncoderSettings()
+    network: JudgeNetwork = JudgeNetwork()
     steps: PositiveInt = 1000
     batch_size: int = Field(128, ge=2)
     gamma: PositiveFloat = 10.0

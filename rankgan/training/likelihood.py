@@ -4,7 +4,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from rankgan.core.parallel import rank, spread, synchronised
@@ -24,10 +24,10 @@ class PretrainSettings(Settings):
     epochs: PositiveInt = 20
     batch_size: PositiveInt = 64
     lr: PositiveFloat = 0.01
-    lr_decay: bool = False  # linearly, to zero at the last step
+    lr_decay: bool = Field(False, description="true lowers it linearly to zero")
     clip: PositiveFloat = 5.0
     dropout: Dropout = 0.0
-    monitor_samples: PositiveInt = 1000
+    monitor_samples: PositiveInt = Field(1000, description="for each point of the curve")
 
 
 class Pretrained(NamedTuple):

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from rankgan.core.console import progress, say
 from rankgan.core.errors import UserError
-from rankgan.core.files import atomic, write_json
+from rankgan.core.files import atomic, usable_archive, write_json
 from rankgan.core.layout import CURVE_FILE, MODEL_FILE
 from rankgan.core.parallel import agreed, rank
 from rankgan.core.randomness import Key
@@ -39,7 +39,7 @@ class Loop:
         self.curve: Curve = []
         self._logged: dict[str, list[float]] = {}
         self._best: dict[str, Any] = {}
-        if checkpoint and checkpoint.exists():
+        if checkpoint and usable_archive(checkpoint):
             self._restore(checkpoint)
         if not agreed(self.step):
             raise UserError(
@@ -49,12 +49,12 @@ class Loop:
     def steps(self, label: str, total: int) -> Iterator[int]:
         """The steps still to do. It checkpoints between them, and after the last."""
         saved_at = time.monotonic()
-        with progress(label, total, self.step) as bar:
+        with progress(label, total, self.step) as advance:
             while self.step < total:
                 torch.manual_seed((self.key / "dropout" / self.step / rank()).integer())
                 yield self.step
                 self.step += 1
-                bar.update()
+                advance(1)
                 due = time.monotonic() - saved_at >= self.runtime.settings.checkpoint_seconds
                 if due or self.step == total:
                     self._save()
@@ -117,12 +117,7 @@ class Loop:
         self._saved_step = self.step
 
     def _restore(self, path: Path) -> None:
-        try:
-            state = torch.load(path, map_location=CPU, weights_only=True)
-        except Exception:  # damage shows as any of several errors
-            raise UserError(
-                f"{path}: the checkpoint is damaged; delete it to start again"
-            ) from None
+        state = torch.load(path, map_location=CPU, weights_only=True)
         for learner, (weights, moments) in zip(self.learners, state["learners"], strict=True):
             learner.network.load_state_dict(weights)
             learner.optimiser.load_state_dict(moments)

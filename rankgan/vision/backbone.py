@@ -32,12 +32,22 @@ class Extractor(Settings):
 
 
 class FeatureSettings(Settings):
-    backbone: Backbone = "resnet152"
-    weights: str | None = None  # a hub name, or a file in data/raw/EXPERIMENT
-    preprocessing: Literal["auto", "torchvision", "timm_a1"] = "auto"
-    crop: bool = True
+    backbone: Backbone = Field(
+        "resnet152", description="resnet18, 50, 101 or 152 (the paper); other for foreign features"
+    )
+    weights: str | None = Field(
+        None, description="a hub name, or a file in data/raw/EXPERIMENT; null: the backbone's"
+    )
+    preprocessing: Literal["auto", "torchvision", "timm_a1"] = Field(
+        "auto", description="as the weights were evaluated; or torchvision, or timm_a1"
+    )
+    crop: bool = Field(True, description="false squeezes the whole picture to 224 x 224")
     batch_size: PositiveInt = 16
-    workers: NonNegativeInt | None = Field(None, exclude=True)  # no part of the result
+    workers: NonNegativeInt | None = Field(
+        None,
+        exclude=True,
+        description="loading processes; null is none on a CPU and up to 8 on a GPU",
+    )
 
     def extractor(self) -> Extractor:
         """Preprocess as the weights were evaluated: timm's a1 recipe, or else torchvision's."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .common import AutoDevice, Seed
+from rankgan.commands.common import AutoDevice, Seed
 
 
 def sample(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rankgan.core.console import progress, say
 from rankgan.core.errors import UserError
-from rankgan.core.files import atomic, digest, sha256
+from rankgan.core.files import atomic, digest, sha256, usable_archive
 from rankgan.core.parallel import barrier, rank, world_size
 from rankgan.vision.backbone import FeatureSettings
 from rankgan.vision.pictures import open_picture
@@ -31,6 +31,10 @@ class Extraction:
         size = settings.batch_size * _BATCHES_A_PART
         starts = range(rank() * size, len(self.paths), size * world_size())
         mine = [range(start, min(start + size, len(self.paths))) for start in starts]
+        for part in () if rank() else self.parts.glob("*.npz"):
+            if not usable_archive(part):
+                part.unlink()
+        barrier()
         done = self._finished()
         groups = [[index for index in group if self.identity(index) not in done] for group in mine]
         batches = [
@@ -47,7 +51,7 @@ class Extraction:
         automatic = 0 if resnet.runtime.device.type == "cpu" else min(8, os.cpu_count() or 1)
         workers = automatic if settings.workers is None else settings.workers
         results = resnet(self.paths, [batch for group in batches for batch in group], workers)
-        with progress("features", total, total - left) as bar:
+        with progress("features", total, total - left) as advance:
             for group, its_batches in zip(groups, batches, strict=True):
                 if group:
                     features, errors = zip(*islice(results, len(its_batches)), strict=True)
@@ -56,7 +60,7 @@ class Extraction:
                     self._save(
                         np.array([self.identity(index) for index in group])[good], rows[good]
                     )
-                    bar.update(len(group))
+                    advance(len(group))
         barrier()
 
     def blocks(self) -> Iterator[NDArray[np.float16]]:

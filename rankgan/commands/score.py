@@ -6,7 +6,7 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from .common import AutoDevice
+from rankgan.commands.common import AutoDevice
 
 
 def score(

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .common import Experiment, Seed, new_app, reported
+from rankgan.commands.common import Experiment, Seed, new_app, reported
 
 study = new_app(
     help="Export blind rating sheets, and tally the returned ones.", no_args_is_help=True
@@ -27,20 +27,21 @@ def export(
 ) -> None:
     """Write a shuffled sheet that names no method, from the runs of one seed."""
     from rankgan.core.files import read_json
-    from rankgan.core.job import Job
+    from rankgan.core.job import require_output
+    from rankgan.core.layout import Layout
+    from rankgan.core.params import Params
     from rankgan.reporting import study as studies
-    from rankgan.reporting.results import read_texts
+    from rankgan.reporting.examples import read_texts
 
-    job = Job(experiment, __file__)
+    kind, paths = Params().kind(experiment), Layout(experiment)
     texts = {
         m: read_texts(
-            job.watch(job.paths.scores(m, seed), f"evaluate {experiment} {m} --seed {seed}"),
-            job.kind,
+            require_output(paths.scores(m, seed), f"evaluate {experiment} {m} --seed {seed}"), kind
         )
         for m in methods
     }
-    captions = job.kind == "captions"
-    images = read_json(job.paths.prepared / "images.json")["names"]["test"] if captions else []
+    captions = kind == "captions"
+    images = read_json(paths.prepared / "images.json")["names"]["test"] if captions else []
     studies.export(output, texts, images, pairs, n, seed)
     typer.echo(
         f"give each rater a copy of {output / 'sheet.csv'}; keep key.json from them", err=True

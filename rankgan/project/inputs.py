@@ -2,14 +2,14 @@
 
 import torch
 
-from rankgan.core.errors import UserError, suggest
 from rankgan.core.job import Job
 from rankgan.core.layout import MODEL_FILE
-from rankgan.core.runs import PRETRAINED
+from rankgan.core.runs import PRETRAINED, baselines
 from rankgan.data.corpus import Corpus
 from rankgan.metrics.java import ScoringSettings, require_java
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.model_file import Model, load_model
+from rankgan.rewards.registry import require_method
 
 
 def open_corpus(job: Job, device: torch.device) -> Corpus:
@@ -20,12 +20,14 @@ def open_corpus(job: Job, device: torch.device) -> Corpus:
     return Corpus(prepared, job.read(job.paths.features, f"features {job.experiment}"), device)
 
 
+def check_run(job: Job, method: str, seed: int) -> None:
+    """Refuse a name that no run could have. A model that is there needs no block in params."""
+    if not job.paths.model(method, seed).exists():
+        require_method(method, (*baselines(job.kind), *job.params.variants(job.experiment)))
+
+
 def open_model(job: Job, corpus: Corpus, method: str, seed: int) -> Model:
     pretrained = method in PRETRAINED[job.kind]
-    known = [*PRETRAINED[job.kind], *(job.params.get("methods") or ())]
-    known += job.params.variants(job.experiment)
-    if method not in known and not job.paths.model(method, seed).exists():
-        raise UserError(f"unknown method '{method}'; {suggest(method, known)}")
     stage = f"pretrain {job.experiment}" if pretrained else f"adversarial {job.experiment} {method}"
     path = job.read(job.paths.model(method, seed) / MODEL_FILE, f"{stage} --seed {seed}")
     model = load_model(path, corpus.train.device)
@@ -43,4 +45,5 @@ def open_judge(job: Job, corpus: Corpus) -> JointEncoder:
 def check_java(job: Job) -> None:
     """Find out before training, not after it. These settings are no input of the stage."""
     if job.kind == "captions":
-        require_java(job.params.settings(ScoringSettings, job.keys("evaluate.captions.scoring")))
+        blocks = job.params.blocks(job.experiment, "evaluate.captions.scoring")
+        require_java(job.params.settings(ScoringSettings, blocks))

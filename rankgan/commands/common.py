@@ -2,7 +2,10 @@
 
 import functools
 import os
+import subprocess
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -48,8 +51,18 @@ def run(command: Callable[..., None]) -> None:
     app()
 
 
-def launch(processes: int, stage: str, device: str | None, *arguments: str) -> None:
-    """Run the stage under torchrun and exit, if params ask for that and this is not a rank."""
+def use_checkout() -> None:
+    # Under DVC, a copy of the repository runs its own code and not the installed one. A queued
+    # experiment works in such a copy, and must not see later edits to the original.
+    own, here = Path(__file__).resolve(), Path("rankgan/commands/common.py")
+    if "DVC_STAGE" in os.environ and here.exists() and here.resolve() != own:
+        path = os.pathsep.join(filter(None, [str(Path.cwd()), os.environ.get("PYTHONPATH")]))
+        command = [sys.executable, "-m", "stages", *sys.argv[1:]]
+        raise typer.Exit(subprocess.call(command, env=os.environ | {"PYTHONPATH": path}))
+
+
+def launch(processes: int, module: str, device: str | None, *arguments: str) -> None:
+    """Run a stage under torchrun and exit, if params ask for that and this is not a rank."""
     if processes == 1 or "RANK" in os.environ:
         return
     from torch.distributed.elastic.multiprocessing.api import SignalException
@@ -59,7 +72,7 @@ def launch(processes: int, stage: str, device: str | None, *arguments: str) -> N
     options = ["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={processes}"]
     flags = ["--device", device] if device else []
     try:
-        torchrun([*options, "-m", f"{__package__}.{stage}", *arguments, *flags])
+        torchrun([*options, "-m", module, *arguments, *flags])
     except (ChildFailedError, SignalException):
         raise UserError("a rank failed or was stopped (see above); run again to resume") from None
     raise typer.Exit

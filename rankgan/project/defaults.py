@@ -1,0 +1,112 @@
+"""Writing out the settings classes' defaults, since `dvc exp run -S` reaches only written keys."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from rankgan.core.files import write_text
+from rankgan.core.overrides import leaves, merge
+from rankgan.core.params import PARAMS_FILE, Kind
+from rankgan.core.settings import Settings
+from rankgan.project.sections import CLASSES, UNUSED
+from rankgan.rewards.registry import load_method, method_files
+from rankgan.training.methods import loop_defaults
+
+MARK = "# ---- The defaults. `make params` writes them from the settings classes. ----\n"
+_COMMENT_COLUMN = 28
+_NOTES = {
+    "methods": "a method's `adversarial` block overrides the loop's for it alone",
+    "data": "paths are relative to data/raw/EXPERIMENT",
+    "encoder": "the independent judge of diversity and recall",
+}
+
+
+def shared_sections(
+    kind: Kind | None = None, changes: dict[str, Any] | None = None, without: tuple[str, ...] = ()
+) -> str:
+    """As YAML: every section that `kind` reads, with `changes`, and `without` some dotted keys."""
+    values: dict[str, Any] = {}
+    notes = dict(_NOTES)
+    for section, model in CLASSES.items():
+        values[section] = _fields(model(), section, notes)
+        if section == "adversarial":
+            values["methods"] = dict(_methods(kind, notes))
+    left_out = (*without, *((*UNUSED[kind], "demo") if kind else ()))
+    sections = _pruned(merge(values, changes or {}), left_out).items()
+    return "\n".join("".join(_lines(name, block, notes)) for name, block in sections)
+
+
+def inline(value: Any) -> str:
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style, yaml.width = True, 10**6
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.representer.ignore_aliases = lambda _: True
+    yaml.dump({"k": value}, text)
+    return text.getvalue().strip().removeprefix("{k: ").removesuffix("}")
+
+
+def _methods(kind: Kind | None, notes: dict[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    for name in method_files():
+        method = load_method(name)
+        block = _fields(method.MethodSettings(), f"methods.{name}", notes)
+        block |= {"adversarial": loop} if (loop := loop_defaults(method)) else {}
+        if block and kind in (None, *method.KINDS):
+            yield name, block
+
+
+def _fields(settings: Settings, key: str, notes: dict[str, str]) -> dict[str, Any]:
+    """Its values, but for the long ones that `repr=False` marks. Descriptions go into `notes`."""
+    values = {}
+    for name, field in type(settings).model_fields.items():
+        value = getattr(settings, name)
+        if field.description:
+            notes[f"{key}.{name}"] = field.description
+        if field.repr:
+            nested = isinstance(value, Settings)
+            values[name] = _fields(value, f"{key}.{name}", notes) if nested else _plain(value)
+    return values
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Settings):
+        return value.model_dump(mode="json", exclude_unset=True)
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    return list(map(_plain, value)) if isinstance(value, tuple) else value
+
+
+def _pruned(values: dict[str, Any], keys: tuple[str, ...], prefix: str = "") -> dict[str, Any]:
+    return {
+        name: _pruned(value, keys, f"{prefix}{name}.") if isinstance(value, dict) else value
+        for name, value in values.items()
+        if prefix + name not in keys
+    }
+
+
+def _lines(key: str, value: Any, notes: dict[str, str]) -> Iterator[str]:
+    depth = key.count(".")
+    head, short = f"{'  ' * depth}{key.rpartition('.')[2]}:", inline(value)
+    long = len(head + short) > 90
+    if isinstance(value, dict) and value:
+        spread = long or depth < 2 or any(name in notes for name in leaves(value, f"{key}."))
+    else:
+        spread = long and isinstance(value, list)
+    line = head if spread else f"{head} {short}"
+    yield f"{line:<{_COMMENT_COLUMN - 2}}  # {notes[key]}\n" if key in notes else f"{line}\n"
+    if spread and isinstance(value, list):
+        yield from (f"{'  ' * depth}- {inline(item)}\n" for item in value)
+    elif spread:
+        for name, item in value.items():
+            yield from _lines(f"{key}.{name}", item, notes)
+
+
+def refreshed(path: Path) -> str:
+    """The repository's params.yaml, with the defaults of now below its mark."""
+    return f"{path.read_text(encoding='utf-8').partition(MARK)[0]}{MARK}\n{shared_sections()}"
+
+
+if __name__ == "__main__":
+    write_text(PARAMS_FILE, refreshed(PARAMS_FILE))

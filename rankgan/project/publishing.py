@@ -1,0 +1,89 @@
+"""`rankgan publish`: check that an experiment is finished, and record where it came from."""
+
+import subprocess
+from typing import Any
+
+from rankgan.core.console import say
+from rankgan.core.errors import UserError, some
+from rankgan.core.files import atomic, check_format, read_json, sha256, tracked_files
+from rankgan.core.layout import RESERVED, Layout
+from rankgan.core.overrides import leaves
+from rankgan.core.params import Params, check_name
+from rankgan.core.runs import RunSettings, baselines
+from rankgan.core.sources import version_line
+from rankgan.project.plan import UNRECORDED, Step, steps
+from rankgan.reporting.published import write_publication
+from rankgan.reporting.results import Results
+
+
+def publish_experiment(params: Params, experiment: str) -> None:
+    kind, paths = params.kind(experiment), Layout(experiment)
+    check_name(experiment, taken=RESERVED)
+    runs = _reported_runs(params, experiment)
+    planned = steps(params, experiment, runs)
+    problems = {step.command: step.problem for step in planned if step.problem}
+    if stale := [f"`{step}` ({why})" for step, why in problems.items() if why != UNRECORDED]:
+        raise UserError(f"out of date: {some(stale)}. Run `rankgan run {experiment}` first")
+    if problems:
+        say(f"warning: {UNRECORDED}, so it is unchecked and untimed: {some(list(problems))}")
+    record = _origin() | _cost(planned) | {"settings": settings_of(planned)}
+    files = (f for step in planned[:-1] for output in step.outputs for f in tracked_files(output))
+    record["outputs"] = {file.as_posix(): sha256(file) for file in files}
+    with atomic(paths.published) as folder:
+        write_publication(Results.load(paths, kind, runs), record, folder)
+
+
+def settings_of(planned: list[Step]) -> dict[str, Any]:
+    """By stage, and for the adversarial stage by method."""
+    return {
+        f"{job.stage} {job.method}".strip(): {
+            name: values for name, values in job.plan()["settings"].items() if name != "runs"
+        }
+        for job in (step.job for step in planned)
+    }
+
+
+def changed_settings(planned: list[Step], record: dict[str, Any]) -> list[str]:
+    """The keys in which a run departs from a published one, but for those of the machine."""
+    ours, theirs = leaves(settings_of(planned)), leaves(record["settings"])
+    differing = (key for key in ours if key in theirs and ours[key] != theirs[key])
+    keys = (key.partition(".")[2] for key in differing)
+    return [key for key in dict.fromkeys(keys) if not key.startswith(("runtime.", "report."))]
+
+
+def _reported_runs(params: Params, experiment: str) -> RunSettings:
+    """The methods and seeds of the last report, however they were chosen."""
+    path = Layout(experiment).report / "about.json"
+    if not path.exists():
+        raise UserError(f"{experiment} has no report yet; run `rankgan run {experiment}` first")
+    about = read_json(path)
+    check_format(path, about, "report", 1)
+    trained = [m for m in about["signatures"] if m not in baselines(params.kind(experiment))]
+    return RunSettings.parse(str(path), {"methods": trained, "seeds": about["seeds"]})
+
+
+def _origin() -> dict[str, Any]:
+    commit = _git("rev-parse", "--verify", "HEAD")
+    edited = _git("diff", "--name-only", "HEAD", "--", ".", ":!reports", ":!dvc.lock").splitlines()
+    if not commit:
+        say("warning: git has no commit here, so the record names none")
+    elif edited:
+        say(f"warning: the commit lacks changes to {some(edited)}; the record says so")
+    return {"commit": commit or None, "uncommitted": edited, "package": version_line()}
+
+
+def _cost(planned: list[Step]) -> dict[str, Any]:
+    """`seconds` is the sum over the stages, if all of them ran here."""
+    receipts = [receipt for step in planned for receipt in step.receipts]
+    machines = {tuple(r["hardware"].items()): r["hardware"] for r in receipts if r["hardware"]}
+    whole = not any(step.problem for step in planned)
+    return {
+        "hardware": list(machines.values()),
+        "seconds": round(sum(receipt["seconds"] for receipt in receipts)) if whole else None,
+        "resumed": [s.command for s in planned if any(r["resumed"] for r in s.receipts)],
+    }
+
+
+def _git(*arguments: str) -> str:
+    done = subprocess.run(["git", *arguments], capture_output=True, text=True, check=False)
+    return "" if done.returncode else done.stdout.strip()

@@ -1,0 +1,38 @@
+"""The sections of params.yaml, and the class that holds each one's defaults."""
+
+from rankgan.core.params import Kind
+from rankgan.core.runtime import RuntimeSettings
+from rankgan.core.settings import Settings
+from rankgan.data.splits import DataSettings
+from rankgan.data.vocabulary import VocabularySettings
+from rankgan.evaluation.comparison import CompareSettings
+from rankgan.evaluation.settings import EvaluateSettings
+from rankgan.models.oracle import OracleSettings
+from rankgan.preparation.scenes import DemoSettings
+from rankgan.reporting.settings import ReportSettings
+from rankgan.training.adversarial import AdversarialSettings
+from rankgan.training.encoder import EncoderSettings
+from rankgan.training.likelihood import PretrainSettings
+from rankgan.vision.backbone import FeatureSettings
+
+# In the file's order: what people most want to change comes first. `methods` follows `adversarial`.
+CLASSES: dict[str, type[Settings]] = {
+    "pretrain": PretrainSettings,
+    "adversarial": AdversarialSettings,
+    "runtime": RuntimeSettings,
+    "vocabulary": VocabularySettings,
+    "features": FeatureSettings,
+    "data": DataSettings,
+    "oracle": OracleSettings,
+    "encoder": EncoderSettings,
+    "evaluate": EvaluateSettings,
+    "compare": CompareSettings,
+    "report": ReportSettings,
+    "demo": DemoSettings,
+}
+# What each kind of experiment never reads.
+UNUSED: dict[Kind, tuple[str, ...]] = {
+    "oracle": ("vocabulary", "features", "data", "encoder", "evaluate.captions", "compare"),
+    "text": ("features", "oracle", "encoder", "evaluate.captions", "compare"),
+    "captions": ("oracle", "evaluate.text"),
+}

@@ -1,0 +1,13 @@
+"""The `report` section of params.yaml."""
+
+from pydantic import Field, NonNegativeInt
+
+from rankgan.core.settings import Settings
+from rankgan.reporting.papers import Paper
+
+
+class ReportSettings(Settings):
+    paper: Paper | None = Field(None, description="whose table to show, and whose claims to judge")
+    note: str = Field("", description="how this experiment differs from the paper's")
+    samples: NonNegativeInt = 8
+    pictures: bool = Field(False, description="copies a few into reports/, which git tracks")

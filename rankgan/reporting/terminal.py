@@ -1,0 +1,65 @@
+"""What `rankgan run` ends with: the headline scores, and how they stand to the published ones."""
+
+import math
+from typing import Any
+
+import pandas as pd
+from scipy import stats
+
+from rankgan.core.params import Kind
+from rankgan.reporting.results import HEADLINE
+
+Summary = dict[str, dict[str, Any]]  # reports/metrics/EXP.json
+RULE = (
+    "Figures agree if their difference is within the 95% t interval that the spread of seeds "
+    "gives, ours and the published pooled."
+)
+_ROUNDING = 1e-4  # processors differ by this much, as a share, with no seed to blame
+
+
+def _figure(scores: dict[str, Any], metric: str) -> str:
+    mean, deviation = scores.get(metric), scores.get(f"{metric}_std")
+    if mean is None:
+        return "n/a"
+    return f"{mean:.3f}" + ("" if deviation is None else f" +/- {deviation:.3f}")
+
+
+def agreement(ours: dict[str, Any], theirs: dict[str, Any], metric: str) -> str:
+    """Student's two-sample test, which needs two seeds on only one of the sides."""
+    if math.isclose(ours[metric], theirs[metric], rel_tol=_ROUNDING, abs_tol=1e-6):
+        return "agrees"
+    n, m = ours["seeds"], theirs["seeds"]
+    if n + m == 2:
+        return "cannot tell: one seed each"
+    squares = sum((s["seeds"] - 1) * (s[f"{metric}_std"] or 0) ** 2 for s in (ours, theirs))
+    error = math.sqrt(squares / (n + m - 2) * (1 / n + 1 / m))
+    within = abs(ours[metric] - theirs[metric]) <= stats.t.ppf(0.975, n + m - 2) * error
+    return "agrees" if within else "differs"
+
+
+def headline_table(summary: Summary, kind: Kind) -> str:
+    rows = [
+        {"method": method, **{metric: _figure(scores, metric) for metric in HEADLINE[kind]}}
+        for method, scores in summary.items()
+    ]
+    return _table(rows)
+
+
+def beside_published(summary: Summary, published: Summary, kind: Kind) -> str:
+    rows = []
+    for method, ours in summary.items():
+        theirs = published.get(method, {})
+        for metric in (name for name in HEADLINE[kind] if ours.get(name) is not None):
+            known = theirs.get(metric) is not None
+            verdict = agreement(ours, theirs, metric) if known else "not published"
+            figures = {"this run": _figure(ours, metric), "published": _figure(theirs, metric)}
+            rows.append({"method": method, "metric": metric, **figures, "verdict": verdict})
+    counts = pd.Series([row["verdict"] for row in rows]).value_counts()
+    tally = "; ".join(f"{verdict} ({count} of {len(rows)})" for verdict, count in counts.items())
+    return f"{_table(rows)}\n\n{RULE}\nIn all: {tally}."
+
+
+def _table(rows: list[dict[str, str]]) -> str:
+    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
