@@ -7,6 +7,7 @@ from pycocoevalcap.cider.cider import Cider
 import rankgan
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
+from rankgan.evaluation import text
 from rankgan.evaluation.captions import CaptionEvaluation, CaptionEvaluator
 from rankgan.evaluation.text import TextEvaluation, TextEvaluator
 from rankgan.models.model_file import load_model
@@ -82,6 +83,18 @@ def test_exported_captions_give_the_reported_cider(finished):
     assert reported["cider"] == pytest.approx(Cider().compute_score(truths, results)[0], abs=1e-6)
     assert reported["meteor"] is reported["spice"] is None
     assert reported["diversity_paper"] > 0
+
+
+def test_validation_scores_share_no_samples_with_the_test_scores(finished):
+    metrics = load(finished / "runs/o/scores/rankgan/0/scores.json")["metrics"]
+    assert metrics["validation"]["oracle_nll"] != metrics["test"]["oracle_nll"]
+
+
+def test_heldout_nll_is_computed_once_for_each_split_and_temperature(project, monkeypatch):
+    calls, measure = [], text.heldout_nll
+    monkeypatch.setattr(text, "heldout_nll", lambda *a: calls.append(a[2]) or measure(*a))
+    cli(project, "evaluate", "t", "mle")
+    assert sorted(calls) == [0.7, 0.7, 1.0, 1.0]
 
 
 def test_the_chosen_pretrained_models_are_the_best_on_validation(finished):

@@ -16,6 +16,7 @@ from rankgan.decoding.sampling import sample
 from rankgan.metrics import text
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.likelihood import heldout_nll, oracle_nll
+from rankgan.models.generator import Generator
 from rankgan.models.model_file import Model
 from rankgan.models.oracle import oracle_of
 
@@ -48,30 +49,35 @@ class TextEvaluator:
             metrics, sweep = self._measure(tokens, words, {}), []
             metrics["validation"] |= {k: None for k in metrics["test"] if k.startswith("bleu")}
         else:
-            generator = model.require_generator()
-            likelihoods = {
-                temperature: {
-                    name: heldout_nll(generator, split, temperature)
-                    for name, split in self.corpus.held_out.items()
-                }
-                for temperature in {1.0, *self.settings.temperatures}
-            }
-
-            def at(temperature: float, count: int) -> tuple[list[list[str]], BySplit]:
-                tokens = sample(generator, count, key, temperature=temperature)
-                words = self.corpus.vocabulary.decode(tokens.tolist())
-                return words, self._measure(tokens, words, likelihoods[temperature])
-
-            words, metrics = at(1.0, self.settings.samples)
-            collapse = collapse_check(generator, self.corpus)
-            metrics = {split: values | collapse for split, values in metrics.items()}
-            sweep = [
-                {"temperature": temperature, "split": split, **values}
-                for temperature in self.settings.temperatures
-                for split, values in at(temperature, self.settings.sweep_samples)[1].items()
-            ]
+            words, metrics, sweep = self._generated(model.require_generator(), key)
         write_text(folder / SAMPLES_FILE, "".join(" ".join(sample) + "\n" for sample in words))
         return {"metrics": metrics, "signatures": self._signatures(len(words)), "sweep": sweep}
+
+    def _generated(
+        self, generator: Generator, key: Key
+    ) -> tuple[list[list[str]], BySplit, list[dict[str, Any]]]:
+        settings, held_out = self.settings, self.corpus.held_out
+        likelihoods = {
+            heat: {name: heldout_nll(generator, split, heat) for name, split in held_out.items()}
+            for heat in {1.0, *settings.temperatures}
+        }
+
+        def at(temperature: float, count: int, key: Key) -> tuple[list[list[str]], BySplit]:
+            tokens = sample(generator, count, key, temperature=temperature)
+            words = self.corpus.vocabulary.decode(tokens.tolist())
+            return words, self._measure(tokens, words, likelihoods[temperature])
+
+        words, metrics = at(1.0, settings.samples, key)
+        # Other samples, or a score that needs no references would be the same in both splits.
+        _, others = at(1.0, settings.samples, key / "validation")
+        metrics["validation"] = others["validation"]
+        collapse = collapse_check(generator, self.corpus)
+        sweep = [
+            {"temperature": temperature, "split": split, **values}
+            for temperature in settings.temperatures
+            for split, values in at(temperature, settings.sweep_samples, key)[1].items()
+        ]
+        return words, {split: values | collapse for split, values in metrics.items()}, sweep
 
     def _measure(self, tokens: Tensor, words: list[list[str]], nll: dict[str, float]) -> BySplit:
         copies = sum(row.tobytes() in self.training for row in tokens.int().cpu().numpy())
