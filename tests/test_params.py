@@ -55,9 +55,13 @@ def test_the_shuffled_control_has_its_methods_settings(name):
     assert (own, loop) == method_and_loop(name, "cal" if captions else "rankgan")
 
 
-def test_the_shuffled_control_with_a_block_of_its_own_follows_nothing(tmp_path):
+def test_the_shuffled_controls_own_keys_win_and_the_first_releases_are_complete(tmp_path):
     methods = {"rankgan": {"gamma": 9.0, "references": 5, "adversarial": {"rounds": 7}}}
-    for own, expected in (({}, (9.0, 5, 7)), ({"text": {"gamma": 2.0}}, (2.0, 1, 100))):
+    for own, expected in (
+        ({}, (9.0, 5, 7)),
+        ({"text": {"gamma": 2.0}}, (2.0, 5, 7)),
+        ({"text": {"gamma": 2.0}, "captions": {"gamma": 10.0}}, (2.0, 1, 100)),
+    ):
         values = {"methods": methods | {"shuffled_reward": own}}
         save_yaml(tmp_path / "p", values | {"experiments": {"x": {"kind": "text"}}})
         control, loop = method_and_loop("x", "shuffled_reward", Params(tmp_path / "p"))
@@ -82,6 +86,8 @@ def test_the_loops_settings_merge_in_the_documented_order(tmp_path):
     assert [rollouts(name) for name in ("v", "pg_bleu", "seqgan")] == [7, 6, 3]
     del own["methods"], own["adversarial"]
     assert [rollouts(name) for name in ("pg_bleu", "seqgan")] == [5, 2]
+    values["methods"]["pg_bleu"] = {"order": 2}
+    assert rollouts("pg_bleu") == 2
     del values["methods"]
     assert rollouts("pg_bleu") == 1  # the module's own
 

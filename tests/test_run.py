@@ -70,6 +70,11 @@ def test_run_prints_the_headline_table_and_nothing_else(published):
         ({"methods": {"seqgan": {"l2": 1.0}}}, "", []),
         ({"report": {"samples": 2}}, "", ["report"]),
         ({"methods": {"rankgan": {"gamma": 2.0}}}, "", ["adversarial", "evaluate", "report"]),
+        (
+            {"experiments": {"mine": {"variants": {"v": {"method": "rankgan"}}}}},
+            "",
+            ["adversarial", "evaluate", "report"],
+        ),
         ({}, "--method mle", ["report"]),
         ({}, "--method seqgan", ["adversarial", "evaluate", "report"]),
         ({}, "--seed 1", ["pretrain", "adversarial", "evaluate", "evaluate", "report"]),
@@ -122,11 +127,17 @@ def test_other_runs_leave_the_projects_files_and_the_published_results_alone(cop
     assert not ran(finish(copy, *command).stderr)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGHUP, signal.SIGKILL])
 def test_a_stopped_run_gives_params_back(copy, stop):
     before = (copy / "params.yaml").read_bytes()
     command = ["rankgan", "run", "mine", "--seed", "7"]
-    process = subprocess.Popen(command, cwd=copy, env=environment(), start_new_session=True)
+    process = subprocess.Popen(
+        command,
+        cwd=copy,
+        env=environment(),
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    )
     while (copy / "params.yaml").read_bytes() == before:
         assert process.poll() is None
         time.sleep(0.01)
@@ -183,12 +194,28 @@ def test_results_that_are_out_of_date_are_not_published(copy):
     assert contents(copy / "reports/published") == kept
 
 
+def test_without_receipts_the_outputs_own_settings_are_checked(copy):
+    shutil.rmtree(copy / ".rankgan")
+    edit_params(copy, {"adversarial": {"rounds": 999}})
+    assert "out of date: adversarial.rounds changed" in refused(copy, "publish", "mine")
+
+
+def test_a_run_vouches_for_outputs_that_came_from_elsewhere(copy):
+    shutil.rmtree(copy / ".rankgan")
+    assert not ran(finish(copy, "rankgan", "run", "mine").stderr)
+    assert cli(copy, "run", "mine", "--dry").stdout == "mine is up to date\n"
+    assert "warning" not in cli(copy, "publish", "mine").stderr
+    assert json.loads((copy / "reports/published/mine/record.json").read_text())["seconds"] is None
+    edit_params(copy, {"pretrain": {"lr": 0.5}})
+    assert len(cli(copy, "run", "mine", "--dry").stdout.splitlines()) == 5
+
+
 def test_what_the_record_cannot_vouch_for_it_says(copy):
     shutil.rmtree(copy / ".rankgan")
     edit_params(copy, {"methods": {"seqgan": {"l2": 1.0}}})
     said = cli(copy, "publish", "mine").stderr
     record = json.loads((copy / "reports/published/mine/record.json").read_text())
-    assert "unchecked and untimed" in said and "lacks changes to params.yaml" in said
+    assert "its time is unknown" in said and "lacks changes to params.yaml" in said
     assert (record["seconds"], record["uncommitted"]) == (None, ["params.yaml"])
 
 

@@ -27,10 +27,10 @@ def run(
     from rankgan.core.errors import UserError, some
     from rankgan.core.files import read_json
     from rankgan.core.layout import Layout
-    from rankgan.project.plan import pending, steps
+    from rankgan.project.plan import pending, steps, vouch_for
     from rankgan.project.publishing import changed_settings
     from rankgan.project.raw_data import missing_data, provide_data
-    from rankgan.project.selection import choose_runs, reproduce, sole_run
+    from rankgan.project.selection import choose_runs, reproduce, sole_run, warn_if_abandoned
     from rankgan.reporting import published, terminal
 
     paths = Layout(experiment)
@@ -39,6 +39,7 @@ def run(
         runs = choose_runs(params, experiment, method or [], seed or [])
         planned, missing = steps(params, experiment, runs), missing_data(params, experiment)
         if dry:
+            warn_if_abandoned()
             lines = [f"rankgan {step.command}  # {why}" for step, why in pending(planned)]
             typer.echo("\n".join(lines) or f"{experiment} is up to date")
             if missing:
@@ -48,6 +49,7 @@ def run(
             raise UserError(missing)
         provide_data(params, experiment)
         reproduce(params, experiment, runs)
+        vouch_for(planned)
 
     summary = read_json(paths.metrics)
     seeds = ", ".join(map(str, runs.seeds))

@@ -15,7 +15,7 @@ class Receipt(TypedDict):
     inputs: dict[str, str]  # SHA-256 by path
     folders: dict[str, str]  # `listing` by path, for what is too large to hash
     output: str
-    seconds: float
+    seconds: float | None  # None if it was made elsewhere
     resumed: bool  # if so, `seconds` lacks the earlier attempts
     hardware: dict[str, Any]
 
@@ -41,7 +41,8 @@ def receipts_of(target: Path) -> list[Receipt]:
         return []
     output = contents(target)
     found = map(read_json, sorted((WORK / target).glob("*.receipt")))
-    return [receipt for receipt in found if receipt["output"] == output]
+    ours = (receipt for receipt in found if receipt["output"] == output)
+    return sorted(ours, key=lambda receipt: receipt["seconds"] is None)
 
 
 def still_valid(receipts: Iterable[Receipt], plan: str) -> Receipt | None:

@@ -48,8 +48,7 @@ def own_runs(params: Params, experiment: str) -> RunSettings:
     if "experiments" in own.values:
         raise UserError(f"{params.path}: {own.key} holds only methods, variants and seeds")
     values = listed.model_dump() | {"experiments": [experiment]}
-    if own.values or experiment not in listed.experiments:
-        values["variants"] = list(params.variants(experiment))
+    values["variants"] = list(params.variants(experiment))
     return params.settings(RunSettings, [Block(own.key, values | own.values)])
 
 
@@ -66,7 +65,8 @@ def checked_listing(params: Params, kind: Kind) -> Iterator[tuple[str, RunSettin
         if (actual := params.kind(name)) != kind:
             raise UserError(f"{params.path}: run.{kind} lists {name}, which is of kind {actual}")
         own = own_runs(params, name)
-        if (own.trained, own.seeds) != (runs.trained, runs.seeds):
+        differ = (own.trained, own.seeds) != (runs.trained, runs.seeds)
+        if differ and params.get(f"experiments.{name}.run"):
             params.warn(
                 f"DVC runs the lists in run.{kind}, and not those in experiments.{name}.run; "
                 f"`rankgan run {name}` runs those"

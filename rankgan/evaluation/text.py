@@ -42,11 +42,12 @@ class TextEvaluator:
 
     def __call__(self, model: Model | None, method: str, key: Key, folder: Path) -> dict[str, Any]:
         """Write the samples and return the scores. No model means the row for human text."""
+        sweep: list[dict[str, Any]] = []
         if model is None:
             # Held-out sentences, scored as samples are. Against themselves they would score 1.
             words = self.corpus.vocabulary.decode(self.corpus.validation.tokens.tolist())
             tokens = torch.from_numpy(self.corpus.validation.tokens).long().to(self.device)
-            metrics, sweep = self._measure(tokens, words, {}), []
+            metrics = self._measure(tokens, words, {})
             metrics["validation"] |= {k: None for k in metrics["test"] if k.startswith("bleu")}
         else:
             words, metrics, sweep = self._generated(model.require_generator(), key)

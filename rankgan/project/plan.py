@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from rankgan.core.files import digest
+from rankgan.core.files import digest, sha256, tracked_files
 from rankgan.core.job import Job
 from rankgan.core.layout import Layout
 from rankgan.core.params import Params
-from rankgan.core.receipts import Receipt, receipts_of, still_valid
-from rankgan.core.runs import PRETRAINED, RunSettings, baselines
+from rankgan.core.receipts import Receipt, contents, keep, listing, receipts_of, still_valid
+from rankgan.core.runs import HUMAN, PRETRAINED, RunSettings, baselines
 from rankgan.evaluation.settings import evaluation_settings
 from rankgan.project.sections import CLASSES
 from rankgan.training.methods import method_run
+from rankgan.vision.pictures import EXTENSIONS
 
 UNRECORDED = "no record here of how it was made"
 # Under DVC each stage checks that it read exactly these.
@@ -35,6 +36,7 @@ class Step:
     job: Job
     arguments: str
     outputs: list[Path]
+    needs: list[Path]
 
     @property
     def command(self) -> str:
@@ -82,31 +84,58 @@ def steps(params: Params, experiment: str, runs: RunSettings) -> list[Step]:
             job.covers(runs)
         return job
 
-    found = [Step(job("oracle" if kind == "oracle" else "vocabulary"), "", [paths.prepared])]
+    first = "oracle" if kind == "oracle" else "vocabulary"
+    found, data = [Step(job(first), "", [paths.prepared], [paths.raw])], [paths.prepared]
+    judged = data
     if kind == "captions":
-        found.append(Step(job("features"), "", [paths.features]))
-        found.append(Step(job("encoder"), "", [paths.encoder]))
+        found.append(Step(job("features"), "", [paths.features], [paths.raw, *data]))
+        data = [*data, paths.features]
+        found.append(Step(job("encoder"), "", [paths.encoder], data))
+        judged = [*data, paths.encoder]
     for seed in runs.seeds:
         flag, pretrained = f"--seed {seed}", [paths.model(m, seed) for m in PRETRAINED[kind]]
-        found.append(Step(job("pretrain"), flag, pretrained))
+        found.append(Step(job("pretrain"), flag, pretrained, data))
         for name in runs.trained:
-            found.append(
-                Step(job("adversarial", name), f"{name} {flag}", [paths.model(name, seed)])
-            )
+            model = [paths.model(name, seed)]
+            found.append(Step(job("adversarial", name), f"{name} {flag}", model, data + pretrained))
         for names in (baselines(kind), *((name,) for name in runs.trained)):
             scores = [paths.scores(name, seed) for name in names]
-            found.append(Step(job("evaluate"), f"{' '.join(names)} {flag}", scores))
+            models = [paths.model(name, seed) for name in names if name != HUMAN]
+            found.append(
+                Step(job("evaluate"), f"{' '.join(names)} {flag}", scores, judged + models)
+            )
     if kind == "captions":
-        found.append(Step(job("compare"), "", [paths.comparison]))
-    return [*found, Step(job("report"), "", list(paths.reported))]
+        found.append(Step(job("compare"), "", [paths.comparison], _outputs(found)))
+    return [*found, Step(job("report"), "", list(paths.reported), _outputs(found))]
+
+
+def _outputs(planned: list[Step]) -> list[Path]:
+    return [output for step in planned for output in step.outputs]
+
+
+def vouch_for(planned: list[Step]) -> None:
+    """After DVC has found every step current: receipts for the outputs that it made elsewhere."""
+    for step in (step for step in planned if step.problem):
+        files = [file for path in step.needs for file in tracked_files(path)]
+        inputs = {str(f): sha256(f) for f in files if not f.name.lower().endswith(EXTENSIONS)}
+        for output in filter(Path.exists, step.outputs):
+            receipt = Receipt(
+                plan=digest(step.job.plan()),
+                inputs=inputs,
+                folders={str(path): listing(path) for path in step.needs},
+                output=contents(output),
+                seconds=None,
+                resumed=False,
+                hardware={},
+            )
+            keep(output, receipt)
 
 
 def pending(planned: list[Step]) -> Iterator[tuple[Step, str]]:
     """The steps that would run, each with the reason."""
     changing: list[Path] = []
     for step in planned:
-        read = {Path(path) for receipt in step.receipts for path in receipt["inputs"]}
-        follows = any(path.is_relative_to(output) for path in read for output in changing)
+        follows = any(path in changing for path in step.needs)
         if reason := step.problem or ("after an earlier step" if follows else ""):
             changing += step.outputs
             yield step, reason

@@ -24,13 +24,21 @@ def publish_experiment(params: Params, experiment: str) -> None:
     problems = {step.command: step.problem for step in planned if step.problem}
     if stale := [f"`{step}` ({why})" for step, why in problems.items() if why != UNRECORDED]:
         raise UserError(f"out of date: {some(stale)}. Run `rankgan run {experiment}` first")
+    results, settings = Results.load(paths, kind, runs), settings_of(planned)
+    if changed := _departures(_stored_settings(results), settings):
+        raise UserError(
+            f"out of date: {some(changed)} changed. Run `rankgan run {experiment}` first"
+        )
     if problems:
-        say(f"warning: {UNRECORDED}, so it is unchecked and untimed: {some(list(problems))}")
-    record = _origin() | _cost(planned) | {"settings": settings_of(planned)}
+        say(
+            f"warning: {UNRECORDED}, so its time is unknown and its code unchecked: "
+            f"{some(list(problems))}"
+        )
+    record = _origin() | _cost(planned) | {"settings": settings}
     files = (f for step in planned[:-1] for output in step.outputs for f in tracked_files(output))
     record["outputs"] = {file.as_posix(): sha256(file) for file in files}
     with atomic(paths.published) as folder:
-        write_publication(Results.load(paths, kind, runs), record, folder)
+        write_publication(results, record, folder)
 
 
 def settings_of(planned: list[Step]) -> dict[str, Any]:
@@ -45,7 +53,21 @@ def settings_of(planned: list[Step]) -> dict[str, Any]:
 
 def changed_settings(planned: list[Step], record: dict[str, Any]) -> list[str]:
     """The keys in which a run departs from a published one, but for those of the machine."""
-    ours, theirs = leaves(settings_of(planned)), leaves(record["settings"])
+    return _departures(settings_of(planned), record["settings"])
+
+
+def _stored_settings(results: Results) -> dict[str, Any]:
+    """What the outputs themselves say that they were made with, in the form of `settings_of`."""
+    prepared = read_json(results.paths.prepared / "vocabulary.json")["provenance"]["settings"]
+    stored = {"oracle" if results.kind == "oracle" else "vocabulary": prepared}
+    for (method, _), run in results.runs.items():
+        stage = "pretrain" if method in baselines(results.kind) else f"adversarial {method}"
+        stored[stage] = run.get("settings", {})
+    return stored
+
+
+def _departures(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
+    ours, theirs = leaves(one), leaves(other)
     differing = (key for key in ours if key in theirs and ours[key] != theirs[key])
     keys = (key.partition(".")[2] for key in differing)
     return [key for key in dict.fromkeys(keys) if not key.startswith(("runtime.", "report."))]
@@ -76,10 +98,11 @@ def _cost(planned: list[Step]) -> dict[str, Any]:
     """`seconds` is the sum over the stages, if all of them ran here."""
     receipts = [receipt for step in planned for receipt in step.receipts]
     machines = {tuple(r["hardware"].items()): r["hardware"] for r in receipts if r["hardware"]}
-    whole = not any(step.problem for step in planned)
+    times = [receipt["seconds"] for receipt in receipts]
+    whole = None not in times and not any(step.problem for step in planned)
     return {
         "hardware": list(machines.values()),
-        "seconds": round(sum(receipt["seconds"] for receipt in receipts)) if whole else None,
+        "seconds": round(sum(filter(None, times))) if whole else None,
         "resumed": [s.command for s in planned if any(r["resumed"] for r in s.receipts)],
     }
 

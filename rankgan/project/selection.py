@@ -66,7 +66,9 @@ def reproduce(params: Params, experiment: str, runs: RunSettings) -> None:
     kind = params.kind(experiment)
     listed = listed_runs(params, kind)
     as_listed = runs.model_copy(update={"experiments": listed.experiments}) == listed
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the lists are put back
+    for name in {"SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
+        if signal.getsignal(signal.Signals[name]) != signal.SIG_IGN:  # as under nohup
+            signal.signal(signal.Signals[name], signal.default_int_handler)  # to put the lists back
     try:
         if not (as_listed and experiment in listed.experiments):
             _select(kind, experiment, runs)
@@ -103,7 +105,7 @@ def _deselect() -> None:
     elif now != undo["before"]:  # edited meanwhile: keep the edits
         kind, first, ours = undo["kind"], YAML().load(undo["before"]), YAML().load(undo["during"])
         if Params().get(f"run.{kind}") == ours["run"][kind]:
-            _replace(PARAMS_FILE, _with_lists(now, kind, first["run"][kind]))
+            _replace(PARAMS_FILE, _with_lists(now, kind, first.get("run", {}).get(kind, {})))
     listing = subprocess.run(
         _command("stage", "list", "--name-only"), capture_output=True, text=True
     )
@@ -123,7 +125,7 @@ def _with_lists(text: str, kind: Kind, lists: dict[str, Any]) -> str:
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 10**6
     document = yaml.load(text)
-    document["run"][kind].update(lists)
+    document.setdefault("run", {}).setdefault(kind, {}).update(lists)
     return _dump(document, yaml)
 
 

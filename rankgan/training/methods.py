@@ -33,8 +33,11 @@ def method_run(job: Job, run: str) -> MethodRun:
     job.uses_code(method_sources(name))
 
     own, loop = [], job.blocks("adversarial")
-    part, followed = getattr(method, "FOLLOWS", {}).get(job.kind, (None, None))
-    if followed and not any(part in block.values for block in job.blocks(f"methods.{name}")):
+    follows = getattr(method, "FOLLOWS", {})
+    # The first release wrote every such field out, and its dvc.yaml watches no other method.
+    written = job.blocks(f"methods.{name}")[0].values
+    if follows and not all(part in written for part, _ in follows.values()):
+        part, followed = follows[job.kind]
         theirs = job.params.settings(load_method(followed).MethodSettings, _own(job, followed))
         own.append(Block(f"methods.{name}", {part: theirs.model_dump(mode="json")}))
         loop += _loop(job, followed)
@@ -55,5 +58,6 @@ def _own(job: Job, name: str, *more: str) -> list[Block]:
 
 
 def _loop(job: Job, name: str) -> list[Block]:
-    key = f"methods.{name}.adversarial"
-    return [Block(key, loop_defaults(load_method(name))), *job.blocks(key)]
+    """A method's shared block is its defaults written out, so it takes their place."""
+    key, written = f"methods.{name}.adversarial", job.params.get(f"methods.{name}") is not None
+    return [Block(key, {} if written else loop_defaults(load_method(name))), *job.blocks(key)]
