@@ -19,7 +19,7 @@ from rankgan.decoding import sampling
 from rankgan.metrics.cider import Cider
 from rankgan.metrics.ngrams import Sentences
 from rankgan.metrics.text import References
-from rankgan.models.generator import Generator
+from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.text_cnn import AUTHORS_FILTERS, TextCNN, TextCNNSettings
 from rankgan.rewards import cal, rankgan
 from rankgan.rewards.base import Adversary
@@ -42,7 +42,7 @@ def sample(runtime: Runtime, scratch: Path) -> Comparison:
     )
 
 
-def ranker_setup(runtime: Runtime) -> tuple[Generator, rankgan.RankGAN, Batch, Batch]:
+def ranker_setup(runtime: Runtime) -> tuple[LSTMPolicy, rankgan.RankGAN, Batch, Batch]:
     space = synthetic.ORACLE_SPACE
     generator = synthetic.generator(32, space, 0, runtime.device)
     with initialising(Key(1)):
@@ -53,7 +53,7 @@ def ranker_setup(runtime: Runtime) -> tuple[Generator, rankgan.RankGAN, Batch, B
 
 def _rewards(
     runtime: Runtime,
-    setup: tuple[Generator, Adversary, Batch, Batch],
+    setup: tuple[LSTMPolicy, Adversary, Batch, Batch],
     plain: Callable[[Tensor], Tensor],
     extra: Callable[[dict[str, Any]], dict[str, Any]],
 ) -> Comparison:

@@ -11,7 +11,8 @@ from torch import nn
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.sequences import Batch, Space
-from rankgan.models.generator import Generator, GeneratorSettings
+from rankgan.models.lstm import LSTMPolicy
+from rankgan.models.policy import GeneratorSettings
 
 ORACLE_SPACE = Space(5000, 20, has_end=False)
 # COCO's captions have about 10.5 words, seldom under 8, and a tail toward 20.
@@ -41,16 +42,16 @@ def batch(
     return Batch(torch.from_numpy(tokens).to(device), features if feature_size else None)
 
 
-def generator(width: int, space: Space, feature_size: int, device: torch.device) -> Generator:
+def generator(width: int, space: Space, feature_size: int, device: torch.device) -> LSTMPolicy:
     with initialising(Key(0)):
-        model = Generator(GeneratorSettings(embedding=width, hidden=width), space, feature_size)
+        model = LSTMPolicy(GeneratorSettings(embedding=width, hidden=width), space, feature_size)
         if space.has_end:
             _end_like_a_caption(model)
     return model.to(device)
 
 
 @torch.no_grad()
-def _end_like_a_caption(model: Generator) -> None:
+def _end_like_a_caption(model: LSTMPolicy) -> None:
     """Wire the first hidden unit as a clock, so that an untrained model ends as `lengths` does.
 
     Its other words stay nearly uniform, so rollouts share fewer prefixes than a trained model's.

@@ -12,19 +12,19 @@ from torch import Tensor, nn
 from torchvision import transforms
 
 from rankgan.data.sequences import Batch
-from rankgan.models.generator import Generator
 from rankgan.models.joint_encoder import JointEncoder
+from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.text_cnn import TextCNN
 from rankgan.vision.backbone import CROP, Extractor
 from rankgan.vision.resnet import MEAN, STD
 
 
-def _first_state(generator: Generator, batch: Batch) -> tuple[Tensor, Tensor]:
+def _first_state(generator: LSTMPolicy, batch: Batch) -> tuple[Tensor, Tensor]:
     h, c = generator.start(len(batch), batch.features, batch.noise)
     return h[None], c[None]
 
 
-def finish(generator: Generator, prefix: Batch) -> Tensor:
+def finish(generator: LSTMPolicy, prefix: Batch) -> Tensor:
     """Read the prefixes (B, t), then draw word by word until all sentences have ended."""
     space, tokens = generator.space, prefix.tokens
     inputs, state = F.pad(tokens, (1, 0)), _first_state(generator, prefix)
@@ -38,14 +38,14 @@ def finish(generator: Generator, prefix: Batch) -> Tensor:
 
 
 @torch.no_grad()
-def sample(generator: Generator, count: int, batch_size: int = 64) -> Tensor:
+def sample(generator: LSTMPolicy, count: int, batch_size: int = 64) -> Tensor:
     nothing = torch.zeros(count, 0, dtype=torch.long, device=generator.device)
     return torch.cat([finish(generator, Batch(part)) for part in nothing.split(batch_size)])
 
 
 @torch.no_grad()
 def values(
-    generator: Generator, fake: Batch, score: Callable[[Tensor], Tensor], rollouts: int
+    generator: LSTMPolicy, fake: Batch, score: Callable[[Tensor], Tensor], rollouts: int
 ) -> Tensor:
     """(B, T): one pass over the batch for each prefix length and each rollout."""
     result = score(fake.tokens)[:, None].repeat(1, fake.tokens.shape[1])
@@ -57,7 +57,7 @@ def values(
     return result
 
 
-def log_probabilities(generator: Generator, batch: Batch) -> Tensor:
+def log_probabilities(generator: LSTMPolicy, batch: Batch) -> Tensor:
     inputs = generator.embedding(F.pad(batch.tokens[:, :-1], (1, 0)))
     hidden, _ = generator.lstm(inputs, _first_state(generator, batch))
     logits = generator.output(hidden).flatten(0, 1)

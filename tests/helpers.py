@@ -21,7 +21,8 @@ from rankgan.core.overrides import merge
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, RuntimeSettings, initialising
 from rankgan.data.sequences import Batch, Space
-from rankgan.models.generator import Generator, GeneratorSettings
+from rankgan.models.lstm import LSTMPolicy
+from rankgan.models.policy import GeneratorSettings
 from rankgan.preparation.scenes import write_scenes
 from stages.__main__ import app
 
@@ -57,7 +58,7 @@ def runtime(**settings):
 def tiny_generator(space, feature_size=0, seed=0, std=0.8):
     settings = GeneratorSettings(embedding=6, hidden=7, noise=3, init_std=std)
     with initialising(Key(seed)):
-        return Generator(settings, space, feature_size)
+        return LSTMPolicy(settings, space, feature_size)
 
 
 def random_batch(count, space, feature_size=0, seed=0):

@@ -63,7 +63,7 @@ def test_decoding_and_scoring_never_read_a_value_on_the_host():
     assert beam_search(generator, 3, 2, features, banned=[1]).shape == tokens.shape == (3, 5)
     assert generator(tokens, features).shape == (3, 5)
     with torch.no_grad():
-        states = torch.ones(2, 4, 3, 7, device="meta")
+        states = generator.prefixes(tokens[:, :-1], generator.begin(3, features, None))
         candidates = complete(
             Sampler(generator), tokens, states, torch.rand(3, 2, 4, 4, 2)
         ).flatten(0, 2)

@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 
 from rankgan.data.vocabulary import BOUNDARY
-from rankgan.models.generator import Generator
+from rankgan.models.policy import Policy
 
 
 @torch.no_grad()
 def beam_search(
-    generator: Generator,
+    generator: Policy,
     count: int,
     width: int,
     features: Tensor | None = None,
@@ -20,14 +20,14 @@ def beam_search(
 ) -> Tensor:
     """(count, T): the likeliest sentence found, with no length normalisation."""
     space, device = generator.space, generator.device
-    h, c = generator.start(count, features, noise)
+    state = generator.start(count, features, noise)
     tokens = torch.full((count, 1), BOUNDARY, device=device)  # (count * beams, 1 + steps)
-    scores = h.new_zeros(count, 1)  # (count, beams)
+    scores = torch.zeros(count, 1, device=device)  # (count, beams)
     # A finished sentence goes on with padding alone, at no cost.
-    padding = h.new_full((space.size,), -torch.inf)
-    padding[BOUNDARY] = 0
+    ids = torch.arange(space.size, device=device)
+    padding = torch.where(ids == BOUNDARY, 0.0, -torch.inf)
     for step in range(space.max_length):
-        logits, (h, c) = generator.step(tokens[:, -1], (h, c))
+        logits, state = generator.step(tokens[:, -1], state)
         log_p = logits.log_softmax(1)
         for token in banned:
             log_p[:, token] = -torch.inf
@@ -40,5 +40,5 @@ def beam_search(
             best // space.size + beams * torch.arange(count, device=device)[:, None]
         ).flatten()
         tokens = torch.cat([tokens[parent], (best % space.size).view(-1, 1)], 1)
-        h, c = h[parent], c[parent]
+        state = generator.select(state, parent)
     return space.clean(tokens.view(count, scores.shape[1], -1)[:, 0, 1:])

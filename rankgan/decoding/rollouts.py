@@ -10,22 +10,22 @@ from rankgan.core.files import MEGABYTE
 from rankgan.core.parallel import spread
 from rankgan.core.randomness import Key
 from rankgan.data.sequences import Batch, take
-from rankgan.decoding.sampling import Sampler, first_state
-from rankgan.models.generator import Generator
+from rankgan.decoding.sampling import Sampler
+from rankgan.models.policy import Policy, State
 
 # Candidates (b, N, T) and their rows (b,) in the bound batch -> scores (b, N).
 Scorer = Callable[[Tensor, Tensor], Tensor]
 
 
-def chunk_size(generator: Generator, scorer_floats: int, memory_mb: float) -> int:
-    """How many rollouts fit the budget: gates and states, token buffers, and the scorer's share."""
-    floats = 12 * generator.settings.hidden + 16 * generator.space.max_length + scorer_floats
+def chunk_size(generator: Policy, scorer_floats: int, memory_mb: float) -> int:
+    """How many rollouts fit the budget, with their states, their tokens and the scorer's share."""
+    floats = generator.floats_per_row() + 16 * generator.space.max_length + scorer_floats
     return int(memory_mb * MEGABYTE / (4 * floats))
 
 
 @torch.no_grad()
 def rollout_scores(
-    generator: Generator, fake: Batch, scorer: Scorer, rollouts: int, key: Key, chunk: int
+    generator: Policy, fake: Batch, scorer: Scorer, rollouts: int, key: Key, chunk: int
 ) -> Tensor:
     """(B, T, K): [b, t, k] scores the k-th completion of sentence b's tokens 0 to t.
 
@@ -46,7 +46,9 @@ def rollout_scores(
         numbers = rows.tolist()
         for start in range(0, len(rows), sentences):
             part = slice(start, start + sentences)
-            states = _prefix_states(generator, fake, rows[part])
+            features, noise = take(fake.features, rows[part]), take(fake.noise, rows[part])
+            first_state = generator.begin(len(rows[part]), features, noise)
+            states = generator.prefixes(fake.tokens[rows[part], :-1], first_state)
             streams = [(key / number).rng() for number in numbers[part]]
             for first in range(0, rollouts, each):
                 shape = (min(each, rollouts - first), length - 1, length - 1, 2)
@@ -61,27 +63,17 @@ def rollout_scores(
     return spread(score_rows, torch.arange(len(fake), device=generator.device))
 
 
-def _prefix_states(generator: Generator, fake: Batch, rows: Tensor) -> Tensor:
-    """(2, T - 1, b, H): h and c after each prefix, computed once for all its rollouts."""
-    state = first_state(generator, len(rows), take(fake.features, rows), take(fake.noise, rows))
-    states = []
-    for token in fake.tokens[rows, :-1].T:
-        state = generator.advance(token, state)
-        states.append(torch.stack(state))
-    return torch.stack(states, 1)
-
-
-def complete(sampler: Sampler, tokens: Tensor, states: Tensor, uniforms: Tensor) -> Tensor:
+def complete(sampler: Sampler, tokens: Tensor, states: State, uniforms: Tensor) -> Tensor:
     """Complete all P = T - 1 prefixes of b sentences K times each, in P steps.
 
-    (b, T), (2, P, b, H), (b, K, P, P, 2) -> (b, P, K, T). Rows are ordered by prefix, shortest
+    (b, T), P * b states, (b, K, P, P, 2) -> (b, P, K, T). Rows are ordered by prefix, shortest
     first, so those that still need a word are always the leading ones.
     """
     space, device = sampler.generator.space, tokens.device
     count, each, prefixes = uniforms.shape[:3]
-    h, c = states.flatten(1, 2).repeat_interleave(each, 1)  # each (P * b * K, H)
+    copies = torch.arange(prefixes * count * each, device=device) // each
     suffixes = sampler.continue_from(
-        (h, c),
+        sampler.generator.select(states, copies),
         uniforms.to(device).permute(2, 0, 1, 3, 4).flatten(0, 2),
         needed=[(prefixes - step) * count * each for step in range(prefixes)],
         live=space.words(tokens)[:, :-1].T.flatten().repeat_interleave(each),

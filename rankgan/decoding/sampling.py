@@ -11,11 +11,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from rankgan.core.devices import cpu_path
 from rankgan.core.randomness import Key
 from rankgan.data.sequences import take
 from rankgan.data.vocabulary import BOUNDARY
-from rankgan.models.generator import Generator
-from rankgan.models.recurrent import State
+from rankgan.models.policy import Policy, State
 from rankgan.models.softmax import LOG2_E, block_rows, with_bias, with_ones
 
 _SENTENCES_AT_ONCE = 8192
@@ -32,7 +32,7 @@ class Sampler:
 
     @torch.no_grad()
     def __init__(
-        self, generator: Generator, temperature: float = 1.0, banned: Sequence[int] = ()
+        self, generator: Policy, temperature: float = 1.0, banned: Sequence[int] = ()
     ) -> None:
         self.generator = generator
         size = generator.space.size
@@ -67,8 +67,7 @@ class Sampler:
         """
         space = self.generator.space
         tokens = torch.full_like(uniforms[..., 0], BOUNDARY, dtype=torch.long)
-        # Dropping finished rows needs their count on the host: free on a CPU, a stall elsewhere.
-        compact = space.has_end and tokens.device.type == "cpu"
+        compact = space.has_end and cpu_path(tokens)  # finished rows are dropped
         rows = torch.arange(len(tokens), device=tokens.device)
         word = None
         for step, count in enumerate(needed):
@@ -76,23 +75,23 @@ class Sampler:
             if compact:
                 going = live if word is None else word != BOUNDARY
                 keep = (rows < count) if going is None else (rows < count) & going
-            rows, state = rows[keep], (state[0][keep], state[1][keep])
+            rows, state = rows[keep], self.generator.select(state, keep)
             if not len(rows):
                 break
             if word is not None:
                 state = self.generator.advance(word[keep], state)
-            word = self.draw(state[0], uniforms[rows, step])
+            word = self.draw(self.generator.hidden(state), uniforms[rows, step])
             tokens[rows, step] = word
         return space.clean(tokens)
 
     @torch.no_grad()
     def sentences(self, uniforms: Tensor, features: Tensor | None, noise: Tensor | None) -> Tensor:
         """(N, T, 2) -> (N, T): a whole sentence for each row."""
-        parts = []
-        for start in range(0, len(uniforms), _SENTENCES_AT_ONCE):
-            rows = slice(start, start + _SENTENCES_AT_ONCE)
+        parts, size = [], self.generator.rows_at_once(_SENTENCES_AT_ONCE)
+        for start in range(0, len(uniforms), size):
+            rows = slice(start, start + size)
             count, length, _ = uniforms[rows].shape
-            state = first_state(self.generator, count, take(features, rows), take(noise, rows))
+            state = self.generator.begin(count, take(features, rows), take(noise, rows))
             parts.append(self.continue_from(state, uniforms[rows], [count] * length))
         return torch.cat(parts)
 
@@ -107,22 +106,14 @@ def _invert(mass: Tensor, uniform: Tensor) -> Tensor:
     return below.sum(1, keepdim=True).clamp_(max=mass.shape[1] - 1)
 
 
-def first_state(
-    generator: Generator, count: int, features: Tensor | None, noise: Tensor | None
-) -> State:
-    """The state from which the first word is drawn."""
-    start = torch.full((count,), BOUNDARY, device=generator.device)
-    return generator.advance(start, generator.start(count, features, noise))
-
-
-def draw_uniforms(key: Key, count: int, generator: Generator) -> Tensor:
+def draw_uniforms(key: Key, count: int, generator: Policy) -> Tensor:
     """(count, T, 2). Asking for more leaves the first ones as they were."""
     numbers = key.rng().random((count, generator.space.max_length, 2), dtype=np.float32)
     return torch.from_numpy(numbers).to(generator.device)
 
 
 def sample(
-    generator: Generator,
+    generator: Policy,
     count: int,
     key: Key,
     features: Tensor | None = None,

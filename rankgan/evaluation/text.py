@@ -16,9 +16,9 @@ from rankgan.decoding.sampling import sample
 from rankgan.metrics import text
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.likelihood import heldout_nll, oracle_nll
-from rankgan.models.generator import Generator
 from rankgan.models.model_file import Model
 from rankgan.models.oracle import oracle_of
+from rankgan.models.policy import Policy
 
 BySplit = dict[str, dict[str, float | None]]
 
@@ -55,7 +55,7 @@ class TextEvaluator:
         return {"metrics": metrics, "signatures": self._signatures(len(words)), "sweep": sweep}
 
     def _generated(
-        self, generator: Generator, key: Key
+        self, generator: Policy, key: Key
     ) -> tuple[list[list[str]], BySplit, list[dict[str, Any]]]:
         settings, held_out = self.settings, self.corpus.held_out
         likelihoods = {

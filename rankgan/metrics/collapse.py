@@ -7,14 +7,14 @@ from rankgan.data.sequences import Batch
 from rankgan.decoding.sampling import sample
 from rankgan.metrics.likelihood import nll
 from rankgan.metrics.text import duplicate_share
-from rankgan.models.generator import Generator
+from rankgan.models.policy import Policy
 
 MIN_ENTROPY = 0.05  # nats a token
 MAX_DUPLICATES = 0.5
 _SAMPLES = 256  # fixed, because the share of duplicates grows with the count
 
 
-def collapse_check(generator: Generator, corpus: Corpus) -> dict[str, float]:
+def collapse_check(generator: Policy, corpus: Corpus) -> dict[str, float]:
     """Entropy and duplicates of plain samples, and `collapsed` (0 or 1) with a warning."""
     key = Key(0) / "collapse"
     features = corpus.train.draw(_SAMPLES, key / "images").features

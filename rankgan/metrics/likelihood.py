@@ -7,13 +7,13 @@ from torch import Tensor
 
 from rankgan.data.corpus import Split
 from rankgan.data.sequences import Batch
-from rankgan.models.generator import Generator
+from rankgan.models.policy import Policy
 
 _BATCH = 1024
 
 
 @torch.no_grad()
-def nll(model: Generator, batches: Iterable[Batch], temperature: float = 1.0) -> float:
+def nll(model: Policy, batches: Iterable[Batch], temperature: float = 1.0) -> float:
     total = tokens = 0.0
     for batch in batches:
         log_p = model(batch.tokens, batch.features, batch.noise, temperature=temperature)
@@ -22,11 +22,11 @@ def nll(model: Generator, batches: Iterable[Batch], temperature: float = 1.0) ->
     return total / tokens
 
 
-def heldout_nll(generator: Generator, split: Split, temperature: float = 1.0) -> float:
+def heldout_nll(generator: Policy, split: Split, temperature: float = 1.0) -> float:
     """Real sentences under the generator, with zero noise. Lost diversity raises it."""
-    return nll(generator, split.batches(_BATCH), temperature)
+    return nll(generator, split.batches(generator.rows_at_once(_BATCH)), temperature)
 
 
-def oracle_nll(oracle: Generator, tokens: Tensor) -> float:
+def oracle_nll(oracle: Policy, tokens: Tensor) -> float:
     """Generated sentences under the oracle. Lost diversity lowers it."""
     return nll(oracle, map(Batch, tokens.split(_BATCH)))

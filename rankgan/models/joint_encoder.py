@@ -6,6 +6,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
+from rankgan.core.devices import cpu_path
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
@@ -45,7 +46,7 @@ class JointEncoder(nn.Module):
         """(N, T) -> (N, H). An empty caption is read as its end token alone."""
         tokens = self.space.clean(tokens)
         last = (self.space.words(tokens).sum(1) - 1).clamp(min=0)
-        if tokens.device.type == "cpu":
+        if cpu_path(tokens):
             tokens = tokens[:, : int(last.max()) + 1]
             if not (self.training or torch.is_grad_enabled()):
                 return self._share_prefixes(tokens, last)
@@ -67,7 +68,7 @@ class JointEncoder(nn.Module):
 
     def floats_per_sentence(self) -> int:
         """Working memory without gradients, on the path that this device takes."""
-        if self.embedding.weight.device.type == "cpu":
+        if cpu_path(self.embedding.weight):
             return 12 * self.settings.hidden
         return self.space.max_length * (self.settings.embedding + 5 * self.settings.hidden)
 

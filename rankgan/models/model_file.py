@@ -15,8 +15,9 @@ from rankgan.core.files import check_format, require_file
 from rankgan.core.layout import MODEL_FILE
 from rankgan.data.corpus import Corpus, space_of
 from rankgan.data.vocabulary import Vocabulary
-from rankgan.models.generator import Generator, GeneratorSettings
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
+from rankgan.models.lstm import LSTMPolicy
+from rankgan.models.policy import GeneratorSettings, Policy
 
 FORMAT_VERSION = 1
 
@@ -24,12 +25,12 @@ FORMAT_VERSION = 1
 @dataclass
 class Model:
     vocabulary: Vocabulary
-    generator: Generator | None = None  # None in the independent encoder's file
+    generator: Policy | None = None  # None in the independent encoder's file
     encoder: JointEncoder | None = None  # a caption discriminator, for re-ranking
     extractor: dict[str, Any] | None = None  # how to make this model's image features
     provenance: dict[str, Any] = field(default_factory=dict)
 
-    def require_generator(self) -> Generator:
+    def require_generator(self) -> Policy:
         if self.generator is None:
             raise UserError("this file holds an encoder, which cannot generate text")
         return self.generator
@@ -96,7 +97,7 @@ def _build(header: dict[str, Any]) -> Model:
     model = Model(vocabulary, extractor=header["extractor"], provenance=header["provenance"])
     space, width = space_of(vocabulary), model.extractor["width"] if model.extractor else 0
     if header["generator"]:
-        model.generator = Generator(GeneratorSettings(**header["generator"]), space, width)
+        model.generator = LSTMPolicy(GeneratorSettings(**header["generator"]), space, width)
     if header["encoder"]:
         settings = JointEncoderSettings(**header["encoder"])
         model.encoder = JointEncoder(settings, space, width, header["similarity"])

@@ -18,8 +18,9 @@ from rankgan.core.settings import Seed, Settings
 from rankgan.data.corpus import space_of
 from rankgan.data.splits import RawPath
 from rankgan.data.vocabulary import MAX_LENGTH, Vocabulary
-from rankgan.models.generator import Generator, GeneratorSettings
+from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.model_file import Model, load_model
+from rankgan.models.policy import GeneratorSettings, Policy
 
 ORACLE_FILE = "oracle.safetensors"
 PUBLISHED_LENGTH = 20
@@ -65,7 +66,7 @@ def published_oracle(path: Path, length: int = PUBLISHED_LENGTH) -> Model:
     return model
 
 
-def load_oracle(path: Path, device: torch.device) -> Generator:
+def load_oracle(path: Path, device: torch.device) -> Policy:
     """SeqGAN's pickle, or the file that the `oracle` stage wrote."""
     model = published_oracle(path) if path.suffix == ".pkl" else load_model(path, device)
     if model.vocabulary.has_end:
@@ -73,7 +74,7 @@ def load_oracle(path: Path, device: torch.device) -> Generator:
     return model.require_generator().to(device)
 
 
-def oracle_of(prepared: Path, device: torch.device) -> Generator | None:
+def oracle_of(prepared: Path, device: torch.device) -> Policy | None:
     """The oracle that wrote a prepared folder; None for real text."""
     path = prepared / ORACLE_FILE
     return load_oracle(path, device) if path.exists() else None
@@ -82,7 +83,7 @@ def oracle_of(prepared: Path, device: torch.device) -> Generator | None:
 def _blank(words: int, embedding: int, hidden: int, length: int) -> Model:
     vocabulary = Vocabulary.of_numbers(words, length)
     settings = GeneratorSettings(embedding=embedding, hidden=hidden, noise=0)
-    return Model(vocabulary, Generator(settings, space_of(vocabulary)))
+    return Model(vocabulary, LSTMPolicy(settings, space_of(vocabulary)))
 
 
 class _ArraysOnly(pickle.Unpickler):

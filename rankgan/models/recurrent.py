@@ -6,11 +6,9 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-State = tuple[Tensor, Tensor]  # (h, c), each (B, H)
 
-
-def lstm_step(lstm: nn.LSTM, inputs: Tensor, state: State) -> State:
-    """One time step of a one-layer LSTM, on the same weights as its whole-sequence kernel."""
+def lstm_step(lstm: nn.LSTM, inputs: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
+    """One time step of a one-layer LSTM, on (h, c) and its whole-sequence kernel's weights."""
     weights = cast(list[Tensor], lstm.all_weights[0])
     h, c = torch.lstm_cell(inputs, state, *weights)
     return h, c

@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from rankgan.core.devices import cpu_path
+
 LOG2_E = 1.4426950408889634
 
 
@@ -17,7 +19,7 @@ def block_rows(weight: Tensor) -> int:
     bound by arithmetic, and needs enough rows to pay for reading its weights.
     """
     width, hidden = weight.shape
-    elements = 2**20 * max(1, hidden // 128) if weight.device.type == "cpu" else 2**26
+    elements = 2**20 * max(1, hidden // 128) if cpu_path(weight) else 2**26
     return max(16, elements // width)
 
 
@@ -35,7 +37,7 @@ def log_probability(
     layer: nn.Linear, hidden: Tensor, targets: Tensor, temperature: float
 ) -> Tensor:
     """(N, H), (N,) -> (N,): log softmax(layer(hidden) / temperature)[targets]."""
-    if hidden.device.type != "cpu" or torch.is_autocast_enabled("cpu"):
+    if not cpu_path(hidden) or torch.is_autocast_enabled("cpu"):
         return -F.cross_entropy(layer(hidden).float() / temperature, targets, reduction="none")
     inputs = with_ones(hidden) / temperature
     return cast(Tensor, _Blocked.apply(inputs, with_bias(layer), targets, torch.is_grad_enabled()))

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
+from rankgan.core.devices import cpu_path
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
@@ -48,7 +49,7 @@ class TextCNN(nn.Module):
         """(N, T) -> (N, size): the feature vector y_s of RankGAN Eq. 2."""
         # Always the same length and padding, so that a score depends on the sentence alone.
         tokens = F.pad(self.space.clean(tokens), (0, self.length - tokens.shape[1]), value=BOUNDARY)
-        if self.training or torch.is_grad_enabled() or tokens.device.type != "cpu":
+        if self.training or torch.is_grad_enabled() or not cpu_path(tokens):
             return cast(Tensor, self.dropout(self._mix(self._convolve(tokens)))).float()
         *_, (distinct, _, inverse) = prefix_tree(tokens, self.space.size)
         tokens = tokens.new_empty(len(distinct), self.length).index_copy_(0, inverse, tokens)
@@ -59,7 +60,7 @@ class TextCNN(nn.Module):
 
     def floats_per_sentence(self) -> int:
         """Working memory without gradients, on the path that this device takes."""
-        if self.embedding.weight.device.type == "cpu":
+        if cpu_path(self.embedding.weight):
             return 3 * self.size
         widest = max(len(weight) for weight, _ in self._filters())
         return 6 * self.size + self.length * (2 * self.embedding.embedding_dim + widest)

@@ -13,8 +13,8 @@ from rankgan.core.runtime import Runtime
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
-from rankgan.models.generator import Generator
 from rankgan.models.image_input import centre
+from rankgan.models.policy import Policy
 from rankgan.rewards.base import Adversary, Reward
 from rankgan.training.loop import Curve, Learner, Loop
 from rankgan.training.monitor import Monitor
@@ -42,7 +42,7 @@ class AdversarialSettings(Settings):
 
 
 def train_adversarially(
-    generator: Generator,
+    generator: Policy,
     reward: Reward,
     corpus: Corpus,
     settings: AdversarialSettings,

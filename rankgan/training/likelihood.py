@@ -13,8 +13,9 @@ from rankgan.core.runtime import Runtime, initialising
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch, Space
-from rankgan.models.generator import Generator, GeneratorSettings
 from rankgan.models.image_input import centre
+from rankgan.models.lstm import LSTMPolicy
+from rankgan.models.policy import GeneratorSettings, Policy
 from rankgan.training.loop import Curve, Learner, Loop
 from rankgan.training.monitor import Monitor
 
@@ -31,8 +32,8 @@ class PretrainSettings(Settings):
 
 
 class Pretrained(NamedTuple):
-    last: Generator
-    best: Generator  # by validation NLL for text, by validation CIDEr-D for captions
+    last: Policy
+    best: Policy  # by validation NLL for text, by validation CIDEr-D for captions
     curve: Curve
 
 
@@ -51,7 +52,7 @@ def pretrain(
 ) -> Pretrained:
     key = Key(seed) / "pretrain"
     with initialising(key):
-        generator = Generator(settings.generator, corpus.space, corpus.feature_size)
+        generator = LSTMPolicy(settings.generator, corpus.space, corpus.feature_size)
     centre(generator, corpus)
     learner = Learner(generator.to(runtime.device), settings.lr, settings.clip)
     loop = Loop([learner], key, runtime, checkpoint)
@@ -75,4 +76,4 @@ def pretrain(
             measured = monitor()
             loop.mark("pretrain", epoch + 1, measured)
             loop.keep_if_best([measured.get("cider", 0), -measured["heldout_nll"]], generator)
-    return Pretrained(generator, cast(Generator, loop.best(generator)), loop.curve)
+    return Pretrained(generator, cast(Policy, loop.best(generator)), loop.curve)

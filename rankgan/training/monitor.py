@@ -14,15 +14,15 @@ from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.likelihood import heldout_nll, oracle_nll
 from rankgan.metrics.ngrams import Sentences
 from rankgan.metrics.text import References, variety
-from rankgan.models.generator import Generator
 from rankgan.models.oracle import oracle_of
+from rankgan.models.policy import Policy
 from rankgan.rewards.base import Adversary
 
 _KEY = Key(0) / "monitor"  # the same numbers at every point, so that curves show the model alone
 
 
 class Monitor:
-    def __init__(self, generator: Generator, corpus: Corpus, samples: int) -> None:
+    def __init__(self, generator: Policy, corpus: Corpus, samples: int) -> None:
         self.generator, self.corpus, self.samples = generator, corpus, samples
         self.oracle = oracle_of(corpus.folder, generator.device)
         validation = corpus.validation

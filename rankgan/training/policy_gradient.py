@@ -12,13 +12,13 @@ from rankgan.data.sequences import Batch
 from rankgan.decoding.beam import beam_search
 from rankgan.decoding.rollouts import chunk_size, rollout_scores
 from rankgan.decoding.sampling import Sampler, draw_uniforms
-from rankgan.models.generator import Generator
+from rankgan.models.policy import Policy
 from rankgan.rewards.base import Reward
 
 Baseline = Literal["none", "mean", "greedy"]
 
 
-def generate(generator: Generator, real: Batch, key: Key) -> Batch:
+def generate(generator: Policy, real: Batch, key: Key) -> Batch:
     """A generated sentence for each row of `real`."""
     noise = generator.draw_noise(len(real), key / "noise")
     uniforms = draw_uniforms(key / "words", len(real), generator)
@@ -28,7 +28,7 @@ def generate(generator: Generator, real: Batch, key: Key) -> Batch:
 
 @torch.no_grad()
 def advantages(
-    generator: Generator,
+    generator: Policy,
     reward: Reward,
     real: Batch,
     fake: Batch,

@@ -1,0 +1,27 @@
+"""The one switch between the code for a CPU and the code for an accelerator."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from torch import Tensor
+
+_AS_ACCELERATOR = ContextVar("as_accelerator", default=False)
+
+
+def cpu_path(tensor: Tensor) -> bool:
+    """Whether to skip padding, share prefixes and work in cache-sized blocks.
+
+    All of that reads values on the host: free on a CPU, and a stall anywhere else.
+    """
+    return tensor.device.type == "cpu" and not _AS_ACCELERATOR.get()
+
+
+@contextmanager
+def as_accelerator() -> Iterator[None]:
+    """Run the accelerator's side on a CPU, so that the two can be compared."""
+    token = _AS_ACCELERATOR.set(True)
+    try:
+        yield
+    finally:
+        _AS_ACCELERATOR.reset(token)

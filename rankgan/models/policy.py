@@ -1,0 +1,122 @@
+"""What sampling, beam search, rollouts and the training loops know of a generator."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from rankgan.core.devices import cpu_path
+from rankgan.core.randomness import Key
+from rankgan.core.settings import Settings
+from rankgan.data.sequences import Space
+from rankgan.data.vocabulary import BOUNDARY
+from rankgan.models.softmax import log_probability
+
+# Each tensor has a row a sentence. The first is (N, H), what the output layer reads.
+State = tuple[Tensor, ...]
+NOISE_SCALE = 0.1  # keeps 100 numbers from U(-1, 1) from drowning the image
+
+
+class GeneratorSettings(Settings):
+    embedding: PositiveInt = 32
+    hidden: PositiveInt = 32
+    noise: NonNegativeInt = Field(100, description="the noise vector's size; captions only")
+    init_std: PositiveFloat = 0.1
+
+
+class Policy(nn.Module, ABC):
+    """pi(w_t | image, noise, w_<t): CAL Eq. 2, and RankGAN section 3.1. Text has no image.
+
+    Dropout is an argument and not a mode, so that a policy-gradient pass cannot differ by
+    accident from the policy that was sampled.
+    """
+
+    output: nn.Linear
+
+    def __init__(self, settings: GeneratorSettings, space: Space, feature_size: int = 0) -> None:
+        super().__init__()
+        self.settings, self.space, self.feature_size = settings, space, feature_size
+
+    @abstractmethod
+    def start(self, count: int, features: Tensor | None, noise: Tensor | None) -> State:
+        """The state before the start token. Without `noise`, its mean (zero) is used."""
+
+    @abstractmethod
+    def advance(self, token: Tensor, state: State) -> State:
+        """The state after reading `token` (N,)."""
+
+    @abstractmethod
+    def read(
+        self, inputs: Tensor, features: Tensor | None, noise: Tensor | None, dropout: float
+    ) -> Tensor:
+        """(B, S) -> (B, S, H): `hidden` after each token, all at once."""
+
+    @abstractmethod
+    def floats_per_row(self) -> int:
+        """The working memory of one sentence that is being drawn."""
+
+    def architecture(self) -> dict[str, Any] | None:
+        """What a model file needs to build the network, beyond the settings."""
+        return None
+
+    @property
+    def device(self) -> torch.device:
+        return self.output.weight.device
+
+    def rows_at_once(self, most: int) -> int:
+        """How many sentences fit 512 MB."""
+        return max(1, min(most, 2**27 // self.floats_per_row()))
+
+    def draw_noise(self, count: int, key: Key) -> Tensor | None:
+        """(count, Z) from U(-1, 1); None for text."""
+        if not self.feature_size:
+            return None
+        noise = key.rng().uniform(-1, 1, (count, self.settings.noise))
+        return torch.from_numpy(noise).float().to(self.device)
+
+    def hidden(self, state: State) -> Tensor:
+        return state[0]
+
+    def step(self, token: Tensor, state: State) -> tuple[Tensor, State]:
+        """The logits (N, V) of the word after `token`, and the new state."""
+        state = self.advance(token, state)
+        return self.output(self.hidden(state)), state
+
+    def select(self, state: State, rows: Tensor | slice) -> State:
+        return tuple(part[rows] for part in state)
+
+    def begin(self, count: int, features: Tensor | None, noise: Tensor | None) -> State:
+        """The state from which the first word is drawn."""
+        token = torch.full((count,), BOUNDARY, device=self.device)
+        return self.advance(token, self.start(count, features, noise))
+
+    def prefixes(self, tokens: Tensor, state: State) -> State:
+        """(b, P) -> P * b rows: the state after each prefix of each sentence, shortest first."""
+        states = [state := self.advance(token, state) for token in tokens.T]
+        return tuple(map(torch.cat, zip(*states, strict=True)))
+
+    def log_probs(
+        self,
+        tokens: Tensor,
+        features: Tensor | None = None,
+        noise: Tensor | None = None,
+        dropout: float = 0.0,
+        temperature: float = 1.0,
+    ) -> Tensor:
+        """(B, T) -> (B, T): log pi of each token given those before it; 0 at padding."""
+        chosen = self.space.actions(tokens)
+        steps = int(chosen.sum(1).max()) if cpu_path(tokens) else tokens.shape[1]
+        inputs = F.pad(tokens[:, : steps - 1], (1, 0), value=BOUNDARY)
+        hidden = self.read(inputs, features, noise, dropout)
+        if not cpu_path(tokens):
+            hidden = F.dropout(hidden.flatten(0, 1), dropout)
+            flat = log_probability(self.output, hidden, tokens.flatten(), temperature)
+            return flat.view_as(tokens) * chosen
+        hidden = F.dropout(hidden[chosen[:, :steps]], dropout)
+        flat = log_probability(self.output, hidden, tokens[chosen], temperature)
+        return flat.new_zeros(tokens.shape).masked_scatter(chosen, flat)
+
+    forward = log_probs  # DDP averages gradients only for a call of the module
