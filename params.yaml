@@ -450,10 +450,14 @@ experiments:
 
 pretrain:
   generator:
-    embedding: 32
+    network: lstm           # or transformer, or a hub language model
+    embedding: 32           # the LSTM's; the transformer's is `hidden`
     hidden: 32
+    layers: 2               # the transformer's
+    heads: 4                # the transformer's
     noise: 100              # the noise vector's size; captions only
-    init_std: 0.1
+    init_std: 0.1           # the LSTM's
+  start_from: null          # a model in data/raw/EXPERIMENT, to fine-tune
   epochs: 20
   batch_size: 64
   lr: 0.01
@@ -470,6 +474,7 @@ adversarial:
   rollouts: 16              # 0 gives every token its sentence's reward
   baseline: none            # none, mean or greedy
   mle_weight: 0.0           # a likelihood term in the loss
+  kl_weight: 0.0            # holds the generator near its start
   lr: 0.01
   clip: 5.0
   adversary_pretrain_steps: 500
@@ -503,10 +508,10 @@ methods:                    # a method's `adversarial` block overrides the loop'
     gamma: 4.0
     references: 1
     comparisons: 1
-    network: {embedding: 64, dropout: 0.0}
+    network: {embedding: 64, dropout: 0.0, pretrained: null}
   rankgan_authors:
     references: 16
-    network: {embedding: 64, dropout: 0.25}
+    network: {embedding: 64, dropout: 0.25, pretrained: null}
     adversarial: {batch_size: 32, baseline: none}
   rankgan_ngrams:
     gamma: 4.0
@@ -519,7 +524,7 @@ methods:                    # a method's `adversarial` block overrides the loop'
     adversarial: {rollouts: 0, baseline: greedy}
   seqgan:
     l2: 0.2
-    network: {embedding: 64, dropout: 0.25}
+    network: {embedding: 64, dropout: 0.25, pretrained: null}
 
 runtime:
   device: auto              # auto (CUDA, MPS, then CPU), cpu, cuda, cuda:N or mps
@@ -531,18 +536,20 @@ runtime:
   checkpoint_seconds: 60
 
 vocabulary:
-  tokenizer: words          # or whitespace, characters, letters (a-z only), alphanumeric
-  lowercase: true
+  tokenizer: words          # or subwords, whitespace, characters, letters, alphanumeric
+  lowercase: true           # subwords keep their case, and only scores fold it
   min_count: 2              # rarer words become the unknown token
   min_length: 1
   max_length: 20            # rollouts cost its square
   too_long: cut             # or drop
+  size: null                # the most words; for subwords, null is 8,000
 
 features:
-  backbone: resnet152       # resnet18, 50, 101 or 152 (the paper); other for foreign features
+  backbone: resnet152       # resnet18, 50, 101 or 152 (the paper); a hub model; or other
   weights: null             # a hub name, or a file in data/raw/EXPERIMENT; null: the backbone's
   preprocessing: auto       # as the weights were evaluated; or torchvision, or timm_a1
   crop: true                # false squeezes the whole picture to 224 x 224
+  grid: 0                   # also keep N x N cells, for the transformer
   batch_size: 16
   workers: null             # loading processes; null is none on a CPU and up to 8 on a GPU
 

@@ -6,14 +6,44 @@ from typing import TYPE_CHECKING, Any
 from rankgan.core.errors import UserError
 
 if TYPE_CHECKING:
-    from rankgan.api import caption, sample, score
+    from rankgan.api.model import Model, caption, load, rank, sample
+    from rankgan.api.scoring import score
+    from rankgan.api.training import train
+    from rankgan.core.settings import Settings
+    from rankgan.data.corpus import Corpus
+    from rankgan.data.sequences import Batch
+    from rankgan.rewards.base import Adversary, Reward, SentenceReward
 
 __version__ = "0.1.0"
-__all__ = ["UserError", "caption", "sample", "score"]
+__all__ = [
+    "Adversary",
+    "Batch",
+    "Corpus",
+    "Model",
+    "Reward",
+    "SentenceReward",
+    "Settings",
+    "UserError",
+    "caption",
+    "load",
+    "rank",
+    "sample",
+    "score",
+    "train",
+]
+_MODULES = {
+    **dict.fromkeys(("Model", "caption", "load", "rank", "sample"), "api.model"),
+    **dict.fromkeys(("Adversary", "Reward", "SentenceReward"), "rewards.base"),
+    "score": "api.scoring",
+    "train": "api.training",
+    "Settings": "core.settings",
+    "Corpus": "data.corpus",
+    "Batch": "data.sequences",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `rankgan --help` does not wait for torch.
-    if name in __all__:
-        return getattr(import_module("rankgan.api"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"rankgan.{_MODULES[name]}"), name)
     raise AttributeError(f"module 'rankgan' has no attribute {name!r}")

@@ -6,6 +6,7 @@ from rankgan.commands.download import download
 from rankgan.commands.init import init
 from rankgan.commands.pipeline import pipeline
 from rankgan.commands.publish import publish
+from rankgan.commands.rank import rank
 from rankgan.commands.run import run
 from rankgan.commands.sample import sample
 from rankgan.commands.score import score
@@ -29,7 +30,7 @@ app = new_app(
 )
 app.callback()(use_checkout)
 for command in (
-    *(init, download, run, publish, sample, caption, score),
+    *(init, download, run, publish, sample, rank, caption, score),
     *(plan, demo, vocabulary, features, oracle, pretrain, adversarial),
     *(encoder, evaluate, compare, report, pipeline, version),
 ):

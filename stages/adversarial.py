@@ -18,15 +18,13 @@ def adversarial(
 
     job = Job(experiment, "adversarial", method)
 
-    from rankgan.core.randomness import Key
-    from rankgan.core.runtime import RuntimeSettings, initialising, start
+    from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.project.inputs import check_java, open_corpus, open_model
-    from rankgan.rewards.base import Adversary
-    from rankgan.training.adversarial import train_adversarially
     from rankgan.training.loop import save_run
     from rankgan.training.methods import method_run
+    from rankgan.training.phases import adversarial_model
 
-    module, own, settings = method_run(job, method)
+    chosen = method_run(job, method)
     machine = job.settings(RuntimeSettings, "runtime")
     check_java(job)
     launch(
@@ -40,14 +38,9 @@ def adversarial(
     target = job.paths.model(method, seed)
     with start(machine, device) as runtime, job.publish(target, on=runtime) as outputs:
         corpus = open_corpus(job, runtime.device)
-        # A captioner's `mle` is its best on validation already.
-        model = open_model(job, corpus, "mle" if job.kind == "captions" else settings.start, seed)
-        with initialising(Key(seed) / "adversary"):
-            reward = module.build(own, corpus)
+        model = open_model(job, corpus, chosen.start(job.kind), seed)
         checkpoint = job.checkpoint(target, runtime.identity)
-        generator = model.require_generator()
-        curve = train_adversarially(generator, reward, corpus, settings, seed, runtime, checkpoint)
-        model.encoder = reward.reranker() if isinstance(reward, Adversary) else None
+        curve = adversarial_model(model, chosen, corpus, seed, runtime, checkpoint)
         model.provenance = job.provenance(method=method, seed=seed)
         for folder in outputs:
             save_run(folder, model, curve)

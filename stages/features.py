@@ -4,7 +4,7 @@ from rankgan.commands.common import Device, Experiment, launch, run
 
 
 def features(experiment: Experiment, device: Device = None) -> None:
-    """Write pooled ResNet features of the pictures to HDF5, or take precomputed ones."""
+    """Write the pictures' features to HDF5, or take precomputed ones."""
     from rankgan.core.job import Job
 
     job = Job(experiment, "features")
@@ -27,18 +27,17 @@ def features(experiment: Experiment, device: Device = None) -> None:
                 write_features(path, names, given.blocks(names), described, job.provenance())
         return
 
+    from rankgan.vision.backbones import open_backbone
     from rankgan.vision.extraction import Extraction
-    from rankgan.vision.resnet import ResNet, find_weights
 
     remedy = f"Put the file in {job.paths.raw} and set features.weights to its name"
-    weights = find_weights(settings.extractor(), job.paths.raw, remedy)
     launch(machine.processes, f"{__package__}.features", device, experiment)
     with start(machine, device) as runtime, job.publish(job.paths.features, on=runtime) as outputs:
-        resnet = ResNet(settings.extractor(), weights, runtime)
-        extractor = settings.extractor().model_dump() | {"weights_sha256": resnet.fingerprint}
+        backbone = open_backbone(settings.extractor(), job.paths.raw, remedy, runtime)
+        extractor = backbone.extractor.model_dump()
         parts = job.checkpoint(job.paths.features, extractor, runtime.identity, inputs=False)
         extraction = Extraction(job.watch(job.raw()) / listing["source"]["images"], names, parts)
-        extraction.run(resnet, settings)
+        extraction.run(backbone, settings)
         for path in outputs:
             provenance = job.provenance(pictures_sha256=extraction.digest())
             write_features(path, names, extraction.blocks(), extractor, provenance)

@@ -11,12 +11,12 @@ def pretrain(experiment: Experiment, seed: Seed = 0, device: Device = None) -> N
 
     from rankgan.core.runs import PRETRAINED
     from rankgan.core.runtime import RuntimeSettings, start
-    from rankgan.models.model_file import Model
     from rankgan.project.inputs import check_java, open_corpus
-    from rankgan.training import likelihood
+    from rankgan.training.likelihood import PretrainSettings
     from rankgan.training.loop import save_run
+    from rankgan.training.phases import pretrained_models
 
-    settings = job.settings(likelihood.PretrainSettings, "pretrain")
+    settings = job.settings(PretrainSettings, "pretrain")
     machine = job.settings(RuntimeSettings, "runtime")
     check_java(job)
     launch(machine.processes, f"{__package__}.pretrain", device, experiment, f"--seed={seed}")
@@ -25,14 +25,12 @@ def pretrain(experiment: Experiment, seed: Seed = 0, device: Device = None) -> N
     with start(machine, device) as runtime, job.publish(*targets, on=runtime) as outputs:
         corpus = open_corpus(job, runtime.device)
         checkpoint = job.checkpoint(targets[0], runtime.identity)
-        last, best, curve = likelihood.pretrain(corpus, settings, seed, runtime, checkpoint)
-        generators = [best] if job.kind == "captions" else [last, best]
-        extractor = corpus.store.extractor if corpus.store else None
-        for folder, method, generator in zip(outputs, methods, generators, strict=False):
-            provenance = job.provenance(method=method, seed=seed)
-            save_run(
-                folder, Model(corpus.vocabulary, generator, None, extractor, provenance), curve
-            )
+        models, curve = pretrained_models(
+            corpus, settings, seed, runtime, job.paths.raw, checkpoint
+        )
+        for folder, method in zip(outputs, methods, strict=False):
+            models[method].provenance = job.provenance(method=method, seed=seed)
+            save_run(folder, models[method], curve)
 
 
 if __name__ == "__main__":

@@ -12,13 +12,16 @@ def vocabulary(experiment: Experiment) -> None:
 
     from rankgan.core.console import say
     from rankgan.data.splits import DataSettings
-    from rankgan.data.vocabulary import VocabularySettings
     from rankgan.preparation.prepared import write_prepared
     from rankgan.preparation.splitting import prepare_captions, prepare_text
+    from rankgan.preparation.vocabularies import vocabulary_settings
 
     data = job.settings(DataSettings, "data")
-    settings = job.settings(VocabularySettings, "vocabulary")
+    settings = vocabulary_settings(job)
     files = [job.watch(job.raw(name)) for name in data.files()]
+    for name in filter(None, (settings.start_from, settings.source)):
+        if (job.paths.raw / name).exists():  # so that new weights there rerun `pretrain`
+            files.append(job.watch(job.raw(name)))
     if job.kind == "text":
         prepared, source = prepare_text(job.paths.raw, data, settings), None
     else:

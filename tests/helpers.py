@@ -21,6 +21,8 @@ from rankgan.core.overrides import merge
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, RuntimeSettings, initialising
 from rankgan.data.sequences import Batch, Space
+from rankgan.data.subwords import Subwords
+from rankgan.data.vocabulary import VocabularySettings
 from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.policy import GeneratorSettings
 from rankgan.preparation.scenes import write_scenes
@@ -48,6 +50,8 @@ CAPTION_METHODS = [
     "constant_reward",
     "shuffled_reward",
 ]
+HUB_SIZES = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+HUB_SIZES |= {"intermediate_size": 24, "num_key_value_heads": 1, "initializer_range": 0.2}
 COLOURS = ["red", "green", "blue", "pink"]
 
 
@@ -59,6 +63,25 @@ def tiny_generator(space, feature_size=0, seed=0, std=0.8):
     settings = GeneratorSettings(embedding=6, hidden=7, noise=3, init_std=std)
     with initialising(Key(seed)):
         return LSTMPolicy(settings, space, feature_size)
+
+
+def write_hub_model(folder, architecture):
+    """A tiny random model in the hub's layout, whose end token is its tokenizer's last."""
+    import transformers
+    from tokenizers import Tokenizer
+
+    definition = Subwords.train(sentences(50), VocabularySettings(size=290)).definition
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=Tokenizer.from_str(definition)
+    )
+    tokenizer.add_special_tokens({"eos_token": "</s>", "bos_token": "<s>"})
+    ids = {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}
+    network = getattr(transformers, architecture)
+    config = network.config_class(vocab_size=len(tokenizer) + 3, **ids, **HUB_SIZES)
+    with initialising(Key(0)):
+        network(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
 
 
 def random_batch(count, space, feature_size=0, seed=0):

@@ -4,7 +4,7 @@ from scipy.stats import chisquare
 
 from rankgan.core.randomness import Key
 from rankgan.data.sequences import Space
-from rankgan.data.vocabulary import UNKNOWN
+from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
 from rankgan.decoding import sampling
 from rankgan.decoding.beam import beam_search
 from rankgan.decoding.captions import Decoding, decode, rerank
@@ -114,7 +114,10 @@ def test_reranking_takes_each_images_best_candidate():
 @pytest.mark.parametrize("noise", [True, False])
 def test_greedy_captions_vary_only_with_noise(noise):
     space = Space(30, 6, True)
-    model, features = Model(None, tiny_generator(space, 3, std=2)), torch.ones(40, 3)
+    model, features = (
+        Model(Vocabulary((), VocabularySettings()), tiny_generator(space, 3, std=2)),
+        torch.ones(40, 3),
+    )
     model.generator.image.weight.data[:, 3:] *= 100
     tokens = decode(model, features, Decoding(noise=noise), Key(0))
     assert (len(tokens.unique(dim=0)) > 1) == noise

@@ -74,11 +74,11 @@ def test_truncated_and_newer_files_get_a_message(tmp_path, name, load):
         with pytest.raises(UserError, match=name):
             load(tmp_path / name)
     (tmp_path / name).write_bytes(
-        whole.replace(b'"version": 1', b'"version": 2').replace(
-            b'"version\\": 1', b'"version\\": 2'
+        whole.replace(b'"version": 1', b'"version": 3').replace(
+            b'"version\\": 1', b'"version\\": 3'
         )
     )
-    with pytest.raises(UserError, match="version 2 is newer"):
+    with pytest.raises(UserError, match="version 3 is newer"):
         load(tmp_path / name)
 
 

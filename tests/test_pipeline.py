@@ -8,7 +8,7 @@ import pytest
 
 from rankgan.core.sources import LAYERS, code_digest, stage_files
 from rankgan.project.pipeline import PLOT_TEMPLATE
-from rankgan.rewards.registry import method_files, method_sources
+from rankgan.rewards.registry import load_method, method_files
 from tests.helpers import (
     ROOT,
     cli,
@@ -43,9 +43,9 @@ def graph():
 )
 def test_a_stages_digest_covers_its_imports(graph, stage, method):
     roots = {f"stages.{stage}", *([f"rankgan.rewards.{method}"] if method else [])}
-    covered = {*stage_files(stage), *(method_sources(method) if method else ())}
+    covered = {*stage_files(stage), *(load_method(method).sources if method else ())}
     modules = roots.union(*map(graph.find_upstream_modules, roots))
-    for module in modules - {"rankgan", "rankgan.api", "rankgan.commands.common"}:
+    for module in modules - {"rankgan", "rankgan.commands.common"}:
         assert ROOT / f"{module.replace('.', '/')}.py" in covered
 
 

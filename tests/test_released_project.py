@@ -18,8 +18,9 @@ def old(tmp_path):
 
 
 def scores(project):
-    summary = json.loads((project / "reports/metrics/mine.json").read_text())
-    return {key: value for key, value in leaves(summary).items() if value is not None}
+    """Those that the release had."""
+    summary = leaves(json.loads((project / "reports/metrics/mine.json").read_text()))
+    return {k: v for k, v in summary.items() if v is not None and "bits_per_byte" not in k}
 
 
 def test_its_stored_runs_are_read(old):

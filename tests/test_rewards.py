@@ -27,7 +27,7 @@ ROWS = torch.arange(4)
 
 def build(corpus, name, **changes):
     method = load_method(name)
-    settings = method.MethodSettings(**tiny_params()["experiments"]["t"]["methods"][name] | changes)
+    settings = method.settings(**tiny_params()["experiments"]["t"]["methods"][name] | changes)
     with initialising(Key(0)):
         reward = method.build(settings, corpus)
     return reward.eval() if isinstance(reward, nn.Module) else reward

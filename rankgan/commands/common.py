@@ -17,6 +17,7 @@ Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The seed of this 
 Device = Annotated[
     str | None, typer.Option(help="auto, cpu, cuda, cuda:N or mps. Overrides runtime.device.")
 ]
+ModelFile = Annotated[Path, typer.Argument(help="A model file, or a run's folder.")]
 AutoDevice = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 
 

@@ -1,23 +1,30 @@
 """The `sample` command."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from rankgan.commands.common import AutoDevice, Seed
+from rankgan.commands.common import AutoDevice, ModelFile, Seed
 
 
 def sample(
-    model: Annotated[Path, typer.Argument(help="A model file, or a run's folder.")],
+    model: ModelFile,
     n: Annotated[int, typer.Option("-n", help="How many sentences.")] = 10,
+    prompt: Annotated[str, typer.Option(help="Every sentence begins with this.")] = "",
     seed: Seed = 0,
     temperature: Annotated[float, typer.Option(help="Below 1 is safer and less varied.")] = 1.0,
+    top_k: Annotated[int | None, typer.Option(help="Draw from the K likeliest tokens.")] = None,
+    top_p: Annotated[
+        float | None, typer.Option(help="Draw from the fewest tokens that hold this probability.")
+    ] = None,
     unknown: Annotated[bool, typer.Option(help="Allow the unknown token, as in training.")] = True,
+    novel: Annotated[bool, typer.Option("--novel", help="Print no training sentence.")] = False,
+    candidates: Annotated[int, typer.Option(help="Keep the adversary's best of these.")] = 1,
     device: AutoDevice = "auto",
 ) -> None:
     """Print sentences from a text model, one a line."""
-    from rankgan import api
+    import rankgan
 
-    lines = api.sample(model, n, seed=seed, temperature=temperature, unknown=unknown, device=device)
-    typer.echo("\n".join(lines))
+    options: dict[str, Any] = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
+    options |= {"prompt": prompt, "unknown": unknown, "novel": novel, "candidates": candidates}
+    typer.echo("\n".join(rankgan.sample(model, n, seed=seed, device=device, **options)))

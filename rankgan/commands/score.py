@@ -23,9 +23,9 @@ def score(
     device: AutoDevice = "auto",
 ) -> None:
     """Score any system's sentences: BLEU, Self-BLEU and oracle NLL."""
-    from rankgan import api
+    import rankgan
 
-    scores = api.score(
+    scores = rankgan.score(
         samples,
         references,
         oracle=oracle,

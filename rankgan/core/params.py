@@ -40,11 +40,12 @@ def check_name(
 
 
 class Params:
-    def __init__(self, path: Path = PARAMS_FILE) -> None:
-        if not path.exists():
+    def __init__(self, path: Path = PARAMS_FILE, values: dict[str, Any] | None = None) -> None:
+        """With `values`, no file is read, and `path` only names them in messages."""
+        if values is None and not path.exists():
             raise UserError(f"{path}: no such file; run this in a project (see `rankgan init`)")
         self.path = path
-        self.values = _load_yaml(path, read_text(path, MAX_PARAMS_MB))
+        self.values = values or _load_yaml(path, read_text(path, MAX_PARAMS_MB))
         self._require_known("", self.values, ("demo", "experiments", *SECTIONS))
         self._warned: set[str] = set()
 

@@ -14,7 +14,8 @@ PACKAGE = Path(__file__).resolve().parents[1]
 STAGES = PACKAGE / "stages" if (PACKAGE / "stages").is_dir() else PACKAGE.parent / "stages"
 
 _READING = ("data", "preparation", "vision/pictures.py")
-_RUNNING = ("data", "models", "decoding", "metrics", "rewards/registry.py", "project/inputs.py")
+_METHODS = ("rewards/registry.py", "rewards/own.py")
+_RUNNING = ("data", "models", "decoding", "metrics", *_METHODS, "project/inputs.py")
 _TRAINING = (*_RUNNING, "training", "rewards/base.py")
 # Besides `core` and the stage's own file. A test checks these against the imports.
 LAYERS = {

@@ -34,6 +34,7 @@ class Split:
     names: list[str]  # of the images
     store: FeatureStore | None
     store_rows: Rows
+    size: Rows | None = None  # its bytes, and the bits to spell what its ids leave out
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -48,7 +49,7 @@ class Split:
             yield from (line.split() for line in lines)
 
     def features(self, items: Rows | None = None) -> Tensor:
-        """(len(items), F), from disk; by default those of every image."""
+        """(len(items), (1 + cells) * F), pooled first; by default those of every image."""
         if self.store is None:
             raise ValueError("text has no image features")
         rows = self.store_rows if items is None else self.store_rows[items]
@@ -81,6 +82,7 @@ class Corpus:
         self.space = space_of(self.vocabulary)
         self.store = FeatureStore(features) if features else None
         self.feature_size: int = self.store.width if self.store else 0
+        self.cells: int = self.store.cells if self.store else 0  # of each picture's grid
         arrays = load_file(folder / "tokens.safetensors")
         images = read_json(folder / "images.json")["names"] if self.store else {}
 
@@ -94,6 +96,7 @@ class Corpus:
                 names=names,
                 store=self.store,
                 store_rows=self.store.rows(names) if self.store else np.zeros(0, np.int64),
+                size=arrays.get(f"{name}.size"),
             )
 
         self.train, self.validation, self.test = map(split, ("train", "validation", "test"))

@@ -1,6 +1,7 @@
-"""Pooled image features in HDF5, read and written a few rows at a time."""
+"""Image features in HDF5, read and written a few rows at a time."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -12,12 +13,12 @@ from numpy.typing import NDArray
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import check_format, require_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _BLOCK = 1024  # rows
 
 
 class FeatureFile:
-    """Any HDF5 file with the data sets `names` (N,) and `features` (N, F)."""
+    """Any HDF5 file with `names` (N,) and `features` (N, F), and perhaps `grid` (N, cells, F)."""
 
     def __init__(self, path: Path) -> None:
         require_file(path)
@@ -27,12 +28,16 @@ class FeatureFile:
             self.names: list[str] = self._file["names"].asstr("utf-8")[:].tolist()
             self._features = self._file["features"]
             rows, self.width = self._features.shape
-        except (OSError, KeyError, TypeError, ValueError, AttributeError) as error:
+            self._grid = self._file.get("grid")
+            self.cells: int = 0 if self._grid is None else self._grid.shape[1]
+        except (OSError, KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
             raise UserError(
                 f"{path}: not a whole HDF5 file with `names` (N) and `features` (N x F): {error}"
             ) from None
         if rows != len(self.names):
             raise UserError(f"{path}: {len(self.names)} names, but {rows} rows of features")
+        if self.cells and self._grid.shape != (rows, math.isqrt(self.cells) ** 2, self.width):
+            raise UserError(f"{path}: `grid` must be {rows} x a square number x {self.width}")
         self._rows = {name: row for row, name in enumerate(self.names)}
         if len(self._rows) < rows:
             twice = [name for row, name in enumerate(self.names) if self._rows[name] != row]
@@ -54,10 +59,11 @@ class FeatureFile:
         return np.array([self._rows[name] for name in names], dtype=np.int64)
 
     def read(self, rows: NDArray[np.int64]) -> NDArray[np.float32]:
-        """(len(rows), F). HDF5 wants its rows sorted and distinct."""
+        """(len(rows), (1 + cells) * F), pooled first. HDF5 wants its rows sorted and distinct."""
         distinct, inverse = np.unique(rows, return_inverse=True)
-        features: NDArray[np.float32] = self._features[distinct].astype(np.float32)[inverse]
-        return features
+        parts = [self._features[distinct], *([self._grid[distinct]] if self.cells else [])]
+        features = np.concatenate([part.reshape(len(distinct), -1) for part in parts], 1)
+        return features.astype(np.float32)[inverse]
 
     def blocks(self, names: Sequence[str]) -> Iterator[NDArray[np.float32]]:
         rows = self.rows(names)
@@ -72,7 +78,12 @@ class FeatureStore(FeatureFile):
         super().__init__(path)
         header = self.header()
         check_format(path, header, "features", FORMAT_VERSION)
-        self.extractor: dict[str, Any] = header["extractor"]
+        self.extractor: dict[str, Any] = upgraded(header["extractor"])
+
+
+def upgraded(extractor: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had no grids."""
+    return extractor | {"grid": extractor.get("grid", 0)}
 
 
 def write_features(
@@ -89,14 +100,19 @@ def write_features(
     with path.open("w+b") as raw, h5py.File(raw, "w") as file:
         file.attrs["rankgan"] = json.dumps(header)
         file.create_dataset("names", data=list(names), dtype=h5py.string_dtype())
-        features = file.create_dataset("features", (len(names), extractor["width"]), "float16")
+        width, cells = extractor["width"], upgraded(extractor)["grid"] ** 2
+        features = file.create_dataset("features", (len(names), width), "float16")
+        grid = cells and file.create_dataset("grid", (len(names), cells, width), "float16")
         done = 0
         for block in blocks:
             bad = ~(np.abs(block) <= np.finfo(np.float16).max).all(1) | ~block.any(1)
             if bad.any():
                 culprits = some([names[done + row] for row in np.flatnonzero(bad).tolist()])
                 raise UserError(f"the features of {culprits} are NaN, all zero or beyond float16")
-            features[done : done + len(block)] = block.astype(np.float16)
+            rows, parts = slice(done, done + len(block)), block.reshape(len(block), -1, width)
+            features[rows] = parts[:, 0].astype(np.float16)
+            if cells:
+                grid[rows] = parts[:, 1:].astype(np.float16)
             done += len(block)
         if done != len(names):
             raise ValueError(f"{done} rows of features for {len(names)} names")

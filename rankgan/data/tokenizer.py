@@ -5,7 +5,7 @@ from typing import Literal
 
 import regex
 
-Tokenizer = Literal["words", "whitespace", "characters", "letters", "alphanumeric"]
+Tokenizer = Literal["words", "whitespace", "characters", "letters", "alphanumeric", "subwords"]
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _LETTER = rf"[\w--[{_UNSPACED}]]"
@@ -20,12 +20,18 @@ _PATTERNS = {
     "letters": regex.compile(r"[a-zA-Z]+"),  # CAL, appendix: no non-alphabet characters
     "alphanumeric": regex.compile(r"[a-zA-Z0-9]+"),
 }
+_PATTERNS["subwords"] = _PATTERNS["words"]  # the words that BLEU counts
 # Invisible, and left inside files by editors, by `cat` and by copying from web pages.
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u00ad\x1a"))
 
 
+def tidy(sentence: str) -> str:
+    """One line with single spaces, composed accents and nothing invisible."""
+    return unicodedata.normalize("NFC", " ".join(sentence.translate(_INVISIBLE).split()))
+
+
 def tokenize(sentence: str, tokenizer: Tokenizer, lowercase: bool) -> list[str]:
-    text = " ".join(sentence.translate(_INVISIBLE).split())
-    text = unicodedata.normalize("NFC", text.lower() if lowercase else text)
-    words: list[str] = _PATTERNS[tokenizer].findall(text)
+    words: list[str] = _PATTERNS[tokenizer].findall(
+        tidy(sentence.lower() if lowercase else sentence)
+    )
     return words

@@ -19,18 +19,24 @@ from rankgan.data.tokenizer import Tokenizer, tokenize
 BOUNDARY = 0  # the first input, the end token and the padding
 UNKNOWN = 1
 MAX_LENGTH = 512
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class VocabularySettings(Settings):
     tokenizer: Tokenizer = Field(
-        "words", description="or whitespace, characters, letters (a-z only), alphanumeric"
+        "words", description="or subwords, whitespace, characters, letters, alphanumeric"
     )
-    lowercase: bool = True
+    lowercase: bool = Field(True, description="subwords keep their case, and only scores fold it")
     min_count: PositiveInt = Field(2, description="rarer words become the unknown token")
     min_length: PositiveInt = 1
     max_length: int = Field(20, ge=1, le=MAX_LENGTH, description="rollouts cost its square")
     too_long: Literal["cut", "drop"] = Field("cut", description="or drop")
+    size: PositiveInt | None = Field(
+        None, description="the most words; for subwords, null is 8,000"
+    )
+    # Both are copied from `pretrain`: the hub model or the model file whose tokens to take.
+    source: str | None = Field(None, repr=False)
+    start_from: str | None = Field(None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -42,16 +48,24 @@ class Vocabulary:
     has_end: bool = True
 
     @classmethod
-    def build(cls, sentences: Iterable[Sequence[str]], settings: VocabularySettings) -> Self:
-        """The words seen at least `min_count` times, commonest first."""
+    def build(
+        cls,
+        sentences: Iterable[Sequence[str]],
+        settings: VocabularySettings,
+        known: Sequence[str] = (),
+    ) -> Self:
+        """The `known` words, then those seen at least `min_count` times, commonest first."""
         counts = Counter(word for sentence in sentences for word in sentence)
-        kept = [word for word, count in counts.items() if count >= settings.min_count]
+        common = [word for word, count in counts.items() if count >= settings.min_count]
+        common.sort(key=lambda word: (-counts[word], word))
+        kept = [*dict.fromkeys([*known, *common])]
+        kept = kept[: max(len(known), settings.size or len(kept))]
         if not kept:
             raise UserError(
                 f"no word occurs {settings.min_count} times in the training text; "
                 "lower vocabulary.min_count or add text"
             )
-        return cls(tuple(sorted(kept, key=lambda word: (-counts[word], word))), settings)
+        return cls(tuple(kept), settings)
 
     @classmethod
     def of_numbers(cls, size: int, length: int) -> Self:
@@ -78,36 +92,84 @@ class Vocabulary:
     def tokenize(self, sentence: str) -> list[str]:
         return tokenize(sentence, self.settings.tokenizer, self.settings.lowercase)
 
-    def encode(self, sentences: Sequence[Sequence[str]]) -> NDArray[np.int32]:
-        """(N, max_length) ids; longer sentences are cut."""
-        length = self.settings.max_length
-        tokens = np.full((len(sentences), length), BOUNDARY, dtype=np.int32)
-        for row, words in zip(tokens, sentences, strict=True):
-            row[: len(words)] = [self.ids.get(word, UNKNOWN) for word in words[:length]]
-        return tokens
+    @property
+    def unknown(self) -> list[int]:
+        """The ids that spell nothing."""
+        return [UNKNOWN] if self.has_end else []
+
+    def unknown_words(self, text: str) -> list[str]:
+        return [word for word in dict.fromkeys(self.tokenize(text)) if word not in self.ids]
+
+    def spell(self, text: str) -> list[int]:
+        """A text's ids, however many."""
+        return [self.ids.get(word, UNKNOWN) for word in self.tokenize(text)]
+
+    def encode(
+        self, sentences: Sequence[Sequence[str]], texts: Sequence[str] = ()
+    ) -> NDArray[np.int32]:
+        """(N, max_length) ids; longer sentences are cut. `texts` are the same, as written."""
+        return self._padded(
+            [[self.ids.get(word, UNKNOWN) for word in words] for words in sentences]
+        )
+
+    def encode_texts(self, texts: Sequence[str]) -> NDArray[np.int32]:
+        return self._padded([self.spell(text) for text in texts])
 
     def decode(self, tokens: Iterable[list[int]]) -> list[list[str]]:
-        sentences = []
-        for row in tokens:
-            end = row.index(BOUNDARY) if self.has_end and BOUNDARY in row else len(row)
-            sentences.append([self.spellings[token] for token in row[:end]])
-        return sentences
+        """Each row's words, as scores count them."""
+        return [[self.spellings[token] for token in self._until_end(row)] for row in tokens]
+
+    def texts(self, tokens: Iterable[list[int]]) -> list[str]:
+        """Each row as people read it."""
+        return [" ".join(words) for words in self.decode(tokens)]
+
+    def left_out(self, words: Sequence[str], text: str) -> list[str]:
+        """What a sentence's ids do not spell: its unknown words, and all that is cut off."""
+        length = self.settings.max_length
+        return [*(word for word in words[:length] if word not in self.ids), *words[length:]]
+
+    def summary(self, sentences: Sequence[Sequence[str]], texts: Sequence[str]) -> list[str]:
+        known = sum(word in self.ids for sentence in sentences for word in sentence)
+        share = known / sum(map(len, sentences))
+        return [
+            f"vocabulary: {len(self.words):,} words, which cover {share:.1%} of the training text"
+        ]
+
+    def _padded(self, rows: Sequence[list[int]]) -> NDArray[np.int32]:
+        length = self.settings.max_length
+        tokens = np.full((len(rows), length), BOUNDARY, dtype=np.int32)
+        for padded, row in zip(tokens, rows, strict=True):
+            padded[: len(row)] = row[:length]
+        return tokens
+
+    def _until_end(self, row: list[int]) -> list[int]:
+        return row[: row.index(BOUNDARY)] if self.has_end and BOUNDARY in row else row
+
+    def extends(self, other: "Vocabulary") -> bool:
+        """Whether every id of `other` means the same here."""
+        ours, theirs = self.to_dict(), other.to_dict()
+        same = all(ours.get(key) == theirs.get(key) for key in ("has_end", "subwords"))
+        return same and self.words[: len(other.words)] == other.words
 
     def to_dict(self) -> dict[str, Any]:
         settings = self.settings.model_dump()
         return {"settings": settings, "has_end": self.has_end, "words": list(self.words)}
 
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> Self:
+    @staticmethod
+    def from_dict(stored: dict[str, Any]) -> "Vocabulary":
+        from rankgan.data.subwords import Subwords  # it builds on this module
+
         settings = VocabularySettings.parse("vocabulary", stored["settings"])
-        return cls(tuple(stored["words"]), settings, stored["has_end"])
+        if "subwords" in stored:
+            return Subwords((), settings, **stored["subwords"])
+        return Vocabulary(tuple(stored["words"]), settings, stored["has_end"])
 
     def save(self, path: Path, provenance: dict[str, Any]) -> None:
         header = {"format": "vocabulary", "version": FORMAT_VERSION, "provenance": provenance}
         write_json(path, header | self.to_dict())
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: Path) -> "Vocabulary":
         stored = read_json(path)
         check_format(path, stored, "vocabulary", FORMAT_VERSION)
         return cls.from_dict(stored)

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
-from rankgan.data.vocabulary import UNKNOWN
 from rankgan.decoding.beam import beam_search
 from rankgan.decoding.sampling import sample
 from rankgan.models.joint_encoder import JointEncoder
@@ -35,20 +34,18 @@ class Decoding(Settings):
 @torch.no_grad()
 def decode(model: Model, features: Tensor, how: Decoding, key: Key) -> Tensor:
     """(N, F) -> (N, T). Captions never hold the unknown token."""
-    generator = model.require_generator()
+    generator, banned = model.require_generator(), model.vocabulary.unknown
     width = how.beam if how.strategy == "beam" else 1
     captions = []
     for index, images in enumerate(
-        features.split(max(1, _ROWS_AT_ONCE // how.candidates // width))
+        features.split(max(1, generator.rows_at_once(_ROWS_AT_ONCE) // how.candidates // width))
     ):
         rows = images.repeat_interleave(how.candidates, 0)
         noise = generator.draw_noise(len(rows), key / index / "noise") if how.noise else None
         if how.strategy == "sample":
-            tokens = sample(
-                generator, len(rows), key / index, rows, noise, how.temperature, [UNKNOWN]
-            )
+            tokens = sample(generator, len(rows), key / index, rows, noise, how.temperature, banned)
         else:
-            tokens = beam_search(generator, len(rows), width, rows, noise, [UNKNOWN])
+            tokens = beam_search(generator, len(rows), width, rows, noise, banned)
         if how.candidates > 1:
             tokens = rerank(model.require_encoder(), images, tokens.unflatten(0, (len(images), -1)))
         captions.append(tokens)
@@ -58,7 +55,7 @@ def decode(model: Model, features: Tensor, how: Decoding, key: Key) -> Tensor:
 def write_out(model: Model, features: Tensor, how: Decoding, key: Key) -> list[str]:
     """The captions of `decode`, as text."""
     tokens = decode(model, features, how, key)
-    return [" ".join(words) for words in model.vocabulary.decode(tokens.tolist())]
+    return model.vocabulary.texts(tokens.tolist())
 
 
 def rerank(encoder: JointEncoder, features: Tensor, candidates: Tensor) -> Tensor:

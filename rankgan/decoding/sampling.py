@@ -32,9 +32,14 @@ class Sampler:
 
     @torch.no_grad()
     def __init__(
-        self, generator: Policy, temperature: float = 1.0, banned: Sequence[int] = ()
+        self,
+        generator: Policy,
+        temperature: float = 1.0,
+        banned: Sequence[int] = (),
+        top_k: int | None = None,
+        top_p: float | None = None,
     ) -> None:
-        self.generator = generator
+        self.generator, self.top_k, self.top_p = generator, top_k, top_p
         size = generator.space.size
         self.group = 8 * max(1, round(size**0.5 / 8))
         weight = with_bias(generator.output) * (LOG2_E / temperature)
@@ -49,12 +54,23 @@ class Sampler:
         words, hidden = [], with_ones(hidden)
         for rows, numbers in zip(hidden.split(self.rows), uniforms.split(self.rows), strict=True):
             mass = rows @ self.weight.T
-            mass = mass.sub_(mass.amax(1, keepdim=True)).exp2_().unflatten(1, (-1, self.group))
+            mass = self._truncated(mass.sub_(mass.amax(1, keepdim=True)).exp2_())
+            mass = mass.unflatten(1, (-1, self.group))
             group = _invert(mass.sum(2), numbers[:, :1])  # (n, 1)
             inside = mass.gather(1, group[:, :, None].expand(-1, 1, self.group))[:, 0]
             words.append(group * self.group + _invert(inside, numbers[:, 1:]))
         # Only NaN weights reach the clamp; the training loop reports those.
         return torch.cat(words)[:, 0].clamp_(max=self.generator.space.size - 1)
+
+    def _truncated(self, mass: Tensor) -> Tensor:
+        """The `top_k` likeliest words, and of those the fewest that hold `top_p` of their mass."""
+        if self.top_k is None and self.top_p is None:
+            return mass
+        kept, words = mass.topk(min(self.top_k or mass.shape[1], mass.shape[1]))
+        if self.top_p is not None:
+            total = kept.cumsum(1)
+            kept = kept * (total - kept < self.top_p * total[:, -1:])
+        return torch.zeros_like(mass).scatter_(1, words, kept)
 
     @torch.no_grad()
     def continue_from(
@@ -85,14 +101,25 @@ class Sampler:
         return space.clean(tokens)
 
     @torch.no_grad()
-    def sentences(self, uniforms: Tensor, features: Tensor | None, noise: Tensor | None) -> Tensor:
-        """(N, T, 2) -> (N, T): a whole sentence for each row."""
-        parts, size = [], self.generator.rows_at_once(_SENTENCES_AT_ONCE)
+    def sentences(
+        self,
+        uniforms: Tensor,
+        features: Tensor | None,
+        noise: Tensor | None,
+        prompt: Sequence[int] = (),
+    ) -> Tensor:
+        """(N, T, 2) -> (N, T): a whole sentence for each row, which begins with `prompt`."""
+        generator, parts = self.generator, []
+        size, given = generator.rows_at_once(_SENTENCES_AT_ONCE), len(prompt)
+        first = torch.tensor(prompt, device=generator.device) if prompt else None
         for start in range(0, len(uniforms), size):
             rows = slice(start, start + size)
             count, length, _ = uniforms[rows].shape
-            state = self.generator.begin(count, take(features, rows), take(noise, rows))
-            parts.append(self.continue_from(state, uniforms[rows], [count] * length))
+            state = generator.begin(count, take(features, rows), take(noise, rows))
+            for token in () if first is None else first:
+                state = generator.advance(token.expand(count), state)
+            rest = self.continue_from(state, uniforms[rows, given:], [count] * (length - given))
+            parts.append(rest if first is None else torch.cat([first.expand(count, -1), rest], 1))
         return torch.cat(parts)
 
 

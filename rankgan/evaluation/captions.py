@@ -19,7 +19,7 @@ from rankgan.metrics import embedding
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.java import ScoringSettings
-from rankgan.metrics.likelihood import heldout_nll
+from rankgan.metrics.likelihood import bits_per_byte, heldout_nll
 from rankgan.metrics.text import empty_share, variety
 from rankgan.metrics.word_use import naming_accuracy, word_use
 from rankgan.models.joint_encoder import JointEncoder
@@ -61,7 +61,7 @@ class CaptionEvaluation(Settings):
 
 
 def embed_captions(encoder: JointEncoder, corpus: Corpus, captions: list[str]) -> Tensor:
-    tokens = corpus.vocabulary.encode([corpus.vocabulary.tokenize(text) for text in captions])
+    tokens = corpus.vocabulary.encode_texts(captions)
     return embedding.embed(encoder, torch.from_numpy(tokens).long().to(corpus.test.device))
 
 
@@ -87,7 +87,9 @@ class CaptionEvaluator:
             "items_by_decoding": {name: results[name, "test"][2] for name, _ in results},
             "clusters": embedding.diversity_by_cluster(
                 embed_captions(self.judge, self.corpus, captions),
-                embedding.cluster(self.features["test"], self.settings.clusters),
+                embedding.cluster(
+                    self.features["test"][:, : self.corpus.feature_size], self.settings.clusters
+                ),
             ),
             "word_use": word_use([self.corpus.vocabulary.tokenize(text) for text in captions]),
         }
@@ -95,7 +97,9 @@ class CaptionEvaluator:
             generator = model.require_generator()
             collapse = collapse_check(generator, self.corpus)
             for name, split in self.corpus.held_out.items():
-                metrics[name] |= {"heldout_nll": heldout_nll(generator, split), **collapse}
+                nll = heldout_nll(generator, split)
+                metrics[name] |= {"heldout_nll": nll, **collapse}
+                metrics[name]["bits_per_byte"] = bits_per_byte(generator, split, nll)
             record["decodings"] = [
                 {"decoding": name, "split": split, **values}
                 for (name, split), (_, values, _) in results.items()

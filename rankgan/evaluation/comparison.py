@@ -45,7 +45,7 @@ def paper_protocol(
     A figure is None when the run that supplies its encoder is not listed.
     """
     features = corpus.test.features()
-    labels = embedding.cluster(features, clusters)
+    labels = embedding.cluster(features[:, : corpus.feature_size], clusters)
     results = {}
     for method, texts in captions.items():
         metrics: dict[str, float | None] = {"diversity_paper": None}

@@ -15,7 +15,7 @@ from rankgan.data.corpus import Corpus
 from rankgan.decoding.sampling import sample
 from rankgan.metrics import text
 from rankgan.metrics.collapse import collapse_check
-from rankgan.metrics.likelihood import heldout_nll, oracle_nll
+from rankgan.metrics.likelihood import bits_per_byte, heldout_nll, oracle_nll
 from rankgan.models.model_file import Model
 from rankgan.models.oracle import oracle_of
 from rankgan.models.policy import Policy
@@ -45,30 +45,29 @@ class TextEvaluator:
         sweep: list[dict[str, Any]] = []
         if model is None:
             # Held-out sentences, scored as samples are. Against themselves they would score 1.
-            words = self.corpus.vocabulary.decode(self.corpus.validation.tokens.tolist())
             tokens = torch.from_numpy(self.corpus.validation.tokens).long().to(self.device)
-            metrics = self._measure(tokens, words, {})
+            metrics = self._measure(tokens, {})
             metrics["validation"] |= {k: None for k in metrics["test"] if k.startswith("bleu")}
         else:
-            words, metrics, sweep = self._generated(model.require_generator(), key)
-        write_text(folder / SAMPLES_FILE, "".join(" ".join(sample) + "\n" for sample in words))
-        return {"metrics": metrics, "signatures": self._signatures(len(words)), "sweep": sweep}
+            tokens, metrics, sweep = self._generated(model.require_generator(), key)
+        texts = self.corpus.vocabulary.texts(tokens.tolist())
+        write_text(folder / SAMPLES_FILE, "".join(f"{line}\n" for line in texts))
+        return {"metrics": metrics, "signatures": self._signatures(len(texts)), "sweep": sweep}
 
     def _generated(
         self, generator: Policy, key: Key
-    ) -> tuple[list[list[str]], BySplit, list[dict[str, Any]]]:
+    ) -> tuple[Tensor, BySplit, list[dict[str, Any]]]:
         settings, held_out = self.settings, self.corpus.held_out
         likelihoods = {
             heat: {name: heldout_nll(generator, split, heat) for name, split in held_out.items()}
             for heat in {1.0, *settings.temperatures}
         }
 
-        def at(temperature: float, count: int, key: Key) -> tuple[list[list[str]], BySplit]:
+        def at(temperature: float, count: int, key: Key) -> tuple[Tensor, BySplit]:
             tokens = sample(generator, count, key, temperature=temperature)
-            words = self.corpus.vocabulary.decode(tokens.tolist())
-            return words, self._measure(tokens, words, likelihoods[temperature])
+            return tokens, self._measure(tokens, likelihoods[temperature])
 
-        words, metrics = at(1.0, settings.samples, key)
+        tokens, metrics = at(1.0, settings.samples, key)
         # Other samples, or a score that needs no references would be the same in both splits.
         _, others = at(1.0, settings.samples, key / "validation")
         metrics["validation"] = others["validation"]
@@ -78,9 +77,16 @@ class TextEvaluator:
             for temperature in settings.temperatures
             for split, values in at(temperature, settings.sweep_samples, key)[1].items()
         ]
-        return words, {split: values | collapse for split, values in metrics.items()}, sweep
+        for name, split in held_out.items():
+            metrics[name] |= collapse
+            if not self.oracle:
+                metrics[name]["bits_per_byte"] = bits_per_byte(
+                    generator, split, likelihoods[1.0][name]
+                )
+        return tokens, metrics, sweep
 
-    def _measure(self, tokens: Tensor, words: list[list[str]], nll: dict[str, float]) -> BySplit:
+    def _measure(self, tokens: Tensor, nll: dict[str, float]) -> BySplit:
+        words = self.corpus.vocabulary.decode(tokens.tolist())
         copies = sum(row.tobytes() in self.training for row in tokens.int().cpu().numpy())
         shared = {
             "oracle_nll": oracle_nll(self.oracle, tokens) if self.oracle else None,
@@ -109,4 +115,5 @@ class TextEvaluator:
             "copied": f"equals-a-training-sentence|as:ids|samples:{samples}",
             "oracle_nll": f"nats-a-token|samples:{samples}",
             "heldout_nll": f"nats-a-token|end:counted|sentences:{len(self.corpus.test)}",
+            "bits_per_byte": "utf-8|end:counted|unknown-and-cut:spelled-by-byte-frequency",
         }

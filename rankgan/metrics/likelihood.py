@@ -1,5 +1,6 @@
 """Negative log-likelihood, in nats a token. The end token counts as one."""
 
+import math
 from collections.abc import Iterable
 
 import torch
@@ -25,6 +26,14 @@ def nll(model: Policy, batches: Iterable[Batch], temperature: float = 1.0) -> fl
 def heldout_nll(generator: Policy, split: Split, temperature: float = 1.0) -> float:
     """Real sentences under the generator, with zero noise. Lost diversity raises it."""
     return nll(generator, split.batches(generator.rows_at_once(_BATCH)), temperature)
+
+
+def bits_per_byte(generator: Policy, split: Split, nats_a_token: float) -> float | None:
+    """A held-out NLL in a unit that does not depend on the tokens. None for an oracle's data."""
+    if split.size is None:
+        return None
+    tokens = int(generator.space.actions(torch.from_numpy(split.tokens)).sum())
+    return float((nats_a_token * tokens / math.log(2) + split.size[1]) / split.size[0])
 
 
 def oracle_nll(oracle: Policy, tokens: Tensor) -> float:

@@ -25,8 +25,14 @@ class ImageInput(nn.Module):
         self.register_buffer("mean", torch.zeros(feature_size))
 
     def forward(self, features: Tensor) -> Tensor:
-        """(N, F) -> (N, F)."""
-        return _LENGTH * (F.normalize(features) - self.mean)
+        """(N, (1 + cells) * F) -> (N, F): the pooled features alone."""
+        return _LENGTH * (F.normalize(features[:, : len(self.mean)]) - self.mean)
+
+    def with_grid(self, features: Tensor) -> Tensor:
+        """(N, (1 + cells) * F) -> (N, 1 + cells, F)."""
+        return _LENGTH * (
+            F.normalize(features.unflatten(1, (-1, len(self.mean))), dim=2) - self.mean
+        )
 
 
 def centre(network: nn.Module, corpus: Corpus) -> None:
@@ -34,4 +40,6 @@ def centre(network: nn.Module, corpus: Corpus) -> None:
     for module in network.modules():
         if isinstance(module, ImageInput):
             images = np.arange(0, corpus.train.items, 1 + corpus.train.items // _MEAN_OF)
-            module.mean.copy_(F.normalize(corpus.train.features(images)).mean(0))
+            module.mean.copy_(
+                F.normalize(corpus.train.features(images)[:, : len(module.mean)]).mean(0)
+            )

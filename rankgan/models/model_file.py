@@ -6,20 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
-from torch import nn
+from torch import Tensor, nn
 
 from rankgan.core.errors import UserError
-from rankgan.core.files import check_format, require_file
-from rankgan.core.layout import MODEL_FILE
 from rankgan.data.corpus import Corpus, space_of
+from rankgan.data.feature_store import upgraded
+from rankgan.data.model_header import FORMAT_VERSION, opened
 from rankgan.data.vocabulary import Vocabulary
+from rankgan.models.generators import blank_generator
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
-from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.policy import GeneratorSettings, Policy
-
-FORMAT_VERSION = 1
+from rankgan.models.text_ranker import TextRanker
 
 
 @dataclass
@@ -29,6 +27,8 @@ class Model:
     encoder: JointEncoder | None = None  # a caption discriminator, for re-ranking
     extractor: dict[str, Any] | None = None  # how to make this model's image features
     provenance: dict[str, Any] = field(default_factory=dict)
+    ranker: TextRanker | None = None  # a text adversary
+    seen: Tensor | None = None  # hashes of the training sentences
 
     def require_generator(self) -> Policy:
         if self.generator is None:
@@ -40,6 +40,14 @@ class Model:
             raise UserError("this model has no discriminator to rank captions with")
         return self.encoder
 
+    def require_ranker(self) -> TextRanker:
+        if self.ranker is None:
+            raise UserError(
+                "this model holds no text adversary; use one that rankgan or seqgan trained, "
+                "with this version or a later one"
+            )
+        return self.ranker
+
     def require_fits(self, corpus: Corpus) -> None:
         """Refuse data that was prepared differently from what this model was trained on."""
         if self.vocabulary != corpus.vocabulary:
@@ -47,7 +55,13 @@ class Model:
                 f"the model has a vocabulary of {len(self.vocabulary)} that differs from the "
                 f"{len(corpus.vocabulary)} in {corpus.folder}; train it again"
             )
-        if corpus.store and self.extractor != corpus.store.extractor:
+        self.require_features(corpus)
+
+    def require_features(self, corpus: Corpus) -> None:
+        ours, theirs = self.extractor or {}, corpus.store.extractor if corpus.store else {}
+        if None in (ours.get("weights_sha256"), theirs.get("weights_sha256")):  # precomputed
+            ours, theirs = (each | {"weights_sha256": None} for each in (ours, theirs))
+        if corpus.store and ours != theirs:
             raise UserError(
                 f"the model was trained on features from {self.extractor}, but "
                 f"{corpus.store.path} holds features from {corpus.store.extractor}"
@@ -58,47 +72,68 @@ class Model:
             "format": "model",
             "version": FORMAT_VERSION,
             "generator": self.generator and self.generator.settings.model_dump(),
+            "architecture": self.generator and self.generator.architecture(),
+            "ranker": self.ranker and self.ranker.describe(),
             "encoder": self.encoder and self.encoder.settings.model_dump(),
             "similarity": self.encoder and self.encoder.measure,
             "extractor": self.extractor,
             "provenance": self.provenance,
             "vocabulary": self.vocabulary.to_dict(),
         }
-        tensors = {name: t.cpu().clone() for name, t in self._networks().state_dict().items()}
+        tensors = {name: t.detach().cpu().contiguous() for name, t in self._tensors().items()}
+        tensors = {name: t.clone() for name, t in tensors.items()}  # cuDNN's weights share memory
+        tensors |= {} if self.seen is None else {"seen": self.seen}
         # One metadata key: safetensors writes several in no fixed order.
         path.write_bytes(save(tensors, {"rankgan": json.dumps(header)}))
 
+    def _tensors(self) -> dict[str, Tensor]:
+        """A tied weight is there once, under its first name."""
+        first = {id(t): name for name, t in reversed(self._state().items())}
+        return {name: t for name, t in self._state().items() if first[id(t)] == name}
+
+    def _state(self) -> dict[str, Tensor]:
+        return self._networks().state_dict(keep_vars=True)
+
     def _networks(self) -> nn.Module:
-        networks = {"generator": self.generator, "encoder": self.encoder}
+        networks = {"generator": self.generator, "encoder": self.encoder, "ranker": self.ranker}
         return nn.ModuleDict({name: n for name, n in networks.items() if n is not None})
 
 
 def load_model(path: Path, device: torch.device) -> Model:
-    """Open a model file, or the one in a run's folder."""
-    path = path / MODEL_FILE if path.is_dir() else path
-    require_file(path)
-    try:
-        with safe_open(path, "pt") as file, torch.device("cpu"), torch.random.fork_rng(devices=[]):
-            header = json.loads((file.metadata() or {}).get("rankgan", "null"))
-            check_format(path, header, "model", FORMAT_VERSION)
-            model = _build(header)
-            model._networks().load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
-    except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
-        cause = " ".join(str(error).split())[:200]
-        raise UserError(f"{path}: truncated, damaged or not a rankgan model ({cause})") from None
+    with (
+        opened(path, "pt") as (file, header),
+        torch.device("cpu"),
+        torch.random.fork_rng(devices=[]),
+    ):
+        model = _build(header)
+        stored = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        model.seen = stored.pop("seen", None)
+        if model.ranker:
+            for name, buffer in model.ranker.named_buffers("ranker"):
+                buffer.resize_(stored.get(name, buffer).shape)
+        tied = model._state().keys() - model._tensors().keys()
+        missing, unexpected = model._networks().load_state_dict(stored, strict=False)
+        if wrong := [*(set(missing) - tied), *unexpected]:
+            raise KeyError(min(wrong))
     model._networks().to(device)
-    if model.encoder:
-        model.encoder.eval()
+    for network in filter(None, (model.encoder, model.ranker)):
+        network.eval()
     return model
 
 
 def _build(header: dict[str, Any]) -> Model:
+    """Version 1 lacks `architecture` and `ranker`."""
     vocabulary = Vocabulary.from_dict(header["vocabulary"])
-    model = Model(vocabulary, extractor=header["extractor"], provenance=header["provenance"])
-    space, width = space_of(vocabulary), model.extractor["width"] if model.extractor else 0
+    extractor = header["extractor"] and upgraded(header["extractor"])
+    model = Model(vocabulary, extractor=extractor, provenance=header["provenance"])
+    space = space_of(vocabulary)
+    width, cells = (extractor["width"], extractor["grid"] ** 2) if extractor else (0, 0)
     if header["generator"]:
-        model.generator = LSTMPolicy(GeneratorSettings(**header["generator"]), space, width)
+        settings = GeneratorSettings(**header["generator"])
+        model.generator = blank_generator(settings, space, width, cells, header.get("architecture"))
     if header["encoder"]:
-        settings = JointEncoderSettings(**header["encoder"])
-        model.encoder = JointEncoder(settings, space, width, header["similarity"])
+        joint = JointEncoderSettings(**header["encoder"])
+        model.encoder = JointEncoder(joint, space, width, header["similarity"])
+    if header.get("ranker"):
+        model.ranker = TextRanker.blank(header["ranker"], vocabulary)
     return model

@@ -38,13 +38,14 @@ class NgramBag(nn.Module):
     ) -> None:
         super().__init__()
         self.order, self.space, self.min_count = settings.order, space, min_count
+        self.settings, self.size = settings, settings.embedding
         self.embedding = nn.Embedding(self.order * _BANDS, settings.embedding)
         multipliers = (Key(0) / "ngram_bag").rng().integers(2**62, size=space.max_length)
         self.register_buffer("multipliers", torch.from_numpy(multipliers), persistent=False)
         ngrams, counts = self._codes(training)[space.actions(training)].unique(return_counts=True)
         tables = {"sentences": self._hashes(training).unique(), "ngrams": ngrams, "counts": counts}
         for name, table in (tables | {"edges": 2 ** torch.arange(_BANDS - 1)}).items():
-            self.register_buffer(name, table, persistent=False)
+            self.register_buffer(name, table)
 
     def _hashes(self, tokens: Tensor) -> Tensor:
         """(N, T) -> (N,), modulo 2^64."""

@@ -1,16 +1,16 @@
 """What sampling, beam search, rollouts and the training loops know of a generator."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, Self
 
 import torch
 import torch.nn.functional as F
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 
 from rankgan.core.devices import cpu_path
 from rankgan.core.randomness import Key
-from rankgan.core.settings import Settings
+from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.softmax import log_probability
@@ -21,10 +21,23 @@ NOISE_SCALE = 0.1  # keeps 100 numbers from U(-1, 1) from drowning the image
 
 
 class GeneratorSettings(Settings):
-    embedding: PositiveInt = 32
+    network: str = Field("lstm", description="or transformer, or a hub language model")
+    embedding: PositiveInt = Field(32, description="the LSTM's; the transformer's is `hidden`")
     hidden: PositiveInt = 32
+    layers: PositiveInt = Field(2, description="the transformer's")
+    heads: PositiveInt = Field(4, description="the transformer's")
     noise: NonNegativeInt = Field(100, description="the noise vector's size; captions only")
-    init_std: PositiveFloat = 0.1
+    init_std: PositiveFloat = Field(0.1, description="the LSTM's")
+
+    @property
+    def from_hub(self) -> bool:
+        return self.network not in OWN_NETWORKS
+
+    @model_validator(mode="after")
+    def _heads_divide_the_width(self) -> Self:
+        if self.network == "transformer" and self.hidden % self.heads:
+            raise ValueError(f"hidden ({self.hidden}) must be a multiple of heads ({self.heads})")
+        return self
 
 
 class Policy(nn.Module, ABC):

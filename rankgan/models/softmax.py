@@ -30,6 +30,8 @@ def with_ones(hidden: Tensor) -> Tensor:
 
 def with_bias(layer: nn.Linear) -> Tensor:
     """(V, H + 1). Inside the product, the bias costs no pass of its own over the logits."""
+    if layer.bias is None:
+        return F.pad(layer.weight, (0, 1))
     return torch.cat([layer.weight, layer.bias[:, None]], 1)
 
 

@@ -4,7 +4,7 @@ from typing import cast
 
 import torch
 import torch.nn.functional as F
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from rankgan.core.devices import cpu_path
@@ -27,6 +27,8 @@ class TextCNNSettings(Settings):
         AUTHORS_FILTERS, min_length=1, repr=False
     )
     dropout: Dropout = 0.25
+    pretrained: str | None = None  # a hub text encoder, in place of all the above
+    pretrained_lr: PositiveFloat = Field(5e-5, repr=False)  # `adversary_lr` would wreck it
 
 
 class TextCNN(nn.Module):
@@ -34,7 +36,7 @@ class TextCNN(nn.Module):
 
     def __init__(self, settings: TextCNNSettings, space: Space) -> None:
         super().__init__()
-        self.space = space
+        self.settings, self.space = settings, space
         self.length = max(space.max_length, *(width for width, _ in settings.filters))
         self.size = sum(count for _, count in settings.filters)
         self.embedding = nn.Embedding(space.size, settings.embedding)

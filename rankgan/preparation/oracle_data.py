@@ -15,5 +15,6 @@ def draw_splits(oracle: Model, settings: OracleSettings) -> Prepared:
         tokens = sample(
             oracle.require_generator(), getattr(settings, name), Key(settings.seed) / name
         )
-        splits[name] = [Item([words]) for words in oracle.vocabulary.decode(tokens.tolist())]
+        sentences = oracle.vocabulary.decode(tokens.tolist())
+        splits[name] = [Item([words], texts=[" ".join(words)]) for words in sentences]
     return Prepared(oracle.vocabulary, splits, [])

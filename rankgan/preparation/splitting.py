@@ -12,8 +12,9 @@ from rankgan.data.feature_store import FeatureFile
 from rankgan.data.splits import DataSettings, divide
 from rankgan.data.tokenizer import tokenize
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
-from rankgan.preparation.caption_files import image_name, read_captions
+from rankgan.preparation.caption_files import Record, image_name, read_captions
 from rankgan.preparation.text_files import read_play, read_sentences
+from rankgan.preparation.vocabularies import extended, inherited
 from rankgan.vision.pictures import find_pictures
 
 
@@ -23,7 +24,7 @@ class Item:
 
     sentences: list[list[str]] = field(default_factory=list)
     image: str | None = None
-    captions: list[str] = field(default_factory=list)  # as written, for the PTB tokenizer
+    texts: list[str] = field(default_factory=list)  # the same, as written
     coco_id: int | None = None
     split: str | None = None
 
@@ -37,6 +38,9 @@ class Prepared:
     def sentences(self, split: str) -> list[list[str]]:
         return [sentence for item in self.splits[split] for sentence in item.sentences]
 
+    def texts(self, split: str) -> list[str]:
+        return [text for item in self.splits[split] for text in item.texts]
+
     def summary(self) -> list[str]:
         lines = []
         for name, items in self.splits.items():
@@ -44,12 +48,10 @@ class Prepared:
             lines.append(f"{name}: {len(self.sentences(name)):,} sentences{images}")
         train = self.sentences("train")
         lengths = sorted(map(len, train))
-        known = sum(word in self.vocabulary.ids for sentence in train for word in sentence)
         return [
             *lines,
             f"lengths: {lengths[0]} to {lengths[-1]} tokens, median {lengths[len(lengths) // 2]}",
-            f"vocabulary: {len(self.vocabulary.words):,} words, which cover "
-            f"{known / sum(lengths):.1%} of the training text",
+            *self.vocabulary.summary(train, self.texts("train")),
             *self.notes,
         ]
 
@@ -85,14 +87,24 @@ def prepare_text(raw: Path, data: DataSettings, settings: VocabularySettings) ->
     if not files:
         raise UserError("data.text: name the text file, relative to data/raw/EXPERIMENT")
     read = read_play if data.format == "play" else read_sentences
-    sieve = _Sieve(settings)
+    return prepare_lines(
+        {split: read(raw / file) for split, file in files.items()}, raw, data, settings
+    )
+
+
+def prepare_lines(
+    lines: dict[str | None, list[str]], raw: Path, data: DataSettings, settings: VocabularySettings
+) -> Prepared:
+    """`lines` are by split, and under None where that is not given."""
+    base = inherited(settings, raw)
+    sieve = _Sieve(base.settings)
     items = [
-        Item([words], split=split)
-        for split, file in files.items()
-        for words in map(sieve, tracked("sentences", read(raw / file)))
-        if words
+        Item([words], texts=[line], split=split)
+        for split, own in lines.items()
+        for line in tracked("sentences", own)
+        if (words := sieve(line))
     ]
-    prepared = _finish(items, data, settings, "sentences", sieve.notes())
+    prepared = _finish(items, data, base, "sentences", sieve.notes())
     training = set(map(tuple, prepared.sentences("train")))
     for split in ("validation", "test"):
         if shared := sum(tuple(words) in training for words in prepared.sentences(split)):
@@ -107,28 +119,30 @@ def prepare_captions(raw: Path, data: DataSettings, settings: VocabularySettings
         raise UserError("data.captions: name the caption file, relative to data/raw/EXPERIMENT")
     source = raw / (data.precomputed or data.images)
     available = FeatureFile(source).names if data.precomputed else find_pictures(source)
-    return match_captions([raw / file for file in data.captions], available, raw, data, settings)
+    records = [record for file in data.captions for record in read_captions(raw / file)]
+    return match_captions(records, available, raw, data, settings)
 
 
 def match_captions(
-    files: list[Path],
+    records: list[Record],
     available: list[str],
     raw: Path,
     data: DataSettings,
     settings: VocabularySettings,
 ) -> Prepared:
-    """Pair the captions in `files` with the `available` images."""
-    finder, sieve = _Finder(available), _Sieve(settings)
+    """Pair the captions with the `available` images."""
+    base = inherited(settings, raw)
+    finder, sieve = _Finder(available), _Sieve(base.settings)
     items: dict[str, Item] = {}
     absent: dict[str, None] = {}
-    for record in tracked("captions", [r for file in files for r in read_captions(file)]):
+    for record in tracked("captions", records):
         image = finder.find(record.image)
         if image is None:
             absent[record.image] = None
         elif words := sieve(record.caption):
             item = items.setdefault(image, Item(image=image, coco_id=record.coco_id))
             item.sentences.append(words)
-            item.captions.append(record.caption)
+            item.texts.append(record.caption)
             _assign(item, record.split)
     if absent and not items:
         raise UserError(
@@ -150,7 +164,7 @@ def match_captions(
     }
     notes = [f"images left out, {why}: {len(n):,} ({some(n)})" for why, n in left_out.items() if n]
     kept = [items[name] for name in sorted(items.keys() - unlisted, key=image_name)]
-    return _finish(kept, data, settings, "images", sieve.notes() + notes)
+    return _finish(kept, data, base, "images", sieve.notes() + notes)
 
 
 def _assign(item: Item, split: str | None) -> None:
@@ -188,7 +202,7 @@ class _Finder:
 
 
 def _finish(
-    items: list[Item], data: DataSettings, settings: VocabularySettings, unit: str, notes: list[str]
+    items: list[Item], data: DataSettings, base: Vocabulary, unit: str, notes: list[str]
 ) -> Prepared:
     for split, file in data.splits.items():
         if not any(item.split == split for item in items):
@@ -200,5 +214,5 @@ def _finish(
     splits = {name: [items[i] for i in chosen] for name, chosen in positions.items()}
     if spare := len(items) - sum(map(len, splits.values())):
         notes = [*notes, f"{unit} left out by data.max_train: {spare:,}"]
-    train = (sentence for item in splits["train"] for sentence in item.sentences)
-    return Prepared(Vocabulary.build(train, settings), splits, notes)
+    read = Prepared(base, splits, notes)
+    return Prepared(extended(base, read.sentences("train"), read.texts("train")), splits, notes)

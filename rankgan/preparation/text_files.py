@@ -1,6 +1,8 @@
 """Files of one sentence a line, and the spoken lines of a play."""
 
+import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from rankgan.core.errors import UserError
@@ -28,6 +30,11 @@ def read_lines(path: Path) -> list[str]:
     if not text:
         raise UserError(f"{path}: the file is empty")
     return split_lines(path, text)
+
+
+def lines_of(source: str | os.PathLike[str] | Iterable[str]) -> list[str]:
+    """A file's lines, or the lines given."""
+    return read_lines(Path(source)) if isinstance(source, str | os.PathLike) else list(source)
 
 
 def read_sentences(path: Path) -> list[str]:

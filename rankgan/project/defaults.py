@@ -13,7 +13,6 @@ from rankgan.core.params import PARAMS_FILE, Kind
 from rankgan.core.settings import Settings
 from rankgan.project.sections import CLASSES, UNUSED
 from rankgan.rewards.registry import load_method, method_files
-from rankgan.training.methods import loop_defaults
 
 MARK = "# ---- The defaults. `make params` writes them from the settings classes. ----\n"
 _COMMENT_COLUMN = 28
@@ -24,18 +23,25 @@ _NOTES = {
 }
 
 
-def shared_sections(
-    kind: Kind | None = None, changes: dict[str, Any] | None = None, without: tuple[str, ...] = ()
-) -> str:
-    """As YAML: every section that `kind` reads, with `changes`, and `without` some dotted keys."""
+def shared_values(
+    kind: Kind | None, changes: dict[str, Any], notes: dict[str, str] | None = None
+) -> dict[str, Any]:
+    """Every section that `kind` reads, with `changes`. Each key's comment goes into `notes`."""
     values: dict[str, Any] = {}
-    notes = dict(_NOTES)
+    notes = {} if notes is None else notes
     for section, model in CLASSES.items():
         values[section] = _fields(model(), section, notes)
         if section == "adversarial":
             values["methods"] = dict(_methods(kind, notes))
-    left_out = (*without, *((*UNUSED[kind], "demo") if kind else ()))
-    sections = _pruned(merge(values, changes or {}), left_out).items()
+    return _pruned(merge(values, changes), (*UNUSED[kind], "demo") if kind else ())
+
+
+def shared_sections(
+    kind: Kind | None = None, changes: dict[str, Any] | None = None, without: tuple[str, ...] = ()
+) -> str:
+    """The same as YAML, `without` some dotted keys."""
+    notes = dict(_NOTES)
+    sections = _pruned(shared_values(kind, changes or {}, notes), without).items()
     return "\n".join("".join(_lines(name, block, notes)) for name, block in sections)
 
 
@@ -51,9 +57,9 @@ def inline(value: Any) -> str:
 def _methods(kind: Kind | None, notes: dict[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:
     for name in method_files():
         method = load_method(name)
-        block = _fields(method.MethodSettings(), f"methods.{name}", notes)
-        block |= {"adversarial": loop} if (loop := loop_defaults(method)) else {}
-        if block and kind in (None, *method.KINDS):
+        block = _fields(method.settings(), f"methods.{name}", notes)
+        block |= {"adversarial": method.loop} if method.loop else {}
+        if block and kind in (None, *method.kinds):
             yield name, block
 
 

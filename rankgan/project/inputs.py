@@ -9,7 +9,7 @@ from rankgan.data.corpus import Corpus
 from rankgan.metrics.java import ScoringSettings, require_java
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.model_file import Model, load_model
-from rankgan.rewards.registry import require_method
+from rankgan.rewards.registry import Methods
 
 
 def open_corpus(job: Job, device: torch.device) -> Corpus:
@@ -23,7 +23,7 @@ def open_corpus(job: Job, device: torch.device) -> Corpus:
 def check_run(job: Job, method: str, seed: int) -> None:
     """Refuse a name that no run could have. A model that is there needs no block in params."""
     if not job.paths.model(method, seed).exists():
-        require_method(method, (*baselines(job.kind), *job.params.variants(job.experiment)))
+        Methods(job.params, job.experiment).require(method, baselines(job.kind))
 
 
 def open_model(job: Job, corpus: Corpus, method: str, seed: int) -> Model:

@@ -12,6 +12,7 @@ from rankgan.core.params import Params
 from rankgan.core.receipts import Receipt, contents, keep, listing, receipts_of, still_valid
 from rankgan.core.runs import HUMAN, PRETRAINED, RunSettings, baselines
 from rankgan.evaluation.settings import evaluation_settings
+from rankgan.preparation.vocabularies import vocabulary_settings
 from rankgan.project.sections import CLASSES
 from rankgan.training.methods import method_run
 from rankgan.vision.pictures import EXTENSIONS
@@ -20,7 +21,7 @@ UNRECORDED = "no record here of how it was made"
 # Under DVC each stage checks that it read exactly these.
 _SECTIONS = {
     "oracle": ("oracle", "runtime"),
-    "vocabulary": ("data", "vocabulary"),
+    "vocabulary": ("data",),
     "features": ("features", "runtime"),
     "pretrain": ("pretrain", "runtime"),
     "adversarial": ("runtime",),
@@ -78,6 +79,8 @@ def steps(params: Params, experiment: str, runs: RunSettings) -> list[Step]:
             method_run(job, method)
         for section in _SECTIONS[stage]:
             job.settings(CLASSES[section], section)
+        if stage == "vocabulary":
+            vocabulary_settings(job)
         if stage in ("evaluate", "compare"):
             evaluation_settings(job)
         if stage in ("compare", "report"):

@@ -3,26 +3,31 @@
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
+from operator import getitem
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
+from rankgan.core import hub
 from rankgan.core.console import say, tracked
 from rankgan.core.errors import UserError
 from rankgan.core.files import LITTER, write_text
 from rankgan.core.layout import RESERVED, Layout
 from rankgan.core.params import PARAMS_FILE, Kind, check_name
 from rankgan.core.runs import RunSettings
+from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.splits import DataSettings
-from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
-from rankgan.preparation.splitting import Prepared, match_captions, prepare_text
+from rankgan.data.vocabulary import VocabularySettings
+from rankgan.preparation.caption_files import read_captions
+from rankgan.preparation.splitting import Prepared, match_captions, prepare_lines
+from rankgan.preparation.text_files import read_sentences
+from rankgan.preparation.vocabularies import origin
+from rankgan.project.choices import Choices
 from rankgan.project.defaults import inline, shared_sections
 from rankgan.project.pipeline import write_pipeline
-from rankgan.project.sizing import choose_sizes, laptop_settings
+from rankgan.project.sizing import Reader, sized_settings
 from rankgan.rewards.registry import load_method, method_files
-from rankgan.vision.backbone import FeatureSettings
 from rankgan.vision.pictures import find_pictures, open_picture
 
 _METHODS = {
@@ -47,7 +52,7 @@ experiments:
     data: {files}
 """
 _IGNORED = (
-    *("/.rankgan/", "/.venv/", "/runs/", "/dvc_plots/", "*.partial"),
+    *("/.rankgan/", "/.venv/", "/runs/", "/dvc_plots/", "__pycache__/", "*.partial"),
     # With a plain *, DVC would take data/raw itself as ignored and miss its .dvc files.
     *("/data/prepared/", "/data/features/", "/data/raw/?*", "!/data/raw/*.dvc"),
 )
@@ -59,26 +64,27 @@ def create_project(
     text: Path | None,
     images: Path | None,
     captions: Path | None,
-    backbone: str,
+    choices: Choices,
 ) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} exists and is not an empty folder; init never overwrites")
     check_name(name, taken=RESERVED)
     if not shutil.which("git"):
         raise UserError("git is not installed, and DVC needs it")
-    FeatureSettings.parse("options", {"backbone": backbone})
     copies: dict[str, Path] = {}
     if text:
-        copies["text.txt"] = text
-        _, sized = _survey(partial(prepare_text, text.parent), DataSettings(text=text.name))
+        read = partial(prepare_lines, {None: read_sentences(text)}, Path())
+        _, sized = _survey(read, "text", choices)
+        copies = {"text.txt": text} | _take_in(choices, sized)
         params = _own_params("text", name, {"text": "text.txt"}, sized)
     elif images and captions:
         stored = "captions" + (".json" if captions.suffix.lower() == ".json" else ".txt")
-        read = partial(match_captions, [captions], _readable(images), Path())
-        prepared, sized = _survey(read, DataSettings())
+        choices.sections("captions")  # a mistake in them need not wait for the pictures
+        read = partial(match_captions, read_captions(captions), _readable(images), Path())
+        prepared, sized = _survey(read, "captions", choices)
         used = [item.image for items in prepared.splits.values() for item in items]
         copies = {stored: captions} | {f"images/{image}": images / str(image) for image in used}
-        sized["features"] = {"backbone": backbone}
+        copies |= _take_in(choices, sized)
         params = _own_params("captions", name, {"captions": [stored], "images": "images"}, sized)
     else:
         params = Path(__file__).with_name(PARAMS_FILE.name).read_text(encoding="utf-8")
@@ -115,25 +121,36 @@ def _readable(folder: Path) -> list[str]:
     return names
 
 
-def _survey(
-    read: Callable[[DataSettings, VocabularySettings], Prepared], data: DataSettings
-) -> tuple[Prepared, dict[str, Any]]:
-    """Read the data once to size the settings, and again as the pipeline will with them."""
-    sizes = choose_sizes(read(data, VocabularySettings(min_count=1, max_length=MAX_LENGTH)))
-    held_out = {"validation": sizes.held_out, "test": sizes.held_out}
-    prepared = read(data.model_copy(update=held_out), sizes.vocabulary)
+def _survey(read: Reader, kind: Kind, choices: Choices) -> tuple[Prepared, dict[str, Any]]:
+    """Size the settings, and read the data as the pipeline will with them."""
+    sized = sized_settings(read, kind, choices)
+    vocabulary = VocabularySettings(**sized["vocabulary"], **origin(sized["pretrain"]))
+    prepared = read(DataSettings(**sized["data"]), vocabulary)
     say("\n".join(prepared.summary()))
-    return prepared, laptop_settings(prepared, sizes, captions=not data.text)
+    return prepared, sized
+
+
+def _take_in(choices: Choices, sized: dict[str, Any]) -> dict[str, Path]:
+    """The local models' files, which `sized` then names by their places in the project."""
+    copies: dict[str, Path] = {}
+    for key, (name, source) in choices.local().items():
+        *blocks, last = key.split(".")
+        reduce(getitem, blocks, sized)[last] = name
+        inside = {f"{name}/{file.name}": file for file in hub.model_files(source)}
+        copies |= inside if source.is_dir() else {name: source}
+    return copies
 
 
 def _own_params(kind: Kind, name: str, files: dict[str, Any], sized: dict[str, Any]) -> str:
     """Each setting stands once, at the top level, where `-S adversarial.rounds=5` reaches it."""
+    slow = sized["pretrain"]["generator"]["network"] not in OWN_NETWORKS
+    methods = _METHODS | ({"text": ("rankgan",)} if slow else {})
     runs = {
-        each: RunSettings(experiments=(name,) if each == kind else (), methods=_METHODS[each])
+        each: RunSettings(experiments=(name,) if each == kind else (), methods=methods[each])
         for each in (kind, *get_args(Kind))
     }
     lists = {each: listed.model_dump(mode="json") for each, listed in runs.items()}
-    others = [method for method in method_files() if kind in load_method(method).KINDS]
+    others = [method for method in method_files() if kind in load_method(method).kinds]
     return _PARAMS.format(
         kind=kind,
         lists="".join(f"    {key}: {inline(value)}\n" for key, value in lists.pop(kind).items()),

@@ -22,7 +22,7 @@ from rankgan.core.files import alone, atomic, read_json, write_json
 from rankgan.core.layout import PIPELINE_FILE, WORK
 from rankgan.core.params import PARAMS_FILE, Kind, Params
 from rankgan.core.runs import RunSettings, baselines, listed_runs, own_runs
-from rankgan.rewards.registry import require_method
+from rankgan.rewards.registry import Methods
 
 LOCK_FILE = Path("dvc.lock")
 RUN_LOCK = WORK / "run.lock"
@@ -35,10 +35,10 @@ def choose_runs(
     """The experiment's own lists, or those given. The baselines always run."""
     chosen = own_runs(params, experiment).model_dump()
     if methods:
-        variants, always = params.variants(experiment), baselines(params.kind(experiment))
-        names = [require_method(name, (*always, *variants)) for name in dict.fromkeys(methods)]
-        chosen["methods"] = [name for name in names if name not in (*always, *variants)]
-        chosen["variants"] = [name for name in names if name in variants]
+        known, always = Methods(params, experiment), baselines(params.kind(experiment))
+        names = [known.require(name, always) for name in dict.fromkeys(methods)]
+        chosen["methods"] = [name for name in names if name not in (*always, *known.variants)]
+        chosen["variants"] = [name for name in names if name in known.variants]
     return RunSettings.parse(
         "options", chosen | {"seeds": [*dict.fromkeys(seeds or chosen["seeds"])]}
     )

@@ -1,19 +1,18 @@
 """What a method provides to the training loop (docs/adding-a-method.md)."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
 
+from rankgan.core.errors import UserError
+from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.decoding.rollouts import Scorer
 from rankgan.models.joint_encoder import JointEncoder
-
-if TYPE_CHECKING:
-    from rankgan.models.ngram_bag import NgramBag
-    from rankgan.models.text_cnn import TextCNN
+from rankgan.models.text_ranker import TextNetwork, TextRanker
 
 
 class Reward(ABC):
@@ -33,13 +32,38 @@ class Reward(ABC):
         """Raise UserError if the loop's settings would make this method meaningless."""
 
 
+class SentenceReward(Reward):
+    """A reward that needs only the sentences, as text."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+
+    @abstractmethod
+    def score(self, sentences: list[str]) -> Sequence[float]:
+        """A number for each; higher is better."""
+
+    def bind(self, real: Batch) -> Scorer:
+        def scores(tokens: Tensor) -> Tensor:
+            sentences = self.corpus.vocabulary.texts(tokens.tolist())
+            values = [float(value) for value in self.score(sentences)]
+            if len(values) != len(sentences):
+                raise UserError(f"`score` gave {len(values)} numbers for {len(tokens)} sentences")
+            for value, sentence in zip(values, sentences, strict=True):
+                if not math.isfinite(value):
+                    raise UserError(f"`score` gave {value} for {sentence!r}")
+            return torch.tensor(values, dtype=torch.float32, device=tokens.device)
+
+        return lambda candidates, _: each(scores, candidates)
+
+
 class Adversary(nn.Module, Reward):
     """A reward that learns."""
 
-    network: "TextCNN | NgramBag | JointEncoder"
+    network: TextNetwork | JointEncoder
 
     def floats_per_candidate(self) -> int:
-        return self.network.floats_per_sentence()
+        measured = hasattr(getattr(self, "network", None), "floats_per_sentence")
+        return self.network.floats_per_sentence() if measured else super().floats_per_candidate()
 
     @abstractmethod
     def forward(self, real: Batch, fake: Batch) -> Tensor:
@@ -51,6 +75,10 @@ class Adversary(nn.Module, Reward):
 
     def reranker(self) -> JointEncoder | None:
         """What the model file keeps for best-of-N decoding."""
+        return None
+
+    def ranker(self, real: Batch) -> TextRanker | None:
+        """What the model file keeps for ranking text, with `real` as its human sentences."""
         return None
 
 

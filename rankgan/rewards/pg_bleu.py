@@ -12,7 +12,7 @@ from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.decoding.rollouts import Scorer
 from rankgan.metrics.bleu import MAX_ORDER, Bleu
-from rankgan.metrics.ngrams import Sentences
+from rankgan.metrics.numbering import Numbering
 from rankgan.rewards.base import Reward, each
 
 KINDS = ("oracle", "text")
@@ -26,16 +26,14 @@ class MethodSettings(Settings):
 
 class PGBleu(Reward):
     def __init__(self, settings: MethodSettings, corpus: Corpus) -> None:
-        self.space = corpus.space
+        self.numbering = Numbering(corpus.vocabulary)
         count = len(corpus.train)
         chosen = (Key(0) / "pg_bleu").rng().permutation(count) < settings.reference_share * count
-        # References keep their rare words, so the unknown token earns nothing.
         words = compress(corpus.train.sentences(), chosen)
-        self.bleu = Bleu(Sentences.from_words(words, dict(corpus.vocabulary.ids)), settings.order)
+        self.bleu = Bleu(self.numbering.references(words), settings.order)
 
     def _score(self, tokens: Tensor) -> Tensor:
-        ids = tokens.cpu()
-        scores = self.bleu(Sentences.from_tokens(ids.numpy(), self.space.words(ids).numpy()))
+        scores = self.bleu(self.numbering(tokens))
         return torch.from_numpy(scores[:, -1]).float().to(tokens.device)
 
     def bind(self, real: Batch) -> Scorer:

@@ -1,7 +1,6 @@
 """RankGAN as published: Eq. 2 to 7 of Lin et al. (2017)."""
 
 import math
-from typing import TYPE_CHECKING
 
 import torch
 import torch.nn.functional as F
@@ -15,11 +14,9 @@ from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.decoding.rollouts import Scorer
 from rankgan.models.joint_encoder import cosines
-from rankgan.models.text_cnn import TextCNN, TextCNNSettings
+from rankgan.models.text_cnn import TextCNNSettings
+from rankgan.models.text_ranker import TextNetwork, TextRanker, text_network
 from rankgan.rewards.base import Adversary, each, log_odds
-
-if TYPE_CHECKING:
-    from rankgan.models.ngram_bag import NgramBag
 
 KINDS = ("oracle", "text")
 
@@ -44,10 +41,10 @@ class RankGAN(Adversary):
     A batch is a random draw, so these are random sets, and no sentence is its own reference.
     """
 
-    def __init__(self, settings: RankSettings, network: "TextCNN | NgramBag") -> None:
+    def __init__(self, settings: RankSettings, network: TextNetwork) -> None:
         super().__init__()
         self.settings = settings
-        self.network = network
+        self.network: TextNetwork = network
 
     def check(self, batch_size: int, baseline: str) -> None:
         if batch_size <= self.settings.references + self.settings.comparisons:
@@ -71,6 +68,13 @@ class RankGAN(Adversary):
         fake_rank = self._log_rank(machine[:, None], references, humans)
         return fake_rank.mean() - real_rank.mean()
 
+    def ranker(self, real: Batch) -> TextRanker:
+        """Eq. 4 with every row as a reference, and the rows after it as its comparison set."""
+        human, gamma = self.network(real.tokens), self.settings.gamma
+        rivals = cosines(human[:, None], _following(human, 1, self.settings.comparisons))[:, 0]
+        bias = -(gamma * rivals).logsumexp(1)
+        return TextRanker(self.network, gamma * F.normalize(human), bias, cosine=True)
+
     def _sets(self, human: Tensor) -> tuple[Tensor, Tensor]:
         """(B, D) -> U (B, R, D) and C+ (B, C, D)."""
         references, comparisons = self.settings.references, self.settings.comparisons
@@ -89,4 +93,4 @@ def _following(features: Tensor, skip: int, count: int) -> Tensor:
 
 
 def build(settings: MethodSettings, corpus: Corpus) -> RankGAN:
-    return RankGAN(settings, TextCNN(settings.network, corpus.space))
+    return RankGAN(settings, text_network(settings.network, corpus.vocabulary))

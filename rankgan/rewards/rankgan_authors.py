@@ -1,6 +1,7 @@
 """RankGAN in the form of its authors' code, with each reward paired with its own token."""
 
 import torch
+import torch.nn.functional as F
 from pydantic import PositiveInt
 from torch import Tensor
 
@@ -8,10 +9,12 @@ from rankgan.core.errors import UserError
 from rankgan.core.parallel import spread
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
-from rankgan.data.sequences import Batch, Space
+from rankgan.data.sequences import Batch
+from rankgan.data.vocabulary import Vocabulary
 from rankgan.decoding.rollouts import Scorer
 from rankgan.models.joint_encoder import cosines
-from rankgan.models.text_cnn import TextCNN, TextCNNSettings
+from rankgan.models.text_cnn import TextCNNSettings
+from rankgan.models.text_ranker import TextNetwork, TextRanker, text_network
 from rankgan.rewards.base import Adversary, each
 
 KINDS = ("oracle", "text")
@@ -26,10 +29,10 @@ class MethodSettings(Settings):
 class AuthorsRankGAN(Adversary):
     """A sentence's relevance is its summed cosine with the first real rows of the batch."""
 
-    def __init__(self, settings: MethodSettings, space: Space) -> None:
+    def __init__(self, settings: MethodSettings, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.references = settings.references
-        self.network: TextCNN = TextCNN(settings.network, space)
+        self.network: TextNetwork = text_network(settings.network, vocabulary)
 
     def check(self, batch_size: int, baseline: str) -> None:
         if batch_size <= self.references:
@@ -43,6 +46,12 @@ class AuthorsRankGAN(Adversary):
         """A rollout is ranked among the other sentences' rollouts, and never against a human."""
         return scores.softmax(0)
 
+    def ranker(self, real: Batch) -> TextRanker:
+        """The softmax between a sentence and a human one of mean relevance."""
+        human = F.normalize(self.network(real.tokens))
+        weight = human[: self.references].sum(0, keepdim=True)
+        return TextRanker(self.network, weight, -(human @ weight.T).mean(0), cosine=True)
+
     def forward(self, real: Batch, fake: Batch) -> Tensor:
         """Minus Eq. 7 with one softmax over the batch, whose normaliser cancels."""
         features = spread(self.network, torch.cat([real.tokens, fake.tokens]))
@@ -51,4 +60,4 @@ class AuthorsRankGAN(Adversary):
 
 
 def build(settings: MethodSettings, corpus: Corpus) -> AuthorsRankGAN:
-    return AuthorsRankGAN(settings, corpus.space)
+    return AuthorsRankGAN(settings, corpus.vocabulary)

@@ -1,59 +1,101 @@
-"""Finding a method by its name. It is a file in this folder that defines `build`."""
+"""Finding a method by its name. It is a file that defines `build`, here or in the project."""
 
 import inspect
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 from rankgan.core.errors import UserError, suggest
-from rankgan.core.params import Kind, check_name
+from rankgan.core.params import Kind, Params, check_name
 from rankgan.core.runs import baselines
 from rankgan.core.settings import Settings
+from rankgan.rewards.own import files_used, import_file
 
 if TYPE_CHECKING:
     from rankgan.data.corpus import Corpus
     from rankgan.rewards.base import Reward
 
 
-class Method(Protocol):
-    """A method's module. It may also have `LOOP` and `FOLLOWS` (docs/adding-a-method.md)."""
+@dataclass(frozen=True)
+class Method:
+    """What a method's module defines (docs/adding-a-method.md)."""
 
-    KINDS: tuple[Kind, ...]
-    MethodSettings: type[Settings]
     build: Callable[[Any, "Corpus"], "Reward"]
+    settings: type[Settings] = Settings
+    kinds: tuple[Kind, ...] = get_args(Kind)
+    loop: dict[str, Any] = field(default_factory=dict)
+    follows: dict[Kind, tuple[str, str]] = field(default_factory=dict)
+    sources: frozenset[Path] = frozenset()
+
+    @classmethod
+    def of(cls, module: ModuleType, sources: Iterable[Path] = ()) -> Self:
+        names = {"MethodSettings": "settings", "KINDS": "kinds", "LOOP": "loop"}
+        names |= {"FOLLOWS": "follows", "build": "build"}
+        given = {ours: vars(module)[name] for name, ours in names.items() if name in vars(module)}
+        files = {Path(inspect.getfile(used)) for used in _built_on(module, ())}
+        return cls(**given, sources=frozenset(files.union(sources)))
+
+
+def _built_on(module: ModuleType, seen: Collection[ModuleType]) -> set[ModuleType]:
+    """The modules of this folder that it uses, and itself if it is one."""
+    used = {inspect.getmodule(value) for value in vars(module).values()} | {module}
+    near = {m for m in used if m and m.__package__ == __package__ and m not in seen}
+    return near.union(*(_built_on(other, {*seen, module}) for other in near - {module}))
 
 
 def method_files() -> dict[str, Path]:
+    """The built-in methods."""
     files = sorted(Path(__file__).parent.glob("*.py"))
     return {file.stem: file for file in files if b"\ndef build(" in file.read_bytes()}
 
 
-def require_method(name: str, also: Iterable[str] = ()) -> str:
-    """`name`, if it is a method's or one of the names `also`."""
-    if name not in (known := [*method_files(), *also]):
-        raise UserError(f"unknown method '{name}'; {suggest(name, known)}")
-    return name
-
-
-def method_of(run: str, variants: dict[str, str]) -> str:
-    """The method that a run uses: its own name, unless that is a variant's."""
-    for name in variants:
-        check_name(name, "a variant", (*baselines("text"), *method_files()))
-    return require_method(variants.get(require_method(run, variants), run))
-
-
 def load_method(name: str) -> Method:
-    return cast(Method, import_module(f"{__package__}.{require_method(name)}"))
+    return Method.of(import_module(f"{__package__}.{name}"))
 
 
-def method_sources(name: str) -> list[Path]:
-    """The method's own file, and the files of this folder that it builds on."""
+class Methods:
+    """The names that an experiment can run: built-in methods, its own, and variants of either."""
 
-    def reach(module: ModuleType, seen: Collection[ModuleType]) -> set[ModuleType]:
-        used = {inspect.getmodule(value) for value in vars(module).values()}
-        near = {m for m in used if m and m.__package__ == __package__ and m not in seen}
-        return {module}.union(*(reach(other, {*seen, module}) for other in near - {module}))
+    def __init__(self, params: Params, experiment: str) -> None:
+        self.own: dict[str, Path] = {}
+        self.variants, built_in = params.variants(experiment), method_files()
+        blocks = params.blocks(experiment, "methods")
+        named = [(f"{key}.{name}", str(name)) for key, values in blocks for name in values]
+        for key, name in named:
+            if (file := params.block(key).values.get("module")) is not None:
+                check_name(name, "your own method", (*baselines("text"), *built_in))
+                self.own[name] = Path(str(file))
+        self.names = [*built_in, *self.own]
+        for name in self.variants:
+            check_name(name, "a variant", (*baselines("text"), *self.names))
+        for _, name in named:  # a misspelt block would be ignored in silence
+            _require(name, self.names)
 
-    return sorted(Path(inspect.getfile(m)) for m in reach(cast(ModuleType, load_method(name)), ()))
+    def require(self, run: str, also: Iterable[str] = ()) -> str:
+        return _require(run, [*self.names, *self.variants, *also])
+
+    def name_of(self, run: str) -> str:
+        """The method that a run uses: its own name, unless that is a variant's."""
+        return _require(self.variants.get(self.require(run), run), self.names)
+
+    def load(self, name: str) -> Method:
+        if name not in self.own:
+            return load_method(_require(name, self.names))
+        module = import_file(path := self.own[name])
+        if not callable(getattr(module, "build", None)):
+            raise UserError(f"{path} must define build(settings, corpus)")
+        if not issubclass(getattr(module, "MethodSettings", Settings), Settings):
+            raise UserError(f"{path}: MethodSettings must be a subclass of rankgan.Settings")
+        return Method.of(module, files_used(path))
+
+
+def _require(name: str, known: list[str]) -> str:
+    if name not in known:
+        raise UserError(
+            f"unknown method '{name}'; {suggest(name, known)} "
+            f"(a method of your own needs methods.{name}.module in params.yaml)"
+        )
+    return name

@@ -6,10 +6,9 @@ from torch import Tensor
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
-from rankgan.data.vocabulary import BOUNDARY
 from rankgan.decoding.rollouts import Scorer
 from rankgan.metrics.cider import Cider
-from rankgan.metrics.ngrams import Sentences
+from rankgan.metrics.numbering import Numbering
 from rankgan.rewards.base import Reward
 
 KINDS = ("captions",)
@@ -22,10 +21,8 @@ class MethodSettings(Settings):
 
 class CiderReward(Reward):
     def __init__(self, settings: MethodSettings, corpus: Corpus) -> None:
-        self.counted = corpus.space.actions if settings.count_end else corpus.space.words
-        end = [""] if settings.count_end else []
-        words = (sentence + end for sentence in corpus.train.sentences())
-        references = Sentences.from_words(words, corpus.vocabulary.ids | {"": BOUNDARY})
+        self.numbering = Numbering(corpus.vocabulary, settings.count_end)
+        references = self.numbering.references(corpus.train.sentences())
         self.cider = Cider(references, corpus.train.offsets)
 
     def bind(self, real: Batch) -> Scorer:
@@ -35,8 +32,7 @@ class CiderReward(Reward):
             raise ValueError("CIDEr needs a batch of images")
 
         def score(candidates: Tensor, rows: Tensor) -> Tensor:
-            tokens = candidates.flatten(0, 1).cpu()
-            sentences = Sentences.from_tokens(tokens.numpy(), self.counted(tokens).numpy())
+            sentences = self.numbering(candidates.flatten(0, 1))
             scores = self.cider(sentences, images[rows].cpu().numpy().repeat(candidates.shape[1]))
             return torch.from_numpy(scores).float().view(candidates.shape[:2]).to(rows.device)
 

@@ -8,9 +8,11 @@ from torch import Tensor, nn
 from rankgan.core.parallel import spread
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
-from rankgan.data.sequences import Batch, Space
+from rankgan.data.sequences import Batch
+from rankgan.data.vocabulary import Vocabulary
 from rankgan.decoding.rollouts import Scorer
-from rankgan.models.text_cnn import TextCNN, TextCNNSettings
+from rankgan.models.text_cnn import TextCNNSettings
+from rankgan.models.text_ranker import TextNetwork, TextRanker, text_network
 from rankgan.rewards.base import Adversary, each
 
 KINDS = ("oracle", "text")
@@ -22,10 +24,10 @@ class MethodSettings(Settings):
 
 
 class SeqGAN(Adversary):
-    def __init__(self, settings: MethodSettings, space: Space) -> None:
+    def __init__(self, settings: MethodSettings, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.l2 = settings.l2
-        self.network: TextCNN = TextCNN(settings.network, space)
+        self.network: TextNetwork = text_network(settings.network, vocabulary)
         self.head = nn.Linear(self.network.size, 2)  # fake, real
 
     def _logit(self, tokens: Tensor) -> Tensor:
@@ -36,6 +38,10 @@ class SeqGAN(Adversary):
     def bind(self, real: Batch) -> Scorer:
         return lambda candidates, _: each(self._logit, candidates).sigmoid()
 
+    def ranker(self, real: Batch) -> TextRanker:
+        weight, bias = self.head.weight.diff(dim=0), self.head.bias.diff()
+        return TextRanker(self.network, weight, bias, cosine=False)
+
     def forward(self, real: Batch, fake: Batch) -> Tensor:
         """Mean cross-entropy (SeqGAN Eq. 5), plus l2 / 2 times the head's squared weights."""
         human, machine = spread(self._logit, torch.cat([real.tokens, fake.tokens])).chunk(2)
@@ -44,4 +50,4 @@ class SeqGAN(Adversary):
 
 
 def build(settings: MethodSettings, corpus: Corpus) -> SeqGAN:
-    return SeqGAN(settings, corpus.space)
+    return SeqGAN(settings, corpus.vocabulary)

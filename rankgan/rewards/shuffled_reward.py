@@ -5,7 +5,7 @@ from torch import Tensor
 
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
-from rankgan.models.text_cnn import TextCNN
+from rankgan.models.text_ranker import text_network
 from rankgan.rewards import cal, rankgan
 from rankgan.rewards.base import Adversary
 
@@ -40,4 +40,4 @@ class ShuffledCAL(_Shuffled, cal.CAL):
 def build(settings: MethodSettings, corpus: Corpus) -> Adversary:
     if corpus.feature_size:
         return ShuffledCAL(settings.captions, corpus.space, corpus.feature_size)
-    return ShuffledRankGAN(settings.text, TextCNN(settings.text.network, corpus.space))
+    return ShuffledRankGAN(settings.text, text_network(settings.text.network, corpus.vocabulary))

@@ -1,5 +1,6 @@
 """The one adversarial loop, for every method of both papers."""
 
+import copy
 from pathlib import Path
 from typing import Literal
 
@@ -18,7 +19,7 @@ from rankgan.models.policy import Policy
 from rankgan.rewards.base import Adversary, Reward
 from rankgan.training.loop import Curve, Learner, Loop
 from rankgan.training.monitor import Monitor
-from rankgan.training.policy_gradient import Baseline, advantages, generate, policy_loss
+from rankgan.training.policy_gradient import Baseline, advantages, divergence, generate, policy_loss
 
 
 class AdversarialSettings(Settings):
@@ -31,6 +32,7 @@ class AdversarialSettings(Settings):
     rollouts: NonNegativeInt = Field(16, description="0 gives every token its sentence's reward")
     baseline: Baseline = Field("none", description="none, mean or greedy")
     mle_weight: NonNegativeFloat = Field(0.0, description="a likelihood term in the loss")
+    kl_weight: NonNegativeFloat = Field(0.0, description="holds the generator near its start")
     lr: PositiveFloat = 0.01
     clip: PositiveFloat = 5.0
     adversary_pretrain_steps: NonNegativeInt = 500
@@ -60,6 +62,8 @@ def train_adversarially(
         centre(reward, corpus)
         learners.append(Learner(reward.to(runtime.device), settings.adversary_lr, settings.clip))
         warm_up, per_round = settings.adversary_pretrain_steps, per_round + settings.adversary_steps
+    # Copied before a checkpoint can overwrite it.
+    origin = copy.deepcopy(generator).requires_grad_(False) if settings.kl_weight else None
     loop = Loop(learners, key, runtime, checkpoint)
     models = [synchronised(learner.network) for learner in learners]
     monitor = Monitor(generator, corpus, settings.monitor_samples)
@@ -79,6 +83,10 @@ def train_adversarially(
             key / "rollouts",
             runtime,
         )
+        if origin:
+            drift = divergence(generator, origin, batch)
+            values = values - settings.kl_weight * drift
+            loop.log("kl", drift[:, 0].mean())
         if settings.mle_weight:
             batch, values = _with_real(batch, values, real, settings.mle_weight)
         with runtime.autocast():

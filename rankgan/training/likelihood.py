@@ -9,12 +9,10 @@ from torch import Tensor, nn
 
 from rankgan.core.parallel import rank, spread, synchronised
 from rankgan.core.randomness import Key
-from rankgan.core.runtime import Runtime, initialising
+from rankgan.core.runtime import Runtime
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch, Space
-from rankgan.models.image_input import centre
-from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.policy import GeneratorSettings, Policy
 from rankgan.training.loop import Curve, Learner, Loop
 from rankgan.training.monitor import Monitor
@@ -22,6 +20,7 @@ from rankgan.training.monitor import Monitor
 
 class PretrainSettings(Settings):
     generator: GeneratorSettings = GeneratorSettings()
+    start_from: str | None = Field(None, description="a model in data/raw/EXPERIMENT, to fine-tune")
     epochs: PositiveInt = 20
     batch_size: PositiveInt = 64
     lr: PositiveFloat = 0.01
@@ -44,6 +43,7 @@ def likelihood_loss(model: nn.Module, space: Space, batch: Batch, dropout: float
 
 
 def pretrain(
+    generator: Policy,
     corpus: Corpus,
     settings: PretrainSettings,
     seed: int,
@@ -51,9 +51,6 @@ def pretrain(
     checkpoint: Path | None = None,
 ) -> Pretrained:
     key = Key(seed) / "pretrain"
-    with initialising(key):
-        generator = LSTMPolicy(settings.generator, corpus.space, corpus.feature_size)
-    centre(generator, corpus)
     learner = Learner(generator.to(runtime.device), settings.lr, settings.clip)
     loop = Loop([learner], key, runtime, checkpoint)
     model, monitor = synchronised(generator), Monitor(generator, corpus, settings.monitor_samples)

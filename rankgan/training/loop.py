@@ -17,6 +17,7 @@ from rankgan.core.layout import CURVE_FILE, MODEL_FILE
 from rankgan.core.parallel import agreed, rank
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime
+from rankgan.models.hub_encoder import HubEncoder
 from rankgan.models.model_file import Model
 
 Curve = list[dict[str, Any]]
@@ -27,7 +28,15 @@ class Learner:
 
     def __init__(self, network: nn.Module, lr: float, clip: float) -> None:
         self.network, self.clip = network, clip
-        self.optimiser = torch.optim.Adam(network.parameters(), lr, fused=True)
+        rates = dict.fromkeys(network.parameters(), lr)
+        for part in network.modules():
+            if isinstance(part, HubEncoder):
+                rates |= dict.fromkeys(part.parameters(), part.settings.pretrained_lr)
+        groups = [
+            {"params": [p for p in rates if rates[p] == rate], "lr": rate}
+            for rate in dict.fromkeys(rates.values())
+        ]
+        self.optimiser = torch.optim.Adam(groups, fused=True)
 
 
 class Loop:

@@ -1,11 +1,13 @@
 """The settings of one adversarial run: its method's own, and the loop's."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rankgan.core.job import Job
 from rankgan.core.overrides import Block
+from rankgan.core.params import Kind
+from rankgan.core.runs import PRETRAINED
 from rankgan.core.settings import Settings
-from rankgan.rewards.registry import Method, load_method, method_of, method_sources, require_method
+from rankgan.rewards.registry import Method, Methods
 from rankgan.training.adversarial import AdversarialSettings
 
 
@@ -14,9 +16,9 @@ class MethodRun(NamedTuple):
     own: Settings
     loop: AdversarialSettings
 
-
-def loop_defaults(method: Method) -> dict[str, Any]:
-    return dict(getattr(method, "LOOP", {}))
+    def start(self, kind: Kind) -> str:
+        """The pretrained model that it continues. A captioner has only one."""
+        return self.loop.start if self.loop.start in PRETRAINED[kind] else "mle"
 
 
 def method_run(job: Job, run: str) -> MethodRun:
@@ -24,40 +26,38 @@ def method_run(job: Job, run: str) -> MethodRun:
 
     At each step the experiment's block wins over the shared one.
     """
-    name = method_of(run, job.params.variants(job.experiment))
-    for block in job.params.blocks(job.experiment, "methods"):
-        for key in block.values:
-            require_method(key)  # a misspelt block would be ignored in silence
-    method = load_method(name)
-    job.require_kind(*method.KINDS)
-    job.uses_code(method_sources(name))
+    methods = Methods(job.params, job.experiment)
+    method = methods.load(name := methods.name_of(run))
+    job.require_kind(*method.kinds)
+    job.uses_code(method.sources)
 
     own, loop = [], job.blocks("adversarial")
-    follows = getattr(method, "FOLLOWS", {})
     # The first release wrote every such field out, and its dvc.yaml watches no other method.
     written = job.blocks(f"methods.{name}")[0].values
-    if follows and not all(part in written for part, _ in follows.values()):
-        part, followed = follows[job.kind]
-        theirs = job.params.settings(load_method(followed).MethodSettings, _own(job, followed))
+    if method.follows and not all(part in written for part, _ in method.follows.values()):
+        part, followed = method.follows[job.kind]
+        theirs = job.params.settings(methods.load(followed).settings, _own(job, followed))
         own.append(Block(f"methods.{name}", {part: theirs.model_dump(mode="json")}))
-        loop += _loop(job, followed)
+        loop += _loop(job, methods, followed)
     own += _own(job, name, f"variants.{run}")
-    loop += _loop(job, name) + job.blocks(f"variants.{run}.adversarial")
+    loop += _loop(job, methods, name) + job.blocks(f"variants.{run}.adversarial")
     return MethodRun(
         method,
-        job.settings(method.MethodSettings, f"methods.{name}", own),
+        job.settings(method.settings, f"methods.{name}", own),
         job.settings(AdversarialSettings, "adversarial", loop),
     )
 
 
 def _own(job: Job, name: str, *more: str) -> list[Block]:
+    others = ("adversarial", "method", "module")
     return [
-        Block(key, {k: v for k, v in values.items() if k not in ("adversarial", "method")})
+        Block(key, {k: v for k, v in values.items() if k not in others})
         for key, values in job.blocks(f"methods.{name}", *more)
     ]
 
 
-def _loop(job: Job, name: str) -> list[Block]:
-    """A method's shared block is its defaults written out, so it takes their place."""
-    key, written = f"methods.{name}.adversarial", job.params.get(f"methods.{name}") is not None
-    return [Block(key, {} if written else loop_defaults(load_method(name))), *job.blocks(key)]
+def _loop(job: Job, methods: Methods, name: str) -> list[Block]:
+    """A built-in method's shared block is its defaults written out, so it takes their place."""
+    written = name not in methods.own and job.params.get(f"methods.{name}") is not None
+    key = f"methods.{name}.adversarial"
+    return [Block(key, {} if written else methods.load(name).loop), *job.blocks(key)]

@@ -6,13 +6,12 @@ from torch import Tensor
 
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
-from rankgan.data.vocabulary import UNKNOWN
 from rankgan.decoding.beam import beam_search
 from rankgan.decoding.sampling import sample
 from rankgan.metrics.cider import Cider
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.likelihood import heldout_nll, oracle_nll
-from rankgan.metrics.ngrams import Sentences
+from rankgan.metrics.numbering import Numbering
 from rankgan.metrics.text import References, variety
 from rankgan.models.oracle import oracle_of
 from rankgan.models.policy import Policy
@@ -27,8 +26,8 @@ class Monitor:
         self.oracle = oracle_of(corpus.folder, generator.device)
         validation = corpus.validation
         if corpus.feature_size:
-            self.lexicon = dict(corpus.vocabulary.ids)
-            references = Sentences.from_words(validation.sentences(), self.lexicon)
+            self.numbering = Numbering(corpus.vocabulary)
+            references = self.numbering.references(validation.sentences())
             self.cider = Cider(references, validation.offsets)
         elif self.oracle is None:
             self.references = References(list(validation.sentences()))
@@ -50,8 +49,10 @@ class Monitor:
         """CIDEr-D of greedy captions for the first validation images."""
         images = np.arange(min(self.samples, self.corpus.validation.items))
         features = self.corpus.validation.features(images)
-        tokens = beam_search(self.generator, len(images), 1, features, banned=[UNKNOWN]).cpu()
-        captions = Sentences.from_tokens(tokens.numpy(), self.corpus.space.words(tokens).numpy())
+        tokens = beam_search(
+            self.generator, len(images), 1, features, banned=self.corpus.vocabulary.unknown
+        )
+        captions = self.numbering(tokens)
         return {"cider": float(self.cider(captions, images).mean())}
 
     @torch.no_grad()

@@ -1,14 +1,14 @@
-"""Which ResNet makes the features, and how pictures are prepared for it."""
+"""Which network makes the features, and how pictures are prepared for it."""
 
-from typing import Literal
+import math
+from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
-from rankgan.core.errors import UserError
+from rankgan.core.errors import UserError, suggest
 from rankgan.core.settings import Settings
 from rankgan.data.feature_store import FeatureFile
 
-Backbone = Literal["resnet18", "resnet50", "resnet101", "resnet152", "other"]
 CROP = 224
 WIDTHS = {"resnet18": 512, "resnet50": 2048, "resnet101": 2048, "resnet152": 2048}
 HUB_WEIGHTS = {
@@ -19,21 +19,35 @@ HUB_WEIGHTS = {
 }
 
 
+def _known(name: str) -> str:
+    if name not in (known := (*WIDTHS, "other")) and "/" not in name:
+        raise ValueError(f"{suggest(name, known)} A hub model or a folder has a / in its name")
+    return name
+
+
+BackboneName = Annotated[str, AfterValidator(_known)]
+
+
 class Extractor(Settings):
     """All that decides a picture's features. Feature files and models carry it."""
 
-    backbone: Backbone
+    backbone: BackboneName
     weights: str | None
     weights_sha256: str | None = None  # None for precomputed features
     width: PositiveInt
     resize: PositiveInt  # the shorter side before the centre crop; with no crop, both sides
     crop: bool
     interpolation: Literal["bilinear", "bicubic"]
+    grid: NonNegativeInt = 0  # cells on a side
+
+    @property
+    def from_hub(self) -> bool:
+        return "/" in self.backbone
 
 
 class FeatureSettings(Settings):
-    backbone: Backbone = Field(
-        "resnet152", description="resnet18, 50, 101 or 152 (the paper); other for foreign features"
+    backbone: BackboneName = Field(
+        "resnet152", description="resnet18, 50, 101 or 152 (the paper); a hub model; or other"
     )
     weights: str | None = Field(
         None, description="a hub name, or a file in data/raw/EXPERIMENT; null: the backbone's"
@@ -42,6 +56,7 @@ class FeatureSettings(Settings):
         "auto", description="as the weights were evaluated; or torchvision, or timm_a1"
     )
     crop: bool = Field(True, description="false squeezes the whole picture to 224 x 224")
+    grid: int = Field(0, ge=0, le=7, description="also keep N x N cells, for the transformer")
     batch_size: PositiveInt = 16
     workers: NonNegativeInt | None = Field(
         None,
@@ -52,6 +67,7 @@ class FeatureSettings(Settings):
     def extractor(self) -> Extractor:
         """Preprocess as the weights were evaluated: timm's a1 recipe, or else torchvision's."""
         weights = self.weights or HUB_WEIGHTS.get(self.backbone)
+        weights = weights or (self.backbone if "/" in self.backbone else None)
         # A local .safetensors file is taken for a copy of the backbone's hub weights.
         named = HUB_WEIGHTS.get(self.backbone) if str(weights).endswith(".safetensors") else weights
         a1 = self.preprocessing == "timm_a1" or (
@@ -64,12 +80,15 @@ class FeatureSettings(Settings):
             resize=(235 if a1 else 256) if self.crop else CROP,
             crop=self.crop,
             interpolation="bicubic" if a1 else "bilinear",
+            grid=self.grid,
         )
 
     def describe(self, given: FeatureFile) -> Extractor:
         """What made precomputed features: as these settings say, unless the file disagrees."""
-        claimed = self.extractor()
-        if self.backbone == "other":
+        claimed = self.extractor().model_copy(update={"grid": math.isqrt(given.cells)})
+        if self.grid not in (0, claimed.grid):
+            raise UserError(f"{given.path} holds no grid of {self.grid} x {self.grid} cells")
+        if self.backbone == "other" or claimed.from_hub:
             return claimed.model_copy(update={"width": given.width})
         weights = given.weights() or self.weights  # never the default, on no evidence
         if (given.width, weights) != (claimed.width, claimed.weights):

@@ -14,8 +14,8 @@ from rankgan.core.errors import UserError
 from rankgan.core.files import atomic, digest, sha256, usable_archive
 from rankgan.core.parallel import barrier, rank, world_size
 from rankgan.vision.backbone import FeatureSettings
+from rankgan.vision.network import Backbone
 from rankgan.vision.pictures import open_picture
-from rankgan.vision.resnet import ResNet
 
 _BATCHES_A_PART = 4
 
@@ -27,7 +27,7 @@ class Extraction:
         self.paths, self.parts = [folder / name for name in names], parts
         self.identity = cache(lambda index: digest([names[index], sha256(self.paths[index])])[:32])
 
-    def run(self, resnet: ResNet, settings: FeatureSettings) -> None:
+    def run(self, backbone: Backbone, settings: FeatureSettings) -> None:
         size = settings.batch_size * _BATCHES_A_PART
         starts = range(rank() * size, len(self.paths), size * world_size())
         mine = [range(start, min(start + size, len(self.paths))) for start in starts]
@@ -48,9 +48,9 @@ class Extraction:
         if left < total:
             say(f"resuming with {total - left:,} of {total:,} pictures done")
         # On a CPU the network wants every core; a GPU waits for JPEG decoding.
-        automatic = 0 if resnet.runtime.device.type == "cpu" else min(8, os.cpu_count() or 1)
+        automatic = 0 if backbone.runtime.device.type == "cpu" else min(8, os.cpu_count() or 1)
         workers = automatic if settings.workers is None else settings.workers
-        results = resnet(self.paths, [batch for group in batches for batch in group], workers)
+        results = backbone(self.paths, [batch for group in batches for batch in group], workers)
         with progress("features", total, total - left) as advance:
             for group, its_batches in zip(groups, batches, strict=True):
                 if group:

@@ -1,27 +1,27 @@
 """torchvision's ResNet up to its pooling layer, with pretrained weights or not at all."""
 
-import hashlib
 import pickle
-from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 import torchvision
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from PIL.Image import Image
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
-from torch.utils.data import DataLoader, Dataset
 from torchvision.transforms import functional as transforms
 
 from rankgan.core.errors import UserError
 from rankgan.core.files import require_file
 from rankgan.core.runtime import CPU, Runtime
 from rankgan.vision.backbone import CROP, Extractor
-from rankgan.vision.pictures import open_picture
+from rankgan.vision.network import Backbone
 
 WEIGHT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
@@ -82,59 +82,26 @@ def _fold_batch_norm(module: nn.Module) -> None:
         _fold_batch_norm(child)
 
 
-class _Pictures(Dataset[tuple[Tensor, str]]):
-    """(3, 224, 224) bytes and '', or blank bytes and what is wrong with the file."""
-
-    def __init__(self, paths: Sequence[Path], extractor: Extractor) -> None:
-        self.paths, self.extractor = paths, extractor
-
-    def __getitem__(self, index: int) -> tuple[Tensor, str]:
-        try:
-            picture = open_picture(self.paths[index])
-        except UserError as error:
-            return torch.zeros(3, CROP, CROP, dtype=torch.uint8, device=CPU), str(error)
-        size = [self.extractor.resize] * (1 if self.extractor.crop else 2)
-        if self.extractor.crop and max(picture.size) > 20 * min(picture.size):
-            # Resizing all of a thin strip could take gigabytes, and only its middle is kept.
-            picture = transforms.center_crop(picture, [min(picture.size)])
-        mode = torchvision.transforms.InterpolationMode(self.extractor.interpolation)
-        picture = transforms.center_crop(transforms.resize(picture, size, mode), [CROP])
-        return torch.from_numpy(np.array(picture)).permute(2, 0, 1), ""
+def _prepare(extractor: Extractor, picture: Image) -> Tensor:
+    """(3, 224, 224) bytes."""
+    size = [extractor.resize] * (1 if extractor.crop else 2)
+    mode = torchvision.transforms.InterpolationMode(extractor.interpolation)
+    picture = transforms.center_crop(transforms.resize(picture, size, mode), [CROP])
+    return torch.from_numpy(np.array(picture)).permute(2, 0, 1)
 
 
-class ResNet:
+class ResNet(Backbone):
     def __init__(self, extractor: Extractor, weights: Path, runtime: Runtime) -> None:
-        self.extractor, self.runtime = extractor, runtime
-        self.network = load_resnet(extractor.backbone, weights)
-        # Of the numbers and not the file, so that the same weights match in either file format.
-        numbers = b"".join(p.detach().numpy().tobytes() for p in self.network.parameters())
-        self.fingerprint = hashlib.sha256(numbers).hexdigest()
-        _fold_batch_norm(self.network)
-        self.network.to(runtime.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network = load_resnet(extractor.backbone, weights)
+        super().__init__(extractor, network, partial(_prepare, extractor), runtime)
+        _fold_batch_norm(network)
+        network.to(runtime.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.body = nn.Sequential(*list(network.children())[:-2])  # up to the pooling
         self.mean, self.std = (
             255 * torch.tensor([MEAN, STD], device=runtime.device)[..., None, None]
         )
 
-    @torch.no_grad()
-    def __call__(
-        self, paths: Sequence[Path], batches: Sequence[list[int]], workers: int = 0
-    ) -> Iterator[tuple[Tensor, Sequence[str]]]:
-        """For each batch of positions in `paths`: features (B, F), and each file's error or ''."""
-        device = self.runtime.device
-        with CPU:
-            loader = iter(
-                DataLoader(
-                    _Pictures(paths, self.extractor),
-                    batch_sampler=batches,
-                    num_workers=workers,
-                    pin_memory=device.type == "cuda",
-                    generator=torch.Generator(),
-                )
-            )
-        for pixels, errors in loader:
-            pixels = pixels.to(device, non_blocking=True).contiguous(
-                memory_format=torch.channels_last
-            )
-            with self.runtime.autocast():
-                features = self.network((pixels - self.mean) / self.std)
-            yield features.float(), errors
+    def see(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        pixels = pixels.contiguous(memory_format=torch.channels_last)
+        maps = self.body((pixels - self.mean) / self.std)
+        return F.adaptive_avg_pool2d(maps, 1).flatten(1), maps

@@ -1,0 +1,213 @@
+"""Using a trained model."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from rankgan.api import PathLike
+from rankgan.core.console import say
+from rankgan.core.errors import UserError
+from rankgan.core.files import atomic
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import Runtime, pick_device
+from rankgan.data.model_header import model_path
+from rankgan.decoding.captions import Decoding, Strategy, write_out
+from rankgan.decoding.text import TextDecoding, write_sentences
+from rankgan.models import model_file
+from rankgan.preparation.text_files import lines_of
+from rankgan.vision.backbone import Extractor
+from rankgan.vision.pictures import find_pictures
+
+if TYPE_CHECKING:
+    from rankgan.vision.network import Backbone
+
+MAX_SAMPLES = 1_000_000
+_PICTURES_AT_ONCE = 16
+
+
+class Model:
+    """A model in memory, as `load` and `train` return it."""
+
+    def __init__(self, parts: model_file.Model, name: str = "this model") -> None:
+        self._parts, self._name = parts, name
+        self._runtime = Runtime(parts.require_generator().device)
+        self._backbones: dict[Path | None, Backbone] = {}
+
+    def sample(
+        self,
+        n: int = 10,
+        *,
+        seed: int = 0,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        prompt: str = "",
+        unknown: bool = True,
+        novel: bool = False,
+        candidates: int = 1,
+    ) -> list[str]:
+        """`n` sentences that begin with `prompt`, each the adversary's best of `candidates`.
+
+        With `unknown=False`, none holds the unknown token; with `novel`, none is a training one.
+        """
+        options = {"temperature": temperature, "top_k": top_k, "top_p": top_p, "prompt": prompt}
+        options |= {"unknown": unknown, "novel": novel, "candidates": candidates}
+        how = TextDecoding.parse("sample", options)
+        _check(n, seed, how.candidates)
+        return write_sentences(self._text_model(), n, how, Key(seed))
+
+    def rank(self, sentences: PathLike | Iterable[str]) -> list[float]:
+        """The adversary's score for each line, from 0 to 1. Higher is more like the human text."""
+        ranker, vocabulary = self._text_model().require_ranker(), self._parts.vocabulary
+        if not (lines := lines_of(sentences)):
+            return []
+        limit = vocabulary.settings.max_length
+        if cut := sum(len(vocabulary.spell(line)) > limit for line in lines):
+            say(f"warning: lines that are ranked by their first {limit} tokens alone: {cut:,}")
+        tokens = torch.from_numpy(vocabulary.encode_texts(lines)).long()
+        return ranker(tokens.to(self._runtime.device)).tolist()  # type: ignore[no-any-return]
+
+    def caption(
+        self,
+        images: PathLike | Iterable[PathLike],
+        n: int = 1,
+        *,
+        strategy: Strategy | None = None,
+        beam: int = 3,
+        temperature: float = 1.0,
+        noise: bool | None = None,
+        candidates: int = 1,
+        seed: int = 0,
+        weights: PathLike | None = None,
+    ) -> dict[str, list[str]]:
+        """`n` captions for each picture in the given files and folders, by the picture's path.
+
+        One caption comes from beam search; several, or the best of `candidates`, from sampling
+        with noise. `weights` is a local copy of the backbone that the model was trained with.
+        """
+        _check(n, seed)
+        strategy = strategy or ("sample" if n > 1 or candidates > 1 else "beam")
+        options = {"strategy": strategy, "beam": beam, "temperature": temperature}
+        options |= {"noise": strategy == "sample" if noise is None else noise}
+        how = Decoding.parse("caption", options | {"candidates": candidates})
+        if self._parts.extractor is None:
+            raise UserError(f"{self._name} is a text model; use `rankgan sample`")
+        if candidates > 1:
+            self._parts.require_encoder()
+        paths = _pictures([images] if isinstance(images, str | os.PathLike) else images)
+        copy = Path(weights) if weights else None
+        if copy not in self._backbones:
+            self._backbones[copy] = _backbone(
+                Extractor(**self._parts.extractor), copy, self._runtime
+            )
+        features = _features(paths, self._backbones[copy]).repeat_interleave(n, 0)
+        texts = write_out(self._parts, features, how, Key(seed))
+        return {str(path): texts[index * n : (index + 1) * n] for index, path in enumerate(paths)}
+
+    def save(self, path: PathLike) -> None:
+        """One file, which works alone."""
+        with atomic(model_path(Path(path))) as partial:
+            self._parts.save(partial)
+
+    def _text_model(self) -> model_file.Model:
+        if self._parts.extractor:
+            raise UserError(f"{self._name} is a captioner; use `rankgan caption` with pictures")
+        return self._parts
+
+
+def load(model: PathLike, *, device: str = "auto") -> Model:
+    """Read a model file, or the one in a run's folder, once."""
+    return Model(model_file.load_model(Path(model), pick_device(device)), str(model))
+
+
+def sample(
+    model: PathLike,
+    n: int = 10,
+    *,
+    seed: int = 0,
+    temperature: float = 1.0,
+    top_k: int | None = None,
+    top_p: float | None = None,
+    prompt: str = "",
+    unknown: bool = True,
+    novel: bool = False,
+    candidates: int = 1,
+    device: str = "auto",
+) -> list[str]:
+    """`Model.sample`, from a file."""
+    options: dict[str, Any] = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
+    options |= {"prompt": prompt, "unknown": unknown, "novel": novel, "candidates": candidates}
+    return load(model, device=device).sample(n, seed=seed, **options)
+
+
+def rank(
+    model: PathLike, sentences: PathLike | Iterable[str], *, device: str = "auto"
+) -> list[float]:
+    """`Model.rank`, from a file."""
+    return load(model, device=device).rank(sentences)
+
+
+def caption(
+    model: PathLike,
+    images: PathLike | Iterable[PathLike],
+    n: int = 1,
+    *,
+    strategy: Strategy | None = None,
+    beam: int = 3,
+    temperature: float = 1.0,
+    noise: bool | None = None,
+    candidates: int = 1,
+    seed: int = 0,
+    weights: PathLike | None = None,
+    device: str = "auto",
+) -> dict[str, list[str]]:
+    """`Model.caption`, from a file."""
+    options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
+    options |= {"noise": noise, "candidates": candidates, "seed": seed, "weights": weights}
+    return load(model, device=device).caption(images, n, **options)
+
+
+def _check(n: int, seed: int, candidates: int = 1) -> None:
+    if not 1 <= n <= MAX_SAMPLES:
+        raise UserError(f"n must be from 1 to {MAX_SAMPLES:,} (got {n})")
+    if n * candidates > MAX_SAMPLES:
+        raise UserError(f"n times candidates must be at most {MAX_SAMPLES:,}")
+    if seed < 0:
+        raise UserError(f"the seed must not be negative (got {seed})")
+
+
+def _pictures(sources: Iterable[PathLike]) -> list[Path]:
+    paths = []
+    for source in map(Path, sources):
+        if not source.exists():
+            raise UserError(f"{source}: no such file or folder")
+        paths += [source / name for name in find_pictures(source)] if source.is_dir() else [source]
+    if not paths:
+        raise UserError("no pictures were found")
+    return paths
+
+
+def _backbone(extractor: Extractor, copy: Path | None, runtime: Runtime) -> "Backbone":
+    from rankgan.vision.backbones import open_backbone  # torchvision is slow to import
+
+    if extractor.backbone == "other":
+        raise UserError("this model was trained on features that rankgan cannot make from pictures")
+    backbone = open_backbone(extractor, Path(), "Pass it as --weights", runtime, copy)
+    if extractor.weights_sha256 not in (None, backbone.extractor.weights_sha256):
+        raise UserError(
+            f"the model was trained on {extractor.weights}, and "
+            f"{copy or 'the copy here'} holds other weights"
+        )
+    return backbone
+
+
+def _features(paths: list[Path], backbone: "Backbone") -> torch.Tensor:
+    starts = range(0, len(paths), _PICTURES_AT_ONCE)
+    batches = [list(range(len(paths))[at : at + _PICTURES_AT_ONCE]) for at in starts]
+    features, errors = zip(*backbone(paths, batches), strict=True)
+    if problems := [error for batch in errors for error in batch if error]:
+        raise UserError("\n".join(problems))
+    return torch.cat(features).half().float()  # as the feature file rounds them

@@ -1,0 +1,132 @@
+"""`train`: what `init` and the stages do, in a scratch folder and with no DVC."""
+
+import os
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from rankgan.api import PathLike
+from rankgan.api.model import Model
+from rankgan.core.console import say
+from rankgan.core.errors import UserError
+from rankgan.core.files import require_file
+from rankgan.core.job import Job
+from rankgan.core.overrides import merge
+from rankgan.core.params import Kind, Params
+from rankgan.core.runs import PRETRAINED
+from rankgan.core.runtime import Runtime, RuntimeSettings, start
+from rankgan.core.settings import Settings
+from rankgan.data.corpus import Corpus
+from rankgan.data.feature_store import write_features
+from rankgan.data.splits import DataSettings
+from rankgan.preparation.caption_files import Record, image_name
+from rankgan.preparation.prepared import write_prepared
+from rankgan.preparation.splitting import Prepared, match_captions, prepare_lines
+from rankgan.preparation.text_files import lines_of
+from rankgan.preparation.vocabularies import vocabulary_settings
+from rankgan.project.choices import Choices
+from rankgan.project.defaults import shared_values
+from rankgan.project.sizing import Reader, sized_settings
+from rankgan.rewards.base import Reward
+from rankgan.rewards.registry import Method
+from rankgan.training.adversarial import AdversarialSettings
+from rankgan.training.likelihood import PretrainSettings
+from rankgan.training.methods import MethodRun, method_run
+from rankgan.training.phases import adversarial_model, pretrained_models
+from rankgan.vision.backbone import FeatureSettings
+
+Data = PathLike | Iterable[str] | Iterable[tuple[PathLike, str]]
+OwnMethod = Callable[[Corpus], Reward]
+_NAME = "mine"
+_SECTIONS = ("data", "vocabulary", "features", "pretrain", "adversarial", "methods", "runtime")
+
+
+def train(
+    data: Data,
+    method: str | OwnMethod = "mle",
+    *,
+    generator: PathLike | None = None,
+    start_from: PathLike | None = None,
+    tokenizer: str | None = None,
+    keep_case: bool = False,
+    backbone: PathLike | None = None,
+    settings: dict[str, Any] | None = None,
+    seed: int = 0,
+    device: str | None = None,
+) -> Model:
+    """A model from sentences, a file of them, or (picture, caption) pairs.
+
+    `method` is a method's name, or a class of your own that makes a `Reward` from a `Corpus`.
+    `settings` has the sections of params.yaml, and overrides what `init` would choose.
+    """
+    choices = Choices.of(generator, start_from, tokenizer, keep_case, backbone)
+    if not 0 <= seed < 2**32:
+        raise UserError(f"the seed must be from 0 to {2**32 - 1} (got {seed})")
+    if unused := (settings or {}).keys() - _SECTIONS:
+        raise UserError(f"settings: {min(unused)}: train reads only {', '.join(_SECTIONS)}")
+    kind, read = _reader(data)
+    values = merge(shared_values(kind, sized_settings(read, kind, choices)), settings or {})
+    params = Params(Path("settings"), values | {"experiments": {_NAME: {"kind": kind}}})
+    job = Job(_NAME, "pretrain", params=params)
+    pretrain, run = job.settings(PretrainSettings, "pretrain"), _run(job, method)
+    machine = job.settings(RuntimeSettings, "runtime")
+    if machine.processes > 1:
+        raise UserError("settings: runtime.processes: several processes need a project")
+    prepared = read(job.settings(DataSettings, "data"), vocabulary_settings(job))
+    say("\n".join(prepared.summary()))
+    with start(machine, device) as runtime, TemporaryDirectory() as scratch:
+        corpus = _corpus(job, prepared, Path(scratch), runtime)
+        models, _ = pretrained_models(corpus, pretrain, seed, runtime, Path())
+        model = models[run.start(kind) if run else PRETRAINED[kind][-1]]
+        if run:
+            adversarial_model(model, run, corpus, seed, runtime)
+    model.provenance = job.provenance(method=getattr(method, "__name__", str(method)), seed=seed)
+    return Model(model)
+
+
+def _reader(data: Data) -> tuple[Kind, Reader]:
+    rows: list[Any] = lines_of(data) if isinstance(data, str | os.PathLike) else list(data)
+    if all(isinstance(row, str) for row in rows):
+        lines = [line.strip() for line in rows if line.strip()]
+        return "text", partial(prepare_lines, {None: lines}, Path())
+    for number, row in enumerate(rows, 1):
+        match row:
+            case (str() | os.PathLike() as picture, str()):
+                require_file(Path(picture))
+            case _:
+                if not (isinstance(row, str) and isinstance(rows[0], str)):
+                    raise UserError(
+                        "give only sentences, or only (picture's path, caption) pairs; "
+                        f"item {number} is {row!r:.60}"
+                    )
+    paths = [str(Path(picture).absolute()) for picture, _ in rows]
+    records = [Record(image_name(path), row[1]) for path, row in zip(paths, rows, strict=True)]
+    return "captions", partial(match_captions, records, list(dict.fromkeys(paths)), Path())
+
+
+def _run(job: Job, method: str | OwnMethod) -> MethodRun | None:
+    if isinstance(method, str):
+        return None if method in PRETRAINED[job.kind] else method_run(job, method)
+    own = Method(lambda _, corpus: method(corpus))
+    return MethodRun(own, Settings(), job.settings(AdversarialSettings, "adversarial"))
+
+
+def _corpus(job: Job, prepared: Prepared, scratch: Path, runtime: Runtime) -> Corpus:
+    if job.kind == "text":
+        write_prepared(scratch / "prepared", prepared, {})
+        return Corpus(scratch / "prepared", None, runtime.device)
+
+    from rankgan.vision.backbones import open_backbone  # torchvision is slow to import
+    from rankgan.vision.extraction import Extraction
+
+    write_prepared(scratch / "prepared", prepared, {}, source={})
+    names = [str(item.image) for items in prepared.splits.values() for item in items]
+    settings = job.settings(FeatureSettings, "features")
+    backbone = open_backbone(settings.extractor(), Path(), "Name it in features.weights", runtime)
+    extraction = Extraction(Path(), names, scratch / "parts")
+    extraction.run(backbone, settings)
+    file = scratch / "features.h5"
+    write_features(file, names, extraction.blocks(), backbone.extractor.model_dump(), {})
+    return Corpus(scratch / "prepared", file, runtime.device)

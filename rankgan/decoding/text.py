@@ -1,0 +1,79 @@
+"""Sentences for a person: after a prompt, new to the training text, or the best of several."""
+
+import torch
+from pydantic import Field, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from rankgan.core.errors import UserError, some
+from rankgan.core.randomness import Key
+from rankgan.core.settings import Settings
+from rankgan.data.vocabulary import Vocabulary
+from rankgan.decoding.sampling import Sampler, draw_uniforms
+from rankgan.models.memory import fingerprints
+from rankgan.models.model_file import Model
+
+_ROUNDS = 20  # of drawing again in place of training sentences
+_LEAST_REDRAWN = 32
+
+
+class TextDecoding(Settings):
+    temperature: PositiveFloat = 1.0
+    top_k: PositiveInt | None = None
+    top_p: float | None = Field(None, gt=0, le=1)
+    prompt: str = ""
+    unknown: bool = True
+    novel: bool = False
+    candidates: PositiveInt = 1  # more than one: the adversary picks the best
+
+
+def write_sentences(model: Model, count: int, how: TextDecoding, key: Key) -> list[str]:
+    ranker = model.require_ranker() if how.candidates > 1 else None
+    tokens = _draw(model, count * how.candidates, how, key)
+    if ranker:
+        best = ranker(tokens).view(count, -1).argmax(1)
+        tokens = tokens.unflatten(0, (count, -1))[torch.arange(count, device=best.device), best]
+    return model.vocabulary.texts(tokens.tolist())
+
+
+def _draw(model: Model, count: int, how: TextDecoding, key: Key) -> Tensor:
+    """(count, T)."""
+    generator, vocabulary = model.require_generator(), model.vocabulary
+    banned, prompt = [] if how.unknown else vocabulary.unknown, _spelled(how.prompt, vocabulary)
+    sampler = Sampler(generator, how.temperature, banned, how.top_k, how.top_p)
+
+    def draw(count: int, key: Key) -> Tensor:
+        return sampler.sentences(draw_uniforms(key, count, generator), None, None, prompt)
+
+    if not how.novel:
+        return draw(count, key)
+    if model.seen is None:
+        raise UserError("novel: this model's file is too old to know its training text; retrain it")
+    found: list[Tensor] = []
+    drawn = 0
+    for again in range(_ROUNDS):
+        tokens = draw(max(count, _LEAST_REDRAWN), key / again) if again else draw(count, key)
+        copies = torch.isin(fingerprints(vocabulary.decode(tokens.tolist())), model.seen)
+        found.append(tokens[~copies.to(tokens.device)])
+        drawn += len(tokens)
+        if sum(map(len, found)) >= count:
+            return torch.cat(found)[:count]
+    raise UserError(
+        f"novel: only {sum(map(len, found)):,} of {drawn:,} samples were not training sentences, "
+        f"and {count:,} are needed; raise the temperature, or train on more text"
+    )
+
+
+def _spelled(prompt: str, vocabulary: Vocabulary) -> list[int]:
+    if unknown := vocabulary.unknown_words(prompt):
+        raise UserError(
+            f"the prompt has words that this model does not know: {some(unknown)}. "
+            "A model trained with subwords knows every word"
+        )
+    ids, limit = vocabulary.spell(prompt), vocabulary.settings.max_length
+    if prompt.strip() and not ids:
+        raise UserError(
+            f"the prompt has no words for the {vocabulary.settings.tokenizer} tokenizer"
+        )
+    if len(ids) >= limit:
+        raise UserError(f"the prompt has {len(ids)} tokens, and this model writes at most {limit}")
+    return ids

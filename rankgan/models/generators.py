@@ -1,0 +1,70 @@
+"""Building a generator by its network's name."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from rankgan.core.errors import UserError
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Space
+from rankgan.data.subwords import Subwords
+from rankgan.data.vocabulary import UNKNOWN
+from rankgan.models.hub_policy import HubPolicy
+from rankgan.models.image_input import centre
+from rankgan.models.lstm import LSTMPolicy
+from rankgan.models.policy import GeneratorSettings, Policy
+from rankgan.models.transformer import TransformerPolicy
+
+
+def blank_generator(
+    settings: GeneratorSettings,
+    space: Space,
+    feature_size: int = 0,
+    cells: int = 0,
+    architecture: dict[str, Any] | None = None,
+) -> Policy:
+    """With random weights. `architecture` is a hub model's, from a model file."""
+    if settings.network == "lstm":
+        return LSTMPolicy(settings, space, feature_size)
+    if settings.network == "transformer":
+        return TransformerPolicy(settings, space, feature_size, cells)
+    return HubPolicy.blank(settings, space, architecture or {})
+
+
+def new_generator(settings: GeneratorSettings, corpus: Corpus, folder: Path) -> Policy:
+    """Where pretraining starts. A hub model's name may be that of a folder inside `folder`."""
+    if not settings.from_hub:
+        generator = blank_generator(settings, corpus.space, corpus.feature_size, corpus.cells)
+        centre(generator, corpus)
+        return generator
+    if corpus.feature_size or not corpus.space.has_end:
+        raise UserError(f"{settings.network}: a hub model generates text; use lstm or transformer")
+    vocabulary = corpus.vocabulary
+    if not isinstance(vocabulary, Subwords) or vocabulary.settings.source != settings.network:
+        raise UserError(f"{corpus.folder} is not in {settings.network}'s tokens; run `vocabulary`")
+    return HubPolicy.pretrained(settings, corpus.space, vocabulary, folder)
+
+
+@torch.no_grad()
+def grown(old: Policy, corpus: Corpus) -> Policy:
+    """`old` for the corpus's longer vocabulary. A new word starts as the unknown token was.
+
+    The new words share that token's probability with it, so the others keep theirs.
+    """
+    new = blank_generator(
+        old.settings, corpus.space, corpus.feature_size, corpus.cells, old.architecture()
+    )
+    added, shapes = corpus.space.size - old.space.size, new.state_dict()
+    weights = {
+        name: tensor
+        if tensor.shape == shapes[name].shape
+        else torch.cat([tensor, tensor[[UNKNOWN] * added]])
+        for name, tensor in old.state_dict().items()
+    }
+    new.load_state_dict(weights)
+    if added:
+        sharing = [UNKNOWN, *range(old.space.size, corpus.space.size)]
+        new.output.bias[sharing] -= math.log(len(sharing))
+    return new

@@ -1,0 +1,58 @@
+"""Where a vocabulary comes from: the training text, a hub model, or one of our own models."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from rankgan.core.errors import UserError
+from rankgan.core.hub import open_pretrained
+from rankgan.core.job import Job
+from rankgan.core.overrides import Block, leaves, merge
+from rankgan.core.settings import OWN_NETWORKS
+from rankgan.data.model_header import read_header
+from rankgan.data.subwords import Subwords
+from rankgan.data.vocabulary import Vocabulary, VocabularySettings
+
+
+def origin(pretrain: dict[str, Any]) -> dict[str, Any]:
+    """What a vocabulary takes from a `pretrain` block, whose own class would import torch."""
+    start, network = pretrain.get("start_from"), leaves(pretrain).get("generator.network")
+    return {"start_from": start, "source": None if start or network in OWN_NETWORKS else network}
+
+
+def vocabulary_settings(job: Job) -> VocabularySettings:
+    """The `vocabulary` section, and from `pretrain` its origin: no other key there matters."""
+    pretrain = (block.values for block in job.params.blocks(job.experiment, "pretrain"))
+    source = Block("pretrain", origin(reduce(merge, pretrain)))
+    return job.settings(VocabularySettings, "vocabulary", [*job.blocks("vocabulary"), source])
+
+
+def inherited(settings: VocabularySettings, folder: Path) -> Vocabulary:
+    """The vocabulary of the model that training starts from; an empty one if there is none.
+
+    Its settings are those to read the text with, since words must be cut as that model cut them.
+    """
+    if settings.start_from:
+        theirs = Vocabulary.from_dict(read_header(folder / settings.start_from)["vocabulary"])
+        if not theirs.has_end:
+            raise UserError(f"{settings.start_from} models an oracle's numbers, and not words")
+        kept = theirs.settings.model_dump(include={"tokenizer", "lowercase"})
+        return replace(theirs, settings=settings.model_copy(update=kept))
+    if settings.source is None:
+        return Vocabulary((), settings)
+    tokenizer = open_pretrained("AutoTokenizer", settings.source, folder)
+    if tokenizer.eos_token_id is None or not hasattr(tokenizer, "backend_tokenizer"):
+        raise UserError(f"{settings.source} is no causal language model with a tokenizer.json")
+    definition = tokenizer.backend_tokenizer.to_str()
+    return Subwords((), settings, definition=definition, end=tokenizer.eos_token_id)
+
+
+def extended(base: Vocabulary, sentences: Sequence[list[str]], texts: Sequence[str]) -> Vocabulary:
+    """`base` with what the training text adds to it. Its own ids stay as they are."""
+    if isinstance(base, Subwords):
+        return base
+    if base.settings.tokenizer == "subwords":
+        return Subwords.train(texts, base.settings)
+    return Vocabulary.build(sentences, base.settings, base.words)

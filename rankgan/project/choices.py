@@ -1,0 +1,114 @@
+"""What a user tells `init` or `train` about the model that she wants, as sections of params."""
+
+import os
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from rankgan.core import hub
+from rankgan.core.errors import UserError
+from rankgan.core.params import Kind
+from rankgan.core.settings import OWN_NETWORKS, Settings
+from rankgan.data.feature_store import upgraded
+from rankgan.data.model_header import model_path, read_header
+from rankgan.data.tokenizer import Tokenizer
+from rankgan.models.policy import GeneratorSettings
+from rankgan.vision.backbone import Extractor, FeatureSettings
+
+DEFAULT_BACKBONE = "resnet50"
+_GRID = 4
+Name = str | os.PathLike[str] | None
+
+
+class Choices(Settings):
+    generator: str | None = None
+    start_from: str | None = None
+    tokenizer: Tokenizer | None = None
+    keep_case: bool = False
+    backbone: str | None = None
+
+    @classmethod
+    def of(
+        cls, generator: Name, start: Name, tokenizer: str | None, keep_case: bool, backbone: Name
+    ) -> Self:
+        if start and (generator or tokenizer or keep_case or backbone):
+            raise UserError(f"{start} decides the generator, tokenizer, case and backbone")
+        if backbone and Path(backbone).is_dir():
+            backbone = Path(backbone).absolute()  # a folder is known by the / in its name
+        paths = {"generator": generator, "backbone": backbone}
+        paths["start_from"] = start and model_path(Path(start))
+        values = {key: str(path) for key, path in paths.items() if path}
+        return cls.parse("options", values | {"tokenizer": tokenizer, "keep_case": keep_case})
+
+    @cached_property
+    def _earlier(self) -> dict[str, Any]:
+        return read_header(Path(self.start_from)) if self.start_from else {}
+
+    @property
+    def network(self) -> str:
+        earlier = self._earlier.get("generator") or {}
+        return str(self.generator or earlier.get("network", "lstm"))
+
+    def sections(self, kind: Kind) -> dict[str, Any]:
+        """The settings that these choices fix, whatever the data's size."""
+        if self.start_from:
+            return self._continued(kind)
+        tokenizer = self.tokenizer or ("words" if self.network in OWN_NETWORKS else "subwords")
+        if self.network not in OWN_NETWORKS:
+            if kind == "captions":
+                raise UserError(f"{self.network}: a captioner is an lstm or a transformer")
+            if tokenizer != "subwords":
+                raise UserError(f"{self.network} brings its own subwords; leave out the tokenizer")
+            near = get_close_matches(self.network.lower(), OWN_NETWORKS, 1, 0.7)
+            if near and "/" not in self.network and not Path(self.network).is_dir():
+                raise UserError(f"unknown generator '{self.network}'; did you mean '{near[0]}'?")
+            hub.require_causal(self.network)
+        features = {"backbone": self.backbone or DEFAULT_BACKBONE}
+        if FeatureSettings.parse("options", features).extractor().from_hub and kind == "captions":
+            hub.locate(features["backbone"])
+        return {
+            "vocabulary": {"tokenizer": tokenizer, "lowercase": not self.keep_case},
+            "pretrain": {"generator": {"network": self.network}},
+            "features": features | {"grid": _GRID if self.network == "transformer" else 0},
+        }
+
+    def _continued(self, kind: Kind) -> dict[str, Any]:
+        header, features = self._earlier, {}
+        if not header["generator"]:
+            raise UserError(f"{self.start_from} holds an encoder, which cannot generate text")
+        if bool(header["extractor"]) != (kind == "captions"):
+            given = "a captioner" if header["extractor"] else "a text model"
+            raise UserError(f"{self.start_from} is {given}, and cannot go on with {kind}")
+        if header["extractor"]:
+            made = Extractor(**upgraded(header["extractor"]))
+            if made.backbone == "other":
+                raise UserError(
+                    f"{self.start_from}: rankgan cannot make its features from pictures"
+                )
+            features = made.model_dump(include={"backbone", "weights", "crop", "grid"})
+            if not made.from_hub:
+                a1 = made.interpolation == "bicubic"
+                features["preprocessing"] = "timm_a1" if a1 else "torchvision"
+        reading, network = (
+            header["vocabulary"]["settings"],
+            GeneratorSettings(**header["generator"]),
+        )
+        return {
+            "vocabulary": {key: reading[key] for key in ("tokenizer", "lowercase")},
+            "pretrain": {"generator": network.model_dump(), "start_from": self.start_from},
+            "features": features,
+        }
+
+    def local(self) -> dict[str, tuple[str, Path]]:
+        """What to copy into a project: by params key, a new name and the source."""
+        given = {
+            "pretrain.start_from": ("start.safetensors", self.start_from),
+            "pretrain.generator.network": ("./generator", self.generator),
+            "features.backbone": ("./backbone", self.backbone),
+        }
+        return {
+            key: (name, Path(path))
+            for key, (name, path) in given.items()
+            if path and path not in OWN_NETWORKS and Path(path).exists()
+        }

@@ -1,0 +1,61 @@
+"""A method in the user's own project: a file that params.yaml names. No model file names one."""
+
+import ast
+import sys
+import traceback
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from rankgan.core.errors import UserError
+from rankgan.core.files import digest, require_file
+
+
+def import_file(path: Path) -> ModuleType:
+    """As Python runs a script: the modules beside it can be imported."""
+    require_file(path)
+    return _run(path, path.resolve(), path.read_bytes())
+
+
+@cache
+def _run(named: Path, path: Path, source: bytes) -> ModuleType:
+    module = ModuleType(f"rankgan_method_{digest(str(path))[:12]}")
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # last, so that no file there hides a package
+    try:
+        exec(compile(source, path, "exec"), vars(module))
+    except Exception as error:  # it is the user's code, and can raise anything
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
+        ]
+        where = f", line {lines[-1]}" if lines else ""
+        raise UserError(f"{named}{where}: {type(error).__name__}: {error}") from None
+    return module
+
+
+def files_used(path: Path) -> set[Path]:
+    """The file, and those beside it that it imports, however indirectly."""
+    found, waiting = set(), [path]
+    while waiting:
+        found.add(file := waiting.pop())
+        for start, name in _imports(file, path.parent):
+            for depth in range(1, len(parts := name.split(".")) + 1):
+                base = start.joinpath(*parts[:depth])
+                near = {base.with_suffix(".py"), base / "__init__.py"} - found
+                waiting += filter(Path.is_file, near)
+    return found
+
+
+def _imports(file: Path, folder: Path) -> list[tuple[Path, str]]:
+    """Each dotted name, with the folder that it starts from."""
+    try:
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    except SyntaxError as error:
+        raise UserError(f"{file}, line {error.lineno}: SyntaxError: {error.msg}") from None
+    found = [(folder, a.name) for node in nodes if isinstance(node, ast.Import) for a in node.names]
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom):
+            start = file.parents[node.level - 1] if node.level else folder
+            found += [(start, f"{node.module or ''}.{a.name}".lstrip(".")) for a in node.names]
+    return [(start, name) for start, name in found if name.partition(".")[0] != "rankgan"]

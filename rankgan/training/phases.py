@@ -1,0 +1,86 @@
+"""The two phases of training, from a corpus to models. The stages and `train` both call these."""
+
+from pathlib import Path
+
+import torch
+
+from rankgan.core.console import say
+from rankgan.core.errors import UserError
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import CPU, Runtime, initialising
+from rankgan.data.corpus import Corpus
+from rankgan.models.generators import grown, new_generator
+from rankgan.models.memory import training_fingerprints
+from rankgan.models.model_file import Model, load_model
+from rankgan.models.policy import GeneratorSettings
+from rankgan.rewards.base import Adversary, Reward
+from rankgan.training.adversarial import train_adversarially
+from rankgan.training.likelihood import PretrainSettings, pretrain
+from rankgan.training.loop import Curve
+from rankgan.training.methods import MethodRun
+
+_KEPT_REFERENCES = 64
+
+
+def pretrained_models(
+    corpus: Corpus,
+    settings: PretrainSettings,
+    seed: int,
+    runtime: Runtime,
+    folder: Path,
+    checkpoint: Path | None = None,
+) -> tuple[dict[str, Model], Curve]:
+    """By method. A model or a folder that the settings name is looked for in `folder`."""
+    earlier = _earlier(folder / settings.start_from, corpus) if settings.start_from else None
+    if earlier and settings.generator not in (
+        GeneratorSettings(),
+        earlier.require_generator().settings,
+    ):
+        say(f"warning: pretrain.generator has no effect; {settings.start_from} decides the network")
+    with initialising(Key(seed) / "pretrain"):
+        generator = (
+            grown(earlier.require_generator(), corpus)
+            if earlier
+            else new_generator(settings.generator, corpus, folder)
+        )
+    last, best, curve = pretrain(generator, corpus, settings, seed, runtime, checkpoint)
+    extractor = corpus.store.extractor if corpus.store else None
+    seen = None if extractor else training_fingerprints(corpus, earlier.seen if earlier else None)
+    # A captioner's `mle` is its best on validation.
+    generators = {"mle": best} if extractor else {"mle": last, "mle_best": best}
+    return {
+        method: Model(corpus.vocabulary, generator, extractor=extractor, seen=seen)
+        for method, generator in generators.items()
+    }, curve
+
+
+def _earlier(path: Path, corpus: Corpus) -> Model:
+    model = load_model(path, CPU)
+    if bool(model.extractor) != bool(corpus.store):
+        raise UserError(f"{path} is a {'captioner' if model.extractor else 'text model'}")
+    if not corpus.vocabulary.extends(model.vocabulary):
+        raise UserError(f"{corpus.folder} does not extend {path}'s vocabulary; run `vocabulary`")
+    model.require_features(corpus)
+    return model
+
+
+def adversarial_model(
+    model: Model,
+    run: MethodRun,
+    corpus: Corpus,
+    seed: int,
+    runtime: Runtime,
+    checkpoint: Path | None = None,
+) -> Curve:
+    """Train `model` in place, and give it what its adversary leaves for ranking."""
+    with initialising(Key(seed) / "adversary"):
+        reward = run.method.build(run.own, corpus)
+    if not isinstance(reward, Reward):
+        raise UserError(f"a method must build a rankgan.Reward, not {type(reward).__name__}")
+    generator = model.require_generator()
+    curve = train_adversarially(generator, reward, corpus, run.loop, seed, runtime, checkpoint)
+    if isinstance(reward, Adversary):
+        with torch.no_grad():
+            real = corpus.train.draw(_KEPT_REFERENCES, Key(seed) / "ranker")
+            model.encoder, model.ranker = reward.eval().reranker(), reward.ranker(real)
+    return curve

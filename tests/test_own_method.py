@@ -1,0 +1,135 @@
+"""A method in the user's project."""
+
+import json
+import shutil
+
+import pytest
+
+import rankgan
+from tests.helpers import ROOT, cli, commit, contents, dvc, edit_params, ran, refused, sentences
+
+WANTED = """
+import rankgan
+from wanted_words import COLOUR
+
+LOOP = {"rounds": 25, "rollouts": 0, "baseline": "mean", "lr": 0.03, "batch_size": 32}
+
+class MethodSettings(rankgan.Settings):
+    sign: int = 1
+
+class Wanted(rankgan.SentenceReward):
+    def score(self, sentences):
+        return [self.sign * (COLOUR in sentence.split()) for sentence in sentences]
+
+def build(settings, corpus):
+    reward = Wanted(corpus)
+    reward.sign = settings.sign
+    return reward
+"""
+LEARNED = """
+import torch
+import rankgan
+
+class Bag(rankgan.Adversary):
+    def __init__(self, corpus):
+        super().__init__()
+        self.weights = torch.nn.EmbeddingBag(corpus.space.size, 1)
+
+    def bind(self, real):
+        return lambda drawn, rows: self.weights(drawn.flatten(0, 1)).view(drawn.shape[:2])
+
+    def forward(self, real, fake):
+        return self.weights(fake.tokens).mean() - self.weights(real.tokens).mean()
+
+def build(settings, corpus):
+    return Bag(corpus)
+"""
+
+
+def add(project, source, name="wanted"):
+    (project / "mine").mkdir(exist_ok=True)
+    (project / "mine/wanted_words.py").write_text("COLOUR = 'pink'\n")
+    (project / f"mine/{name}.py").write_text(source)
+    edit_params(project, {"methods": {name: {"module": f"mine/{name}.py"}}})
+
+
+def test_it_trains_with_its_own_settings_and_its_model_works_without_it(project):
+    add(project, WANTED)
+    edit_params(
+        project, {"experiments": {"t": {"variants": {"no": {"method": "wanted", "sign": -1}}}}}
+    )
+    for name in ("wanted", "no"):
+        cli(project, "adversarial", "t", name)
+    cli(project, "evaluate", "t", "wanted")
+    shutil.rmtree(project / "mine")
+    assert b"wanted.py" not in (project / "runs/t/models/wanted/0/model.safetensors").read_bytes()
+    more, plain, fewer = (
+        sum("pink" in line for line in rankgan.sample(project / f"runs/t/models/{name}/0", 200))
+        for name in ("wanted", "mle", "no")
+    )
+    assert more > 150 > plain > 20 > fewer
+
+
+@pytest.mark.parametrize("kind", "otc")
+def test_an_own_adversary_learns_on_every_kind(project, kind):
+    add(project, LEARNED, "bag")
+    cli(project, "adversarial", kind, "bag")
+    curve = json.loads((project / f"runs/{kind}/models/bag/0/curve.json").read_text())
+    assert {"adversary_loss", "adversary_auc", "reward"} <= curve[-1].keys()
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("def build(:\n", "mine/wanted.py: SyntaxError"),
+        (
+            "\nimport okapi\n",
+            "mine/wanted.py, line 2: ModuleNotFoundError: No module named 'okapi'",
+        ),
+        ("", "must define build(settings, corpus)"),
+        ("def build(settings, corpus): pass", "must build a rankgan.Reward, not NoneType"),
+        ("KINDS = ('captions',)\n" + WANTED, "this needs captions"),
+        (WANTED.replace("in sentences]", "in sentences[1:]]"), "gave 31 numbers for 32 sentences"),
+        (WANTED.replace("self.sign *", "float('nan') *"), "`score` gave nan for"),
+        (WANTED.replace("rankgan.Settings", "object"), "subclass of rankgan.Settings"),
+    ],
+)
+def test_a_faulty_module_is_named(project, source, cause):
+    add(project, source)
+    assert cause in refused(project, "adversarial", "t", "wanted")
+
+
+def test_a_faulty_block_is_named(project):
+    assert "needs methods.wanted.module" in refused(project, "adversarial", "t", "wanted")
+    add(project, WANTED)
+    edit_params(project, {"methods": {"wanted": {"sing": 2}}})
+    assert "methods.wanted.sing: unknown key" in refused(project, "adversarial", "t", "wanted")
+    (project / "mine/wanted.py").unlink()
+    assert "mine/wanted.py: no such file" in refused(project, "adversarial", "t", "wanted")
+    add(project, WANTED, "seqgan")
+    assert "'seqgan': your own method's name" in refused(project, "adversarial", "t", "seqgan")
+
+
+def test_a_file_that_it_imports_is_in_its_plan_alone(project):
+    add(project, WANTED)
+    edit_params(project, {"run": {"text": {"methods": ["wanted", "rankgan"]}}})
+    cli(project, "plan")
+    before = contents(project / ".rankgan/plan")
+    (project / "mine/wanted_words.py").write_text("COLOUR = 'red'\n")
+    cli(project, "plan")
+    after = contents(project / ".rankgan/plan")
+    assert [name for name in after if after[name] != before[name]] == ["t/methods/wanted.json"]
+
+
+def test_under_dvc_an_edit_reruns_it_alone(tmp_path):
+    (tmp_path / "text.txt").write_text("\n".join(sentences(60)))
+    cli(tmp_path, "init", "p", "--text", "text.txt")
+    project = tmp_path / "p"
+    own = shutil.copy(ROOT / "examples/own_reward.py", project / "brief.py")
+    changes = {"run": {"text": {"methods": ["brevity"]}}, "pretrain": {"epochs": 2}}
+    edit_params(project, changes | {"methods": {"brevity": {"module": "brief.py"}}})
+    commit(project)
+    stage = "adversarial_text@mine-brevity-0"
+    assert "pretrain_text@mine-0" in ran(dvc(project, "repro", stage))
+    own.write_text(own.read_text().replace("-len", "len"))
+    assert ran(dvc(project, "repro", stage)) == {stage}
