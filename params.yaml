@@ -335,6 +335,61 @@ experiments:
         samples, and rerank_cold does so at temperature 0.3. The long variants pretrain their
         discriminators three times as long.
 
+  # Three generators on 4,000 news sentences, each as `init` sizes it.
+  news_lstm:
+    kind: text
+    run: {methods: []}
+    runtime: {threads: 2}
+    data: {text: valid.txt, validation: 500, test: 500, max_train: 4000}
+    vocabulary: {tokenizer: subwords, size: 3000, max_length: 53}
+    pretrain: {generator: {embedding: 64, hidden: 64}, epochs: 40, dropout: 0.2}
+    evaluate: {text: {samples: 100, temperatures: [0.8, 1.0], sweep_samples: 50}}
+
+  news_transformer:
+    kind: text
+    run: {methods: []}
+    runtime: {threads: 2}
+    data: {text: valid.txt, validation: 500, test: 500, max_train: 4000}
+    vocabulary: {tokenizer: subwords, size: 3000, max_length: 53}
+    pretrain:
+      generator: {network: transformer, hidden: 128}
+      epochs: 20
+      batch_size: 32
+      lr: 0.003
+      lr_decay: true
+      dropout: 0.2
+    evaluate: {text: {samples: 100, temperatures: [0.8, 1.0], sweep_samples: 50}}
+
+  news_hub:
+    kind: text
+    run: {methods: [rankgan]}
+    runtime: {threads: 2, checkpoint_seconds: 300}
+    data: {text: valid.txt, validation: 500, test: 500, max_train: 4000}
+    vocabulary: {tokenizer: subwords, max_length: 43}
+    pretrain:
+      generator: {network: distilbert/distilgpt2}
+      epochs: 1
+      batch_size: 16
+      lr: 1.0e-4
+      lr_decay: true
+      monitor_samples: 32
+    adversarial:
+      start: mle_best
+      rounds: 10
+      batch_size: 16
+      rollouts: 0
+      baseline: mean
+      kl_weight: 0.02
+      lr: 1.0e-5
+      adversary_pretrain_steps: 30
+      adversary_steps: 1
+      adversary_batch_size: 16
+      adversary_lr: 0.003
+      monitor_samples: 32
+    methods:
+      rankgan: {references: 4, comparisons: 4, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+    evaluate: {text: {samples: 100, temperatures: [0.8, 1.0], sweep_samples: 50}}
+
   coco_mini:                # a few dozen photographs: it shows the path from JPEG files, no more
     kind: captions
     run:

@@ -19,10 +19,12 @@ from tests.test_rewards import EVERY, build
 def gradients(project, runtime):
     """An odd batch, so that two ranks cannot share it evenly."""
     results = {}
-    for kind, name in EVERY:
+    others = [("t", "rankgan", "transformer"), ("c", "cal", "transformer"), ("t", "seqgan", "gpt2")]
+    for kind, name, network in [*((*case, "lstm") for case in EVERY), *others]:
         features = project / "data/features/c.h5" if kind == "c" else None
         corpus = Corpus(project / "data/prepared" / kind, features, runtime.device)
-        generator = tiny_generator(corpus.space, corpus.feature_size).to(runtime.device)
+        generator = tiny_generator(corpus.space, corpus.feature_size, network=network)
+        generator, case = generator.to(runtime.device), (kind, name, network)
         model, reward, real = (
             synchronised(generator),
             build(corpus, name),
@@ -35,13 +37,13 @@ def gradients(project, runtime):
                 module.training = isinstance(
                     module, torch.nn.LSTM
                 )  # cuDNN's backward pass needs it
-            results[kind, name, "adversary"] = _of(
+            results[*case, "adversary"] = _of(
                 reward, synchronised(reward), lambda m, r=real, f=fake: m(r, f)
             )
         values, _ = advantages(generator, reward, real, fake, 3, "none", Key(2), runtime)
-        results[kind, name, "values"] = values.cpu()
-        results[kind, name, "policy"] = _of(generator, model, policy_loss, fake, values)
-        results[kind, name, "mle"] = _of(generator, model, likelihood_loss, corpus.space, real)
+        results[*case, "values"] = values.cpu()
+        results[*case, "policy"] = _of(generator, model, policy_loss, fake, values)
+        results[*case, "mle"] = _of(generator, model, likelihood_loss, corpus.space, real)
     return results
 
 

@@ -23,7 +23,7 @@ from rankgan.core.runtime import CPU, Runtime, RuntimeSettings, initialising
 from rankgan.data.sequences import Batch, Space
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import VocabularySettings
-from rankgan.models.lstm import LSTMPolicy
+from rankgan.models.generators import blank_generator
 from rankgan.models.policy import GeneratorSettings
 from rankgan.preparation.scenes import write_scenes
 from stages.__main__ import app
@@ -59,10 +59,14 @@ def runtime(**settings):
     return Runtime(CPU, RuntimeSettings(**settings))
 
 
-def tiny_generator(space, feature_size=0, seed=0, std=0.8):
-    settings = GeneratorSettings(embedding=6, hidden=7, noise=3, init_std=std)
+def tiny_generator(space, feature_size=0, seed=0, std=0.8, network="lstm", cells=0):
+    """Any network but our own two is a type of hub model."""
+    sizes = {"embedding": 6, "hidden": 7 if network == "lstm" else 8, "heads": 2, "noise": 3}
+    settings = GeneratorSettings(network=network, init_std=std, **sizes)
+    config = HUB_SIZES | {"model_type": network, "vocab_size": space.size}
+    config |= {"bos_token_id": 0, "eos_token_id": 0}
     with initialising(Key(seed)):
-        return LSTMPolicy(settings, space, feature_size)
+        return blank_generator(settings, space, feature_size, cells, {"config": config, "first": 0})
 
 
 def write_hub_model(folder, architecture):
@@ -260,6 +264,16 @@ def contents(folder):
 def needs(condition, reason):
     """Skip where a tool is missing, except in CI, which installs them all."""
     return pytest.mark.skipif(not condition and not os.environ.get("CI"), reason=reason)
+
+
+def use_generator(folder, name, network):
+    """Pretrain the tiny project's experiment with another network, and add a KL term."""
+    if network == "./hub":
+        write_hub_model(folder / "data/raw" / name / network, "GPT2LMHeadModel")
+    changes = {"pretrain": {"generator": {"network": network}, "epochs": 1}}
+    edit_params(folder, {"experiments": {name: changes | {"adversarial": {"kl_weight": 0.1}}}})
+    for stage in ("vocabulary", "pretrain"):
+        cli(folder, stage, name)
 
 
 def use_pictures(folder, count=12):

@@ -55,10 +55,12 @@ def test_no_tensor_is_made_on_the_default_device(project, finished):
         assert len(rankgan.caption(project / "runs/c/models/mle/0", pictures, device="cpu")) == 6
 
 
-def test_decoding_and_scoring_never_read_a_value_on_the_host():
+@pytest.mark.parametrize("network", ["lstm", "transformer"])
+def test_decoding_and_scoring_never_read_a_value_on_the_host(network):
     """Meta tensors have no values, so any synchronisation would raise."""
     space = Space(11, 5, True)
-    generator, features = tiny_generator(space, 4).to("meta"), torch.ones(3, 4, device="meta")
+    generator = tiny_generator(space, 4, network=network).to("meta")
+    features = torch.ones(3, 4, device="meta")
     tokens = sample(generator, 3, Key(0), features, generator.draw_noise(3, Key(0)), banned=[1])
     assert beam_search(generator, 3, 2, features, banned=[1]).shape == tokens.shape == (3, 5)
     assert generator(tokens, features).shape == (3, 5)

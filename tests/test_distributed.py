@@ -22,7 +22,7 @@ def test_two_ranks_give_one_ranks_rewards_and_gradients(project):
     launch = [*TORCHRUN, "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
     shell(project, *launch, "-m", "tests.gradients", "out", "cpu", **LOOPBACK)
     alone = gradients(project, RUNTIME)
-    assert alone["c", "cal", "adversary"].norm() > 0.01
+    assert alone["c", "cal", "lstm", "adversary"].norm() > 0.01
     for rank in (0, 1):
         torch.testing.assert_close(torch.load(project / f"out-{rank}"), alone, atol=2e-5, rtol=1e-4)
 

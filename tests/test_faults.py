@@ -20,7 +20,15 @@ from rankgan.core.runtime import CPU
 from rankgan.models.model_file import load_model
 from rankgan.training import likelihood
 from rankgan.training.loop import Loop
-from tests.helpers import cli, contents, edit_params, environment, refused, use_pictures
+from tests.helpers import (
+    cli,
+    contents,
+    edit_params,
+    environment,
+    refused,
+    use_generator,
+    use_pictures,
+)
 
 OUTPUTS = {
     "pretrain c": "runs/c/models",
@@ -56,8 +64,20 @@ def project(project):
     return project
 
 
-@pytest.mark.parametrize("command", OUTPUTS)
-def test_a_run_interrupted_after_every_step_ends_with_the_same_bytes(project, monkeypatch, command):
+@pytest.mark.parametrize(
+    ("command", "network"),
+    [
+        *((command, "lstm") for command in OUTPUTS),
+        ("pretrain c", "transformer"),
+        ("adversarial t rankgan", "transformer"),
+        ("adversarial t rankgan", "./hub"),
+    ],
+)
+def test_a_run_interrupted_after_every_step_ends_with_the_same_bytes(
+    project, monkeypatch, command, network
+):
+    if network != "lstm":
+        use_generator(project, command.split()[1], network)
     with monkeypatch.context() as patch:
         saves = []
         patch.setattr(Loop, "_save", lambda loop: saves.append(loop.step))

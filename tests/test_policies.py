@@ -1,5 +1,6 @@
 """What the Policy interface promises, for every network."""
 
+import json
 from contextlib import nullcontext
 
 import pytest
@@ -7,17 +8,24 @@ import torch
 
 from rankgan.core.devices import as_accelerator
 from rankgan.core.randomness import Key
-from rankgan.core.runtime import initialising
+from rankgan.core.runtime import CPU, initialising
 from rankgan.data.sequences import Batch, Space, take
 from rankgan.decoding.beam import beam_search
 from rankgan.decoding.rollouts import rollout_scores
 from rankgan.decoding.sampling import Sampler, draw_uniforms, sample
-from rankgan.models.generators import blank_generator
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
-from rankgan.models.policy import GeneratorSettings
+from rankgan.models.model_file import load_model
 from rankgan.models.text_cnn import TextCNN, TextCNNSettings
 from rankgan.training.policy_gradient import divergence, policy_loss
-from tests.helpers import HUB_SIZES, all_sentences, random_batch
+from tests.helpers import (
+    CAPTION_METHODS,
+    TEXT_METHODS,
+    all_sentences,
+    cli,
+    random_batch,
+    tiny_generator,
+    use_generator,
+)
 from tests.test_decoding import fits
 
 SPACE = Space(4, 4, True)
@@ -34,11 +42,7 @@ EVERY = [
 
 
 def build(network, width, cells, seed=0):
-    settings = GeneratorSettings(network=network, hidden=8, heads=2, noise=3, init_std=0.8)
-    config = HUB_SIZES | {"model_type": network, "vocab_size": SPACE.size}
-    config |= {"bos_token_id": 0, "eos_token_id": 0}
-    with initialising(Key(seed)):
-        return blank_generator(settings, SPACE, width, cells, {"config": config, "first": 0})
+    return tiny_generator(SPACE, width, seed, network=network, cells=cells)
 
 
 @pytest.fixture(scope="module", params=EVERY, ids=str)
@@ -183,7 +187,23 @@ def test_top_k_and_top_p(top_k, top_p, expected):
     policy = build("lstm", 0, 0)
     policy.output.bias.copy_(torch.tensor([0.05, 0.3, 0.15, 0.5]).log())
     uniforms = torch.rand(5000, 2, generator=torch.Generator().manual_seed(0))
-    words = Sampler(policy, top_k=top_k, top_p=top_p).draw(torch.zeros(5000, 8), uniforms)
+    words = Sampler(policy, top_k=top_k, top_p=top_p).draw(torch.zeros(5000, 7), uniforms)
     shares = words.bincount(minlength=4) / 5000
     assert (shares > 0).tolist() == [mass > 0 for mass in expected]
     assert shares.tolist() == pytest.approx([m / sum(expected) for m in expected], abs=0.02)
+
+
+@pytest.mark.parametrize(("kind", "methods"), [("t", TEXT_METHODS), ("c", CAPTION_METHODS)])
+def test_every_method_and_decoder_runs_a_transformer(project, kind, methods):
+    use_generator(project, kind, "transformer")
+    start = load_model(project / f"runs/{kind}/models/mle/0", CPU).generator
+    for method in methods:
+        cli(project, "adversarial", kind, method)
+        trained = load_model(project / f"runs/{kind}/models/{method}/0", CPU).generator
+        assert not torch.equal(trained.norm.weight, start.norm.weight)
+    if kind == "c":
+        cli(project, "encoder", "c")
+    cli(project, "evaluate", kind, methods[2])
+    scores = json.loads((project / f"runs/{kind}/scores/{methods[2]}/0/scores.json").read_text())
+    assert scores["metrics"]["test"]["bleu_4"] >= 0
+    assert scores["curve"][-1]["kl"] != 0

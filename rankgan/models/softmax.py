@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from rankgan.core.devices import cpu_path
 
 LOG2_E = 1.4426950408889634
+_HUGE = 2**24  # weights; beyond it, copying them for the blocks costs more than those save
 
 
 def block_rows(weight: Tensor) -> int:
@@ -39,7 +40,7 @@ def log_probability(
     layer: nn.Linear, hidden: Tensor, targets: Tensor, temperature: float
 ) -> Tensor:
     """(N, H), (N,) -> (N,): log softmax(layer(hidden) / temperature)[targets]."""
-    if not cpu_path(hidden) or torch.is_autocast_enabled("cpu"):
+    if not cpu_path(hidden) or torch.is_autocast_enabled("cpu") or layer.weight.numel() > _HUGE:
         return -F.cross_entropy(layer(hidden).float() / temperature, targets, reduction="none")
     inputs = with_ones(hidden) / temperature
     return cast(Tensor, _Blocked.apply(inputs, with_bias(layer), targets, torch.is_grad_enabled()))

@@ -74,7 +74,8 @@ class _Sieve:
             if rules.too_long == "drop":
                 self.counts[f"left out, over {rules.max_length} tokens"] += 1
                 return None
-            self.counts[f"cut to {rules.max_length} tokens"] += 1
+            if rules.tokenizer != "subwords":  # those count their own, which are more
+                self.counts[f"cut to {rules.max_length} tokens"] += 1
         return list(map(sys.intern, words))  # one string a word keeps a large corpus small
 
     def notes(self) -> list[str]:

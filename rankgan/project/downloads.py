@@ -89,6 +89,13 @@ SOURCES: dict[str, list[Source]] = {
             "folder and set experiments.flickr8k.data.precomputed to null",
         ),
     ],
+    "news_lstm": [
+        Source(
+            "valid.txt",
+            instructions="the validation file of the EMNLP 2017 news set, "
+            "from https://github.com/pclucas14/GansFallingShort",
+        )
+    ],
     "coco_mini": [
         Source(name, instructions="any few dozen COCO 2017 pictures, in COCO's own layout")
         for name in ("annotations", "train2017", "val2017")
@@ -111,6 +118,7 @@ SOURCES: dict[str, list[Source]] = {
 }
 # These use another experiment's data, through a link.
 SHARED = {f"paper_{name}": name for name in ("oracle", "poems", "coco_text", "shakespeare")}
+SHARED |= dict.fromkeys(("news_transformer", "news_hub"), "news_lstm")
 
 
 def download_experiment(name: str) -> None:

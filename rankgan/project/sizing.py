@@ -32,6 +32,7 @@ _FOR_HUB = {
         "rankgan_ngrams": {"adversarial": {"adversary_pretrain_steps": 30}},
         "pg_bleu": {"adversarial": {"rollouts": 0}},
     },
+    "runtime": {"checkpoint_seconds": 300},
     "evaluate": {"text": {"samples": 100, "temperatures": [0.8, 1.0], "sweep_samples": 50}},
 }
 

@@ -53,8 +53,9 @@ def headline(results: Results, paper: Paper | None) -> Iterator[Block]:
             "Oracle NLL also falls when a generator loses variety, so read it with held-out NLL."
         )
     elif results.kind == "text":
+        likelihoods = [name for name in ("heldout_nll", "bits_per_byte") if name in results.test]
         yield _metrics(
-            results, (*_BLEU, "self_bleu_2", "self_bleu_4", "copied", "heldout_nll"), paper
+            results, (*_BLEU, "self_bleu_2", "self_bleu_4", "copied", *likelihoods), paper
         )
         yield Paragraph(
             "The same samples under NLTK 3.2.4's rule, which skips orders with no match:"
