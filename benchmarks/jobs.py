@@ -23,8 +23,9 @@ from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.text_cnn import AUTHORS_FILTERS, TextCNN, TextCNNSettings
 from rankgan.rewards import cal, rankgan
 from rankgan.rewards.base import Adversary
+from rankgan.training.learner import Learner
 from rankgan.training.likelihood import likelihood_loss
-from rankgan.training.loop import Learner, Loop
+from rankgan.training.loop import Loop
 from rankgan.training.policy_gradient import advantages, generate
 from rankgan.vision.backbone import FeatureSettings
 from rankgan.vision.extraction import Extraction

@@ -22,7 +22,7 @@ def adversarial(
     from rankgan.project.inputs import check_java, open_corpus, open_model
     from rankgan.training.loop import save_run
     from rankgan.training.methods import method_run
-    from rankgan.training.phases import adversarial_model
+    from rankgan.training.phases import adversarial_model, build_reward
 
     chosen = method_run(job, method)
     machine = job.settings(RuntimeSettings, "runtime")
@@ -40,7 +40,8 @@ def adversarial(
         corpus = open_corpus(job, runtime.device)
         model = open_model(job, corpus, chosen.start(job.kind), seed)
         checkpoint = job.checkpoint(target, runtime.identity)
-        curve = adversarial_model(model, chosen, corpus, seed, runtime, checkpoint)
+        reward = build_reward(chosen, corpus, seed)
+        curve = adversarial_model(model, reward, corpus, chosen.loop, seed, runtime, checkpoint)
         model.provenance = job.provenance(method=method, seed=seed)
         for folder in outputs:
             save_run(folder, model, curve)

@@ -30,7 +30,7 @@ def features(experiment: Experiment, device: Device = None) -> None:
     from rankgan.vision.backbones import open_backbone
     from rankgan.vision.extraction import Extraction
 
-    remedy = f"Put the file in {job.paths.raw} and set features.weights to its name"
+    remedy = f"Put it in {job.paths.raw} and set features.weights to its name"
     launch(machine.processes, f"{__package__}.features", device, experiment)
     with start(machine, device) as runtime, job.publish(job.paths.features, on=runtime) as outputs:
         backbone = open_backbone(settings.extractor(), job.paths.raw, remedy, runtime)

@@ -123,7 +123,11 @@ def test_an_unusable_file_gets_its_cause(tmp_path, content, cause):
 def match(folder, rows, available, **data):
     (folder / "c.csv").write_text(sheet([("image", "caption", "split"), *rows]))
     return match_captions(
-        [folder / "c.csv"], available, folder, DataSettings(**data), VocabularySettings(min_count=1)
+        read_captions(folder / "c.csv"),
+        available,
+        folder,
+        DataSettings(**data),
+        VocabularySettings(min_count=1),
     )
 
 

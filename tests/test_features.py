@@ -162,7 +162,7 @@ def test_a_model_copied_alone_captions_pictures(project, tmp_path, weights):
     model = shutil.copy(
         project / "runs/c/models/cal/0/model.safetensors", tmp_path / "alone.safetensors"
     )
-    assert "Pass the file as --weights" in refused(tmp_path, "caption", model, folder)
+    assert "Pass it as --weights" in refused(tmp_path, "caption", model, folder)
 
     lines = cli(
         tmp_path,

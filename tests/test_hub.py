@@ -21,8 +21,10 @@ from rankgan.models.model_file import load_model
 from rankgan.models.policy import GeneratorSettings
 from rankgan.models.text_cnn import TextCNNSettings
 from rankgan.models.text_ranker import text_network
+from rankgan.preparation.scenes import write_scenes
 from rankgan.preparation.vocabularies import inherited
 from tests.helpers import (
+    HUB_SIZES,
     TEXT_METHODS,
     cli,
     edit_params,
@@ -161,3 +163,24 @@ def test_a_hub_backbone_stores_the_models_own_features_and_captions_with_them(pr
     expected = torch.stack([output.pooler_output[0], top_right])
     torch.testing.assert_close(stored[[0, 2]], expected, atol=1e-2, rtol=1e-3)
     assert len(rankgan.caption(project / "runs/c/models/mle/0", pictures / store.names[0])) == 1
+
+
+def test_a_local_backbone_goes_with_its_project_and_into_a_warm_start(tmp_path):
+    sizes = HUB_SIZES | {"image_size": 32, "patch_size": 8}
+    transformers.ViTModel(transformers.ViTConfig(**sizes)).save_pretrained(tmp_path / "vit")
+    transformers.ViTImageProcessor(size=32).save_pretrained(tmp_path / "vit")
+    write_scenes(tmp_path, 6, 0)
+    data = ["--images", "images", "--captions", "captions.csv"]
+    for name, start in (
+        ("a", ["--backbone", "vit"]),
+        ("b", ["--from", "a/runs/mine/models/mle/0"]),
+    ):
+        cli(tmp_path, "init", name, *data, *start)
+        shutil.rmtree(tmp_path / "vit", ignore_errors=True)
+        edit_params(tmp_path / name, SHORT | {"features": {"crop": False}})
+        for stage in ("vocabulary", "features", "pretrain"):
+            cli(tmp_path / name, stage, "mine")
+    shutil.rmtree(tmp_path / "a")
+    model = tmp_path / "b/runs/mine/models/mle/0/model.safetensors"
+    assert len(cli(tmp_path, "caption", model, "images").stdout.splitlines()) == 6
+    assert "as --weights" in refused(tmp_path, "caption", shutil.copy(model, tmp_path), "images")

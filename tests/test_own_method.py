@@ -110,6 +110,17 @@ def test_a_faulty_block_is_named(project):
     assert "'seqgan': your own method's name" in refused(project, "adversarial", "t", "seqgan")
 
 
+def test_two_methods_keep_their_own_helpers(project):
+    for name in "ab":
+        (project / name).mkdir()
+        (project / name / "helper.py").write_text(f"only_{name} = 1")
+        (project / name / "m.py").write_text(f"from helper import only_{name}\n{LEARNED}")
+        edit_params(project, {"methods": {name: {"module": f"{name}/m.py"}}})
+    edit_params(project, {"run": {"text": {"methods": ["a", "b"]}}})
+    cli(project, "plan")
+    assert len(contents(project / ".rankgan/plan/t/methods")) == 2
+
+
 def test_a_file_that_it_imports_is_in_its_plan_alone(project):
     add(project, WANTED)
     edit_params(project, {"run": {"text": {"methods": ["wanted", "rankgan"]}}})

@@ -8,6 +8,7 @@ from rankgan.core.randomness import Key
 from rankgan.data.sequences import Batch, Space, take
 from rankgan.decoding.rollouts import rollout_scores
 from rankgan.rewards.base import Reward
+from rankgan.training.learner import Learner
 from rankgan.training.policy_gradient import advantages, generate, policy_loss
 from tests.helpers import RUNTIME, all_sentences, random_batch, tiny_generator
 
@@ -91,3 +92,19 @@ def test_the_mean_baseline_leaves_out_the_sentence_itself_and_padding():
     )
     assert values[0].tolist() == pytest.approx([a - (b + c) / 2, a - b, a - b, a - (b + c) / 2])
     assert values[2, 0].item() == pytest.approx(c - (a + b) / 2)
+
+
+def test_a_learner_takes_the_steps_of_torchs_adam():
+    space = Space(9, 5, True)
+    ours, theirs, tokens = (
+        tiny_generator(space),
+        tiny_generator(space),
+        random_batch(6, space).tokens,
+    )
+    learner, optimiser = Learner(ours, 0.01, 5.0), torch.optim.Adam(theirs.parameters(), 0.01)
+    for _ in range(4):
+        for network, step in ((ours, learner.step), (theirs, optimiser.step)):
+            network.zero_grad()
+            network(tokens).sum().backward()
+            step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())

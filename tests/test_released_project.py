@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from rankgan.core.overrides import leaves
-from tests.helpers import ROOT, cli, commit, dvc, ran, shell
+from tests.helpers import ROOT, cli, commit, dvc, edit_params, ran, refused, shell
 
 
 @pytest.fixture
@@ -30,6 +30,14 @@ def test_its_stored_runs_are_read(old):
     assert len(cli(old, "sample", "runs/mine/models/rankgan/0", "-n", 3).stdout.split("\n")) == 4
     cli(old, "publish", "mine")
     assert json.loads((old / "reports/published/mine/metrics.json").read_text())["rankgan"]
+
+
+def test_what_its_pipeline_cannot_watch_is_refused(old):
+    shutil.copy(ROOT / "examples/own_reward.py", old)
+    edit_params(old, {"methods": {"brevity": {"module": "own_reward.py"}}})
+    assert "run `rankgan pipeline`" in refused(old, "adversarial", "mine", "brevity")
+    cli(old, "pipeline")
+    cli(old, "adversarial", "mine", "brevity")
 
 
 def test_its_own_pipeline_trains_to_the_same_scores(old):

@@ -33,7 +33,10 @@ def prepared(project, lines, **vocabulary):
 
 
 @given(
-    st.text(st.characters(exclude_categories=["Cs", "Cc"]), max_size=30) | st.just("a <|end|> b")
+    st.text(
+        st.characters(exclude_categories=["Cs", "Cc"], exclude_characters="\ufffd"), max_size=30
+    )
+    | st.just("a <|end|> b")
 )
 def test_any_text_comes_back_as_it_was_written(text):
     assert BOUNDARY not in SUBWORDS.spell(text)
@@ -50,12 +53,21 @@ def test_the_vocabulary_is_bounded_repeatable_and_stored_whole(tmp_path):
 def test_any_ids_spell_one_printable_line():
     (line,) = SUBWORDS.texts([list(range(1, 270))])
     assert len(line.splitlines()) == 1
-    assert not any(ord(character) < 32 for character in line)
+    assert not any(ord(character) < 32 or character == "\ufffd" for character in line)
 
 
-def test_too_small_a_vocabulary_is_refused(project):
-    edit_params(project, {"vocabulary": {"tokenizer": "subwords", "size": 100}})
-    assert "need more than 256" in refused(project, "vocabulary", "t")
+def test_a_space_after_a_prompt_ends_its_last_word():
+    model = rankgan.train(sentences(30), tokenizer="subwords", settings={"pretrain": {"epochs": 1}})
+    assert any(line[7:8].strip() for line in model.sample(50, prompt="the cat"))
+    assert not any(line[7:8].strip() for line in model.sample(50, prompt="the cat "))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [({"size": 100}, "more than 256"), ({"too_long": "drop"}, "only be cut")]
+)
+def test_what_subwords_cannot_do_is_refused(project, change, cause):
+    edit_params(project, {"vocabulary": {"tokenizer": "subwords", **change}})
+    assert cause in refused(project, "vocabulary", "t")
 
 
 def test_samples_keep_case_and_spacing_and_bleu_counts_words(project):

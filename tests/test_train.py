@@ -9,6 +9,7 @@ import torch
 from safetensors.torch import load_file
 
 import rankgan
+from rankgan.core.overrides import merge
 from rankgan.core.runtime import CPU
 from rankgan.data.corpus import Corpus
 from rankgan.models.generators import grown
@@ -74,6 +75,12 @@ def test_train_gives_the_pipelines_own_model(tmp_path):
     [
         ([], {}, "0 usable sentences"),
         (["a b", 3], {}, "item 2 is 3"),
+        (["a b", ("a.png", "a b")], {}, "item 2 is"),
+        ({"absent.png": "a b"}, {}, "absent.png: no such file"),
+        (NEW, {"method": 3}, "give a name, or a class"),
+        (NEW, {"method": "rankgan", "settings": {"adversarial": {"batch_size": 4}}}, "must exceed"),
+        (NEW, {"settings": {"methods": {"rankgn": {}}}}, "did you mean 'rankgan'"),
+        (NEW, {"settings": {"vocabulary": {"tokenizer": "subwords"}}}, "the keyword tokenizer"),
         ([("absent.png", "a b")], {}, "absent.png: no such file"),
         (NEW, {"method": "rankgn"}, "did you mean 'rankgan'"),
         (NEW, {"method": "cal"}, "this needs captions"),
@@ -90,6 +97,16 @@ def test_a_mistake_is_refused_before_any_training(data, options, cause, capsys):
     with pytest.raises(rankgan.UserError, match=cause):
         rankgan.train(data, **options)
     assert "pretrain 1" not in capsys.readouterr().err
+
+
+def test_train_heeds_its_caller_and_leaves_torch_alone(tmp_path):
+    settings = merge(SHORT, {"adversarial": {"rollouts": 0}, "runtime": {"precision": "bf16"}})
+    before = torch.get_rng_state()
+    first = rankgan.train(NEW, settings=SHORT)
+    rankgan.train(NEW, "pg_bleu", start_from=first, settings=settings).save(tmp_path / "m")
+    assert torch.equal(torch.get_rng_state(), before)
+    assert torch.backends.mkldnn.enabled
+    assert load_model(tmp_path / "m", CPU).provenance["settings"]["adversarial"]["rollouts"] == 0
 
 
 def test_keep_case():

@@ -98,11 +98,11 @@ class Model:
         if candidates > 1:
             self._parts.require_encoder()
         paths = _pictures([images] if isinstance(images, str | os.PathLike) else images)
-        copy = Path(weights) if weights else None
+        extractor = Extractor(**self._parts.extractor)
+        experiment = self._parts.provenance.get("experiment", "")
+        copy = Path(weights) if weights else extractor.beside(Path(self._name), experiment)
         if copy not in self._backbones:
-            self._backbones[copy] = _backbone(
-                Extractor(**self._parts.extractor), copy, self._runtime
-            )
+            self._backbones[copy] = _backbone(extractor, copy, self._runtime)
         features = _features(paths, self._backbones[copy]).repeat_interleave(n, 0)
         texts = write_out(self._parts, features, how, Key(seed))
         return {str(path): texts[index * n : (index + 1) * n] for index, path in enumerate(paths)}

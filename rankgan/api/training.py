@@ -1,11 +1,14 @@
 """`train`: what `init` and the stages do, in a scratch folder and with no DVC."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import torch
 
 from rankgan.api import PathLike
 from rankgan.api.model import Model
@@ -13,7 +16,7 @@ from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import require_file
 from rankgan.core.job import Job
-from rankgan.core.overrides import merge
+from rankgan.core.overrides import leaves, merge
 from rankgan.core.params import Kind, Params
 from rankgan.core.runs import PRETRAINED
 from rankgan.core.runtime import Runtime, RuntimeSettings, start
@@ -30,17 +33,23 @@ from rankgan.project.choices import Choices
 from rankgan.project.defaults import shared_values
 from rankgan.project.sizing import Reader, sized_settings
 from rankgan.rewards.base import Reward
-from rankgan.rewards.registry import Method
+from rankgan.rewards.registry import Method, Methods
 from rankgan.training.adversarial import AdversarialSettings
 from rankgan.training.likelihood import PretrainSettings
 from rankgan.training.methods import MethodRun, method_run
-from rankgan.training.phases import adversarial_model, pretrained_models
+from rankgan.training.phases import adversarial_model, build_reward, pretrained_models
 from rankgan.vision.backbone import FeatureSettings
 
 Data = PathLike | Iterable[str] | Iterable[tuple[PathLike, str]]
 OwnMethod = Callable[[Corpus], Reward]
 _NAME = "mine"
 _SECTIONS = ("data", "vocabulary", "features", "pretrain", "adversarial", "methods", "runtime")
+# These decide how the other settings are sized.
+_KEYWORDS = {
+    "pretrain.generator.network": "generator",
+    "pretrain.start_from": "start_from",
+    "vocabulary.tokenizer": "tokenizer",
+}
 
 
 def train(
@@ -48,7 +57,7 @@ def train(
     method: str | OwnMethod = "mle",
     *,
     generator: PathLike | None = None,
-    start_from: PathLike | None = None,
+    start_from: PathLike | Model | None = None,
     tokenizer: str | None = None,
     keep_case: bool = False,
     backbone: PathLike | None = None,
@@ -61,56 +70,92 @@ def train(
     `method` is a method's name, or a class of your own that makes a `Reward` from a `Corpus`.
     `settings` has the sections of params.yaml, and overrides what `init` would choose.
     """
-    choices = Choices.of(generator, start_from, tokenizer, keep_case, backbone)
     if not 0 <= seed < 2**32:
         raise UserError(f"the seed must be from 0 to {2**32 - 1} (got {seed})")
-    if unused := (settings or {}).keys() - _SECTIONS:
-        raise UserError(f"settings: {min(unused)}: train reads only {', '.join(_SECTIONS)}")
     kind, read = _reader(data)
-    values = merge(shared_values(kind, sized_settings(read, kind, choices)), settings or {})
-    params = Params(Path("settings"), values | {"experiments": {_NAME: {"kind": kind}}})
-    job = Job(_NAME, "pretrain", params=params)
-    pretrain, run = job.settings(PretrainSettings, "pretrain"), _run(job, method)
-    machine = job.settings(RuntimeSettings, "runtime")
-    if machine.processes > 1:
-        raise UserError("settings: runtime.processes: several processes need a project")
-    prepared = read(job.settings(DataSettings, "data"), vocabulary_settings(job))
-    say("\n".join(prepared.summary()))
-    with start(machine, device) as runtime, TemporaryDirectory() as scratch:
-        corpus = _corpus(job, prepared, Path(scratch), runtime)
-        models, _ = pretrained_models(corpus, pretrain, seed, runtime, Path())
-        model = models[run.start(kind) if run else PRETRAINED[kind][-1]]
-        if run:
-            adversarial_model(model, run, corpus, seed, runtime)
+    with TemporaryDirectory() as scratch, _leaving_torch_as_it_was():
+        if isinstance(start_from, Model):
+            start_from.save(start_from := Path(scratch, "start.safetensors"))
+        choices = Choices.of(generator, start_from, tokenizer, keep_case, backbone)
+        job = Job(_NAME, "pretrain", params=_params(kind, read, choices, settings or {}))
+        pretrain, run = job.settings(PretrainSettings, "pretrain"), _run(job, method)
+        machine = job.settings(RuntimeSettings, "runtime")
+        if machine.processes > 1:
+            raise UserError("settings: runtime.processes: several processes need a project")
+        prepared = read(job.settings(DataSettings, "data"), vocabulary_settings(job))
+        say("\n".join(prepared.summary()))
+        with start(machine, device) as runtime:
+            corpus = _corpus(job, prepared, Path(scratch), runtime)
+            reward = run and build_reward(run, corpus, seed)  # its mistakes show before training
+            models, _ = pretrained_models(corpus, pretrain, seed, runtime, Path())
+            model = models[run.start(kind) if run else PRETRAINED[kind][-1]]
+            if run and reward:
+                adversarial_model(model, reward, corpus, run.loop, seed, runtime)
     model.provenance = job.provenance(method=getattr(method, "__name__", str(method)), seed=seed)
     return Model(model)
 
 
+@contextmanager
+def _leaving_torch_as_it_was() -> Iterator[None]:
+    threads, mkldnn = torch.get_num_threads(), torch.backends.mkldnn.enabled
+    deterministic = torch.are_deterministic_algorithms_enabled()
+    try:
+        with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        torch.backends.mkldnn.enabled = mkldnn
+        if deterministic != torch.are_deterministic_algorithms_enabled():
+            torch.use_deterministic_algorithms(deterministic)
+
+
 def _reader(data: Data) -> tuple[Kind, Reader]:
-    rows: list[Any] = lines_of(data) if isinstance(data, str | os.PathLike) else list(data)
-    if all(isinstance(row, str) for row in rows):
-        lines = [line.strip() for line in rows if line.strip()]
-        return "text", partial(prepare_lines, {None: lines}, Path())
+    given = data.items() if isinstance(data, Mapping) else data
+    rows: list[Any] = lines_of(given) if isinstance(given, str | os.PathLike) else list(given)
+    text = not rows or isinstance(rows[0], str)
     for number, row in enumerate(rows, 1):
         match row:
-            case (str() | os.PathLike() as picture, str()):
+            case str() if text:
+                pass
+            case (str() | os.PathLike() as picture, str()) if not text:
                 require_file(Path(picture))
             case _:
-                if not (isinstance(row, str) and isinstance(rows[0], str)):
-                    raise UserError(
-                        "give only sentences, or only (picture's path, caption) pairs; "
-                        f"item {number} is {row!r:.60}"
-                    )
+                raise UserError(
+                    "give only sentences, or only (picture's path, caption) pairs; "
+                    f"item {number} is {row!r:.60}"
+                )
+    if text:
+        lines = [line.strip() for line in rows if line.strip()]
+        return "text", partial(prepare_lines, {None: lines}, Path())
     paths = [str(Path(picture).absolute()) for picture, _ in rows]
     records = [Record(image_name(path), row[1]) for path, row in zip(paths, rows, strict=True)]
     return "captions", partial(match_captions, records, list(dict.fromkeys(paths)), Path())
 
 
+def _params(kind: Kind, read: Reader, choices: Choices, settings: dict[str, Any]) -> Params:
+    if unused := settings.keys() - _SECTIONS:
+        raise UserError(f"settings: {min(unused)}: train reads only {', '.join(_SECTIONS)}")
+    if keys := leaves(settings).keys() & _KEYWORDS.keys():
+        raise UserError(f"settings: {min(keys)}: pass it as the keyword {_KEYWORDS[min(keys)]}")
+    values = shared_values(kind, sized_settings(read, kind, choices))
+    for block in values["methods"].values():  # the caller's loop wins over a method's own
+        for key in settings.get("adversarial", ()):
+            block["adversarial"] = {
+                k: v for k, v in block.get("adversarial", {}).items() if k != key
+            }
+    return Params(
+        Path("settings"), merge(values, settings) | {"experiments": {_NAME: {"kind": kind}}}
+    )
+
+
 def _run(job: Job, method: str | OwnMethod) -> MethodRun | None:
+    Methods(job.params, _NAME)  # these two refuse a misspelt key, whichever method runs
+    loop = job.settings(AdversarialSettings, "adversarial")
     if isinstance(method, str):
         return None if method in PRETRAINED[job.kind] else method_run(job, method)
-    own = Method(lambda _, corpus: method(corpus))
-    return MethodRun(own, Settings(), job.settings(AdversarialSettings, "adversarial"))
+    if isinstance(method, Reward) or not callable(method):
+        raise UserError("method: give a name, or a class that makes a reward from a corpus")
+    return MethodRun(Method(lambda _, corpus: method(corpus)), Settings(), loop)
 
 
 def _corpus(job: Job, prepared: Prepared, scratch: Path, runtime: Runtime) -> Corpus:

@@ -1,6 +1,8 @@
 """What all commands share: their arguments, their errors and their launch."""
 
+import atexit
 import functools
+import gc
 import os
 import subprocess
 import sys
@@ -22,6 +24,9 @@ AutoDevice = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")
 
 
 def new_app(**options: Any) -> typer.Typer:
+    # Torch's import makes a million objects, and scanning them costs every stage a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     return typer.Typer(
         add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, **options
     )

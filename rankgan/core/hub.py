@@ -27,9 +27,8 @@ def locate(name: str, folder: Path = Path()) -> Path:
     NAME@REVISION pins a commit or a tag.
     """
     transformers()
-    for path in (folder / name, Path(name)):
-        if path.is_dir():
-            return path
+    if (folder / name).is_dir():
+        return folder / name
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     repository, _, pinned = name.partition("@")
@@ -41,9 +40,9 @@ def locate(name: str, folder: Path = Path()) -> Path:
         return Path(snapshot_download(repository, revision=pinned or None, **files))  # type: ignore[call-overload]
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise UserError(
-            f"'{name}' is no folder, and cannot be had from huggingface.co "
-            f"({type(error).__name__}). Check the name; if you are offline, download the model "
-            "elsewhere and give its folder"
+            f"{folder / name} is no folder, and '{name}' cannot be had from "
+            f"huggingface.co ({type(error).__name__}). Check the name; if you are offline, "
+            "download the model elsewhere and give its folder"
         ) from None
 
 

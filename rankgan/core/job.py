@@ -14,7 +14,7 @@ from rankgan.core.errors import UserError, some
 from rankgan.core.files import alone, atomic, digest, read_json, remove, sha256, tracked_files
 from rankgan.core.layout import PIPELINE_FILE, PLANS, WORK, Layout
 from rankgan.core.overrides import Block
-from rankgan.core.params import Kind, Params
+from rankgan.core.params import PARAMS_FILE, Kind, Params
 from rankgan.core.runs import RunSettings
 from rankgan.core.settings import S
 from rankgan.core.sources import code_digest, stage_files
@@ -151,12 +151,19 @@ class Job:
             )
             receipts.keep(target, receipt)
 
+    def needs_plans(self, key: str) -> None:
+        """The first release's dvc.yaml lists what each stage reads, and `key` adds to that."""
+        if self.params.path == PARAMS_FILE and PIPELINE_FILE.exists() and not _has_plans():
+            raise UserError(
+                f"{key}: this project's dvc.yaml cannot watch it; run `rankgan pipeline`"
+            )
+
     def _require_planned(self) -> None:
         """DVC files an output under its plan, so the two must not part between stages."""
         if (
             "DVC_STAGE" in os.environ
             and self.plan_file.exists()
-            and PLANS.as_posix().encode() in PIPELINE_FILE.read_bytes()
+            and _has_plans()
             and read_json(self.plan_file) != self.plan()
         ):
             raise UserError(
@@ -182,6 +189,10 @@ def require_output(path: Path, made_by: str) -> Path:
     if not path.exists():
         raise UserError(f"{path} is missing; run `dvc repro`, or `rankgan {made_by}`")
     return path
+
+
+def _has_plans() -> bool:
+    return PLANS.as_posix().encode() in PIPELINE_FILE.read_bytes()
 
 
 def _stat(path: Path) -> list[tuple[Path, int, int]]:

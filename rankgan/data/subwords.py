@@ -1,6 +1,6 @@
 """A vocabulary of byte-level subwords: our own, or a hub model's. Any text can be spelled."""
 
-import unicodedata
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +16,7 @@ from rankgan.data.vocabulary import BOUNDARY, Vocabulary, VocabularySettings
 
 DEFAULT_SIZE = 8000
 _END = "<|end|>"
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd]")
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,12 @@ class Subwords(Vocabulary):
     def unknown_words(self, text: str) -> list[str]:
         return []
 
+    def inside_words(self) -> list[int]:
+        known = self._tokenizer.encode("a", add_special_tokens=False).ids
+        pairs = [[*known, token] for token in self.swapped(range(1, len(self)))]
+        texts = enumerate(self._tokenizer.decode_batch(pairs), 1)
+        return [token for token, text in texts if not text.lstrip()[1:2].isspace()]
+
     def swapped(self, ids: Iterable[int]) -> list[int]:
         """From the tokenizer's ids to ours, or back."""
         other = {self.end: BOUNDARY, BOUNDARY: self.end}
@@ -86,9 +93,9 @@ class Subwords(Vocabulary):
 
     def texts(self, tokens: Iterable[list[int]]) -> list[str]:
         rows = [self.swapped(self._until_end(row)) for row in tokens]
-        # Bytes can spell line breaks and control characters, and a sample is one line.
+        # Bytes can spell line breaks, control characters and halves of characters.
         return [
-            "".join(c for c in tidy(text) if unicodedata.category(c) != "Cc")
+            tidy(_UNPRINTABLE.sub("", " ".join(text.split())))
             for text in self._tokenizer.decode_batch(rows)
         ]
 

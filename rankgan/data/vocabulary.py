@@ -100,6 +100,10 @@ class Vocabulary:
     def unknown_words(self, text: str) -> list[str]:
         return [word for word in dict.fromkeys(self.tokenize(text)) if word not in self.ids]
 
+    def inside_words(self) -> list[int]:
+        """The ids that join what is before them with no space."""
+        return []
+
     def spell(self, text: str) -> list[int]:
         """A text's ids, however many."""
         return [self.ids.get(word, UNKNOWN) for word in self.tokenize(text)]

@@ -30,7 +30,7 @@ def beam_search(
         logits, state = generator.step(tokens[:, -1], state)
         log_p = logits.log_softmax(1)
         for token in banned:
-            log_p[:, token] = -torch.inf
+            log_p[:, token].fill_(-torch.inf)  # an assignment would stall a GPU
         if space.has_end and step:
             log_p = torch.where(tokens[:, -1:] == BOUNDARY, padding, log_p)
         beams = scores.shape[1]

@@ -46,7 +46,7 @@ class Sampler:
         self.weight = F.pad(weight, (0, 0, 0, -size % self.group))  # whole groups
         self.weight[size:, -1] = _NEVER
         for token in banned:
-            self.weight[token, -1] = _NEVER
+            self.weight[token, -1].fill_(_NEVER)
         self.rows = block_rows(self.weight)
 
     def draw(self, hidden: Tensor, uniforms: Tensor) -> Tensor:
@@ -74,7 +74,12 @@ class Sampler:
 
     @torch.no_grad()
     def continue_from(
-        self, state: State, uniforms: Tensor, needed: Sequence[int], live: Tensor | None = None
+        self,
+        state: State,
+        uniforms: Tensor,
+        needed: Sequence[int],
+        live: Tensor | None = None,
+        opening: "Sampler | None" = None,
     ) -> Tensor:
         """Draw S more words after each of N states, given uniforms (N, S, 2). Returns (N, S).
 
@@ -96,7 +101,9 @@ class Sampler:
                 break
             if word is not None:
                 state = self.generator.advance(word[keep], state)
-            word = self.draw(self.generator.hidden(state), uniforms[rows, step])
+            word = (self if step else opening or self).draw(
+                self.generator.hidden(state), uniforms[rows, step]
+            )
             tokens[rows, step] = word
         return space.clean(tokens)
 
@@ -107,8 +114,12 @@ class Sampler:
         features: Tensor | None,
         noise: Tensor | None,
         prompt: Sequence[int] = (),
+        opening: "Sampler | None" = None,
     ) -> Tensor:
-        """(N, T, 2) -> (N, T): a whole sentence for each row, which begins with `prompt`."""
+        """(N, T, 2) -> (N, T): a whole sentence for each row, which begins with `prompt`.
+
+        `opening` draws the word after that, if it has rules of its own.
+        """
         generator, parts = self.generator, []
         size, given = generator.rows_at_once(_SENTENCES_AT_ONCE), len(prompt)
         first = torch.tensor(prompt, device=generator.device) if prompt else None
@@ -118,7 +129,8 @@ class Sampler:
             state = generator.begin(count, take(features, rows), take(noise, rows))
             for token in () if first is None else first:
                 state = generator.advance(token.expand(count), state)
-            rest = self.continue_from(state, uniforms[rows, given:], [count] * (length - given))
+            steps = [count] * (length - given)
+            rest = self.continue_from(state, uniforms[rows, given:], steps, opening=opening)
             parts.append(rest if first is None else torch.cat([first.expand(count, -1), rest], 1))
         return torch.cat(parts)
 

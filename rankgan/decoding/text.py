@@ -40,9 +40,13 @@ def _draw(model: Model, count: int, how: TextDecoding, key: Key) -> Tensor:
     generator, vocabulary = model.require_generator(), model.vocabulary
     banned, prompt = [] if how.unknown else vocabulary.unknown, _spelled(how.prompt, vocabulary)
     sampler = Sampler(generator, how.temperature, banned, how.top_k, how.top_p)
+    opening = None
+    if prompt and how.prompt[-1].isspace():  # its last word is finished
+        banned = [*banned, *vocabulary.inside_words()]
+        opening = Sampler(generator, how.temperature, banned, how.top_k, how.top_p)
 
     def draw(count: int, key: Key) -> Tensor:
-        return sampler.sentences(draw_uniforms(key, count, generator), None, None, prompt)
+        return sampler.sentences(draw_uniforms(key, count, generator), None, None, prompt, opening)
 
     if not how.novel:
         return draw(count, key)

@@ -59,9 +59,10 @@ class Model:
 
     def require_features(self, corpus: Corpus) -> None:
         ours, theirs = self.extractor or {}, corpus.store.extractor if corpus.store else {}
-        if None in (ours.get("weights_sha256"), theirs.get("weights_sha256")):  # precomputed
-            ours, theirs = (each | {"weights_sha256": None} for each in (ours, theirs))
-        if corpus.store and ours != theirs:
+        # Weights are known by their hash wherever they lie; precomputed features have only a name.
+        hashed = ours.get("weights_sha256") and theirs.get("weights_sha256")
+        ignored = dict.fromkeys(["weights"] if hashed else ["weights_sha256"])
+        if corpus.store and ours | ignored != theirs | ignored:
             raise UserError(
                 f"the model was trained on features from {self.extractor}, but "
                 f"{corpus.store.path} holds features from {corpus.store.extractor}"

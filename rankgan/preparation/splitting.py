@@ -10,7 +10,7 @@ from rankgan.core.console import tracked
 from rankgan.core.errors import UserError, some
 from rankgan.data.feature_store import FeatureFile
 from rankgan.data.splits import DataSettings, divide
-from rankgan.data.tokenizer import tokenize
+from rankgan.data.tokenizer import tidy, tokenize
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
 from rankgan.preparation.caption_files import Record, image_name, read_captions
 from rankgan.preparation.text_files import read_play, read_sentences
@@ -60,6 +60,9 @@ class _Sieve:
     """Tokenizes, applies the length limits, and counts what they cost."""
 
     def __init__(self, settings: VocabularySettings) -> None:
+        self.subwords = settings.tokenizer == "subwords" or settings.source is not None
+        if self.subwords and settings.too_long == "drop":
+            raise UserError("vocabulary.too_long: sentences of subwords can only be cut")
         self.settings = settings
         self.counts: Counter[str] = Counter()
 
@@ -74,7 +77,7 @@ class _Sieve:
             if rules.too_long == "drop":
                 self.counts[f"left out, over {rules.max_length} tokens"] += 1
                 return None
-            if rules.tokenizer != "subwords":  # those count their own, which are more
+            if not self.subwords:  # those count their own, which are more
                 self.counts[f"cut to {rules.max_length} tokens"] += 1
         return list(map(sys.intern, words))  # one string a word keeps a large corpus small
 
@@ -100,7 +103,7 @@ def prepare_lines(
     base = inherited(settings, raw)
     sieve = _Sieve(base.settings)
     items = [
-        Item([words], texts=[line], split=split)
+        Item([words], texts=[tidy(line)], split=split)
         for split, own in lines.items()
         for line in tracked("sentences", own)
         if (words := sieve(line))

@@ -26,6 +26,8 @@ def vocabulary_settings(job: Job) -> VocabularySettings:
     """The `vocabulary` section, and from `pretrain` its origin: no other key there matters."""
     pretrain = (block.values for block in job.params.blocks(job.experiment, "pretrain"))
     source = Block("pretrain", origin(reduce(merge, pretrain)))
+    if any(source.values.values()):
+        job.needs_plans("a model to start from")
     return job.settings(VocabularySettings, "vocabulary", [*job.blocks("vocabulary"), source])
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from rankgan.core import hub
+from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.params import Kind
 from rankgan.core.settings import OWN_NETWORKS, Settings
@@ -64,6 +65,8 @@ class Choices(Settings):
             if near and "/" not in self.network and not Path(self.network).is_dir():
                 raise UserError(f"unknown generator '{self.network}'; did you mean '{near[0]}'?")
             hub.require_causal(self.network)
+        if self.backbone and kind != "captions":
+            say("warning: text has no pictures, so the backbone is not used")
         features = {"backbone": self.backbone or DEFAULT_BACKBONE}
         if FeatureSettings.parse("options", features).extractor().from_hub and kind == "captions":
             hub.locate(features["backbone"])
@@ -87,6 +90,8 @@ class Choices(Settings):
                     f"{self.start_from}: rankgan cannot make its features from pictures"
                 )
             features = made.model_dump(include={"backbone", "weights", "crop", "grid"})
+            if made.local:
+                features["weights"] = str(self._earlier_weights())
             if not made.from_hub:
                 a1 = made.interpolation == "bicubic"
                 features["preprocessing"] = "timm_a1" if a1 else "torchvision"
@@ -100,6 +105,18 @@ class Choices(Settings):
             "features": features,
         }
 
+    def _earlier_weights(self) -> Path | None:
+        """The backbone of the model to continue, if that is a file or folder."""
+        stored = self._earlier.get("extractor")
+        if not stored or not (made := Extractor(**upgraded(stored))).local:
+            return None
+        experiment = self._earlier["provenance"].get("experiment", "")
+        if found := made.beside(Path(str(self.start_from)), experiment):
+            return found.absolute()
+        raise UserError(
+            f"{self.start_from} needs its backbone, {made.weights}; put that in this folder"
+        )
+
     def local(self) -> dict[str, tuple[str, Path]]:
         """What to copy into a project: by params key, a new name and the source."""
         given = {
@@ -107,6 +124,8 @@ class Choices(Settings):
             "pretrain.generator.network": ("./generator", self.generator),
             "features.backbone": ("./backbone", self.backbone),
         }
+        if weights := self._earlier_weights():
+            given["features.weights"] = f"./{weights.name}", str(weights)
         return {
             key: (name, Path(path))
             for key, (name, path) in given.items()

@@ -10,6 +10,8 @@ from types import ModuleType
 from rankgan.core.errors import UserError
 from rankgan.core.files import digest, require_file
 
+_entered: list[Path] = []
+
 
 def import_file(path: Path) -> ModuleType:
     """As Python runs a script: the modules beside it can be imported."""
@@ -21,8 +23,7 @@ def import_file(path: Path) -> ModuleType:
 def _run(named: Path, path: Path, source: bytes) -> ModuleType:
     module = ModuleType(f"rankgan_method_{digest(str(path))[:12]}")
     module.__file__, sys.modules[module.__name__] = str(path), module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # last, so that no file there hides a package
+    _enter(path.parent)
     try:
         exec(compile(source, path, "exec"), vars(module))
     except Exception as error:  # it is the user's code, and can raise anything
@@ -32,6 +33,22 @@ def _run(named: Path, path: Path, source: bytes) -> ModuleType:
         where = f", line {lines[-1]}" if lines else ""
         raise UserError(f"{named}{where}: {type(error).__name__}: {error}") from None
     return module
+
+
+def _enter(folder: Path) -> None:
+    """Make its modules importable, in place of the last method's, which may have the same names."""
+    if _entered:
+        sys.path.remove(str(last := _entered.pop()))
+        for name, module in list(sys.modules.items()):
+            file, top = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
+            if (
+                file
+                and top != "rankgan"
+                and any(map(Path(file).is_relative_to, (last / top, last / f"{top}.py")))
+            ):
+                del sys.modules[name]
+    sys.path.append(str(folder))  # last, so that no file there hides a package
+    _entered.append(folder)
 
 
 def files_used(path: Path) -> set[Path]:

@@ -17,7 +17,8 @@ from rankgan.data.sequences import Batch
 from rankgan.models.image_input import centre
 from rankgan.models.policy import Policy
 from rankgan.rewards.base import Adversary, Reward
-from rankgan.training.loop import Curve, Learner, Loop
+from rankgan.training.learner import Learner
+from rankgan.training.loop import Curve, Loop
 from rankgan.training.monitor import Monitor
 from rankgan.training.policy_gradient import Baseline, advantages, divergence, generate, policy_loss
 
@@ -54,11 +55,9 @@ def train_adversarially(
 ) -> Curve:
     """Pretrain the adversary, if the reward is one, then alternate. Both change in place."""
     key = Key(seed) / "adversarial"
-    reward.check(settings.batch_size, settings.baseline)
     learners = [Learner(generator, settings.lr, settings.clip)]
     warm_up, per_round = 0, settings.generator_steps
     if isinstance(reward, Adversary):
-        reward.check(settings.adversary_batch_size, settings.baseline)
         centre(reward, corpus)
         learners.append(Learner(reward.to(runtime.device), settings.adversary_lr, settings.clip))
         warm_up, per_round = settings.adversary_pretrain_steps, per_round + settings.adversary_steps

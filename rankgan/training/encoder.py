@@ -16,7 +16,8 @@ from rankgan.data.sequences import Batch
 from rankgan.metrics.embedding import embed, ranks, recall
 from rankgan.models.image_input import centre
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
-from rankgan.training.loop import Curve, Learner, Loop
+from rankgan.training.learner import Learner
+from rankgan.training.loop import Curve, Loop
 
 
 class JudgeNetwork(JointEncoderSettings):

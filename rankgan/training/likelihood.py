@@ -14,7 +14,8 @@ from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch, Space
 from rankgan.models.policy import GeneratorSettings, Policy
-from rankgan.training.loop import Curve, Learner, Loop
+from rankgan.training.learner import Learner
+from rankgan.training.loop import Curve, Loop
 from rankgan.training.monitor import Monitor
 
 
@@ -61,7 +62,7 @@ def pretrain(
     steps = settings.epochs * per_epoch
     for step in loop.steps("pretrain", steps):
         if settings.lr_decay:
-            learner.optimiser.param_groups[0]["lr"] = settings.lr * (1 - step / steps)
+            learner.lr = settings.lr * (1 - step / steps)
         epoch, index = divmod(step, per_epoch)
         real = corpus.train.batch(order(epoch)[index * size : (index + 1) * size])
         batch = Batch(real.tokens, real.features, generator.draw_noise(len(real), key / step))

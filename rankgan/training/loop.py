@@ -17,26 +17,10 @@ from rankgan.core.layout import CURVE_FILE, MODEL_FILE
 from rankgan.core.parallel import agreed, rank
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime
-from rankgan.models.hub_encoder import HubEncoder
 from rankgan.models.model_file import Model
+from rankgan.training.learner import Learner
 
 Curve = list[dict[str, Any]]
-
-
-class Learner:
-    """A network with its Adam optimiser and its limit on the gradient's norm."""
-
-    def __init__(self, network: nn.Module, lr: float, clip: float) -> None:
-        self.network, self.clip = network, clip
-        rates = dict.fromkeys(network.parameters(), lr)
-        for part in network.modules():
-            if isinstance(part, HubEncoder):
-                rates |= dict.fromkeys(part.parameters(), part.settings.pretrained_lr)
-        groups = [
-            {"params": [p for p in rates if rates[p] == rate], "lr": rate}
-            for rate in dict.fromkeys(rates.values())
-        ]
-        self.optimiser = torch.optim.Adam(groups, fused=True)
 
 
 class Loop:
@@ -70,11 +54,11 @@ class Loop:
                     saved_at = time.monotonic()
 
     def update(self, learner: Learner, loss: Tensor) -> None:
-        learner.optimiser.zero_grad()
+        learner.network.zero_grad()
         loss.backward()
         norm = nn.utils.clip_grad_norm_(learner.network.parameters(), learner.clip)
         self._require_finite("the loss or its gradient", loss.detach() + norm)
-        learner.optimiser.step()
+        learner.step()
 
     def log(self, name: str, value: Tensor) -> None:
         """A value whose mean goes into the next point of the curve."""
@@ -117,7 +101,7 @@ class Loop:
             "curve": self.curve,
             "logged": self._logged,
             "best": self._best,
-            "learners": [(x.network.state_dict(), x.optimiser.state_dict()) for x in self.learners],
+            "learners": [(x.network.state_dict(), x.moments) for x in self.learners],
         }
         buffer = io.BytesIO()  # torch's own writer hides why a write failed
         torch.save(state, buffer)
@@ -129,7 +113,7 @@ class Loop:
         state = torch.load(path, map_location=CPU, weights_only=True)
         for learner, (weights, moments) in zip(self.learners, state["learners"], strict=True):
             learner.network.load_state_dict(weights)
-            learner.optimiser.load_state_dict(moments)
+            learner.restore(moments)
         self.step = self._saved_step = state["step"]
         self.curve, self._logged, self._best = state["curve"], state["logged"], state["best"]
         say(f"resuming after step {self.step} from {path}")

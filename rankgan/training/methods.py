@@ -28,6 +28,8 @@ def method_run(job: Job, run: str) -> MethodRun:
     """
     methods = Methods(job.params, job.experiment)
     method = methods.load(name := methods.name_of(run))
+    if name in methods.own:
+        job.needs_plans(f"methods.{name}.module")
     job.require_kind(*method.kinds)
     job.uses_code(method.sources)
 
@@ -39,7 +41,7 @@ def method_run(job: Job, run: str) -> MethodRun:
         theirs = job.params.settings(methods.load(followed).settings, _own(job, followed))
         own.append(Block(f"methods.{name}", {part: theirs.model_dump(mode="json")}))
         loop += _loop(job, methods, followed)
-    own += _own(job, name, f"variants.{run}")
+    own += _own(job, name) + _without(job.blocks(f"variants.{run}"), "method")
     loop += _loop(job, methods, name) + job.blocks(f"variants.{run}.adversarial")
     return MethodRun(
         method,
@@ -48,11 +50,14 @@ def method_run(job: Job, run: str) -> MethodRun:
     )
 
 
-def _own(job: Job, name: str, *more: str) -> list[Block]:
-    others = ("adversarial", "method", "module")
+def _own(job: Job, name: str) -> list[Block]:
+    return _without(job.blocks(f"methods.{name}"), "module")
+
+
+def _without(blocks: list[Block], name: str) -> list[Block]:
     return [
-        Block(key, {k: v for k, v in values.items() if k not in others})
-        for key, values in job.blocks(f"methods.{name}", *more)
+        Block(key, {k: v for k, v in values.items() if k not in ("adversarial", name)})
+        for key, values in blocks
     ]
 
 

@@ -14,12 +14,13 @@ from rankgan.models.memory import training_fingerprints
 from rankgan.models.model_file import Model, load_model
 from rankgan.models.policy import GeneratorSettings
 from rankgan.rewards.base import Adversary, Reward
-from rankgan.training.adversarial import train_adversarially
+from rankgan.training.adversarial import AdversarialSettings, train_adversarially
 from rankgan.training.likelihood import PretrainSettings, pretrain
 from rankgan.training.loop import Curve
 from rankgan.training.methods import MethodRun
 
 _KEPT_REFERENCES = 64
+_HIGHEST_HUB_LR = 1e-3
 
 
 def pretrained_models(
@@ -43,6 +44,8 @@ def pretrained_models(
             if earlier
             else new_generator(settings.generator, corpus, folder)
         )
+    if generator.settings.from_hub and settings.lr > _HIGHEST_HUB_LR:
+        say(f"warning: pretrain.lr of {settings.lr:g} would undo a hub model's training; try 1e-4")
     last, best, curve = pretrain(generator, corpus, settings, seed, runtime, checkpoint)
     extractor = corpus.store.extractor if corpus.store else None
     seen = None if extractor else training_fingerprints(corpus, earlier.seen if earlier else None)
@@ -64,21 +67,29 @@ def _earlier(path: Path, corpus: Corpus) -> Model:
     return model
 
 
+def build_reward(run: MethodRun, corpus: Corpus, seed: int) -> Reward:
+    with initialising(Key(seed) / "adversary"):
+        reward = run.method.build(run.own, corpus)
+    if not isinstance(reward, Reward):
+        raise UserError(f"a method must build a rankgan.Reward, not {type(reward).__name__}")
+    reward.check(run.loop.batch_size, run.loop.baseline)
+    if isinstance(reward, Adversary):
+        reward.check(run.loop.adversary_batch_size, run.loop.baseline)
+    return reward
+
+
 def adversarial_model(
     model: Model,
-    run: MethodRun,
+    reward: Reward,
     corpus: Corpus,
+    settings: AdversarialSettings,
     seed: int,
     runtime: Runtime,
     checkpoint: Path | None = None,
 ) -> Curve:
     """Train `model` in place, and give it what its adversary leaves for ranking."""
-    with initialising(Key(seed) / "adversary"):
-        reward = run.method.build(run.own, corpus)
-    if not isinstance(reward, Reward):
-        raise UserError(f"a method must build a rankgan.Reward, not {type(reward).__name__}")
     generator = model.require_generator()
-    curve = train_adversarially(generator, reward, corpus, run.loop, seed, runtime, checkpoint)
+    curve = train_adversarially(generator, reward, corpus, settings, seed, runtime, checkpoint)
     if isinstance(reward, Adversary):
         with torch.no_grad():
             real = corpus.train.draw(_KEPT_REFERENCES, Key(seed) / "ranker")

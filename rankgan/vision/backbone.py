@@ -1,15 +1,18 @@
 """Which network makes the features, and how pictures are prepared for it."""
 
 import math
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
 from rankgan.core.errors import UserError, suggest
+from rankgan.core.layout import Layout
 from rankgan.core.settings import Settings
 from rankgan.data.feature_store import FeatureFile
 
 CROP = 224
+WEIGHT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
 WIDTHS = {"resnet18": 512, "resnet50": 2048, "resnet101": 2048, "resnet152": 2048}
 HUB_WEIGHTS = {
     "resnet18": "timm/resnet18.a1_in1k",
@@ -43,6 +46,19 @@ class Extractor(Settings):
     @property
     def from_hub(self) -> bool:
         return "/" in self.backbone
+
+    @property
+    def local(self) -> bool:
+        """Whether the weights are a file or folder of the user's, which no hub has."""
+        return str(self.weights).startswith((".", "/")) or str(self.weights).endswith(
+            WEIGHT_SUFFIXES
+        )
+
+    def beside(self, model: Path, experiment: str) -> Path | None:
+        """Local weights, in the project that holds a model file or in the working folder."""
+        raw = [root / Layout(experiment).raw for root in (*model.absolute().parents, Path())]
+        places = (folder / str(self.weights) for folder in (Path(), *raw) if self.local)
+        return next(filter(Path.exists, places), None)
 
 
 class FeatureSettings(Settings):

@@ -12,13 +12,16 @@ from torch import Tensor
 from rankgan.core import hub
 from rankgan.core.errors import UserError
 from rankgan.core.runtime import CPU, Runtime
-from rankgan.vision.backbone import CROP, Extractor
+from rankgan.vision.backbone import Extractor
 from rankgan.vision.network import BLANK, Backbone
 
 
-def _prepare(processor: Any, crop: bool, picture: Image) -> Tensor:
-    whole = {"do_center_crop": False, "size": {"height": CROP, "width": CROP}}
-    pixels: Tensor = processor(picture, return_tensors="pt", **({} if crop else whole)).pixel_values
+def _prepare(processor: Any, squeeze_to: int, picture: Image) -> Tensor:
+    """With 0, as the model's own preprocessing has it."""
+    whole = {"do_center_crop": False, "size": {"height": squeeze_to, "width": squeeze_to}}
+    pixels: Tensor = processor(
+        picture, return_tensors="pt", **(whole if squeeze_to else {})
+    ).pixel_values
     return pixels[0]
 
 
@@ -30,7 +33,8 @@ class HubVision(Backbone):
             if self.network.main_input_name != "pixel_values":
                 raise UserError(f"{name} is not a vision model")
             processor = hub.open_pretrained("AutoImageProcessor", name, folder)
-            prepare = partial(_prepare, processor, extractor.crop)
+            side = _prepare(processor, 0, BLANK).shape[-1]
+            prepare = partial(_prepare, processor, 0 if extractor.crop else side)
             with torch.no_grad():
                 pixels = prepare(BLANK)
                 width = self.see(pixels[None])[0].shape[1]

@@ -20,10 +20,9 @@ from torchvision.transforms import functional as transforms
 from rankgan.core.errors import UserError
 from rankgan.core.files import require_file
 from rankgan.core.runtime import CPU, Runtime
-from rankgan.vision.backbone import CROP, Extractor
+from rankgan.vision.backbone import CROP, WEIGHT_SUFFIXES, Extractor
 from rankgan.vision.network import Backbone
 
-WEIGHT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
 
 
