@@ -179,7 +179,7 @@ def test_one_file_name_in_two_folders_is_kept_apart(tmp_path):
         ("cats/y.jpg", "no"),
     ]
     found = {
-        i.image: i.captions
+        i.image: i.texts
         for items in match(tmp_path, rows, available).splits.values()
         for i in items
     }
