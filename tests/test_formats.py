@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from safetensors.torch import save_file
 
 import rankgan
 from rankgan.core.errors import UserError
+from rankgan.core.overrides import leaves
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
 from rankgan.data.feature_store import FeatureStore
@@ -19,6 +21,7 @@ from rankgan.data.vocabulary import Vocabulary
 from rankgan.decoding.captions import Decoding, write_out
 from rankgan.models.model_file import load_model
 from rankgan.models.oracle import published_oracle
+from tests.helpers import cli
 
 STORED = Path(__file__).parent / "stored/v1"
 
@@ -44,6 +47,36 @@ def results_of(folder):
 
 def test_version_1_files_give_the_results_they_always_did():
     assert results_of(STORED) == json.loads((STORED / "expected.json").read_text())
+
+
+def results_of_version_2(folder):
+    store = FeatureStore(folder / "features.h5")
+    features = torch.from_numpy(store.read(np.arange(2)))
+    captioner, lines = load_model(folder / "captioner.safetensors", CPU), ["a red cat", "Cat, a"]
+    found = {
+        "ids": Vocabulary.load(folder / "vocabulary.json").encode_texts(lines).tolist(),
+        "features": features.tolist(),
+        "beam": write_out(captioner, features, Decoding(strategy="beam"), Key(0)),
+    }
+    for name in ("transformer", "hub"):
+        model = rankgan.load(folder / f"{name}.safetensors", device="cpu")
+        found[f"{name} samples"] = model.sample(4, seed=1, prompt="a", novel=True)
+        found[f"{name} ranks"] = [round(score, 3) for score in model.rank(lines)]
+    return found
+
+
+def test_version_2_files_give_the_results_they_always_did():
+    folder = STORED.with_name("v2")
+    assert results_of_version_2(folder) == json.loads((folder / "expected.json").read_text())
+
+
+def test_a_version_1_publication_is_rebuilt_with_its_scores(tmp_path):
+    shutil.unpack_archive(STORED / "publication.zip", folder := tmp_path / "reports/published/mine")
+    before = leaves(json.loads((folder / "metrics.json").read_text()))
+    (folder / "metrics.json").unlink()
+    cli(tmp_path, "publish", "mine", "--rebuild")
+    assert before.items() <= leaves(json.loads((folder / "metrics.json").read_text())).items()
+    assert "rankgan" in (folder / "report.html").read_text(encoding="utf-8")
 
 
 def test_files_carry_their_provenance(finished):
