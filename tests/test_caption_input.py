@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from rankgan.core.errors import UserError
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
-from rankgan.preparation.caption_files import coco_results, read_captions
+from rankgan.preparation.caption_files import read_captions
+from rankgan.preparation.caption_results import image_ids
 from rankgan.preparation.splitting import match_captions
 from tests.helpers import cli, edit_params
 
@@ -216,7 +217,5 @@ def test_uneven_caption_counts_train_and_score(project, counts):
 
 
 def test_coco_results_use_the_number_in_a_coco_file_name():
-    rows = coco_results(
-        {"x/COCO_val2014_000000000042.jpg": ["a"], "000000000007.jpg": ["b"], "7.jpg": ["c"]}
-    )
-    assert [row["image_id"] for row in rows] == [42, 7, "7.jpg"]
+    ids = image_ids(["x/COCO_val2014_000000000042.jpg", "000000000007.jpg", "7.jpg"])
+    assert list(ids.values()) == [42, 7, "7.jpg"]

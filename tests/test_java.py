@@ -49,7 +49,8 @@ def test_odd_line_breaks_leave_each_caption_with_its_image(tokenizer):
 
 
 @with_java
-def test_meteor_for_real():
+def test_meteor_for_real_where_decimals_have_a_comma(monkeypatch):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
     scorer = CaptionScorer(ScoringSettings(tokenizer="ptb", meteor=True), VOCABULARY)
     references = [[text.replace(" ", " ||| ", 1)] for text in AWKWARD]
     assert scorer(PLAIN, references)[0]["meteor"] == pytest.approx(1)

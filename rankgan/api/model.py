@@ -14,7 +14,7 @@ from rankgan.core.files import atomic
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, pick_device
 from rankgan.data.model_header import model_path
-from rankgan.decoding.captions import Decoding, Strategy, write_out
+from rankgan.decoding.captions import Decoding, Strategy, confidences, distinct_captions
 from rankgan.decoding.text import TextDecoding, write_sentences
 from rankgan.models import model_file
 from rankgan.preparation.text_files import lines_of
@@ -26,6 +26,21 @@ if TYPE_CHECKING:
 
 MAX_SAMPLES = 1_000_000
 _PICTURES_AT_ONCE = 16
+
+
+class Captions(dict[str, list[str]]):
+    """By the picture's path. `confidences` has a number from 0 to 1 in each caption's place."""
+
+    def __init__(self) -> None:
+        self.confidences: dict[str, list[float]] = {}
+
+
+class UnreadablePictures(UserError):
+    """Names them, and holds the other pictures' `captions`."""
+
+    def __init__(self, message: str, captions: Captions) -> None:
+        super().__init__(message)
+        self.captions = captions
 
 
 class Model:
@@ -82,8 +97,8 @@ class Model:
         candidates: int = 1,
         seed: int = 0,
         weights: PathLike | None = None,
-    ) -> dict[str, list[str]]:
-        """`n` captions for each picture in the given files and folders, by the picture's path.
+    ) -> Captions:
+        """`n` distinct captions for each picture in the given files and folders.
 
         One caption comes from beam search; several, or the best of `candidates`, from sampling
         with noise. `weights` is a local copy of the backbone that the model was trained with.
@@ -103,9 +118,20 @@ class Model:
         copy = Path(weights) if weights else extractor.beside(Path(self._name), experiment)
         if copy not in self._backbones:
             self._backbones[copy] = _backbone(extractor, copy, self._runtime)
-        features = _features(paths, self._backbones[copy]).repeat_interleave(n, 0)
-        texts = write_out(self._parts, features, how, Key(seed))
-        return {str(path): texts[index * n : (index + 1) * n] for index, path in enumerate(paths)}
+        features, errors = _features(paths, self._backbones[copy])
+        good = [index for index, error in enumerate(errors) if not error]
+        drawn = distinct_captions(self._parts, features[good], n, how, Key(seed)) if good else []
+        captions = Captions()
+        for index, texts in zip(good, drawn, strict=True):
+            captions[str(paths[index])] = texts
+            captions.confidences[str(paths[index])] = confidences(
+                self._parts, features[index], texts
+            )
+        if fewer := sum(len(texts) < n for texts in drawn):
+            say(f"note: pictures for which this decoding finds under {n} captions: {fewer:,}")
+        if len(good) < len(paths):
+            raise UnreadablePictures("\n".join(filter(None, errors)), captions)
+        return captions
 
     def save(self, path: PathLike) -> None:
         """One file, which works alone."""
@@ -163,7 +189,7 @@ def caption(
     seed: int = 0,
     weights: PathLike | None = None,
     device: str = "auto",
-) -> dict[str, list[str]]:
+) -> Captions:
     """`Model.caption`, from a file."""
     options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
     options |= {"noise": noise, "candidates": candidates, "seed": seed, "weights": weights}
@@ -204,10 +230,10 @@ def _backbone(extractor: Extractor, copy: Path | None, runtime: Runtime) -> "Bac
     return backbone
 
 
-def _features(paths: list[Path], backbone: "Backbone") -> torch.Tensor:
+def _features(paths: list[Path], backbone: "Backbone") -> tuple[torch.Tensor, list[str]]:
+    """And what is wrong with each file, or ''."""
     starts = range(0, len(paths), _PICTURES_AT_ONCE)
     batches = [list(range(len(paths))[at : at + _PICTURES_AT_ONCE]) for at in starts]
     features, errors = zip(*backbone(paths, batches), strict=True)
-    if problems := [error for batch in errors for error in batch if error]:
-        raise UserError("\n".join(problems))
-    return torch.cat(features).half().float()  # as the feature file rounds them
+    rounded = torch.cat(features).half().float()  # as in the feature file
+    return rounded, [error for batch in errors for error in batch]

@@ -1,39 +1,108 @@
-"""Scoring any system's sentences."""
+"""Scoring any system's sentences or captions."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, Literal
 
+import regex
 import torch
 
 from rankgan.api import PathLike
+from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.runtime import pick_device
 from rankgan.data.tokenizer import Tokenizer, tokenize
-from rankgan.data.vocabulary import VocabularySettings
+from rankgan.data.vocabulary import Vocabulary, VocabularySettings
 from rankgan.metrics import text
+from rankgan.metrics.coco import CaptionScorer
+from rankgan.metrics.java import ScoringSettings
 from rankgan.metrics.likelihood import oracle_nll
 from rankgan.models.oracle import load_oracle
+from rankgan.preparation.caption_results import Results, read_results, with_references
 from rankgan.preparation.text_files import lines_of
 
 
 def score(
-    samples: PathLike | Iterable[str],
+    samples: PathLike | Iterable[str] | Mapping[str, list[str]],
     references: PathLike | Iterable[str] | None = None,
     *,
     oracle: PathLike | None = None,
-    tokenizer: Tokenizer = "whitespace",
+    tokenizer: Tokenizer | Literal["ptb"] | None = None,
     lowercase: bool = False,
+    meteor: bool = False,
     device: str = "auto",
 ) -> dict[str, Any]:
-    """Score any system's sentences. Each of the two sets is a file's path or a list of lines.
+    """Score any system's sentences, or its captions against those of the same images.
 
     What was not asked for is None. An empty sample scores 0; an empty reference is ignored.
     """
-    VocabularySettings.parse("score", {"tokenizer": tokenizer})
+    results: Results | None = None
+    if isinstance(samples, Mapping):
+        results = [(image, text) for image, texts in samples.items() for text in texts]
+    elif isinstance(samples, str | os.PathLike) and references is not None:
+        results = read_results(Path(samples))
+    if results is not None:
+        if oracle or not isinstance(references, str | os.PathLike):
+            raise UserError("captions are scored against a caption file, and by no oracle")
+        return _score_captions(results, Path(references), tokenizer or "ptb", meteor)
+    if meteor or tokenizer == "ptb":
+        raise UserError("meteor and the ptb tokenizer are for captions, and these are sentences")
+    if isinstance(references, str | os.PathLike) and Path(references).suffix.lower() == ".json":
+        raise UserError(f"{references} holds captions, and the samples name no pictures")
+    rules = VocabularySettings.parse("score", {"tokenizer": tokenizer or "whitespace"})
+    human = None if references is None else lines_of(references)
+    return _score_text(lines_of(samples), human, oracle, rules.tokenizer, lowercase, device)
 
-    def words(source: PathLike | Iterable[str]) -> list[list[str]]:
-        return [tokenize(line, tokenizer, lowercase) for line in lines_of(source)]
+
+def _score_captions(results: Results, file: Path, tokenizer: str, meteor: bool) -> dict[str, Any]:
+    if not results:
+        raise UserError("there are no captions to score")
+    ptb = tokenizer == "ptb"
+    rules = VocabularySettings.parse("score", {} if ptb else {"tokenizer": tokenizer})
+    captions, groups = with_references(results, file)
+    settings = ScoringSettings(tokenizer="ptb" if ptb else "vocabulary", meteor=meteor)
+    scorer = CaptionScorer(settings, Vocabulary((), rules))
+    scores, _ = scorer(captions, groups, orders=(1, 2, 3, 4))
+    if len(captions) == 1:
+        say("note: CIDEr weighs words by how many images have them, so one image has no CIDEr")
+        scores["cider"] = None
+    counts = f"images:{len(captions)}|references:{sum(map(len, groups))}"
+    return scores | {"signature": f"{scorer.signature},lowercase|{counts}"}
+
+
+def _note_other_conventions(
+    samples: list[str], references: list[str], tokenizer: Tokenizer, lowercase: bool
+) -> None:
+    habits = [
+        ("has capitals", r"\p{Lu}", "--lowercase", not lowercase),
+        (
+            "joins marks to words",
+            r"\w[.,;!?](\s|$)",
+            "--tokenizer words",
+            tokenizer == "whitespace",
+        ),
+    ]
+    for habit, pattern, flag, matters in habits:
+        ours, theirs = (
+            fmean([bool(regex.search(pattern, line)) for line in side[:1000] if line] or [0])
+            for side in (samples, references)
+        )
+        if matters and abs(ours - theirs) > 0.5:
+            say(f"note: only one of the two sets {habit}, which lowers BLEU; pass {flag}")
+
+
+def _score_text(
+    samples: list[str],
+    references: list[str] | None,
+    oracle: PathLike | None,
+    tokenizer: Tokenizer,
+    lowercase: bool,
+    device: str,
+) -> dict[str, Any]:
+    def words(lines: list[str]) -> list[list[str]]:
+        return [tokenize(line, tokenizer, lowercase) for line in lines]
 
     sentences = words(samples)
     if not sentences:
@@ -47,6 +116,7 @@ def score(
         known = [sentence for sentence in words(references) if sentence]
         if not known:
             raise UserError("the references hold no words")
+        _note_other_conventions(samples, references, tokenizer, lowercase)
         result |= text.References(known).score(sentences)
         signature = f"{text.bleu_signature(len(known), convention)}; {signature}"
     result |= text.variety(sentences)

@@ -1,17 +1,20 @@
 """The `caption` command."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rankgan.commands.common import AutoDevice, ModelFile, Seed
+from rankgan.commands.common import AutoDevice, ModelFile, Seed, show
+
+if TYPE_CHECKING:
+    from rankgan.api.model import Captions
 
 
 def caption(
     model: ModelFile,
     images: Annotated[list[Path], typer.Argument(help="Picture files and folders.")],
-    n: Annotated[int, typer.Option("-n", help="Captions for each picture.")] = 1,
+    n: Annotated[int, typer.Option("-n", help="Distinct captions for each picture.")] = 1,
     strategy: Annotated[
         str | None, typer.Option(help="greedy, sample or beam. Default: beam for one caption.")
     ] = None,
@@ -22,18 +25,50 @@ def caption(
     seed: Seed = 0,
     weights: Annotated[Path | None, typer.Option(help="A local copy of the backbone.")] = None,
     coco: Annotated[Path | None, typer.Option(help="Also write COCO's results format.")] = None,
+    ids: Annotated[
+        Path | None, typer.Option(help="COCO annotations with the pictures' ids.")
+    ] = None,
+    csv: Annotated[Path | None, typer.Option(help="Also write a sheet, with confidences.")] = None,
     device: AutoDevice = "auto",
 ) -> None:
     """Print `picture<TAB>caption` lines for files and folders."""
     import rankgan
-    from rankgan.core.files import atomic, write_json
-    from rankgan.preparation.caption_files import coco_results
+    from rankgan.api.model import UnreadablePictures
+    from rankgan.core.errors import UserError
+    from rankgan.preparation.caption_files import read_ids
 
+    if ids and not coco:
+        raise UserError("--ids gives the ids for --coco FILE; add that")
+    if ids:
+        read_ids(ids)  # a mistake in it need not wait for the pictures
     options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
     options |= {"noise": noise, "candidates": candidates, "seed": seed, "weights": weights}
-    captions = rankgan.caption(model, images, n, device=device, **options)
-    for path, texts in captions.items():
-        typer.echo("\n".join(f"{path}\t{text}" for text in texts))
-    if coco:
+    try:
+        _write(rankgan.caption(model, images, n, device=device, **options), csv, coco, ids)
+    except UnreadablePictures as error:
+        _write(error.captions, csv, coco, ids)
+        raise
+
+
+def _write(captions: "Captions", csv: Path | None, coco: Path | None, ids: Path | None) -> None:
+    from rankgan.core.files import atomic, write_json
+    from rankgan.preparation.caption_results import image_ids
+
+    rows = [
+        (path, text, confidence)
+        for path, texts in captions.items()
+        for text, confidence in zip(texts, captions.confidences[path], strict=True)
+    ]
+    show(f"{path}\t{text}" for path, text, _ in rows)
+    if csv and rows:
+        import pandas as pd
+
+        from rankgan.reporting.sheets import write_sheet
+
+        with atomic(csv) as partial:  # Excel needs the byte-order mark
+            table = pd.DataFrame(rows, columns=["image", "caption", "confidence"])
+            write_sheet(partial, table, "utf-8-sig")
+    if coco and rows:
+        numbers = image_ids(captions, ids)
         with atomic(coco) as partial:
-            write_json(partial, coco_results(captions))
+            write_json(partial, [{"image_id": numbers[p], "caption": text} for p, text, _ in rows])

@@ -4,15 +4,20 @@ import atexit
 import functools
 import gc
 import os
+import re
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 
+from rankgan.core.console import printable
 from rankgan.core.errors import UserError
+
+# As torch says it on CUDA and MPS, and on a CPU.
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory")
 
 Experiment = Annotated[str, typer.Argument(help="A block under `experiments` in params.yaml.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The seed of this run.")]
@@ -44,10 +49,26 @@ def reported(command: Callable[..., None]) -> Callable[..., None]:
         except (UserError, OSError) as error:
             named = isinstance(error, OSError) and error.filename
             message = f"{error.filename}: {error.strerror}" if named else error  # type: ignore[union-attr]
-            typer.echo(f"error: {message}", err=True)
-            raise typer.Exit(1) from None
+            _fail(str(message))
+        except (MemoryError, RuntimeError) as error:
+            if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error))):
+                raise
+            _fail(
+                "out of memory. Lower the batch size, vocabulary.max_length or "
+                "runtime.rollout_memory_mb; when sampling, lower -n or --candidates"
+            )
 
     return wrapper
+
+
+def _fail(message: str) -> NoReturn:
+    typer.echo(f"error: {printable(message)}", err=True)
+    raise typer.Exit(1) from None
+
+
+def show(lines: Iterable[str]) -> None:
+    """Print results that hold a user's text."""
+    typer.echo("".join(f"{printable(line)}\n" for line in lines), nl=False)
 
 
 def run(command: Callable[..., None]) -> None:

@@ -10,19 +10,28 @@ from rankgan.commands.common import AutoDevice
 
 
 def score(
-    samples: Annotated[Path, typer.Argument(help="One sentence a line.")],
-    references: Annotated[Path | None, typer.Option(help="Human sentences, for BLEU.")] = None,
+    samples: Annotated[
+        Path, typer.Argument(help="One sentence a line; or captions, as COCO's JSON or ours.")
+    ],
+    references: Annotated[
+        Path | None, typer.Option(help="Human sentences, or a caption file.")
+    ] = None,
     oracle: Annotated[
         Path | None, typer.Option(help="SeqGAN's .pkl, or an oracle.safetensors.")
     ] = None,
     tokenizer: Annotated[
-        str, typer.Option(help="whitespace, words, characters, letters or alphanumeric.")
-    ] = "whitespace",
+        str | None,
+        typer.Option(
+            help="whitespace (the default), words, characters, letters or alphanumeric. "
+            "For captions the default is ptb, with Java."
+        ),
+    ] = None,
     lowercase: Annotated[bool, typer.Option(help="Ignore case.")] = False,
+    meteor: Annotated[bool, typer.Option("--meteor", help="For captions, with Java.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     device: AutoDevice = "auto",
 ) -> None:
-    """Score any system's sentences: BLEU, Self-BLEU and oracle NLL."""
+    """Score any system's sentences (BLEU, Self-BLEU, oracle NLL) or captions (CIDEr and others)."""
     import rankgan
 
     scores = rankgan.score(
@@ -31,6 +40,7 @@ def score(
         oracle=oracle,
         tokenizer=cast(Any, tokenizer),
         lowercase=lowercase,
+        meteor=meteor,
         device=device,
     )
     if as_json:

@@ -1,6 +1,7 @@
 """Messages and progress. Both go to standard error, from the first rank only."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -11,15 +12,21 @@ from tqdm import tqdm
 
 T = TypeVar("T")
 LINE_SECONDS = 30
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def is_first_rank() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
+def printable(text: str) -> str:
+    """With control characters written out: in a user's text, they could command her terminal."""
+    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
 def say(message: str) -> None:
     if is_first_rank():
-        tqdm.write(message, file=sys.stderr)
+        tqdm.write(printable(message), file=sys.stderr)
 
 
 @contextmanager
@@ -36,7 +43,7 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
         nonlocal done, said
         done += count
         if (now := time.monotonic()) - said >= LINE_SECONDS:
-            said, left = now, (now - started) * (total - done) / (done - first)
+            said, left = now, (now - started) * max(0, total - done) / (done - first)
             say(f"{label}: {done:,} of {total:,}, {tqdm.format_interval(left)} to go")
 
     yield advance

@@ -9,7 +9,6 @@ from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.policy import Policy
 
 
-@torch.no_grad()
 def beam_search(
     generator: Policy,
     count: int,
@@ -18,7 +17,20 @@ def beam_search(
     noise: Tensor | None = None,
     banned: Sequence[int] = (),
 ) -> Tensor:
-    """(count, T): the likeliest sentence found, with no length normalisation."""
+    """(count, T): the likeliest sentence found."""
+    return beams(generator, count, width, features, noise, banned)[:, 0]
+
+
+@torch.no_grad()
+def beams(
+    generator: Policy,
+    count: int,
+    width: int,
+    features: Tensor | None = None,
+    noise: Tensor | None = None,
+    banned: Sequence[int] = (),
+) -> Tensor:
+    """(count, width, T): the last beams, likeliest first, with no length normalisation."""
     space, device = generator.space, generator.device
     state = generator.start(count, features, noise)
     tokens = torch.full((count, 1), BOUNDARY, device=device)  # (count * beams, 1 + steps)
@@ -33,12 +45,10 @@ def beam_search(
             log_p[:, token].fill_(-torch.inf)  # an assignment would stall a GPU
         if space.has_end and step:
             log_p = torch.where(tokens[:, -1:] == BOUNDARY, padding, log_p)
-        beams = scores.shape[1]
+        kept = scores.shape[1]
         extended = (scores.view(-1, 1) + log_p).view(count, -1)  # (count, beams * V)
         scores, best = extended.topk(min(width, extended.shape[1]))
-        parent = (
-            best // space.size + beams * torch.arange(count, device=device)[:, None]
-        ).flatten()
+        parent = (best // space.size + kept * torch.arange(count, device=device)[:, None]).flatten()
         tokens = torch.cat([tokens[parent], (best % space.size).view(-1, 1)], 1)
         state = generator.select(state, parent)
-    return space.clean(tokens.view(count, scores.shape[1], -1)[:, 0, 1:])
+    return space.clean(tokens.view(count, scores.shape[1], -1)[..., 1:])

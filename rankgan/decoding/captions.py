@@ -8,13 +8,14 @@ from torch import Tensor
 
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
-from rankgan.decoding.beam import beam_search
+from rankgan.decoding.beam import beam_search, beams
 from rankgan.decoding.sampling import sample
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.model_file import Model
 
 Strategy = Literal["greedy", "sample", "beam"]
 _ROWS_AT_ONCE = 1024
+_ROUNDS = 8  # of drawing again in place of repeats
 
 
 class Decoding(Settings):
@@ -56,6 +57,44 @@ def write_out(model: Model, features: Tensor, how: Decoding, key: Key) -> list[s
     """The captions of `decode`, as text."""
     tokens = decode(model, features, how, key)
     return model.vocabulary.texts(tokens.tolist())
+
+
+def distinct_captions(
+    model: Model, features: Tensor, count: int, how: Decoding, key: Key
+) -> list[list[str]]:
+    """`count` captions for each image; fewer if the decoding does not find so many that differ."""
+    generator, vocabulary = model.require_generator(), model.vocabulary
+    if how.strategy == "beam" and not how.noise and count > 1:
+        width = max(how.beam, count)
+        parts = features.split(max(1, generator.rows_at_once(_ROWS_AT_ONCE) // width))
+        found = (
+            beams(generator, len(part), width, part, None, vocabulary.unknown) for part in parts
+        )
+        return [
+            [*dict.fromkeys(vocabulary.texts(rows.tolist()))][:count]
+            for part in found
+            for rows in part
+        ]
+    captions: list[list[str]] = [[] for _ in features]
+    for again in range(_ROUNDS if how.strategy == "sample" or how.noise else 1):
+        short = [image for image, own in enumerate(captions) if len(own) < count]
+        if not short:
+            break
+        rows = features[short].repeat_interleave(count, 0)
+        texts = write_out(model, rows, how, key / "again" / again if again else key)
+        for place, image in enumerate(short):
+            drawn = texts[place * count : (place + 1) * count]
+            captions[image] = [*dict.fromkeys([*captions[image], *drawn])][:count]
+    return captions
+
+
+@torch.no_grad()
+def confidences(model: Model, features: Tensor, captions: list[str]) -> list[float]:
+    """For one image (F,): the geometric mean of the probabilities of each caption's tokens."""
+    generator = model.require_generator()
+    tokens = torch.from_numpy(model.vocabulary.encode_texts(captions)).long().to(features.device)
+    log_p = generator.log_probs(tokens, features.expand(len(tokens), -1))
+    return (log_p.sum(1) / generator.space.actions(tokens).sum(1)).exp().tolist()
 
 
 def rerank(encoder: JointEncoder, features: Tensor, candidates: Tensor) -> Tensor:

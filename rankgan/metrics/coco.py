@@ -12,7 +12,7 @@ from pycocoevalcap.spice.spice import Spice
 
 from rankgan.core.errors import UserError
 from rankgan.data.vocabulary import Vocabulary
-from rankgan.metrics.java import ScoringSettings, ptb_tokenize, require_java
+from rankgan.metrics.java import ScoringSettings, english_java, ptb_tokenize, require_java
 
 Captions = dict[int, list[str]]
 
@@ -30,7 +30,7 @@ class CaptionScorer:
         return f"pycocoevalcap|bleu:corpus,closest|cider:d,idf-of-split|tok:{tokenizer}"
 
     def __call__(
-        self, captions: list[str], references: list[list[str]]
+        self, captions: list[str], references: list[list[str]], orders: tuple[int, ...] = (4,)
     ) -> tuple[dict[str, float | None], list[float]]:
         """The corpus scores, and each image's CIDEr-D."""
         flat = iter(self._tokenize(captions + [text for group in references for text in group]))
@@ -39,8 +39,9 @@ class CaptionScorer:
         if not any(text for group in truths.values() for text in group):
             raise UserError("the tokenizer leaves no word of the reference captions")
         cider, each = Cider().compute_score(truths, results)
+        bleu, _ = Bleu(4).compute_score(truths, results, verbose=0)
         scores = {
-            "bleu_4": float(Bleu(4).compute_score(truths, results, verbose=0)[0][3]),
+            **{f"bleu_{order}": float(bleu[order - 1]) for order in orders},
             "meteor": self._score_meteor(truths, results) if self.settings.meteor else None,
             "rouge_l": float(Rouge().compute_score(truths, results)[0]),
             "cider": float(cider),
@@ -54,7 +55,8 @@ class CaptionScorer:
         return [" ".join(self.vocabulary.tokenize(text)) for text in texts]
 
     def _score_meteor(self, truths: Captions, results: Captions) -> float:
-        self._meteor = meteor = self._meteor or Meteor()
+        with english_java():
+            self._meteor = meteor = self._meteor or Meteor()
         # Killing a stuck Java turns the scorer's endless read into an error.
         watchdog = threading.Timer(300 + len(results) / 5, meteor.meteor_p.kill)
         watchdog.start()
@@ -75,6 +77,7 @@ def _no_pipes(captions: Captions) -> Captions:
     }
 
 
+@english_java()
 def _score_spice(truths: Captions, results: Captions) -> float:
     """`require_java` has found CoreNLP, so the scorer downloads nothing."""
     try:

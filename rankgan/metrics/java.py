@@ -1,7 +1,10 @@
 """The caption metrics that need Java, and a check that it works before anything trains."""
 
+import os
 import re
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -13,8 +16,15 @@ from rankgan.core.settings import Settings
 
 _INSTALL = (
     "Install a Java runtime (Debian or Ubuntu: apt install default-jre-headless; macOS: brew "
-    "install openjdk), or set evaluate.captions.scoring to tokenizer: vocabulary, meteor: false "
-    "and spice: false"
+    "install --cask temurin), or set evaluate.captions.scoring to tokenizer: vocabulary, "
+    "meteor: false and spice: false; `score` takes --tokenizer alphanumeric"
+)
+_ENGLISH = " ".join(
+    f"-D{option}"
+    for option in (
+        *("user.language=en", "user.country=US", "file.encoding=UTF-8"),
+        *("user.language.format=en", "user.country.format=US"),
+    )
 )
 _CORENLP = ("stanford-corenlp-3.6.0.jar", "stanford-corenlp-3.6.0-models.jar")
 _PTB_PUNCTUATION = {"''", "'", "``", "`", ".", "?", "!", ",", ":", "-", "--", "...", ";"}
@@ -34,6 +44,19 @@ def package_file(name: str) -> Path:
     return Path(next(iter(spec.submodule_search_locations)), name)
 
 
+@contextmanager
+def english_java() -> Iterator[None]:
+    """For a Java started inside. METEOR reads its own numbers, and lowercases, by the locale."""
+    name, before = "_JAVA_OPTIONS", os.environ.get("_JAVA_OPTIONS")  # it wins over other settings
+    os.environ[name] = f"{before or ''} {_ENGLISH}"
+    try:
+        yield
+    finally:
+        del os.environ[name]
+        os.environ.update({} if before is None else {name: before})
+
+
+@english_java()
 def run_java(arguments: list[str], text: str = "", seconds: float = 60) -> tuple[str, str]:
     """Standard output and error. A Java that is missing, fails or hangs is a UserError."""
     try:
@@ -86,10 +109,14 @@ def require_java(settings: ScoringSettings) -> None:
         folder = package_file("spice/lib")
         if missing := [name for name in _CORENLP if not (folder / name).is_file()]:
             raise UserError(
-                f"SPICE needs {' and '.join(missing)} in {folder}. Take them from Stanford "
-                "CoreNLP 3.6.0 (stanford-corenlp-full-2015-12-09.zip), or set spice: false"
+                f"SPICE needs {' and '.join(missing)} in {folder}. They are Maven's "
+                "edu.stanford.nlp:stanford-corenlp:3.6.0 and its `models` classifier. SPICE runs "
+                "on x86-64 alone; elsewhere set spice: false"
             )
         version = re.search(r'version "(?:1\.)?(\d+)', run_java(["-version"])[1])
         if not version or version[1] not in ("8", "11"):
             found = version[1] if version else "unknown"
-            raise UserError(f"SPICE needs Java 8 or 11 first on PATH, and this is Java {found}")
+            raise UserError(
+                "SPICE needs Java 8 or 11 first on PATH (conda-forge has openjdk=11), "
+                f"and this is Java {found}"
+            )

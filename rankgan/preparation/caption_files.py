@@ -1,6 +1,5 @@
 """Caption files of every supported form, read into the same records."""
 
-import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,13 +39,15 @@ def read_captions(path: Path) -> list[Record]:
     return records
 
 
-def coco_results(captions: dict[str, list[str]]) -> list[dict[str, int | str]]:
-    """COCO's results format. The id is the number in a COCO file name, or else the path."""
-    rows: list[dict[str, int | str]] = []
-    for path, texts in captions.items():
-        number = re.fullmatch(r"(?:COCO_\w+_)?(\d{12})", Path(path).stem)
-        rows += [{"image_id": int(number[1]) if number else path, "caption": t} for t in texts]
-    return rows
+def read_ids(path: Path) -> dict[str, int | str]:
+    """Each picture's id in COCO annotations, which need hold no captions."""
+    document = parse_json(path, read_text(path, MAX_CAPTIONS_MB))
+    try:
+        return {image["file_name"]: image["id"] for image in document["images"]}
+    except (KeyError, TypeError):
+        raise UserError(
+            f"{path}: not COCO's JSON, with each image's `file_name` and `id`"
+        ) from None
 
 
 def image_name(name: str) -> str:

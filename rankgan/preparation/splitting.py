@@ -1,10 +1,9 @@
 """From raw files to tokenized splits, with an account of everything left out."""
 
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from rankgan.core.console import tracked
 from rankgan.core.errors import UserError, some
@@ -13,6 +12,7 @@ from rankgan.data.splits import DataSettings, divide
 from rankgan.data.tokenizer import tidy, tokenize
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
 from rankgan.preparation.caption_files import Record, image_name, read_captions
+from rankgan.preparation.image_names import Finder
 from rankgan.preparation.text_files import read_play, read_sentences
 from rankgan.preparation.vocabularies import extended, inherited
 from rankgan.vision.pictures import find_pictures
@@ -136,7 +136,7 @@ def match_captions(
 ) -> Prepared:
     """Pair the captions with the `available` images."""
     base = inherited(settings, raw)
-    finder, sieve = _Finder(available), _Sieve(base.settings)
+    finder, sieve = Finder(available), _Sieve(base.settings)
     items: dict[str, Item] = {}
     absent: dict[str, None] = {}
     for record in tracked("captions", records):
@@ -175,34 +175,6 @@ def _assign(item: Item, split: str | None) -> None:
     if split and item.split not in (None, split):
         raise UserError(f"{item.image} is listed in two splits, {item.split} and {split}")
     item.split = split or item.split
-
-
-class _Finder:
-    """Finds the image that a caption means: by its path, else by its file name alone."""
-
-    def __init__(self, available: Iterable[str]) -> None:
-        self.paths = {image_name(path): path for path in available}
-        self.names = defaultdict(list)
-        for spelling in self.paths:
-            path = PurePosixPath(spelling.lower())
-            for name in {path.name, path.stem}:
-                self.names[name].append(spelling)
-
-    def find(self, name: str) -> str | None:
-        if name in self.paths:
-            return self.paths[name]
-        wanted = name.lower().split("/")[::-1]
-        # The folders that both paths give must agree: cats/1.jpg is not dogs/1.jpg.
-        found = [
-            self.paths[path]
-            for path in self.names.get(wanted[0], ())
-            if all(
-                a == b for a, b in zip(wanted[1:], path.lower().split("/")[-2::-1], strict=False)
-            )
-        ]
-        if len(found) > 1:
-            raise UserError(f"'{name}' could mean {some(found)}; give its folder in the captions")
-        return found[0] if found else None
 
 
 def _finish(

@@ -1,0 +1,155 @@
+"""What `caption` gives a person, and `score` on anybody's captions."""
+
+import json
+import math
+import shutil
+
+import pandas as pd
+import pytest
+import torch
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.cider.cider import Cider
+from pycocoevalcap.rouge.rouge import Rouge
+from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
+from pycocotools.coco import COCO
+
+import rankgan
+from rankgan.core.randomness import Key
+from rankgan.data.sequences import Space
+from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
+from rankgan.decoding.captions import Decoding, confidences, distinct_captions
+from rankgan.models.model_file import Model
+from rankgan.preparation.caption_results import read_results
+from rankgan.preparation.scenes import write_scenes
+from tests.helpers import (
+    all_sentences,
+    cli,
+    needs,
+    random_batch,
+    refused,
+    sentences,
+    tiny_generator,
+)
+
+NAMES = [f"{n:04}.png" for n in range(6)]
+IDS = [70, 3, 0, 41, 5, 12]
+REFERENCES = [[f"{line.capitalize()}, doesn't it?" for line in sentences(3, n)] for n in range(6)]
+RESULTS = [f"{line}, it does." for line in sentences(6, 9)]
+
+
+def write_annotations(path):
+    images = [{"id": i, "file_name": name} for i, name in zip(IDS, NAMES, strict=True)]
+    pairs = [(i, text) for i, group in zip(IDS, REFERENCES, strict=True) for text in group]
+    notes = [{"id": n, "image_id": i, "caption": text} for n, (i, text) in enumerate(pairs)]
+    path.write_text(json.dumps({"info": {}, "images": images, "annotations": notes}))
+    return path
+
+
+@pytest.fixture(scope="module")
+def tiny():
+    space = Space(5, 3, True)
+    vocabulary = Vocabulary(("a", "b", "c"), VocabularySettings(max_length=3))
+    return Model(vocabulary, tiny_generator(space, 3)), random_batch(2, space, 3).features
+
+
+@torch.no_grad()
+def test_several_beams_are_the_likeliest_captions_with_their_confidences(tiny):
+    model, features = tiny
+    every = all_sentences(model.generator.space)
+    every = every[(every != UNKNOWN).all(1)]
+    found = distinct_captions(model, features, 4, Decoding(strategy="beam", beam=40), Key(0))
+    for image, captions in zip(features, found, strict=True):
+        chances, best = model.generator(every, image.expand(len(every), -1)).sum(1).topk(4)
+        assert captions == model.vocabulary.texts(every[best].tolist())
+        steps = [min(3, len(caption.split()) + 1) for caption in captions]
+        expected = [math.exp(chance / n) for chance, n in zip(chances, steps, strict=True)]
+        assert confidences(model, image, captions) == pytest.approx(expected, rel=1e-5)
+
+
+def test_samples_are_distinct_and_a_fixed_decoding_gives_one(tiny):
+    for how, count in ((Decoding(strategy="sample"), 6), (Decoding(strategy="greedy"), 1)):
+        for captions in distinct_captions(*tiny, 6, how, Key(0)):
+            assert len(set(captions)) == len(captions) == count
+
+
+def test_a_bad_picture_loses_no_other_and_every_output_can_be_scored(tmp_path):
+    write_scenes(tmp_path, 6, 0)
+    pairs = [
+        (tmp_path / "images" / n, t) for n, g in zip(NAMES, REFERENCES, strict=True) for t in g
+    ]
+    model = rankgan.train(pairs, backbone="resnet18", settings={"pretrain": {"epochs": 30}})
+    model.save(tmp_path / "m")
+    (tmp_path / "images/0002b.png").write_bytes((tmp_path / "images/0002.png").read_bytes()[:99])
+    annotations = write_annotations(tmp_path / "a.json")
+    files = ["--csv", "out.csv", "--coco", "out.json", "--ids", "a.json"]
+    done = cli(tmp_path, "caption", "m", "images", *files, ok=False)
+    assert "0002b.png: cannot be read" in done.stderr
+    (tmp_path / "out.txt").write_text(done.stdout)
+    sheet = pd.read_csv(tmp_path / "out.csv")
+    assert done.stdout.splitlines() == list(sheet.image + "\t" + sheet.caption)
+    assert sheet.confidence.between(0.05, 1).all()
+    loaded = COCO(annotations).loadRes(str(tmp_path / "out.json"))
+    assert [note["image_id"] for note in loaded.anns.values()] == IDS
+    with pytest.raises(rankgan.UserError) as raised:
+        model.caption(tmp_path / "images")
+    outputs = [raised.value.captions, *(tmp_path / f"out.{end}" for end in ("txt", "csv", "json"))]
+    first, *others = (rankgan.score(each, annotations, tokenizer="words") for each in outputs)
+    assert first["bleu_1"] > 0.3
+    assert others == [first] * 3
+
+
+@needs(shutil.which("java"), "needs Java")
+def test_caption_scores_are_pycocoevalcaps(tmp_path):
+    rows = [{"image_id": i, "caption": text} for i, text in zip(IDS, RESULTS, strict=True)]
+    (tmp_path / "r.json").write_text(json.dumps(rows[::-1]), encoding="utf-8-sig")
+    truth = COCO(write_annotations(tmp_path / "a.json"))
+    theirs = [PTBTokenizer().tokenize(each.imgToAnns) for each in (truth, truth.loadRes(rows))]
+    expected = [
+        *Bleu(4).compute_score(*theirs)[0],
+        *(m().compute_score(*theirs)[0] for m in (Rouge, Cider)),
+    ]
+    scores = json.loads(cli(tmp_path, "score", "r.json", "--references", "a.json", "--json").stdout)
+    names = ["bleu_1", "bleu_2", "bleu_3", "bleu_4", "rouge_l", "cider"]
+    assert [scores[name] for name in names] == pytest.approx(expected)
+    assert scores["signature"].endswith("tok:ptb,lowercase|images:6|references:18")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'a/1.jpg\t"Hi", it says\r2.png\tb\r',
+        'My captions;\n"Caption";" Image"\n"""Hi"", it says";"a/1.jpg"\nb;2.png',
+        'a/1.jpg,"""Hi"", it says"\r\n\r\n2.png,b',
+    ],
+)
+def test_results_are_read_as_people_save_them(tmp_path, content):
+    (tmp_path / "r").write_bytes(content.encode("utf-8-sig"))
+    assert read_results(tmp_path / "r") == [("a/1.jpg", '"Hi", it says'), ("2.png", "b")]
+    (tmp_path / "r").write_text("see a.jpg for more\nand\tthis")
+    assert read_results(tmp_path / "r") is None
+
+
+def test_what_cannot_be_scored_says_why(tmp_path):
+    def score(rows, ok):
+        (tmp_path / "r.json").write_text(json.dumps(rows))
+        options = ["--references", "a.json", "--tokenizer", "words", "--json"]
+        return cli(tmp_path, "score", "r.json", *options, ok=ok)
+
+    write_annotations(tmp_path / "a.json")
+    assert "has no caption of 99" in score([{"image_id": 99, "caption": "a"}], False).stderr
+    assert "not COCO's results" in score({"annotations": []}, False).stderr
+    assert "no captions to score" in score([], False).stderr
+    alone = score([{"image_id": "70", "caption": text} for text in RESULTS], True)
+    assert json.loads(alone.stdout)["cider"] is None
+    assert all(note in alone.stderr for note in ("no CIDEr", "first caption", "1 of the 6 images"))
+    assert "name no pictures" in refused(tmp_path, "score", __file__, "--references", "a.json")
+    assert "add that" in refused(tmp_path, "caption", "m", ".", "--ids", "a.json")
+
+
+def test_text_that_is_tokenized_otherwise_gets_a_note(capsys):
+    spaced, written = ([f"{a}ne {line}{b}." for line in sentences(9)] for a, b in ("o ", ("O", "")))
+    rankgan.score(spaced, written)
+    assert {"--lowercase", "--tokenizer"} <= set(capsys.readouterr().err.split())
+    assert rankgan.score(spaced, written, tokenizer="words", lowercase=True)["bleu_4"] == 1
+    rankgan.score(written, written)
+    assert not capsys.readouterr().err
