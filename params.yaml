@@ -602,7 +602,7 @@ vocabulary:
 features:
   backbone: resnet152       # resnet18, 50, 101 or 152 (the paper); a hub model; or other
   weights: null             # a hub name, or a file in data/raw/EXPERIMENT; null: the backbone's
-  preprocessing: auto       # as the weights were evaluated; or torchvision, or timm_a1
+  preprocessing: auto       # as the weights were evaluated; or torchvision, torchvision_v2, timm_a1
   crop: true                # false squeezes the whole picture to 224 x 224
   grid: 0                   # also keep N x N cells, for the transformer
   batch_size: 16

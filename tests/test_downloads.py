@@ -1,14 +1,17 @@
 import functools
+import hashlib
 import json
+import random
 import threading
 import zipfile
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 from rankgan.core.errors import UserError
 from rankgan.core.files import sha256
+from rankgan.project import transfer
 from rankgan.project.downloads import Source, _coco_text, _unzip, fetch
 from tests.helpers import cli, contents, refused
 
@@ -42,6 +45,42 @@ def test_a_file_is_checked_and_then_left_alone(served):
     (RAW / "x").write_text("mine")
     fetch([source], RAW)
     assert contents(RAW) == {"x": b"mine"}
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_a_broken_download_resumes_and_so_does_the_next_call(tmp_path, monkeypatch, ranges):
+    data, starts = random.Random(0).randbytes(5 * 2**16), []
+    budgets = iter([2**16, 2**16, 0, 0, 0, len(data)] if ranges else [2**16, 0, 0, 0, len(data)])
+
+    class Flaky(BaseHTTPRequestHandler):
+        def do_GET(self):
+            starts.append(start := int(self.headers.get("Range", "bytes=0-")[6:-1]) * ranges)
+            self.send_response(206 if start else 200)
+            self.send_header("Content-Length", len(data) - start)
+            self.end_headers()
+            self.wfile.write(data[start : start + next(budgets)])
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(transfer, "_PAUSE_SECONDS", 0)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Flaky) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/f"
+        source = Source("x", url, hashlib.sha256(data).hexdigest())
+        with pytest.raises(UserError, match="again to resume"):
+            fetch([source], RAW)
+        fetch([source], RAW)
+        server.shutdown()
+    assert contents(RAW) == {"x": data}
+    assert starts == ([0, 2**16, *[2**17] * 4] if ranges else [0] * 5)
+
+
+def test_a_malformed_proxy_is_not_called_a_wrong_checksum(served, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", "http://")
+    with pytest.raises(UserError, match="through your proxy"):
+        fetch([Source("x", f"{served[1]}/f", "0" * 64)], RAW)
 
 
 def test_a_failed_download_says_where_to_put_the_file(served):

@@ -100,12 +100,12 @@ def test_a_mistake_is_refused_before_any_training(data, options, cause, capsys):
 
 
 def test_train_heeds_its_caller_and_leaves_torch_alone(tmp_path):
-    settings = merge(SHORT, {"adversarial": {"rollouts": 0}, "runtime": {"precision": "bf16"}})
+    settings = merge(SHORT, {"adversarial": {"rollouts": 0}, "runtime": {"threads": 2}})
     before = torch.get_rng_state()
     first = rankgan.train(NEW, settings=SHORT)
     rankgan.train(NEW, "pg_bleu", start_from=first, settings=settings).save(tmp_path / "m")
     assert torch.equal(torch.get_rng_state(), before)
-    assert torch.backends.mkldnn.enabled
+    assert torch.get_num_threads() == 1
     assert load_model(tmp_path / "m", CPU).provenance["settings"]["adversarial"]["rollouts"] == 0
 
 

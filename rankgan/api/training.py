@@ -97,14 +97,12 @@ def train(
 
 @contextmanager
 def _leaving_torch_as_it_was() -> Iterator[None]:
-    threads, mkldnn = torch.get_num_threads(), torch.backends.mkldnn.enabled
-    deterministic = torch.are_deterministic_algorithms_enabled()
+    threads, deterministic = torch.get_num_threads(), torch.are_deterministic_algorithms_enabled()
     try:
         with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
             yield
     finally:
         torch.set_num_threads(threads)
-        torch.backends.mkldnn.enabled = mkldnn
         if deterministic != torch.are_deterministic_algorithms_enabled():
             torch.use_deterministic_algorithms(deterministic)
 

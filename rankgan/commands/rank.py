@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rankgan.commands.common import AutoDevice, ModelFile
+from rankgan.commands.common import AutoDevice, ModelFile, show
 
 
 def rank(
@@ -19,4 +19,4 @@ def rank(
 
     lines = read_lines(file)
     scores = rankgan.rank(model, lines, device=device)
-    typer.echo("\n".join(f"{score:.6f}\t{line}" for score, line in zip(scores, lines, strict=True)))
+    show(f"{score:.6f}\t{line}" for score, line in zip(scores, lines, strict=True))

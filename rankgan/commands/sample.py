@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rankgan.commands.common import AutoDevice, ModelFile, Seed
+from rankgan.commands.common import AutoDevice, ModelFile, Seed, show
 
 
 def sample(
@@ -27,4 +27,4 @@ def sample(
 
     options: dict[str, Any] = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
     options |= {"prompt": prompt, "unknown": unknown, "novel": novel, "candidates": candidates}
-    typer.echo("\n".join(rankgan.sample(model, n, seed=seed, device=device, **options)))
+    show(rankgan.sample(model, n, seed=seed, device=device, **options))

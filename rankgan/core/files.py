@@ -150,7 +150,7 @@ def atomic(target: Path) -> Iterator[Path]:
         remove(partial)
         yield partial
         for path in files_under(partial):
-            with path.open("rb") as file:
+            with path.open("r+b") as file:  # Windows syncs only what it may write
                 os.fsync(file.fileno())
         if target.is_dir() and partial.is_dir():  # a file never takes a folder's place
             remove(target)

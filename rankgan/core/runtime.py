@@ -61,11 +61,14 @@ class Runtime:
 
 def pick_device(name: str) -> torch.device:
     """`auto` is CUDA, then MPS, then the CPU."""
+    several = int(os.environ.get("WORLD_SIZE", "1")) > 1
     available = {
         "cuda": torch.cuda.is_available(),
-        "mps": torch.backends.mps.is_available(),
+        "mps": torch.backends.mps.is_available() and not several,
         "cpu": True,
     }
+    if name == "mps" and several:
+        raise UserError("device 'mps' cannot be shared; set runtime.processes to 1, or use cpu")
     if name == "auto":
         name = next(kind for kind, there in available.items() if there)
     kind, _, index = name.partition(":")
@@ -88,8 +91,6 @@ def start(settings: RuntimeSettings, device: str | None = None) -> Iterator[Runt
     chosen = pick_device(device or settings.device)
     if settings.threads:
         torch.set_num_threads(settings.threads)
-    # oneDNN has no bf16 LSTM on most processors.
-    torch.backends.mkldnn.enabled = settings.precision == "float32"  # type: ignore[assignment]
     if chosen.type == "cuda":
         torch.cuda.set_device(chosen)
         torch.backends.cudnn.benchmark = not settings.deterministic

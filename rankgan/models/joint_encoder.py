@@ -11,7 +11,7 @@ from rankgan.core.settings import Dropout, Settings
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.image_input import ImageInput
-from rankgan.models.recurrent import lstm_step, prefix_tree
+from rankgan.models.recurrent import lstm_outputs, lstm_step, prefix_tree
 
 Similarity = Literal["cosine", "dot"]
 
@@ -50,8 +50,8 @@ class JointEncoder(nn.Module):
             tokens = tokens[:, : int(last.max()) + 1]
             if not (self.training or torch.is_grad_enabled()):
                 return self._share_prefixes(tokens, last)
-        hidden, _ = self.lstm(self.dropout(self.embedding(tokens)))
-        return cast(Tensor, hidden[torch.arange(len(last), device=last.device), last]).float()
+        hidden = lstm_outputs(self.lstm, self.dropout(self.embedding(tokens)))
+        return hidden[torch.arange(len(last), device=last.device), last]
 
     def _share_prefixes(self, tokens: Tensor, last: Tensor) -> Tensor:
         """Run the LSTM once for each distinct prefix, and never on padding."""

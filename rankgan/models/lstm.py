@@ -1,7 +1,5 @@
 """The LSTM generator of both papers."""
 
-from typing import cast
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -9,7 +7,7 @@ from torch import Tensor, nn
 from rankgan.data.sequences import Space
 from rankgan.models.image_input import ImageInput
 from rankgan.models.policy import NOISE_SCALE, GeneratorSettings, Policy, State
-from rankgan.models.recurrent import lstm_step
+from rankgan.models.recurrent import lstm_outputs, lstm_step
 
 
 class LSTMPolicy(Policy):
@@ -47,8 +45,8 @@ class LSTMPolicy(Policy):
         self, inputs: Tensor, features: Tensor | None, noise: Tensor | None, dropout: float
     ) -> Tensor:
         h, c = self.start(len(inputs), features, noise, dropout)
-        hidden, _ = self.lstm(F.dropout(self.embedding(inputs), dropout), (h[None], c[None]))
-        return cast(Tensor, hidden)
+        embedded = F.dropout(self.embedding(inputs), dropout)
+        return lstm_outputs(self.lstm, embedded, (h[None], c[None]))
 
     def floats_per_row(self) -> int:
         return 12 * self.settings.hidden

@@ -1,6 +1,7 @@
 """Pieces that the generator and the encoders share."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import cast
 
 import torch
@@ -12,6 +13,23 @@ def lstm_step(lstm: nn.LSTM, inputs: Tensor, state: tuple[Tensor, ...]) -> tuple
     weights = cast(list[Tensor], lstm.all_weights[0])
     h, c = torch.lstm_cell(inputs, state, *weights)
     return h, c
+
+
+def lstm_outputs(
+    lstm: nn.LSTM, inputs: Tensor, state: tuple[Tensor, Tensor] | None = None
+) -> Tensor:
+    """(B, T, E) -> (B, T, H), always in float32.
+
+    Under bf16 autocast cuDNN would take float16, where small rewards' gradients underflow, and
+    oneDNN has no bf16 LSTM on most processors.
+    """
+    kind = inputs.device.type
+    with (
+        torch.autocast(kind, enabled=False)
+        if torch.amp.is_autocast_available(kind)
+        else nullcontext()
+    ):
+        return cast(Tensor, lstm(inputs, state)[0])
 
 
 def prefix_tree(tokens: Tensor, size: int) -> Iterator[tuple[Tensor, Tensor, Tensor]]:

@@ -1,15 +1,18 @@
 """Log-probabilities of chosen words under a wide output layer."""
 
+from functools import partial
 from itertools import cycle
 from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from rankgan.core.devices import cpu_path
 
 LOG2_E = 1.4426950408889634
+_LOGITS_AT_ONCE = 2**26
 _HUGE = 2**24  # weights; beyond it, copying them for the blocks costs more than those save
 
 
@@ -20,7 +23,7 @@ def block_rows(weight: Tensor) -> int:
     bound by arithmetic, and needs enough rows to pay for reading its weights.
     """
     width, hidden = weight.shape
-    elements = 2**20 * max(1, hidden // 128) if cpu_path(weight) else 2**26
+    elements = 2**20 * max(1, hidden // 128) if cpu_path(weight) else _LOGITS_AT_ONCE
     return max(16, elements // width)
 
 
@@ -41,9 +44,21 @@ def log_probability(
 ) -> Tensor:
     """(N, H), (N,) -> (N,): log softmax(layer(hidden) / temperature)[targets]."""
     if not cpu_path(hidden) or torch.is_autocast_enabled("cpu") or layer.weight.numel() > _HUGE:
-        return -F.cross_entropy(layer(hidden).float() / temperature, targets, reduction="none")
+        return _plain(layer, hidden, targets, temperature)
     inputs = with_ones(hidden) / temperature
     return cast(Tensor, _Blocked.apply(inputs, with_bias(layer), targets, torch.is_grad_enabled()))
+
+
+def _plain(layer: nn.Linear, hidden: Tensor, targets: Tensor, temperature: float) -> Tensor:
+    """Logits beyond one block are made again for the gradient, and not kept."""
+
+    def block(rows: Tensor, chosen: Tensor) -> Tensor:
+        return -F.cross_entropy(layer(rows).float() / temperature, chosen, reduction="none")
+
+    size = max(16, _LOGITS_AT_ONCE // len(layer.weight))
+    recompute = len(hidden) > size and torch.is_grad_enabled()
+    run = partial(checkpoint, block, use_reentrant=False) if recompute else block
+    return torch.cat(list(map(run, hidden.split(size), targets.split(size))))
 
 
 class _Blocked(torch.autograd.Function):

@@ -15,7 +15,7 @@ from rankgan.data.feature_store import upgraded
 from rankgan.data.model_header import model_path, read_header
 from rankgan.data.tokenizer import Tokenizer
 from rankgan.models.policy import GeneratorSettings
-from rankgan.vision.backbone import Extractor, FeatureSettings
+from rankgan.vision.backbone import RESIZES, Extractor, FeatureSettings
 
 DEFAULT_BACKBONE = "resnet50"
 _GRID = 4
@@ -93,8 +93,9 @@ class Choices(Settings):
             if made.local:
                 features["weights"] = str(self._earlier_weights())
             if not made.from_hub:
-                a1 = made.interpolation == "bicubic"
-                features["preprocessing"] = "timm_a1" if a1 else "torchvision"
+                usual = "timm_a1" if made.interpolation == "bicubic" else "torchvision"
+                recipes = {size: recipe for recipe, size in RESIZES.items()}
+                features["preprocessing"] = recipes.get(made.resize, usual)
         reading, network = (
             header["vocabulary"]["settings"],
             GeneratorSettings(**header["generator"]),

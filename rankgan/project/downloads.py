@@ -1,21 +1,22 @@
 """Public data: fetched where it has an address, and otherwise described."""
 
 import shutil
-import sys
 import zipfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pooch
+from requests.utils import get_environ_proxies
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, suggest
-from rankgan.core.files import atomic, write_text
+from rankgan.core.files import atomic, digest, write_text
 from rankgan.core.layout import WORK, Layout
 from rankgan.data.tokenizer import tokenize
 from rankgan.preparation.caption_files import read_captions
+from rankgan.project.transfer import download
 
 
 def _move(download: Path, name: str, output: Path) -> None:
@@ -127,7 +128,8 @@ def download_experiment(name: str) -> None:
     folder, owner = Layout(name).raw, SHARED.get(name, name)
     if owner != name and not folder.exists():
         Layout(owner).raw.mkdir(parents=True, exist_ok=True)
-        folder.symlink_to(owner, target_is_directory=True)
+        with suppress(OSError):  # Windows lets few users link; it then gets a download of its own
+            folder.symlink_to(owner, target_is_directory=True)
     fetch(SOURCES[owner], folder)
 
 
@@ -141,9 +143,9 @@ def fetch(sources: Sequence[Source], folder: Path) -> None:
         elif source.url is None:
             by_hand.append(f"  {target}: {source.instructions}")
         else:
-            download = _retrieve(source.url, source.sha256, target)
+            file = _retrieve(source.url, source.sha256, target)
             with atomic(target) as output:
-                source.make(download, source.name, output)
+                source.make(file, source.name, output)
             say(f"{target} is ready")
     if by_hand:
         raise UserError("these have no public address; put them in place:\n" + "\n".join(by_hand))
@@ -151,14 +153,14 @@ def fetch(sources: Sequence[Source], folder: Path) -> None:
 
 def _retrieve(url: str, sha256: str | None, target: Path) -> Path:
     say(f"downloading {url}")
-    pooch.get_logger().setLevel("WARNING")
-    downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=30)
+    path = WORK / "downloads" / digest(url)[:20]
     try:
-        return Path(pooch.retrieve(url, sha256, path=WORK / "downloads", downloader=downloader))
-    except ValueError:
-        raise UserError(f"{url}: the download does not have the expected SHA-256") from None
-    except OSError as error:
+        download(url, sha256, path)
+    except (OSError, ValueError) as error:  # a malformed proxy address is a ValueError
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        proxy = " through your proxy" if get_environ_proxies(url).keys() - {"no"} else ""
         raise UserError(
-            f"cannot download {url} ({error.strerror or type(error).__name__}). Get it elsewhere, "
-            f"unpack it if it is an archive, and put it at {target}"
+            f"cannot download {url}{proxy} ({cause}). Run this again to resume; or get it "
+            f"elsewhere, unpack it if it is an archive, and put it at {target}"
         ) from None
+    return path

@@ -1,5 +1,6 @@
 """`rankgan init`: check a user's data, then write a git and DVC project around it."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -164,9 +165,10 @@ def _own_params(kind: Kind, name: str, files: dict[str, Any], sized: dict[str, A
 
 def _start_repositories(root: Path) -> None:
     def run(*command: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
+        quiet = os.environ | {"DVC_NO_ANALYTICS": "1"}
+        return subprocess.run(command, cwd=root, env=quiet, capture_output=True, text=True)
 
-    dvc = ("env", "DVC_NO_ANALYTICS=1", sys.executable, "-m", "dvc")
+    dvc = (sys.executable, "-m", "dvc")
     for command in (
         ("git", "init", "--quiet"),
         (*dvc, "init", "--quiet"),

@@ -20,6 +20,11 @@ HUB_WEIGHTS = {
     "resnet101": "timm/resnet101.tv_in1k",
     "resnet152": "timm/resnet152.tv_in1k",
 }
+RESIZES = {"torchvision": 256, "torchvision_v2": 232, "timm_a1": 235}
+_RECIPE_MARKS = {  # timm's tags, and the hashes in the names of torchvision's V2 files
+    ".a1": "timm_a1",
+    **dict.fromkeys((".tv2", "-11ad3fa6", "-cd907fc2", "-f82ba261"), "torchvision_v2"),
+}
 
 
 def _known(name: str) -> str:
@@ -68,8 +73,8 @@ class FeatureSettings(Settings):
     weights: str | None = Field(
         None, description="a hub name, or a file in data/raw/EXPERIMENT; null: the backbone's"
     )
-    preprocessing: Literal["auto", "torchvision", "timm_a1"] = Field(
-        "auto", description="as the weights were evaluated; or torchvision, or timm_a1"
+    preprocessing: Literal["auto", "torchvision", "torchvision_v2", "timm_a1"] = Field(
+        "auto", description="as the weights were evaluated; or torchvision, torchvision_v2, timm_a1"
     )
     crop: bool = Field(True, description="false squeezes the whole picture to 224 x 224")
     grid: int = Field(0, ge=0, le=7, description="also keep N x N cells, for the transformer")
@@ -81,21 +86,20 @@ class FeatureSettings(Settings):
     )
 
     def extractor(self) -> Extractor:
-        """Preprocess as the weights were evaluated: timm's a1 recipe, or else torchvision's."""
+        """Preprocess as the weights were evaluated: by their name, or else as torchvision's V1."""
         weights = self.weights or HUB_WEIGHTS.get(self.backbone)
         weights = weights or (self.backbone if "/" in self.backbone else None)
         # A local .safetensors file is taken for a copy of the backbone's hub weights.
         named = HUB_WEIGHTS.get(self.backbone) if str(weights).endswith(".safetensors") else weights
-        a1 = self.preprocessing == "timm_a1" or (
-            self.preprocessing == "auto" and ".a1" in str(named)
-        )
+        known = (recipe for mark, recipe in _RECIPE_MARKS.items() if mark in str(named))
+        recipe = next(known, "torchvision") if self.preprocessing == "auto" else self.preprocessing
         return Extractor(
             backbone=self.backbone,
             weights=weights,
             width=WIDTHS.get(self.backbone, 1),
-            resize=(235 if a1 else 256) if self.crop else CROP,
+            resize=RESIZES[recipe] if self.crop else CROP,
             crop=self.crop,
-            interpolation="bicubic" if a1 else "bilinear",
+            interpolation="bicubic" if recipe == "timm_a1" else "bilinear",
             grid=self.grid,
         )
 

@@ -1,6 +1,8 @@
 """Features for a list of pictures: sharded over ranks, and kept in parts so that none is lost."""
 
 import os
+import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import islice
@@ -14,10 +16,11 @@ from rankgan.core.errors import UserError
 from rankgan.core.files import atomic, digest, sha256, usable_archive
 from rankgan.core.parallel import barrier, rank, world_size
 from rankgan.vision.backbone import FeatureSettings
-from rankgan.vision.network import Backbone
+from rankgan.vision.network import BLANK, Backbone
 from rankgan.vision.pictures import open_picture
 
 _BATCHES_A_PART = 4
+_SHARED = Path("/dev/shm")
 
 
 class Extraction:
@@ -47,9 +50,10 @@ class Extraction:
         total, left = sum(map(len, mine)), sum(map(len, groups))
         if left < total:
             say(f"resuming with {total - left:,} of {total:,} pictures done")
-        # On a CPU the network wants every core; a GPU waits for JPEG decoding.
-        automatic = 0 if backbone.runtime.device.type == "cpu" else min(8, os.cpu_count() or 1)
-        workers = automatic if settings.workers is None else settings.workers
+        workers = settings.workers
+        if workers is None:  # on a CPU the network wants every core; a GPU waits for JPEG decoding
+            batch_bytes = settings.batch_size * backbone.prepare(BLANK).nbytes
+            workers = 0 if backbone.runtime.device.type == "cpu" else loaders(batch_bytes)
         results = backbone(self.paths, [batch for group in batches for batch in group], workers)
         with progress("features", total, total - left) as advance:
             for group, its_batches in zip(groups, batches, strict=True):
@@ -96,6 +100,12 @@ class Extraction:
             for part in sorted(self.parts.glob("*.npz"))
             for row, identity in enumerate(np.load(part)["identities"].tolist())
         }
+
+
+def loaders(batch_bytes: int) -> int:
+    """Up to 8 processes. Each holds three batches in shared memory, of which Docker gives 64 MB."""
+    free = shutil.disk_usage(_SHARED).free if _SHARED.is_dir() else sys.maxsize
+    return min(8, os.cpu_count() or 1, free // (4 * batch_bytes * world_size()))
 
 
 def _problem(path: Path) -> str:

@@ -43,7 +43,7 @@ def find_weights(extractor: Extractor, folder: Path, remedy: str) -> Path:
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise UserError(
             f"cannot get the weights {name} from huggingface.co ({type(error).__name__}). "
-            f"Download its model.safetensors, or torchvision's .pth file, elsewhere. {remedy}"
+            f"Download its model.safetensors elsewhere. {remedy}"
         ) from None
 
 
