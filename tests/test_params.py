@@ -28,7 +28,9 @@ def test_the_written_defaults_are_the_classes():
 @pytest.mark.parametrize("name", PARAMS.get("experiments"))
 def test_every_shipped_experiment_validates_and_warns_of_nothing(name, tmp_path, capsys):
     (tmp_path / "p").write_bytes(PARAMS.path.read_bytes())  # away from git, and its edits
-    assert len(plans(Params(tmp_path / "p"), name)) >= 8
+    params = Params(tmp_path / "p")
+    runs = own_runs(params, name)
+    assert len(plans(params, name)) >= 2 + 2 * len(runs.seeds) * (1 + len(runs.trained))
     assert not capsys.readouterr().err
 
 
