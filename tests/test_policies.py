@@ -19,9 +19,11 @@ from rankgan.models.text_cnn import TextCNN, TextCNNSettings
 from rankgan.training.policy_gradient import divergence, policy_loss
 from tests.helpers import (
     CAPTION_METHODS,
+    COLOURS,
     TEXT_METHODS,
     all_sentences,
     cli,
+    edit_params,
     random_batch,
     tiny_generator,
     use_generator,
@@ -207,3 +209,13 @@ def test_every_method_and_decoder_runs_a_transformer(project, kind, methods):
     scores = json.loads((project / f"runs/{kind}/scores/{methods[2]}/0/scores.json").read_text())
     assert scores["metrics"]["test"]["bleu_4"] >= 0
     assert scores["curve"][-1]["kl"] != 0
+
+
+def test_a_transformer_learns_to_name_the_colour_in_held_out_pictures(project):
+    pretrain = {"generator": {"network": "transformer"}, "epochs": 25}
+    edit_params(project, {"experiments": {"c": {"pretrain": pretrain}}})
+    cli(project, "pretrain", "c")
+    cli(project, "evaluate", "c", "mle")
+    rows = json.loads((project / "runs/c/scores/mle/0/captions.json").read_text())
+    right = [COLOURS[int(row["image_id"][:-4]) % 4] in row["caption"] for row in rows]
+    assert sum(right) >= 11
