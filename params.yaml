@@ -514,6 +514,7 @@ pretrain:
     init_std: 0.1           # the LSTM's
   start_from: null          # a model in data/raw/EXPERIMENT, to fine-tune
   epochs: 20
+  patience: null            # stop after so many epochs with no gain on validation
   batch_size: 64
   lr: 0.01
   lr_decay: false           # true lowers it linearly to zero
@@ -591,7 +592,7 @@ runtime:
   checkpoint_seconds: 60
 
 vocabulary:
-  tokenizer: words          # or subwords, whitespace, characters, letters, alphanumeric
+  tokenizer: words          # or subwords, unspaced, whitespace, characters, letters, alphanumeric
   lowercase: true           # subwords keep their case, and only scores fold it
   min_count: 2              # rarer words become the unknown token
   min_length: 1
@@ -609,16 +610,21 @@ features:
   workers: null             # loading processes; null is none on a CPU and up to 8 on a GPU
 
 data:                       # paths are relative to data/raw/EXPERIMENT
-  text: null                # one sentence a line
+  text: null                # one sentence a line, or a table
   format: lines             # or play: the spoken lines of a Project Gutenberg play
-  captions: []              # CSV, TSV, COCO or Karpathy JSON, Flickr's forms
+  captions: []              # a table, COCO or Karpathy JSON, Flickr's forms
+  column: null              # a table's text, by name or from 1; null finds it
+  image_column: null
+  added: []                 # what `rankgan add` wrote; it moves no earlier item
+  drop_markers: false       # true takes <|endoftext|> and the like out
   images: .                 # the folder to search for pictures
   precomputed: null         # HDF5 features, instead of pictures
   splits: {}                # train, validation, test: files of sentences, or of image names
   validation: 0.1           # where a split is not given: a share, or a count
   test: 0.1
   max_train: null
-  shuffle: true             # false takes validation and test from the end
+  stable: false             # true: an item's split follows from the item alone
+  shuffle: true             # if not stable, false holds out the last items
   seed: 0
 
 oracle:

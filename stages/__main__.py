@@ -1,5 +1,6 @@
 """The `rankgan` program."""
 
+from rankgan.commands.add import add
 from rankgan.commands.caption import caption
 from rankgan.commands.common import new_app, reported, use_checkout
 from rankgan.commands.download import download
@@ -30,7 +31,7 @@ app = new_app(
 )
 app.callback()(use_checkout)
 for command in (
-    *(init, download, run, publish, sample, rank, caption, score),
+    *(init, add, download, run, publish, sample, rank, caption, score),
     *(plan, demo, vocabulary, features, oracle, pretrain, adversarial),
     *(encoder, evaluate, compare, report, pipeline, version),
 ):

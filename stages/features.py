@@ -36,7 +36,8 @@ def features(experiment: Experiment, device: Device = None) -> None:
         backbone = open_backbone(settings.extractor(), job.paths.raw, remedy, runtime)
         extractor = backbone.extractor.model_dump()
         parts = job.checkpoint(job.paths.features, extractor, runtime.identity, inputs=False)
-        extraction = Extraction(job.watch(job.raw()) / listing["source"]["images"], names, parts)
+        folder = job.watch(job.raw()) / listing["source"]["images"]
+        extraction = Extraction(folder, names, job.reuse(parts))
         extraction.run(backbone, settings)
         for path in outputs:
             provenance = job.provenance(pictures_sha256=extraction.digest())

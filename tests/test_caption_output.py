@@ -4,6 +4,7 @@ import json
 import math
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -16,11 +17,13 @@ from pycocotools.coco import COCO
 import rankgan
 from rankgan.core.randomness import Key
 from rankgan.data.sequences import Space
+from rankgan.data.tokenizer import as_sentence
 from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
 from rankgan.decoding.captions import Decoding, confidences, distinct_captions
 from rankgan.models.model_file import Model
 from rankgan.preparation.caption_results import read_results
 from rankgan.preparation.scenes import write_scenes
+from rankgan.training.decoding_choice import clear_winner
 from tests.helpers import (
     all_sentences,
     cli,
@@ -70,6 +73,45 @@ def test_samples_are_distinct_and_a_fixed_decoding_gives_one(tiny):
     for how, count in ((Decoding(strategy="sample"), 6), (Decoding(strategy="greedy"), 1)):
         for captions in distinct_captions(*tiny, 6, how, Key(0)):
             assert len(set(captions)) == len(captions) == count
+
+
+@pytest.mark.parametrize(
+    ("tokens", "sentence"),
+    [
+        ("a dog runs .", "A dog runs."),
+        ("a dog 's ball , red", "A dog's ball, red."),
+        ('a sign ( old ) says " go on " !', 'A sign (old) says "go on"!'),
+        ("it costs $ 3 . 50", "It costs $3.50."),
+        ("一 只 狗 。", "一只狗。"),
+        ("c1ccccc1", "c1ccccc1"),
+    ],
+)
+def test_a_caption_is_printed_as_a_sentence(tokens, sentence):
+    assert as_sentence(tokens) == sentence
+
+
+def test_another_decoding_is_taken_only_for_a_gain_beyond_the_noise():
+    first = np.array([0.2, 0.9, 0.4, 0.5])
+    lucky, steady = first + np.array([0.9, -0.3, -0.1, -0.1]), first + np.array([0.05, 0.06] * 2)
+    assert clear_winner(np.stack([first, lucky, first - 0.1])) == 0
+    assert clear_winner(np.stack([first, lucky, steady])) == 2
+    assert clear_winner(np.array([[0.1], [0.9]])) == 0
+
+
+def test_a_model_decodes_as_it_says_unless_told_otherwise(tmp_path):
+    write_scenes(tmp_path, 6, 0)
+    pairs = [(tmp_path / "images" / name, line) for name in NAMES for line in sentences(12)]
+    model = rankgan.train(pairs, backbone="resnet18", settings={"pretrain": {"epochs": 12}})
+    picture, stored = str(pairs[0][0]), model._parts.decodings
+    assert stored["several"]["temperature"] < 1
+    (several,) = model.caption(picture, 5).values()
+    assert len(set(several)) == 5
+    assert all(text[0].isupper() and text.endswith(".") for text in several)
+    stored["one"] = {"strategy": "sample", "temperature": 0.9, "noise": False}
+    model.save(tmp_path / "m")
+    own = rankgan.caption(tmp_path / "m", tmp_path / "images")
+    assert own == model.caption(tmp_path / "images", **stored["one"])
+    assert own != model.caption(tmp_path / "images", beam=3)
 
 
 def test_a_bad_picture_loses_no_other_and_every_output_can_be_scored(tmp_path):

@@ -6,7 +6,7 @@ from rankgan.core.randomness import Key
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
 from rankgan.decoding import sampling
-from rankgan.decoding.beam import beam_search
+from rankgan.decoding.beam import beam_search, beams
 from rankgan.decoding.captions import Decoding, decode, rerank
 from rankgan.decoding.sampling import Sampler, sample
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
@@ -122,3 +122,21 @@ def test_greedy_captions_vary_only_with_noise(noise):
     tokens = decode(model, features, Decoding(noise=noise), Key(0))
     assert (len(tokens.unique(dim=0)) > 1) == noise
     assert UNKNOWN not in tokens
+
+
+@pytest.mark.parametrize(("power", "order"), [(0.0, 2), (0.7, 0), (1.0, 1), (1.0, 3)])
+@torch.no_grad()
+def test_a_full_beam_ranks_by_length_and_holds_no_repeat(power, order):
+    space = Space(4, 5, True)
+    generator, every = tiny_generator(space, std=1.5), all_sentences(space)
+
+    def stutters(row):
+        words = [token for token in row if token]
+        runs = list(zip(*(words[start:] for start in range(order)), strict=False))
+        return len(set(runs)) < len(runs)
+
+    barred = torch.tensor(list(map(stutters, every.tolist())))
+    assert torch.equal(space.repeats(every, order), barred)
+    scores = generator(every).sum(1) / space.actions(every).sum(1) ** power
+    expected = every[scores.masked_fill(barred, -torch.inf).topk(6).indices]
+    assert torch.equal(beams(generator, 1, 1024, None, None, (), power, order)[0, :6], expected)

@@ -30,6 +30,9 @@ def test_two_ranks_give_one_ranks_rewards_and_gradients(project):
 def test_a_two_node_launch_trains_the_one_process_model(project):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
+    changes = {"pretrain": {"epochs": 60, "patience": 1}}  # only the first rank sees when to stop
+    edit_params(project, {"experiments": {"c": changes}})
+    assert "stopped early" in cli(project, "pretrain", "c").stderr
     path = project / "runs/c/models/mle/0"
     alone = load_model(path, CPU).generator.state_dict()
     shutil.rmtree(path)

@@ -166,6 +166,25 @@ def test_a_change_never_resumes_from_an_old_checkpoint(project, monkeypatch, cha
     assert not checkpoints(project)
 
 
+def test_pretraining_stops_early_and_stays_stopped_when_resumed(project, monkeypatch):
+    edit_params(project, {"experiments": {"o": {"pretrain": {"epochs": 90, "patience": 2}}}})
+    assert "stopped early" in cli(project, "pretrain", "o").stderr
+    whole = contents(project / "runs/o/models")
+    curve = json.loads((project / "runs/o/models/mle/0/curve.json").read_text())
+    assert min(curve, key=lambda point: point["heldout_nll"]) == curve[-3]
+    after_saves(monkeypatch, 7 * len(curve), interrupt)  # 100 sentences in batches of 16
+    cli(project, "pretrain", "o", ok=False)
+    assert "resuming" in cli(project, "pretrain", "o").stderr
+    assert contents(project / "runs/o/models") == whole
+
+
+def test_captions_that_still_improve_are_not_stopped():
+    points = [(3, 0.1), (2, 0.2), (2.5, 0.3), (2.6, 0.25)]
+    curve = [{"heldout_nll": nll, "cider": cider} for nll, cider in points]
+    assert likelihood.epochs_without_gain(curve) == 1
+    assert likelihood.epochs_without_gain([{"heldout_nll": nll} for nll, _ in points]) == 2
+
+
 def test_a_finished_stage_leaves_no_checkpoint_to_resume_from(project):
     assert "pretrain 1:" in cli(project, "pretrain", "t").stderr
     assert "pretrain 1:" in cli(project, "pretrain", "t").stderr

@@ -70,6 +70,20 @@ def test_version_2_files_give_the_results_they_always_did():
     assert results_of_version_2(folder) == json.loads((folder / "expected.json").read_text())
 
 
+def results_of_version_3(folder):
+    model = load_model(folder / "captioner.safetensors", CPU)
+    features = torch.from_numpy(FeatureStore(STORED / "features.h5").read(np.arange(4)))
+    return {
+        name: [how, write_out(model, features, Decoding(**how), Key(0))]
+        for name, how in model.decodings.items()
+    }
+
+
+def test_a_version_3_model_gives_the_results_it_always_did():
+    folder = STORED.with_name("v3")
+    assert results_of_version_3(folder) == json.loads((folder / "expected.json").read_text())
+
+
 def test_a_version_1_publication_is_rebuilt_with_its_scores(tmp_path):
     shutil.unpack_archive(STORED / "publication.zip", folder := tmp_path / "reports/published/mine")
     before = leaves(json.loads((folder / "metrics.json").read_text()))
@@ -107,11 +121,11 @@ def test_truncated_and_newer_files_get_a_message(tmp_path, name, load):
         with pytest.raises(UserError, match=name):
             load(tmp_path / name)
     (tmp_path / name).write_bytes(
-        whole.replace(b'"version": 1', b'"version": 3').replace(
-            b'"version\\": 1', b'"version\\": 3'
+        whole.replace(b'"version": 1', b'"version": 9').replace(
+            b'"version\\": 1', b'"version\\": 9'
         )
     )
-    with pytest.raises(UserError, match="version 3 is newer"):
+    with pytest.raises(UserError, match="version 9 is newer"):
         load(tmp_path / name)
 
 

@@ -2,11 +2,17 @@ import json
 import shutil
 import site
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from rankgan.data.splits import DataSettings
+from rankgan.data.vocabulary import VocabularySettings
 from rankgan.preparation.scenes import write_scenes
+from rankgan.preparation.splitting import prepare_lines
+from rankgan.project.choices import Choices
+from rankgan.project.sizing import sized_settings
 from tests.helpers import ROOT, cli, edit_params, load_yaml, refused, sentences, shell, tiny_params
 
 
@@ -19,12 +25,61 @@ def text(tmp_path):
 
 def test_init_says_what_it_found_and_sizes_the_params(tmp_path, text):
     said = cli(tmp_path, "init", "new", "--text", text, "--name", "2024").stderr
-    for fact in ("train: 81 sentences", "vocabulary: 15 words", "cut to 20 tokens: 1"):
+    for fact in (f"as read:\n  {sentences(1)[0]}", "cut to 20 subwords: 1", "--generator distil"):
         assert fact in said
     params = load_yaml(tmp_path / "new/params.yaml")
     assert list(params["experiments"]) == params["run"]["text"]["experiments"] == ["2024"]
     assert "# rarer words become" in (tmp_path / "new/params.yaml").read_text()
-    assert "vocabulary: 15 words" in cli(tmp_path / "new", "vocabulary", "2024").stderr
+    assert cli(tmp_path / "new", "vocabulary", "2024").stderr in said
+
+
+def sized(lines, **choices):
+    return sized_settings(partial(prepare_lines, {None: lines}, Path()), "text", Choices(**choices))
+
+
+def as_trained_on(lines):
+    settings = sized(lines)
+    reading = DataSettings(**settings["data"]), VocabularySettings(**settings["vocabulary"])
+    prepared = prepare_lines({None: lines}, Path(), *reading)
+    texts = [text for split in prepared.splits for text in prepared.texts(split)]
+    tokens = prepared.vocabulary.encode_texts(prepared.texts("train"))
+    assert prepared.vocabulary.texts(tokens.tolist()) == prepared.texts("train")
+    return texts, (tokens > 0).sum(1).min()
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Cc1ccccc1{}N",
+        "แมวนอนบนเสื่อ{}",
+        "{}只猫 OK 在睡觉，很安静，很可爱",
+        "See, it's £{}.50 (net)!",
+    ],
+)
+def test_by_default_any_text_is_several_tokens_and_comes_back_as_written(form):
+    lines = [form.format(n) * (1 + 7 * (n == 3 and " " not in form)) for n in range(30)]
+    texts, fewest = as_trained_on(lines)
+    assert sorted(texts) == sorted(lines)
+    assert fewest > 4
+
+
+def test_another_models_markers_are_removed():
+    lines = [f"<|startoftext|>fox {n}<|endoftext|>crow <|sep|> {n}<|endoftext|>" for n in range(9)]
+    assert set(as_trained_on(lines)[0]) == {f"{w} {n}" for w in ("fox", "crow") for n in range(9)}
+
+
+def test_the_vocabulary_and_the_epochs_are_bounded_for_large_text():
+    settings = sized([f"w{n} v{n % 977} and so on" for n in range(70_000)], tokenizer="words")
+    assert settings["vocabulary"]["size"] == 10_000
+    assert settings["pretrain"]["generator"]["network"] == "transformer"
+    assert settings["pretrain"]["epochs"] <= 12
+    assert settings["data"]["test"] * 70_000 == pytest.approx(5000, rel=0.02)
+
+
+def test_without_transformers_the_backbone_is_a_resnet_and_init_says_so(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    assert Choices().completed("captions", ["a fox naps"]).backbone == "resnet50"
+    assert "pip install 'rankgan[hub]'" in capsys.readouterr().err
 
 
 def test_init_on_pictures_leaves_out_and_names_the_broken(tmp_path):
@@ -41,7 +96,7 @@ def test_init_on_pictures_leaves_out_and_names_the_broken(tmp_path):
     ).stderr
     assert "0004.png: empty" in said
     assert len(list((tmp_path / "new/data/raw/mine/images").iterdir())) == 11
-    assert "45 sentences of 9 images" in cli(tmp_path / "new", "vocabulary", "mine").stderr
+    assert cli(tmp_path / "new", "vocabulary", "mine").stderr.splitlines()[1] in said
     stages = shell(
         tmp_path / "new", sys.executable, "-m", "dvc", "stage", "list", "--name-only"
     ).split()

@@ -117,7 +117,8 @@ def test_keep_case():
 @pytest.mark.parametrize("network", ["lstm", "transformer"])
 def test_a_warm_start_keeps_what_the_model_knew_and_learns_new_words(tmp_path, network):
     settings = SHORT | {"pretrain": {"epochs": 12, "batch_size": 16, "monitor_samples": 8}}
-    rankgan.train(sentences(120), generator=network, settings=settings).save(tmp_path / "old")
+    first = rankgan.train(sentences(120), generator=network, tokenizer="words", settings=settings)
+    first.save(tmp_path / "old")
     (tmp_path / "t.txt").write_text("\n".join(NEW))
     cli(tmp_path, "init", "p", "--text", "t.txt", "--from", "old")
     old, project = load_model(tmp_path / "old", CPU), tmp_path / "p"

@@ -14,6 +14,7 @@ from rankgan.core.files import atomic
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, pick_device
 from rankgan.data.model_header import model_path
+from rankgan.data.tokenizer import as_sentence
 from rankgan.decoding.captions import Decoding, Strategy, confidences, distinct_captions
 from rankgan.decoding.text import TextDecoding, write_sentences
 from rankgan.models import model_file
@@ -91,26 +92,27 @@ class Model:
         n: int = 1,
         *,
         strategy: Strategy | None = None,
-        beam: int = 3,
-        temperature: float = 1.0,
+        beam: int | None = None,
+        temperature: float | None = None,
         noise: bool | None = None,
-        candidates: int = 1,
+        candidates: int | None = None,
         seed: int = 0,
         weights: PathLike | None = None,
     ) -> Captions:
         """`n` distinct captions for each picture in the given files and folders.
 
-        One caption comes from beam search; several, or the best of `candidates`, from sampling
-        with noise. `weights` is a local copy of the backbone that the model was trained with.
+        With no option for the decoding, it is the one that was best on validation.
+        `weights` is a local copy of the backbone that the model was trained with.
         """
         _check(n, seed)
-        strategy = strategy or ("sample" if n > 1 or candidates > 1 else "beam")
         options = {"strategy": strategy, "beam": beam, "temperature": temperature}
-        options |= {"noise": strategy == "sample" if noise is None else noise}
-        how = Decoding.parse("caption", options | {"candidates": candidates})
+        options |= {"noise": noise, "candidates": candidates}
+        given = {name: value for name, value in options.items() if value is not None}
+        best = None if given else self._parts.decodings
+        how = _decoding(n, best["one" if n == 1 else "several"] if best else given)
         if self._parts.extractor is None:
             raise UserError(f"{self._name} is a text model; use `rankgan sample`")
-        if candidates > 1:
+        if how.candidates > 1:
             self._parts.require_encoder()
         paths = _pictures([images] if isinstance(images, str | os.PathLike) else images)
         extractor = Extractor(**self._parts.extractor)
@@ -120,10 +122,13 @@ class Model:
             self._backbones[copy] = _backbone(extractor, copy, self._runtime)
         features, errors = _features(paths, self._backbones[copy])
         good = [index for index, error in enumerate(errors) if not error]
-        drawn = distinct_captions(self._parts, features[good], n, how, Key(seed)) if good else []
-        captions = Captions()
+        drawn, captions = [], Captions()
+        if good:
+            drawn = distinct_captions(self._parts, features[good], n, how, Key(seed), bool(best))
+        # Files from before version 3 print as they always have.
+        written = as_sentence if self._parts.decodings else str
         for index, texts in zip(good, drawn, strict=True):
-            captions[str(paths[index])] = texts
+            captions[str(paths[index])] = list(map(written, texts))
             captions.confidences[str(paths[index])] = confidences(
                 self._parts, features[index], texts
             )
@@ -182,10 +187,10 @@ def caption(
     n: int = 1,
     *,
     strategy: Strategy | None = None,
-    beam: int = 3,
-    temperature: float = 1.0,
+    beam: int | None = None,
+    temperature: float | None = None,
     noise: bool | None = None,
-    candidates: int = 1,
+    candidates: int | None = None,
     seed: int = 0,
     weights: PathLike | None = None,
     device: str = "auto",
@@ -203,6 +208,14 @@ def _check(n: int, seed: int, candidates: int = 1) -> None:
         raise UserError(f"n times candidates must be at most {MAX_SAMPLES:,}")
     if seed < 0:
         raise UserError(f"the seed must not be negative (got {seed})")
+
+
+def _decoding(n: int, given: dict[str, Any]) -> Decoding:
+    """One caption is from beam search; several, or the best of some, from sampling with noise."""
+    strategy = given.get("strategy") or (
+        "sample" if max(n, given.get("candidates", 1)) > 1 else "beam"
+    )
+    return Decoding.parse("caption", {"strategy": strategy, "noise": strategy == "sample"} | given)
 
 
 def _pictures(sources: Iterable[PathLike]) -> list[Path]:

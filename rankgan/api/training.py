@@ -20,16 +20,17 @@ from rankgan.core.overrides import leaves, merge
 from rankgan.core.params import Kind, Params
 from rankgan.core.runs import PRETRAINED
 from rankgan.core.runtime import Runtime, RuntimeSettings, start
-from rankgan.core.settings import Settings
+from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import write_features
 from rankgan.data.splits import DataSettings
 from rankgan.preparation.caption_files import Record, image_name
+from rankgan.preparation.columns import Wanted
 from rankgan.preparation.prepared import write_prepared
 from rankgan.preparation.splitting import Prepared, match_captions, prepare_lines
-from rankgan.preparation.text_files import lines_of
+from rankgan.preparation.text_files import read_corpus
 from rankgan.preparation.vocabularies import vocabulary_settings
-from rankgan.project.choices import Choices
+from rankgan.project.choices import PLAIN_BACKBONE, Choices
 from rankgan.project.defaults import shared_values
 from rankgan.project.sizing import Reader, sized_settings
 from rankgan.rewards.base import Reward
@@ -50,6 +51,11 @@ _KEYWORDS = {
     "pretrain.start_from": "start_from",
     "vocabulary.tokenizer": "tokenizer",
 }
+_PAPERS = {
+    "pretrain.generator": ("generator", "lstm"),
+    "vocabulary": ("tokenizer", "words"),
+    "features": ("backbone", PLAIN_BACKBONE),
+}
 
 
 def train(
@@ -61,6 +67,7 @@ def train(
     tokenizer: str | None = None,
     keep_case: bool = False,
     backbone: PathLike | None = None,
+    column: str | None = None,
     settings: dict[str, Any] | None = None,
     seed: int = 0,
     device: str | None = None,
@@ -72,7 +79,7 @@ def train(
     """
     if not 0 <= seed < 2**32:
         raise UserError(f"the seed must be from 0 to {2**32 - 1} (got {seed})")
-    kind, read = _reader(data)
+    kind, read = _reader(data, column)
     with TemporaryDirectory() as scratch, _leaving_torch_as_it_was():
         if isinstance(start_from, Model):
             start_from.save(start_from := Path(scratch, "start.safetensors"))
@@ -107,9 +114,13 @@ def _leaving_torch_as_it_was() -> Iterator[None]:
             torch.use_deterministic_algorithms(deterministic)
 
 
-def _reader(data: Data) -> tuple[Kind, Reader]:
-    given = data.items() if isinstance(data, Mapping) else data
-    rows: list[Any] = lines_of(given) if isinstance(given, str | os.PathLike) else list(given)
+def _reader(data: Data, column: str | None) -> tuple[Kind, Reader]:
+    if isinstance(data, str | os.PathLike):
+        by_split = read_corpus(Path(data), Wanted(column, ask=True))
+        return "text", partial(prepare_lines, by_split, Path())
+    if column:
+        raise UserError("column: this names a column of a file, and the data is no file")
+    rows: list[Any] = list(data.items() if isinstance(data, Mapping) else data)
     text = not rows or isinstance(rows[0], str)
     for number, row in enumerate(rows, 1):
         match row:
@@ -135,6 +146,12 @@ def _params(kind: Kind, read: Reader, choices: Choices, settings: dict[str, Any]
         raise UserError(f"settings: {min(unused)}: train reads only {', '.join(_SECTIONS)}")
     if keys := leaves(settings).keys() & _KEYWORDS.keys():
         raise UserError(f"settings: {min(keys)}: pass it as the keyword {_KEYWORDS[min(keys)]}")
+    if not choices.start_from:  # a section that the caller sizes is about the papers' parts
+        given = {key for key in _PAPERS if any(k.startswith(key) for k in leaves(settings))}
+        papers = dict(_PAPERS[key] for key in given if kind == "captions" or key != "features")
+        if choices.network not in OWN_NETWORKS:
+            papers.pop("tokenizer", None)
+        choices = Choices(**papers | choices.model_dump(exclude_none=True))
     values = shared_values(kind, sized_settings(read, kind, choices))
     for block in values["methods"].values():  # the caller's loop wins over a method's own
         for key in settings.get("adversarial", ()):

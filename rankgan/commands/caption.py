@@ -15,13 +15,13 @@ def caption(
     model: ModelFile,
     images: Annotated[list[Path], typer.Argument(help="Picture files and folders.")],
     n: Annotated[int, typer.Option("-n", help="Distinct captions for each picture.")] = 1,
-    strategy: Annotated[
-        str | None, typer.Option(help="greedy, sample or beam. Default: beam for one caption.")
-    ] = None,
-    beam: Annotated[int, typer.Option(help="The beam's width.")] = 3,
-    temperature: Annotated[float, typer.Option(help="For sampling.")] = 1.0,
+    strategy: Annotated[str | None, typer.Option(help="greedy, sample or beam.")] = None,
+    beam: Annotated[int | None, typer.Option(help="The beam's width.")] = None,
+    temperature: Annotated[float | None, typer.Option(help="For sampling.")] = None,
     noise: Annotated[bool | None, typer.Option(help="Default: on when sampling.")] = None,
-    candidates: Annotated[int, typer.Option(help="Keep the discriminator's best of these.")] = 1,
+    candidates: Annotated[
+        int | None, typer.Option(help="Keep the discriminator's best of these.")
+    ] = None,
     seed: Seed = 0,
     weights: Annotated[Path | None, typer.Option(help="A local copy of the backbone.")] = None,
     coco: Annotated[Path | None, typer.Option(help="Also write COCO's results format.")] = None,
@@ -31,7 +31,10 @@ def caption(
     csv: Annotated[Path | None, typer.Option(help="Also write a sheet, with confidences.")] = None,
     device: AutoDevice = "auto",
 ) -> None:
-    """Print `picture<TAB>caption` lines for files and folders."""
+    """Print `picture<TAB>caption` lines for files and folders.
+
+    With no flag for the decoding, it is the one that was best on the model's validation pictures.
+    """
     import rankgan
     from rankgan.api.model import UnreadablePictures
     from rankgan.core.errors import UserError

@@ -25,6 +25,11 @@ Device = Annotated[
     str | None, typer.Option(help="auto, cpu, cuda, cuda:N or mps. Overrides runtime.device.")
 ]
 ModelFile = Annotated[Path, typer.Argument(help="A model file, or a run's folder.")]
+Text = Annotated[Path | None, typer.Option(help="Your text: a sentence a line, or a table.")]
+Images = Annotated[Path | None, typer.Option(help="Your folder of pictures.")]
+CaptionFile = Annotated[Path | None, typer.Option(help="Their captions: a table, or JSON.")]
+Column = Annotated[str | None, typer.Option(help="The table's text, by name or from 1.")]
+ImageColumn = Annotated[str | None, typer.Option(help="Its pictures' names, likewise.")]
 AutoDevice = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
 
 

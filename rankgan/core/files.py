@@ -33,8 +33,12 @@ def require_file(path: Path, limit_mb: float = float("inf")) -> None:
 def read_text(path: Path, limit_mb: float) -> str:
     """A user's file with accents composed (NFC) and line ends untouched."""
     require_file(path, limit_mb)
+    return as_text(path, path.read_bytes())
+
+
+def as_text(path: Path, data: bytes) -> str:
     try:
-        text = path.read_bytes().decode("utf-8-sig")
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: byte {error.start} is not UTF-8; save it as UTF-8") from None
     if "\0" in text:

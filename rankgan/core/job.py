@@ -45,6 +45,7 @@ class Job:
         self._stats: dict[Path, Any] = {}
         self._code: dict[Path, str] = {}
         self._resumed = False
+        self._lasting: Path | None = None
         self.uses_code(stage_files(stage))
 
     def require_kind(self, *kinds: Kind) -> None:
@@ -116,6 +117,19 @@ class Job:
         self._resumed = path.exists()
         return path
 
+    def reuse(self, checkpoint: Path) -> Path:
+        """Make a checkpoint outlast this run, and go on from the last run's if the data changed.
+
+        With the same data, the run was forced, and it should do all of its work again.
+        """
+        self._lasting, kept = checkpoint, checkpoint.with_suffix(".kept")
+        if is_first_rank() and kept.exists() and not checkpoint.exists():
+            earlier = map(read_json, checkpoint.parent.glob("*.receipt"))
+            if not receipts.still_valid(earlier, digest(self.plan())):
+                kept.rename(checkpoint)
+                self._resumed = True
+        return checkpoint
+
     @contextmanager
     def publish(self, *targets: Path, on: "Runtime | None" = None) -> Iterator[list[Path]]:
         """Yield a hidden path for each output; they take the outputs' places on success.
@@ -133,8 +147,12 @@ class Job:
                 yield [stack.enter_context(atomic(target)) for target in targets]
                 self._require_unchanged()
             self._keep_receipts(targets, on)
-            for checkpoint in work.glob("*.checkpoint"):  # or `dvc repro -f` would only resume
-                remove(checkpoint)
+            # Or `dvc repro -f` would only resume.
+            for checkpoint in [*work.glob("*.kept"), *work.glob("*.checkpoint")]:
+                if checkpoint == self._lasting:
+                    checkpoint.rename(checkpoint.with_suffix(".kept"))
+                else:
+                    remove(checkpoint)
         (self._inputs, self._stats), self._since = shared, time.monotonic()
 
     def _keep_receipts(self, targets: tuple[Path, ...], runtime: "Runtime | None") -> None:

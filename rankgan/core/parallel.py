@@ -35,12 +35,17 @@ def synchronised(module: nn.Module) -> nn.Module:
     return nn.parallel.DistributedDataParallel(module, find_unused_parameters=True)
 
 
-def agreed(value: int) -> bool:
-    """Whether every rank has this value."""
+def gathered(value: int) -> list[int]:
+    """Each rank's value."""
     values = [value] * world_size()
     if world_size() > 1:
         dist.all_gather_object(values, value)
-    return len(set(values)) == 1
+    return values
+
+
+def agreed(value: int) -> bool:
+    """Whether every rank has this value."""
+    return len(set(gathered(value))) == 1
 
 
 def spread(function: Callable[..., Tensor], *inputs: Tensor | None) -> Tensor:

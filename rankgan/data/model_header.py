@@ -12,7 +12,7 @@ from rankgan.core.errors import UserError
 from rankgan.core.files import check_format, require_file
 from rankgan.core.layout import MODEL_FILE
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def model_path(path: Path) -> Path:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from rankgan.data.vocabulary import BOUNDARY
@@ -32,6 +33,14 @@ class Space:
             return tokens >= 0
         ends = (tokens == BOUNDARY).long()
         return ends.cumsum(-1) == ends
+
+    def repeats(self, tokens: Tensor, order: int) -> Tensor:
+        """(N, T) -> (N,): true where a run of `order` words comes twice."""
+        if not 0 < order < tokens.shape[1]:
+            return tokens.new_zeros(len(tokens), dtype=torch.bool)
+        runs, whole = tokens.unfold(1, order, 1), self.words(tokens)[:, order - 1 :]
+        same = (runs[:, :, None] == runs[:, None]).all(3) & whole[:, None]
+        return same.triu(1).flatten(1).any(1)
 
     def clean(self, tokens: Tensor) -> Tensor:
         """The same sentences, padded with BOUNDARY."""

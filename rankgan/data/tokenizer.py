@@ -5,7 +5,10 @@ from typing import Literal
 
 import regex
 
-Tokenizer = Literal["words", "whitespace", "characters", "letters", "alphanumeric", "subwords"]
+Tokenizer = Literal[
+    "words", "whitespace", "characters", "letters", "alphanumeric", "subwords", "unspaced"
+]
+SPACE = "\N{LOWER ONE EIGHTH BLOCK}"  # a space as a token of `unspaced`
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _LETTER = rf"[\w--[{_UNSPACED}]]"
@@ -17,10 +20,16 @@ _PATTERNS = {
     ),
     "whitespace": regex.compile(r"\S+"),
     "characters": regex.compile(r"(?=\S)\X"),
+    "unspaced": regex.compile(r"\X"),
     "letters": regex.compile(r"[a-zA-Z]+"),  # CAL, appendix: no non-alphabet characters
     "alphanumeric": regex.compile(r"[a-zA-Z0-9]+"),
 }
 _PATTERNS["subwords"] = _PATTERNS["words"]  # the words that BLEU counts
+_LOOSE = (
+    rf" (?=[.,;:!?%\p{{Pe}}]|(?:n[{_APOSTROPHES}]t|[{_APOSTROPHES}] ?(?:s|re|ve|ll|m|d))\b)"
+    rf"|(?<=[\p{{Ps}}$]) |(?<= [{_APOSTROPHES}]) (?=s\b)"
+    rf"|(?<=[{_UNSPACED}\u3000-\u30ff\uff00-\uff65]) (?=[{_UNSPACED}\u3000-\u30ff\uff00-\uff65])"
+)
 # Invisible, and left inside files by editors, by `cat` and by copying from web pages.
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u00ad\x1a"))
 
@@ -31,7 +40,29 @@ def tidy(sentence: str) -> str:
 
 
 def tokenize(sentence: str, tokenizer: Tokenizer, lowercase: bool) -> list[str]:
+    text = tidy(sentence.lower() if lowercase else sentence)
     words: list[str] = _PATTERNS[tokenizer].findall(
-        tidy(sentence.lower() if lowercase else sentence)
+        text.replace(" ", SPACE) if tokenizer == "unspaced" else text
     )
     return words
+
+
+def joined(words: list[str], tokenizer: Tokenizer) -> str:
+    return (
+        "".join(words).replace(SPACE, " ").strip() if tokenizer == "unspaced" else " ".join(words)
+    )
+
+
+def lacks_spaces(texts: list[str]) -> bool:
+    """As in Chinese, Thai, molecules or names, where a line would be one word."""
+    return 20 * sum(text.count(" ") for text in texts) < sum(map(len, texts))
+
+
+def as_sentence(text: str) -> str:
+    """With a capital and a full stop, and with marks against the words that they belong to."""
+    if " " not in text:  # a name or a formula
+        return text
+    text = regex.sub(r'(?<!\S)" (.*?) "(?!\S)', r'"\1"', text)
+    text = regex.sub(r"(?<=\d[.,:]) (?=\d)", "", regex.sub(_LOOSE, "", text))
+    stop = "." if regex.search(r"[\p{Latin}\p{Greek}\p{Cyrillic}0-9]$", text) else ""
+    return text[:1].upper() + text[1:] + stop

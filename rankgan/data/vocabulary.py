@@ -14,7 +14,7 @@ from pydantic import Field, PositiveInt
 from rankgan.core.errors import UserError
 from rankgan.core.files import check_format, read_json, write_json
 from rankgan.core.settings import Settings
-from rankgan.data.tokenizer import Tokenizer, tokenize
+from rankgan.data.tokenizer import Tokenizer, joined, tokenize
 
 BOUNDARY = 0  # the first input, the end token and the padding
 UNKNOWN = 1
@@ -24,7 +24,7 @@ FORMAT_VERSION = 2
 
 class VocabularySettings(Settings):
     tokenizer: Tokenizer = Field(
-        "words", description="or subwords, whitespace, characters, letters, alphanumeric"
+        "words", description="or subwords, unspaced, whitespace, characters, letters, alphanumeric"
     )
     lowercase: bool = Field(True, description="subwords keep their case, and only scores fold it")
     min_count: PositiveInt = Field(2, description="rarer words become the unknown token")
@@ -125,7 +125,7 @@ class Vocabulary:
 
     def texts(self, tokens: Iterable[list[int]]) -> list[str]:
         """Each row as people read it."""
-        return [" ".join(words) for words in self.decode(tokens)]
+        return [joined(words, self.settings.tokenizer) for words in self.decode(tokens)]
 
     def left_out(self, words: Sequence[str], text: str) -> list[str]:
         """What a sentence's ids do not spell: its unknown words, and all that is cut off."""

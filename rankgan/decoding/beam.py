@@ -16,9 +16,11 @@ def beam_search(
     features: Tensor | None = None,
     noise: Tensor | None = None,
     banned: Sequence[int] = (),
+    length_power: float = 0.0,
+    no_repeat: int = 0,
 ) -> Tensor:
     """(count, T): the likeliest sentence found."""
-    return beams(generator, count, width, features, noise, banned)[:, 0]
+    return beams(generator, count, width, features, noise, banned, length_power, no_repeat)[:, 0]
 
 
 @torch.no_grad()
@@ -29,8 +31,13 @@ def beams(
     features: Tensor | None = None,
     noise: Tensor | None = None,
     banned: Sequence[int] = (),
+    length_power: float = 0.0,
+    no_repeat: int = 0,
 ) -> Tensor:
-    """(count, width, T): the last beams, likeliest first, with no length normalisation."""
+    """(count, width, T): the last beams, best first, by log-probability / length ** `length_power`.
+
+    None holds a run of `no_repeat` tokens twice, unless that is 0.
+    """
     space, device = generator.space, generator.device
     state = generator.start(count, features, noise)
     tokens = torch.full((count, 1), BOUNDARY, device=device)  # (count * beams, 1 + steps)
@@ -43,12 +50,26 @@ def beams(
         log_p = logits.log_softmax(1)
         for token in banned:
             log_p[:, token].fill_(-torch.inf)  # an assignment would stall a GPU
+        if no_repeat and step >= no_repeat:
+            log_p = _without_repeats(log_p, tokens[:, 1:], no_repeat)
         if space.has_end and step:
             log_p = torch.where(tokens[:, -1:] == BOUNDARY, padding, log_p)
         kept = scores.shape[1]
         extended = (scores.view(-1, 1) + log_p).view(count, -1)  # (count, beams * V)
-        scores, best = extended.topk(min(width, extended.shape[1]))
+        ranked = extended
+        if length_power:  # the end token counts, and padding does not
+            lengths = 1 + space.words(tokens[:, 1:]).sum(1, keepdim=True)
+            ranked = (extended.view(len(tokens), -1) / lengths**length_power).view(count, -1)
+        best = ranked.topk(min(width, ranked.shape[1])).indices
+        scores = extended.gather(1, best)
         parent = (best // space.size + kept * torch.arange(count, device=device)[:, None]).flatten()
         tokens = torch.cat([tokens[parent], (best % space.size).view(-1, 1)], 1)
         state = generator.select(state, parent)
     return space.clean(tokens.view(count, scores.shape[1], -1)[..., 1:])
+
+
+def _without_repeats(log_p: Tensor, tokens: Tensor, order: int) -> Tensor:
+    """(N, V), (N, S): bar each token that has followed the last `order - 1` before."""
+    runs = tokens.unfold(1, order, 1)  # (N, S - order + 1, order)
+    again = (runs[..., :-1] == tokens[:, None, tokens.shape[1] - order + 1 :]).all(2)
+    return log_p.scatter_add(1, runs[..., -1], torch.where(again, -torch.inf, 0.0).to(log_p))

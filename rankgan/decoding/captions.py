@@ -3,11 +3,12 @@
 from typing import Literal, Self
 
 import torch
-from pydantic import PositiveFloat, PositiveInt, model_validator
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor
 
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
+from rankgan.data.tokenizer import as_sentence
 from rankgan.decoding.beam import beam_search, beams
 from rankgan.decoding.sampling import sample
 from rankgan.models.joint_encoder import JointEncoder
@@ -16,6 +17,8 @@ from rankgan.models.model_file import Model
 Strategy = Literal["greedy", "sample", "beam"]
 _ROWS_AT_ONCE = 1024
 _ROUNDS = 8  # of drawing again in place of repeats
+_WARMING = 1.25
+_SPARE_BEAMS = 2  # two may print as one sentence
 
 
 class Decoding(Settings):
@@ -24,6 +27,12 @@ class Decoding(Settings):
     beam: PositiveInt = 3
     noise: bool = False
     candidates: PositiveInt = 1  # more than one: the discriminator picks the best
+    length_power: NonNegativeFloat = 0.0  # 1 ranks beams by their mean log-probability
+    no_repeat: NonNegativeInt = 0  # a search bars a second run of so many tokens
+
+    @property
+    def search(self) -> tuple[float, int]:
+        return self.length_power, self.no_repeat
 
     @model_validator(mode="after")
     def _candidates_differ(self) -> Self:
@@ -46,7 +55,7 @@ def decode(model: Model, features: Tensor, how: Decoding, key: Key) -> Tensor:
         if how.strategy == "sample":
             tokens = sample(generator, len(rows), key / index, rows, noise, how.temperature, banned)
         else:
-            tokens = beam_search(generator, len(rows), width, rows, noise, banned)
+            tokens = beam_search(generator, len(rows), width, rows, noise, banned, *how.search)
         if how.candidates > 1:
             tokens = rerank(model.require_encoder(), images, tokens.unflatten(0, (len(images), -1)))
         captions.append(tokens)
@@ -60,32 +69,49 @@ def write_out(model: Model, features: Tensor, how: Decoding, key: Key) -> list[s
 
 
 def distinct_captions(
-    model: Model, features: Tensor, count: int, how: Decoding, key: Key
+    model: Model, features: Tensor, count: int, how: Decoding, key: Key, warming: bool = False
 ) -> list[list[str]]:
-    """`count` captions for each image; fewer if the decoding does not find so many that differ."""
+    """`count` captions for each image; fewer if the decoding does not find so many that differ.
+
+    With `warming`, each drawing in place of repeats is at a higher temperature, up to 1.
+    """
     generator, vocabulary = model.require_generator(), model.vocabulary
     if how.strategy == "beam" and not how.noise and count > 1:
-        width = max(how.beam, count)
+        width = max(how.beam, count + _SPARE_BEAMS * bool(model.decodings))
         parts = features.split(max(1, generator.rows_at_once(_ROWS_AT_ONCE) // width))
         found = (
-            beams(generator, len(part), width, part, None, vocabulary.unknown) for part in parts
+            beams(generator, len(part), width, part, None, vocabulary.unknown, *how.search)
+            for part in parts
         )
         return [
-            [*dict.fromkeys(vocabulary.texts(rows.tolist()))][:count]
-            for part in found
-            for rows in part
+            _different(vocabulary.texts(rows.tolist()))[:count] for part in found for rows in part
         ]
     captions: list[list[str]] = [[] for _ in features]
-    for again in range(_ROUNDS if how.strategy == "sample" or how.noise else 1):
+    rounds = _ROUNDS if how.strategy == "sample" or how.noise else 1
+    for again in range(rounds):
         short = [image for image, own in enumerate(captions) if len(own) < count]
         if not short:
             break
         rows = features[short].repeat_interleave(count, 0)
-        texts = write_out(model, rows, how, key / "again" / again if again else key)
+        tokens = decode(model, rows, how, key / "again" / again if again else key)
+        texts = vocabulary.texts(tokens.tolist())
+        # A sample that stutters is drawn again too, while there are rounds to spare.
+        stutters = generator.space.repeats(tokens, how.no_repeat * (again < rounds - 2)).tolist()
         for place, image in enumerate(short):
-            drawn = texts[place * count : (place + 1) * count]
-            captions[image] = [*dict.fromkeys([*captions[image], *drawn])][:count]
+            own = range(place * count, (place + 1) * count)
+            drawn = [texts[row] for row in own if not stutters[row]]
+            captions[image] = _different([*captions[image], *drawn])[:count]
+        if warming:
+            how = how.model_copy(update={"temperature": min(1.0, _WARMING * how.temperature)})
     return captions
+
+
+def _different(texts: list[str]) -> list[str]:
+    """The first of those that would print as the same sentence."""
+    first: dict[str, str] = {}
+    for text in texts:
+        first.setdefault(as_sentence(text), text)
+    return list(first.values())
 
 
 @torch.no_grad()

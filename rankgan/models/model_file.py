@@ -29,6 +29,7 @@ class Model:
     provenance: dict[str, Any] = field(default_factory=dict)
     ranker: TextRanker | None = None  # a text adversary
     seen: Tensor | None = None  # hashes of the training sentences
+    decodings: dict[str, Any] | None = None  # a captioner's best, for `one` and for `several`
 
     def require_generator(self) -> Policy:
         if self.generator is None:
@@ -78,19 +79,23 @@ class Model:
             "encoder": self.encoder and self.encoder.settings.model_dump(),
             "similarity": self.encoder and self.encoder.measure,
             "extractor": self.extractor,
+            "decodings": self.decodings,
             "provenance": self.provenance,
             "vocabulary": self.vocabulary.to_dict(),
         }
-        tensors = {name: t.detach().cpu().contiguous() for name, t in self._tensors().items()}
-        tensors = {name: t.clone() for name, t in tensors.items()}  # cuDNN's weights share memory
+        tensors = {  # copies, since cuDNN's weights share memory
+            name: t.detach().to("cpu", copy=True).contiguous()
+            for name, t in self._tensors().items()
+        }
         tensors |= {} if self.seen is None else {"seen": self.seen}
         # One metadata key: safetensors writes several in no fixed order.
         path.write_bytes(save(tensors, {"rankgan": json.dumps(header)}))
 
     def _tensors(self) -> dict[str, Tensor]:
         """A tied weight is there once, under its first name."""
-        first = {id(t): name for name, t in reversed(self._state().items())}
-        return {name: t for name, t in self._state().items() if first[id(t)] == name}
+        state = self._state()
+        first = {id(t): name for name, t in reversed(state.items())}
+        return {name: t for name, t in state.items() if first[id(t)] == name}
 
     def _state(self) -> dict[str, Tensor]:
         return self._networks().state_dict(keep_vars=True)
@@ -123,10 +128,11 @@ def load_model(path: Path, device: torch.device) -> Model:
 
 
 def _build(header: dict[str, Any]) -> Model:
-    """Version 1 lacks `architecture` and `ranker`."""
+    """Version 1 lacks `architecture` and `ranker`, and version 2 `decodings`."""
     vocabulary = Vocabulary.from_dict(header["vocabulary"])
     extractor = header["extractor"] and upgraded(header["extractor"])
     model = Model(vocabulary, extractor=extractor, provenance=header["provenance"])
+    model.decodings = header.get("decodings")
     space = space_of(vocabulary)
     width, cells = (extractor["width"], extractor["grid"] ** 2) if extractor else (0, 0)
     if header["generator"]:

@@ -5,19 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rankgan.core.errors import UserError, suggest
-from rankgan.core.files import parse_json, read_text
-from rankgan.data.splits import SPLITS
-from rankgan.preparation.caption_tables import read_table
-from rankgan.preparation.text_files import MAX_LINE_CHARACTERS
+from rankgan.core.console import say
+from rankgan.core.errors import UserError
+from rankgan.preparation.columns import FLAGS, Entry, Wanted, choose_columns, split_of
+from rankgan.preparation.containers import open_content
+from rankgan.preparation.records import parse_document
+from rankgan.preparation.tables import MAX_LINE_CHARACTERS, from_document, is_json, read_table
 
 MAX_CAPTIONS_MB = 512
-SPLIT_NAMES = {
-    **dict.fromkeys(("train", "training", "restval"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
-    "": None,
-}
 
 
 class Record(NamedTuple):
@@ -27,13 +22,18 @@ class Record(NamedTuple):
     coco_id: int | None = None
 
 
-def read_captions(path: Path) -> list[Record]:
-    text = read_text(path, MAX_CAPTIONS_MB)
-    if path.suffix.lower() == ".json" or text[:100].lstrip().startswith("{"):
-        rows = _read_json(path, parse_json(path, text))
-    else:
-        rows = ((*row, None) for row in read_table(path, text)) if text.strip() else iter(())
-    records = [_record(path, *row) for row in rows]
+def read_captions(path: Path, wanted: Wanted | None = None) -> list[Record]:
+    """With `wanted`, it says how it read the file."""
+    source, entries = _entries(path, wanted or Wanted())
+    records = [
+        Record(image_name(entry.image), _tidy(entry.text), entry.split, entry.coco_id)
+        for entry in entries
+        if not entry.flagged
+    ]
+    if wanted and source:
+        say(source)
+    if flagged := len(entries) - len(records):
+        say(f"{path.name}: captions left out, marked as rejected or canned: {flagged:,}")
     if not records:
         raise UserError(f"{path}: the file holds no captions")
     return records
@@ -41,7 +41,7 @@ def read_captions(path: Path) -> list[Record]:
 
 def read_ids(path: Path) -> dict[str, int | str]:
     """Each picture's id in COCO annotations, which need hold no captions."""
-    document = parse_json(path, read_text(path, MAX_CAPTIONS_MB))
+    document = parse_document(path, open_content(path, MAX_CAPTIONS_MB).text())
     try:
         return {image["file_name"]: image["id"] for image in document["images"]}
     except (KeyError, TypeError):
@@ -55,33 +55,62 @@ def image_name(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip().replace("\\", "/")).removeprefix("./")
 
 
-def _record(path: Path, image: Any, caption: Any, split: Any, coco_id: Any) -> Record:
+def _tidy(caption: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(caption.split()))
+
+
+def _entries(path: Path, wanted: Wanted) -> tuple[str, list[Entry]]:
+    content, names = open_content(path, MAX_CAPTIONS_MB), (wanted.text, wanted.image)
+    if is_json(content):
+        document = parse_document(path, content.text())
+        if _lists_images(document):
+            form = "COCO" if "annotations" in document else "Karpathy"
+            return f"{path.name}: {form}'s JSON", [
+                _entry(path, *r) for r in _nested(path, document)
+            ]
+        table = from_document(path, document, set())
+    else:
+        table = read_table(content, MAX_CAPTIONS_MB, names)
+    if not table.rows:
+        return "", []
+    columns = choose_columns(table, wanted, pictures=True)
+    return columns.describe(), list(columns.entries())
+
+
+def _lists_images(document: Any) -> bool:
+    """Whether it is COCO's or Karpathy's, and not plain records under the key `images`."""
+    match document:
+        case {"images": _, "annotations": _} | {"images": [{"sentences": [dict(), *_]}, *_]}:
+            return True
+        case {"images": [dict() as first, *_]}:
+            return not any(word in key for key in first for word in ("caption", "text", "sentence"))
+    return False
+
+
+def _nested(path: Path, document: Any) -> Iterator[tuple[Any, Any, Any, Any, bool]]:
+    try:
+        if "annotations" in document:
+            names = {str(image["id"]): image["file_name"] for image in document["images"]}
+            for entry in document["annotations"]:
+                number, flagged = entry["image_id"], any(map(entry.get, FLAGS))
+                name = names.get(str(number), f"image_id {number}")
+                yield name, entry["caption"], "", number, flagged
+        else:
+            for image in document["images"]:
+                for entry in image["sentences"]:
+                    caption = entry["raw"] if "raw" in entry else " ".join(entry["tokens"])
+                    yield image["filename"], caption, image.get("split"), image.get("cocoid"), False
+    except (KeyError, TypeError) as error:
+        cause = f"the key {error} is missing" if isinstance(error, KeyError) else "another shape"
+        raise UserError(f"{path}: not COCO's or Karpathy's caption JSON: {cause}") from None
+
+
+def _entry(path: Path, image: Any, caption: Any, split: Any, coco_id: Any, flagged: bool) -> Entry:
     if not (isinstance(image, str) and isinstance(caption, str | None)):
         raise UserError(f"{path}: image {image!r:.80}: its name and captions must be text")
     if len(caption or "") > MAX_LINE_CHARACTERS:
         raise UserError(
             f"{path}: a caption of {image} is over the limit of {MAX_LINE_CHARACTERS:,} characters"
         )
-    split = str(split or "").strip().lower()
-    if split not in SPLIT_NAMES:
-        raise UserError(f"{path}: {image}: unknown split '{split}'; {suggest(split, SPLITS)}")
-    caption = unicodedata.normalize("NFC", " ".join((caption or "").split()))
-    coco_id = coco_id if isinstance(coco_id, int) else None
-    return Record(image_name(image), caption, SPLIT_NAMES[split], coco_id)
-
-
-def _read_json(path: Path, document: Any) -> Iterator[tuple[Any, Any, Any, Any]]:
-    try:
-        if "annotations" in document:
-            names = {str(image["id"]): image["file_name"] for image in document["images"]}
-            for entry in document["annotations"]:
-                number = entry["image_id"]
-                yield names.get(str(number), f"image_id {number}"), entry["caption"], "", number
-        else:
-            for image in document["images"]:
-                for entry in image["sentences"]:
-                    caption = entry["raw"] if "raw" in entry else " ".join(entry["tokens"])
-                    yield image["filename"], caption, image.get("split"), image.get("cocoid")
-    except (KeyError, TypeError) as error:
-        cause = f"the key {error} is missing" if isinstance(error, KeyError) else "another shape"
-        raise UserError(f"{path}: not COCO's or Karpathy's caption JSON: {cause}") from None
+    number = coco_id if isinstance(coco_id, int) else None
+    return Entry(caption or "", split_of(split, f"{path}: {image}"), image, number, flagged)

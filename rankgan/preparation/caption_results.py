@@ -7,23 +7,27 @@ from pathlib import Path
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import parse_json, read_text
 from rankgan.preparation.caption_files import MAX_CAPTIONS_MB, image_name, read_captions, read_ids
+from rankgan.preparation.cells import SUFFIX
+from rankgan.preparation.containers import open_content
 from rankgan.preparation.image_names import Finder
-from rankgan.vision.pictures import EXTENSIONS
+from rankgan.preparation.records import parse_document
+from rankgan.preparation.tables import is_json
 
 ImageId = int | str
 Results = list[tuple[ImageId, str]]
-_SUFFIX = "|".join(map(re.escape, EXTENSIONS))
-_PRINTED = re.compile(rf'([^\t"]+(?:{_SUFFIX}))\t([^\t]*)', re.IGNORECASE)
-_PICTURE_CELL = re.compile(rf'\w(?:{_SUFFIX})(?:#\d+)?"? *(?:[\t,;|]|$)', re.IGNORECASE)
+_PRINTED = re.compile(rf'([^\t"]+(?:{SUFFIX}))\t([^\t]*)', re.IGNORECASE)
+_PICTURE_CELL = re.compile(rf'\w(?:{SUFFIX})(?:#\d+)?"? *(?:[\t,;|]|$)', re.IGNORECASE)
 
 
 def read_results(path: Path) -> Results | None:
     """COCO's results format, what `caption` prints, or a caption sheet. None for plain text."""
-    text = read_text(path, MAX_CAPTIONS_MB).lstrip()
-    if path.suffix.lower() == ".json" or re.match(r'\[\s*\{\s*"', text):
-        rows = parse_json(path, text)
+    content = open_content(path, MAX_CAPTIONS_MB)
+    if content.form != "text":
+        return [(record.image, record.caption) for record in read_captions(path)]
+    text = content.text().lstrip()
+    if is_json(content):
+        rows = parse_document(path, text)
         if not isinstance(rows, list) or not all(map(_is_result, rows)):
             raise UserError(f"{path}: not COCO's results, a list of `image_id` and `caption`")
         return [(row["image_id"], row["caption"]) for row in rows]

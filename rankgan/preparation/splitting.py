@@ -3,17 +3,26 @@
 import sys
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from rankgan.core.console import tracked
 from rankgan.core.errors import UserError, some
 from rankgan.data.feature_store import FeatureFile
-from rankgan.data.splits import DataSettings, divide
+from rankgan.data.splits import Candidate, DataSettings, divide
 from rankgan.data.tokenizer import tidy, tokenize
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
+from rankgan.preparation.additions import Additions, read_additions
 from rankgan.preparation.caption_files import Record, image_name, read_captions
+from rankgan.preparation.columns import Wanted
 from rankgan.preparation.image_names import Finder
-from rankgan.preparation.text_files import read_play, read_sentences
+from rankgan.preparation.text_files import (
+    BySplit,
+    read_corpus,
+    read_play,
+    read_sentences,
+    without_markers,
+)
 from rankgan.preparation.vocabularies import extended, inherited
 from rankgan.vision.pictures import find_pictures
 
@@ -27,6 +36,7 @@ class Item:
     texts: list[str] = field(default_factory=list)  # the same, as written
     coco_id: int | None = None
     split: str | None = None
+    added: bool = False  # after the project's first data
 
 
 @dataclass(frozen=True)
@@ -85,30 +95,50 @@ class _Sieve:
         return [f"sentences {what}: {count:,}" for what, count in sorted(self.counts.items())]
 
 
-def prepare_text(raw: Path, data: DataSettings, settings: VocabularySettings) -> Prepared:
+def project_lines(raw: Path, data: DataSettings) -> tuple[BySplit, BySplit]:
+    """An experiment's first sentences, and those added since."""
     files: dict[str | None, str] = {None: data.text} if data.text else {}
     files |= data.splits.items()
     if not files:
         raise UserError("data.text: name the text file, relative to data/raw/EXPERIMENT")
-    read = read_play if data.format == "play" else read_sentences
-    return prepare_lines(
-        {split: read(raw / file) for split, file in files.items()}, raw, data, settings
-    )
+    lines: BySplit = {}
+    for split, file in files.items():
+        path = raw / file
+        own = {None: read_play(path)} if data.format == "play" else None
+        for given, sentences in (own or read_corpus(path, Wanted(data.column))).items():
+            lines.setdefault(split or given, []).extend(sentences)
+    added: BySplit = {}
+    for file in data.added:
+        for given, sentences in read_corpus(raw / file, Wanted()).items():
+            added.setdefault(given, []).extend(sentences)
+    return lines, added
+
+
+def prepare_text(raw: Path, data: DataSettings, settings: VocabularySettings) -> Prepared:
+    lines, added = project_lines(raw, data)
+    return prepare_lines(lines, raw, data, settings, added)
 
 
 def prepare_lines(
-    lines: dict[str | None, list[str]], raw: Path, data: DataSettings, settings: VocabularySettings
+    lines: BySplit,
+    raw: Path,
+    data: DataSettings,
+    settings: VocabularySettings,
+    added: BySplit | None = None,
 ) -> Prepared:
-    """`lines` are by split, and under None where that is not given."""
     base = inherited(settings, raw)
-    sieve = _Sieve(base.settings)
-    items = [
-        Item([words], texts=[tidy(line)], split=split)
-        for split, own in lines.items()
-        for line in tracked("sentences", own)
-        if (words := sieve(line))
-    ]
-    prepared = _finish(items, data, base, "sentences", sieve.notes())
+    sieve, items, markers = _Sieve(base.settings), [], 0
+    for late, group in ((False, lines), (True, added or {})):
+        for split, own in group.items():
+            own, count = without_markers(own) if data.drop_markers else (own, 0)
+            markers += count
+            items += [
+                Item([words], texts=[tidy(line)], split=split, added=late)
+                for line in tracked("sentences", own)
+                if (words := sieve(line))
+            ]
+    notes = [f"markers such as <|endoftext|> removed: {markers:,}"] if markers else []
+    prepared = _finish(items, data, base, "sentences", sieve.notes() + notes)
     training = set(map(tuple, prepared.sentences("train")))
     for split in ("validation", "test"):
         if shared := sum(tuple(words) in training for words in prepared.sentences(split)):
@@ -118,13 +148,22 @@ def prepare_lines(
     return prepared
 
 
-def prepare_captions(raw: Path, data: DataSettings, settings: VocabularySettings) -> Prepared:
+def project_captions(raw: Path, data: DataSettings) -> tuple[list[Record], Additions]:
+    """An experiment's first captions, and those added since."""
     if not data.captions:
         raise UserError("data.captions: name the caption file, relative to data/raw/EXPERIMENT")
+    wanted = Wanted(data.column, data.image_column)
+    return (
+        [record for file in data.captions for record in read_captions(raw / file, wanted)],
+        read_additions(raw / file for file in data.added),
+    )
+
+
+def prepare_captions(raw: Path, data: DataSettings, settings: VocabularySettings) -> Prepared:
+    records, added = project_captions(raw, data)
     source = raw / (data.precomputed or data.images)
     available = FeatureFile(source).names if data.precomputed else find_pictures(source)
-    records = [record for file in data.captions for record in read_captions(raw / file)]
-    return match_captions(records, available, raw, data, settings)
+    return match_captions(records, available, raw, data, settings, added)
 
 
 def match_captions(
@@ -133,21 +172,24 @@ def match_captions(
     raw: Path,
     data: DataSettings,
     settings: VocabularySettings,
+    added: Additions = Additions(),  # noqa: B008
 ) -> Prepared:
     """Pair the captions with the `available` images."""
     base = inherited(settings, raw)
     finder, sieve = Finder(available), _Sieve(base.settings)
     items: dict[str, Item] = {}
     absent: dict[str, None] = {}
-    for record in tracked("captions", records):
+    for place, record in enumerate(tracked("captions", [*records, *added.records])):
         image = finder.find(record.image)
+        late = place >= len(records) or image_name(image or "") in added.pictures
         if image is None:
             absent[record.image] = None
         elif words := sieve(record.caption):
-            item = items.setdefault(image, Item(image=image, coco_id=record.coco_id))
+            item = items.setdefault(image, Item(image=image, coco_id=record.coco_id, added=late))
             item.sentences.append(words)
             item.texts.append(record.caption)
-            _assign(item, record.split)
+            if item.added == late:  # a later caption moves no picture
+                _assign(item, record.split)
     if absent and not items:
         raise UserError(
             f"no caption matches an image: the captions name {some(list(absent), 3)}; "
@@ -160,7 +202,8 @@ def match_captions(
             else:
                 absent[name] = None
     # With a list of training images, an image on no list is not meant to train.
-    unlisted = [n for n, item in items.items() if "train" in data.splits and item.split is None]
+    unlisted = [n for n, item in items.items() if not (item.split or item.added)]
+    unlisted = unlisted if "train" in data.splits else []
     left_out = {
         "named but not found": list(absent),
         "with no caption": [name for name in available if name not in items],
@@ -168,6 +211,9 @@ def match_captions(
     }
     notes = [f"images left out, {why}: {len(n):,} ({some(n)})" for why, n in left_out.items() if n]
     kept = [items[name] for name in sorted(items.keys() - unlisted, key=image_name)]
+    total = sum(len(item.texts) for item in kept)
+    if repeats := total - sum(len(set(map(tuple, item.sentences))) for item in kept):
+        notes.append(f"captions that repeat another of their image, kept: {repeats:,} of {total:,}")
     return _finish(kept, data, base, "images", sieve.notes() + notes)
 
 
@@ -177,6 +223,18 @@ def _assign(item: Item, split: str | None) -> None:
     item.split = split or item.split
 
 
+def _candidates(items: list[Item], data: DataSettings) -> list[Candidate]:
+    """A picture is known by its name, and a sentence by its words, however it is tokenized."""
+    keys = [image_name(item.image or "") for item in items]
+    if keys and Path(keys[0]).is_absolute():  # `train` splits them as a project would
+        folders = zip(*(key.split("/")[:-1] for key in keys), strict=False)
+        shared = len(list(takewhile(lambda names: len(set(names)) == 1, folders)))
+        keys = [key.split("/", shared)[-1] for key in keys]
+    if keys and not keys[0] and (data.stable or any(item.added for item in items)):
+        keys = [" ".join(tokenize(item.texts[0], "words", True)) for item in items]
+    return [Candidate(key, i.split, i.added) for key, i in zip(keys, items, strict=True)]
+
+
 def _finish(
     items: list[Item], data: DataSettings, base: Vocabulary, unit: str, notes: list[str]
 ) -> Prepared:
@@ -184,7 +242,7 @@ def _finish(
         if not any(item.split == split for item in items):
             raise UserError("; ".join([f"{file} gives no usable {unit} for {split}", *notes]))
     try:
-        positions = divide([item.split for item in items], data, unit)
+        positions = divide(_candidates(items, data), data, unit)
     except UserError as error:
         raise UserError("; ".join([str(error), *notes])) from None
     splits = {name: [items[i] for i in chosen] for name, chosen in positions.items()}

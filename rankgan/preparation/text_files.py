@@ -1,35 +1,74 @@
-"""Files of one sentence a line, and the spoken lines of a play."""
+"""Text: one sentence a line, a column of a table, or the spoken lines of a play."""
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from rankgan.core.console import say
 from rankgan.core.errors import UserError
-from rankgan.core.files import read_text
+from rankgan.data.tokenizer import tidy
+from rankgan.preparation.columns import Wanted, choose_columns
+from rankgan.preparation.containers import Content, open_content
+from rankgan.preparation.tables import (
+    JSON_SUFFIXES,
+    has_text_header,
+    is_json,
+    read_table,
+    split_lines,
+)
 
 MAX_TEXT_MB = 256
-MAX_LINE_CHARACTERS = 100_000
-
-
-def split_lines(path: Path, text: str) -> list[str]:
-    """Split at '\\n' alone: `str.splitlines` also splits at characters found inside captions."""
-    lines = text.removesuffix("\n").split("\n")
-    for number, line in enumerate(lines, 1):
-        if len(line) > MAX_LINE_CHARACTERS:
-            raise UserError(
-                f"{path}: line {number} has {len(line):,} characters, over the limit of "
-                f"{MAX_LINE_CHARACTERS:,}; put one sentence on each line"
-            )
-    return lines
+_TABLE_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
+BySplit = dict[str | None, list[str]]  # under None where the split is not given
 
 
 def read_lines(path: Path) -> list[str]:
     """Every line, blank ones too."""
-    text = read_text(path, MAX_TEXT_MB).replace("\r\n", "\n").replace("\r", "\n")
+    return _lines(open_content(path, MAX_TEXT_MB))
+
+
+def _lines(content: Content) -> list[str]:
+    text = content.text().replace("\r\n", "\n").replace("\r", "\n")
     if not text:
-        raise UserError(f"{path}: the file is empty")
-    return split_lines(path, text)
+        raise UserError(f"{content.path}: the file is empty")
+    return split_lines(content.path, text)
+
+
+def is_table(content: Content, wanted: Wanted) -> bool:
+    """A project's `.txt` is always lines. A new file may prove to be a misnamed table."""
+    if content.form != "text" or content.suffix in _TABLE_SUFFIXES:
+        return True
+    return wanted.ask and (
+        bool(wanted.text) or is_json(content) or has_text_header(_lines(content))
+    )
+
+
+def read_corpus(path: Path, wanted: Wanted) -> BySplit:
+    """The sentences of a plain file, or of a table's text column."""
+    content = open_content(path, MAX_TEXT_MB)
+    if not is_table(content, wanted):
+        return {None: _sentences(content)}
+    table, lines = read_table(content, MAX_TEXT_MB, [wanted.text]), defaultdict(list)
+    if not table.rows:
+        raise UserError(f"{path}: the file is empty, but for any header")
+    columns = choose_columns(table, wanted, pictures=False)
+    say(columns.describe())
+    for entry in columns.entries():
+        lines[entry.split].append(tidy(entry.text))
+    return dict(lines)
+
+
+def without_markers(lines: list[str]) -> tuple[list[str], int]:
+    """Lines with no `<|marker|>`, and how many went. Those that begin or end a text part lines."""
+    count, parts = 0, list[str]()
+    for line in lines:
+        line, ends = re.subn(r"<\|(?:start|end|begin)_?of_?text\|>", "\n", line)
+        line, others = re.subn(r"<\|[\w-]+\|>", " ", line)
+        count += ends + others
+        parts += filter(str.strip, line.split("\n")) if ends + others else [line]
+    return parts, count
 
 
 def lines_of(source: str | os.PathLike[str] | Iterable[str]) -> list[str]:
@@ -38,9 +77,13 @@ def lines_of(source: str | os.PathLike[str] | Iterable[str]) -> list[str]:
 
 
 def read_sentences(path: Path) -> list[str]:
-    sentences = [line.strip() for line in read_lines(path) if line.strip()]
+    return _sentences(open_content(path, MAX_TEXT_MB))
+
+
+def _sentences(content: Content) -> list[str]:
+    sentences = [line.strip() for line in _lines(content) if line.strip()]
     if not sentences:
-        raise UserError(f"{path}: the file is empty")
+        raise UserError(f"{content.path}: the file is empty")
     return sentences
 
 

@@ -13,12 +13,13 @@ from rankgan.core.params import Kind
 from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.feature_store import upgraded
 from rankgan.data.model_header import model_path, read_header
-from rankgan.data.tokenizer import Tokenizer
+from rankgan.data.tokenizer import Tokenizer, lacks_spaces
 from rankgan.models.policy import GeneratorSettings
 from rankgan.vision.backbone import RESIZES, Extractor, FeatureSettings
 
-DEFAULT_BACKBONE = "resnet50"
+BEST_BACKBONE, PLAIN_BACKBONE = "facebook/dinov2-small", "resnet50"
 _GRID = 4
+_WORDS_FOR_A_TRANSFORMER = 100_000
 Name = str | os.PathLike[str] | None
 
 
@@ -51,11 +52,28 @@ class Choices(Settings):
         earlier = self._earlier.get("generator") or {}
         return str(self.generator or earlier.get("network", "lstm"))
 
+    def completed(self, kind: Kind, texts: list[str]) -> Self:
+        """With what the user left open chosen for her training text."""
+        if self.start_from:
+            return self
+        words = sum(text.count(" ") + 1 for text in texts)
+        large = kind == "captions" or words >= _WORDS_FOR_A_TRANSFORMER
+        chosen = {"generator": self.generator or ("transformer" if large else "lstm")}
+        if chosen["generator"] not in OWN_NETWORKS:
+            chosen["tokenizer"] = "subwords"
+        elif lacks_spaces(texts):
+            chosen["tokenizer"] = "unspaced"
+        else:
+            chosen["tokenizer"] = "words" if kind == "captions" else "subwords"
+        if kind == "captions" and not self.backbone:
+            chosen["backbone"] = _best_backbone()
+        return self.parse("options", chosen | self.model_dump(exclude_none=True))
+
     def sections(self, kind: Kind) -> dict[str, Any]:
         """The settings that these choices fix, whatever the data's size."""
         if self.start_from:
             return self._continued(kind)
-        tokenizer = self.tokenizer or ("words" if self.network in OWN_NETWORKS else "subwords")
+        tokenizer = self.tokenizer or "subwords"
         if self.network not in OWN_NETWORKS:
             if kind == "captions":
                 raise UserError(f"{self.network}: a captioner is an lstm or a transformer")
@@ -65,13 +83,12 @@ class Choices(Settings):
             if near and "/" not in self.network and not Path(self.network).is_dir():
                 raise UserError(f"unknown generator '{self.network}'; did you mean '{near[0]}'?")
             hub.require_causal(self.network)
-        if self.backbone and kind != "captions":
-            say("warning: text has no pictures, so the backbone is not used")
-        features = {"backbone": self.backbone or DEFAULT_BACKBONE}
+        features = {"backbone": self.backbone or PLAIN_BACKBONE}
         if FeatureSettings.parse("options", features).extractor().from_hub and kind == "captions":
             hub.locate(features["backbone"])
+        keep_case = self.keep_case or tokenizer == "unspaced"  # in a formula, case is meaning
         return {
-            "vocabulary": {"tokenizer": tokenizer, "lowercase": not self.keep_case},
+            "vocabulary": {"tokenizer": tokenizer, "lowercase": not keep_case},
             "pretrain": {"generator": {"network": self.network}},
             "features": features | {"grid": _GRID if self.network == "transformer" else 0},
         }
@@ -132,3 +149,12 @@ class Choices(Settings):
             for key, (name, path) in given.items()
             if path and path not in OWN_NETWORKS and Path(path).exists()
         }
+
+
+def _best_backbone() -> str:
+    try:
+        hub.locate(BEST_BACKBONE)
+    except UserError as error:
+        say(f"note: the backbone is {PLAIN_BACKBONE}; {BEST_BACKBONE} captions better, but {error}")
+        return PLAIN_BACKBONE
+    return BEST_BACKBONE

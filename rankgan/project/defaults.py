@@ -1,21 +1,18 @@
 """Writing out the settings classes' defaults, since `dvc exp run -S` reaches only written keys."""
 
-import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-
 from rankgan.core.files import write_text
-from rankgan.core.overrides import leaves, merge
+from rankgan.core.overrides import merge
 from rankgan.core.params import PARAMS_FILE, Kind
 from rankgan.core.settings import Settings
 from rankgan.project.sections import CLASSES, UNUSED
+from rankgan.project.yaml_text import dumped, laid_out
 from rankgan.rewards.registry import load_method, method_files
 
 MARK = "# ---- The defaults. `make params` writes them from the settings classes. ----\n"
-_COMMENT_COLUMN = 28
 _NOTES = {
     "methods": "a method's `adversarial` block overrides the loop's for it alone",
     "data": "paths are relative to data/raw/EXPERIMENT",
@@ -42,16 +39,7 @@ def shared_sections(
     """The same as YAML, `without` some dotted keys."""
     notes = dict(_NOTES)
     sections = _pruned(shared_values(kind, changes or {}, notes), without).items()
-    return "\n".join("".join(_lines(name, block, notes)) for name, block in sections)
-
-
-def inline(value: Any) -> str:
-    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.default_flow_style, yaml.width = True, 10**6
-    yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.representer.ignore_aliases = lambda _: True
-    yaml.dump({"k": value}, text)
-    return text.getvalue().strip().removeprefix("{k: ").removesuffix("}")
+    return "\n".join(dumped(laid_out({name: block}, notes)) for name, block in sections)
 
 
 def _methods(kind: Kind | None, notes: dict[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -90,23 +78,6 @@ def _pruned(values: dict[str, Any], keys: tuple[str, ...], prefix: str = "") -> 
         for name, value in values.items()
         if prefix + name not in keys
     }
-
-
-def _lines(key: str, value: Any, notes: dict[str, str]) -> Iterator[str]:
-    depth = key.count(".")
-    head, short = f"{'  ' * depth}{key.rpartition('.')[2]}:", inline(value)
-    long = len(head + short) > 90
-    if isinstance(value, dict) and value:
-        spread = long or depth < 2 or any(name in notes for name in leaves(value, f"{key}."))
-    else:
-        spread = long and isinstance(value, list)
-    line = head if spread else f"{head} {short}"
-    yield f"{line:<{_COMMENT_COLUMN - 2}}  # {notes[key]}\n" if key in notes else f"{line}\n"
-    if spread and isinstance(value, list):
-        yield from (f"{'  ' * depth}- {inline(item)}\n" for item in value)
-    elif spread:
-        for name, item in value.items():
-            yield from _lines(f"{key}.{name}", item, notes)
 
 
 def refreshed(path: Path) -> str:

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
 from rankgan.core import hub
-from rankgan.core.console import say, tracked
+from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import LITTER, write_text
 from rankgan.core.layout import RESERVED, Layout
@@ -21,37 +21,24 @@ from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
 from rankgan.preparation.caption_files import read_captions
-from rankgan.preparation.splitting import Prepared, match_captions, prepare_lines
-from rankgan.preparation.text_files import read_sentences
+from rankgan.preparation.columns import Wanted
+from rankgan.preparation.splitting import match_captions, prepare_lines
+from rankgan.preparation.text_files import read_corpus
 from rankgan.preparation.vocabularies import origin
 from rankgan.project.choices import Choices
-from rankgan.project.defaults import inline, shared_sections
+from rankgan.project.defaults import shared_sections
+from rankgan.project.intake import readable_pictures, show_records, stored_name
+from rankgan.project.outlook import describe
 from rankgan.project.pipeline import write_pipeline
 from rankgan.project.sizing import Reader, sized_settings
+from rankgan.project.yaml_text import dumped, laid_out
 from rankgan.rewards.registry import load_method, method_files
-from rankgan.vision.pictures import find_pictures, open_picture
 
 _METHODS = {
     "oracle": ("rankgan",),
     "text": ("rankgan", "constant_reward"),
     "captions": ("ggan", "cal"),
 }
-_PARAMS = """\
-# What `dvc repro` runs, besides MLE. The methods are:
-# {methods}
-run:
-  {kind}:
-{lists}{unused}
-# ---- Settings, sized for this data. ----
-
-{shared}
-# ---- An experiment's block may override any setting above, under the same keys. ----
-
-experiments:
-  {name}:
-    kind: {kind}
-    data: {files}
-"""
 _IGNORED = (
     *("/.rankgan/", "/.venv/", "/runs/", "/dvc_plots/", "__pycache__/", "*.partial"),
     # With a plain *, DVC would take data/raw itself as ignored and miss its .dvc files.
@@ -66,6 +53,7 @@ def create_project(
     images: Path | None,
     captions: Path | None,
     choices: Choices,
+    wanted: Wanted,
 ) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} exists and is not an empty folder; init never overwrites")
@@ -73,31 +61,33 @@ def create_project(
     if not shutil.which("git"):
         raise UserError("git is not installed, and DVC needs it")
     copies: dict[str, Path] = {}
-    if text:
-        read = partial(prepare_lines, {None: read_sentences(text)}, Path())
-        _, sized = _survey(read, "text", choices)
-        copies = {"text.txt": text} | _take_in(choices, sized)
-        params = _own_params("text", name, {"text": "text.txt"}, sized)
-    elif images and captions:
-        stored = "captions" + (".json" if captions.suffix.lower() == ".json" else ".txt")
-        choices.sections("captions")  # a mistake in them need not wait for the pictures
-        read = partial(match_captions, read_captions(captions), _readable(images), Path())
-        prepared, sized = _survey(read, "captions", choices)
-        used = [item.image for items in prepared.splits.values() for item in items]
-        copies = {stored: captions} | {f"images/{image}": images / str(image) for image in used}
-        copies |= _take_in(choices, sized)
-        params = _own_params("captions", name, {"captions": [stored], "images": "images"}, sized)
-    else:
-        params = Path(__file__).with_name(PARAMS_FILE.name).read_text(encoding="utf-8")
+    params, outlook = Path(__file__).with_name(PARAMS_FILE.name).read_text(encoding="utf-8"), ""
+    if source := text or captions:
+        kind: Kind = "text" if text else "captions"
+        choices.sections(kind)  # a mistake in them need not wait for the data
+        read = _text_reader(source, wanted) if text else _caption_reader(images, source, wanted)
+        sized = sized_settings(read, kind, choices)
+        sized["data"] |= {"column": wanted.text, "image_column": wanted.image}
+        vocabulary = VocabularySettings(**sized["vocabulary"], **origin(sized["pretrain"]))
+        prepared = read(DataSettings(**sized["data"]), vocabulary)
+        say("\n".join(prepared.summary()))
+        outlook = "\n".join([*describe(kind, sized, prepared, len(_methods(kind, sized))), ""])
+        stored = stored_name(kind, source, wanted)
+        copies = {stored: source} | _take_in(choices, sized)
+        if images:
+            used = [item.image for items in prepared.splits.values() for item in items]
+            copies |= {f"images/{image}": images / str(image) for image in used}
+        files = {"text": stored} if text else {"captions": [stored], "images": "images"}
+        params = _own_params(kind, name, files, sized)
 
     # Built beside its place and then moved in, so that a failure leaves nothing behind.
     folder.resolve().parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(".partial", ".", folder.resolve().parent) as scratch:
         root = Path(scratch)
-        for copy, source in copies.items():
+        for copy, original in copies.items():
             target = root / Layout(name).raw / copy
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, target)
+            shutil.copyfile(original, target)
         write_text(root / PARAMS_FILE, params)
         write_text(root / ".gitignore", "\n".join(_IGNORED) + "\n")
         write_text(root / ".dvcignore", "\n".join(("*.partial", *LITTER)) + "\n")
@@ -106,29 +96,19 @@ def create_project(
         folder.mkdir(exist_ok=True)
         for path in list(root.iterdir()):
             shutil.move(path, folder)
-    say(f"{folder} is ready. In it, look over params.yaml and run `dvc repro`")
+    say(f"{outlook}{folder} is ready. In it, look over params.yaml and run `dvc repro`")
 
 
-def _readable(folder: Path) -> list[str]:
-    names = []
-    for name in tracked("checking pictures", find_pictures(folder)):
-        try:
-            open_picture(folder / name)
-            names.append(name)
-        except UserError as error:
-            say(f"left out: {error}")
-    if not names:
-        raise UserError(f"{folder}: holds no picture that can be read")
-    return names
+def _text_reader(text: Path, wanted: Wanted) -> Reader:
+    lines = read_corpus(text, wanted)
+    show_records([line for own in lines.values() for line in own if line])
+    return partial(prepare_lines, lines, Path())
 
 
-def _survey(read: Reader, kind: Kind, choices: Choices) -> tuple[Prepared, dict[str, Any]]:
-    """Size the settings, and read the data as the pipeline will with them."""
-    sized = sized_settings(read, kind, choices)
-    vocabulary = VocabularySettings(**sized["vocabulary"], **origin(sized["pretrain"]))
-    prepared = read(DataSettings(**sized["data"]), vocabulary)
-    say("\n".join(prepared.summary()))
-    return prepared, sized
+def _caption_reader(images: Path | None, captions: Path, wanted: Wanted) -> Reader:
+    records = read_captions(captions, wanted)
+    show_records([f"{record.image}: {record.caption}" for record in records if record.caption])
+    return partial(match_captions, records, readable_pictures(images or Path()), Path())
 
 
 def _take_in(choices: Choices, sized: dict[str, Any]) -> dict[str, Path]:
@@ -142,25 +122,30 @@ def _take_in(choices: Choices, sized: dict[str, Any]) -> dict[str, Path]:
     return copies
 
 
+def _methods(kind: Kind, sized: dict[str, Any]) -> tuple[str, ...]:
+    slow = sized["pretrain"]["generator"]["network"] not in OWN_NETWORKS
+    return _METHODS[kind][:1] if slow and kind == "text" else _METHODS[kind]
+
+
 def _own_params(kind: Kind, name: str, files: dict[str, Any], sized: dict[str, Any]) -> str:
     """Each setting stands once, at the top level, where `-S adversarial.rounds=5` reaches it."""
-    slow = sized["pretrain"]["generator"]["network"] not in OWN_NETWORKS
-    methods = _METHODS | ({"text": ("rankgan",)} if slow else {})
     runs = {
-        each: RunSettings(experiments=(name,) if each == kind else (), methods=methods[each])
+        each: RunSettings(experiments=(name,) * (each == kind), methods=_methods(each, sized))
         for each in (kind, *get_args(Kind))
     }
-    lists = {each: listed.model_dump(mode="json") for each, listed in runs.items()}
+    lists = laid_out({"run": {each: run.model_dump(mode="json") for each, run in runs.items()}}, {})
+    for each in runs.keys() - {kind}:
+        lists["run"][each].fa.set_flow_style()
     others = [method for method in method_files() if kind in load_method(method).kinds]
-    return _PARAMS.format(
-        kind=kind,
-        lists="".join(f"    {key}: {inline(value)}\n" for key, value in lists.pop(kind).items()),
-        methods=", ".join(others),
-        unused="".join(f"  {each}: {inline(listed)}\n" for each, listed in lists.items()),
-        shared=shared_sections(kind, sized, tuple(f"data.{key}" for key in files)),
-        name=inline(name),
-        files=inline(files),
-    )
+    parts = [
+        f"# What `dvc repro` runs, besides MLE. The methods are:\n# {', '.join(others)}\n"
+        + dumped(lists),
+        "# ---- Settings, sized for this data. ----\n",
+        shared_sections(kind, sized, tuple(f"data.{key}" for key in (*files, "added"))),
+        "# ---- An experiment's block may override any setting above, under the same keys. ----\n",
+        dumped(laid_out({"experiments": {name: {"kind": kind, "data": files}}}, {})),
+    ]
+    return "\n".join(parts)
 
 
 def _start_repositories(root: Path) -> None:

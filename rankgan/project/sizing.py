@@ -1,9 +1,14 @@
 """Where a user's project departs from the defaults, so that her data trains on a laptop."""
 
+import os
 from collections.abc import Callable
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
+import torch
+
+from rankgan.core.console import say
 from rankgan.core.overrides import merge
 from rankgan.core.params import Kind
 from rankgan.core.settings import OWN_NETWORKS
@@ -11,13 +16,17 @@ from rankgan.data.splits import DataSettings
 from rankgan.data.subwords import DEFAULT_SIZE, Subwords
 from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
 from rankgan.preparation.splitting import Prepared
-from rankgan.preparation.vocabularies import origin
+from rankgan.preparation.vocabularies import inherited, origin
 from rankgan.project.choices import Choices
 
 Reader = Callable[[DataSettings, VocabularySettings], Prepared]
 
 _MOST_WORDS, _MOST_SUBWORDS = 40, 64  # rollouts cost the square of the length
 _MOST_HELD_OUT = 5000
+_LARGEST_VOCABULARY = 10_000  # so that time grows no faster than the data
+_SURVEYED = 50_000  # sentences that are spelled for their lengths
+_DATA: dict[str, Any] = {"stable": True, "drop_markers": True}
+_NO_ROLLOUTS = {"methods": {"pg_bleu": {"adversarial": {"rollouts": 0}}}}
 _CNN = {"network": {"filters": [[1, 64], [2, 128], [3, 64]]}}
 _LOOP = {"baseline": "mean", "adversary_steps": 1, "adversary_lr": 0.003}
 # Every sample costs a hundred times the LSTM's, so all that draws them is cut down.
@@ -39,53 +48,73 @@ _FOR_HUB = {
 
 def sized_settings(read: Reader, kind: Kind, choices: Choices) -> dict[str, Any]:
     """From a first reading of the data, with no word dropped and no sentence cut."""
+    if choices.backbone and kind != "captions":
+        say("warning: text has no pictures, so the backbone is not used")
+    survey = read(DataSettings(**_DATA), VocabularySettings(min_count=1, max_length=MAX_LENGTH))
+    choices = choices.completed(kind, survey.texts("train"))
     fixed = choices.sections(kind)
-    reading = fixed["vocabulary"] | origin(fixed["pretrain"])
-    whole = VocabularySettings(min_count=1, max_length=MAX_LENGTH, **reading)
-    survey = read(DataSettings(), whole)
-    words = sum(len(words) for split in survey.splits for words in survey.sentences(split))
-    vocabulary = {"min_count": 1 if words < 10_000 else 2 if words < 200_000 else 5}
-    if whole.tokenizer == "subwords" and not (whole.source or whole.start_from):
-        vocabulary["size"] = min(DEFAULT_SIZE, max(1000, round(words // 50, -3)))
-        survey = read(DataSettings(), whole.model_copy(update=vocabulary))
     items = sum(map(len, survey.splits.values()))
-    held_out = _MOST_HELD_OUT if items > 10 * _MOST_HELD_OUT else 0.1
+    # A share and not a count, which new data would push old items out of.
+    held_out = min(0.1, float(f"{_MOST_HELD_OUT / items:.2g}"))
     sentences = len(survey.sentences("train"))
     width = 64 if sentences < 5000 else 256 if kind == "captions" and sentences > 20_000 else 128
-    sized = {
-        "data": {"validation": held_out, "test": held_out},
-        "vocabulary": vocabulary | {"max_length": _max_length(survey)},
-    }
+    vocabulary = _for_vocabulary(survey, fixed)
+    sized = {"data": _DATA | {"validation": held_out, "test": held_out}, "vocabulary": vocabulary}
     by_kind = _for_captions(width) if kind == "captions" else _for_text()
-    return reduce(merge, [sized, by_kind, _for_network(choices, sentences, width), fixed])
+    sized = reduce(merge, [sized, by_kind, _for_network(choices, kind, sentences, width), fixed])
+    if vocabulary["max_length"] > _MOST_SUBWORDS:
+        sized = reduce(merge, [sized, {"adversarial": {"rollouts": 0}}, _NO_ROLLOUTS])
+    return sized
 
 
-def _max_length(survey: Prepared) -> int:
-    texts = (text for split in survey.splits for text in survey.texts(split))
-    lengths = sorted(len(survey.vocabulary.spell(text)) for text in texts)
-    most = _MOST_SUBWORDS if isinstance(survey.vocabulary, Subwords) else _MOST_WORDS
-    return min(most, lengths[-1], max(20, lengths[int(0.98 * len(lengths))]))
+def _for_vocabulary(survey: Prepared, fixed: dict[str, Any]) -> dict[str, Any]:
+    words = sum(len(words) for split in survey.splits for words in survey.sentences(split))
+    min_count = 1 if words < 10_000 else 2 if words < 200_000 else 5
+    sized = {"min_count": min_count, "size": _LARGEST_VOCABULARY}
+    reading = VocabularySettings(**fixed["vocabulary"], **origin(fixed["pretrain"]))
+    vocabulary = inherited(reading, Path())
+    if isinstance(vocabulary, Subwords):
+        del sized["size"]
+    elif reading.tokenizer == "subwords":
+        sized["size"] = min(DEFAULT_SIZE, max(1000, round(words // 50, -3)))
+        vocabulary = Subwords.train(survey.texts("train"), reading.model_copy(update=sized))
+    elif reading.start_from:
+        sized["size"] += len(vocabulary.words)
+    texts = [text for split in survey.splits for text in survey.texts(split)]
+    lengths = sorted(len(vocabulary.spell(text)) for text in texts[:: 1 + len(texts) // _SURVEYED])
+    if reading.tokenizer == "unspaced":  # half a molecule is none
+        return sized | {"min_count": 1, "max_length": min(MAX_LENGTH, max(map(len, texts)))}
+    if lengths[len(lengths) // 2] == 1:
+        say("warning: most lines are one token, so there is nothing to learn; try `unspaced`")
+    most = _MOST_SUBWORDS if isinstance(vocabulary, Subwords) else _MOST_WORDS
+    longest = min(most, lengths[-1], max(20, lengths[int(0.98 * len(lengths))]))
+    return sized | {"max_length": max(1, longest)}
 
 
-def _for_network(choices: Choices, sentences: int, width: int) -> dict[str, Any]:
+def _for_network(choices: Choices, kind: Kind, sentences: int, width: int) -> dict[str, Any]:
     if choices.network not in OWN_NETWORKS:
         tuning = {"epochs": min(3, max(1, 2000 // sentences)), "batch_size": 16, "lr": 1e-4}
         pretrain = tuning | {"lr_decay": True, "dropout": 0.0, "monitor_samples": 32}
         return _FOR_HUB | {"pretrain": pretrain}
+    # Early stopping makes more epochs harmless, where the machine can afford them.
+    effort = 3 if torch.cuda.is_available() or (os.cpu_count() or 1) >= 16 else 1
     sections: dict[str, Any] = {
         "pretrain": {
             "generator": {"embedding": width, "hidden": width},
-            "epochs": min(40, max(3, 200_000 // sentences)),
+            "epochs": min(40, effort * max(3, 200_000 // sentences)),
             "lr": {64: 0.01, 128: 0.004, 256: 0.002}[width],
         }
     }
     if choices.network == "transformer":
+        fewest, enough = (8, 30_000) if kind == "captions" else (3, 80_000)
         sections = {"adversarial": {"lr": 1e-4}}
         sections["pretrain"] = {
             "generator": {"hidden": 128 if sentences < 20_000 else 192},
-            "epochs": min(30, max(3, 80_000 // sentences)),
+            "epochs": min(30, effort * max(fewest, enough // sentences)),
             **{"batch_size": 32, "lr": 0.003, "lr_decay": True},
         }
+    # An epoch of a few updates says little, so tiny data waits longer.
+    sections["pretrain"]["patience"] = 4 if sentences >= 1000 else 10
     if choices.start_from:
         sections["pretrain"] |= {"lr": 0.001, "epochs": -(-sections["pretrain"]["epochs"] // 2)}
     return sections

@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from rankgan.core.console import say
 from rankgan.core.parallel import rank, spread, synchronised
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
@@ -23,6 +24,9 @@ class PretrainSettings(Settings):
     generator: GeneratorSettings = GeneratorSettings()
     start_from: str | None = Field(None, description="a model in data/raw/EXPERIMENT, to fine-tune")
     epochs: PositiveInt = 20
+    patience: PositiveInt | None = Field(
+        None, description="stop after so many epochs with no gain on validation"
+    )
     batch_size: PositiveInt = 64
     lr: PositiveFloat = 0.01
     lr_decay: bool = Field(False, description="true lowers it linearly to zero")
@@ -70,8 +74,22 @@ def pretrain(
             loss = likelihood_loss(model, corpus.space, batch, settings.dropout)
         loop.update(learner, loss)
         loop.log("train_nll", loss)
-        if index == per_epoch - 1 and not rank():
+        if index < per_epoch - 1:
+            continue
+        if not rank():
             measured = monitor()
             loop.mark("pretrain", epoch + 1, measured)
             loop.keep_if_best([measured.get("cider", 0), -measured["heldout_nll"]], generator)
+        if settings.patience:
+            loop.stop_if(epochs_without_gain(loop.curve) >= settings.patience)
+    if loop.step < steps:
+        say(f"pretrain: stopped early, with no gain on validation in {settings.patience} epochs")
     return Pretrained(generator, cast(Policy, loop.best(generator)), loop.curve)
+
+
+def epochs_without_gain(curve: Curve) -> int:
+    """Since held-out NLL or CIDEr last set a record. Captions often improve after the NLL turns."""
+    epochs = range(len(curve))
+    likeliest = min(epochs, key=lambda epoch: curve[epoch]["heldout_nll"], default=0)
+    closest = max(epochs, key=lambda epoch: curve[epoch].get("cider", 0), default=0)
+    return len(curve) - 1 - max(likeliest, closest)

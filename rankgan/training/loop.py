@@ -14,7 +14,7 @@ from rankgan.core.console import progress, say
 from rankgan.core.errors import UserError
 from rankgan.core.files import atomic, usable_archive, write_json
 from rankgan.core.layout import CURVE_FILE, MODEL_FILE
-from rankgan.core.parallel import agreed, rank
+from rankgan.core.parallel import agreed, gathered, rank
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime
 from rankgan.models.model_file import Model
@@ -29,6 +29,7 @@ class Loop:
     ) -> None:
         self.learners, self.key, self.runtime, self.checkpoint = learners, key, runtime, checkpoint
         self.step = self._saved_step = 0
+        self._stopped = False
         self.curve: Curve = []
         self._logged: dict[str, list[float]] = {}
         self._best: dict[str, Any] = {}
@@ -43,15 +44,19 @@ class Loop:
         """The steps still to do. It checkpoints between them, and after the last."""
         saved_at = time.monotonic()
         with progress(label, total, self.step) as advance:
-            while self.step < total:
+            while self.step < total and not self._stopped:
                 torch.manual_seed((self.key / "dropout" / self.step / rank()).integer())
                 yield self.step
                 self.step += 1
                 advance(1)
                 due = time.monotonic() - saved_at >= self.runtime.settings.checkpoint_seconds
-                if due or self.step == total:
+                if due or self._stopped or self.step == total:
                     self._save()
                     saved_at = time.monotonic()
+
+    def stop_if(self, verdict: bool) -> None:
+        """Make this step the last, if the first rank says so. Every rank must call it."""
+        self._stopped = bool(gathered(verdict)[0])
 
     def update(self, learner: Learner, loss: Tensor) -> None:
         learner.network.zero_grad()
@@ -98,6 +103,7 @@ class Loop:
             self._require_finite("a weight", torch.stack(largest))
         state = {
             "step": self.step,
+            "stopped": self._stopped,
             "curve": self.curve,
             "logged": self._logged,
             "best": self._best,
@@ -115,6 +121,7 @@ class Loop:
             learner.network.load_state_dict(weights)
             learner.restore(moments)
         self.step = self._saved_step = state["step"]
+        self._stopped = state["stopped"]
         self.curve, self._logged, self._best = state["curve"], state["logged"], state["best"]
         say(f"resuming after step {self.step} from {path}")
 

@@ -6,6 +6,7 @@ import torch
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
+from rankgan.core.parallel import rank
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, initialising
 from rankgan.data.corpus import Corpus
@@ -15,6 +16,7 @@ from rankgan.models.model_file import Model, load_model
 from rankgan.models.policy import GeneratorSettings
 from rankgan.rewards.base import Adversary, Reward
 from rankgan.training.adversarial import AdversarialSettings, train_adversarially
+from rankgan.training.decoding_choice import best_decodings
 from rankgan.training.likelihood import PretrainSettings, pretrain
 from rankgan.training.loop import Curve
 from rankgan.training.methods import MethodRun
@@ -51,10 +53,17 @@ def pretrained_models(
     seen = None if extractor else training_fingerprints(corpus, earlier.seen if earlier else None)
     # A captioner's `mle` is its best on validation.
     generators = {"mle": best} if extractor else {"mle": last, "mle_best": best}
-    return {
+    models = {
         method: Model(corpus.vocabulary, generator, extractor=extractor, seen=seen)
         for method, generator in generators.items()
-    }, curve
+    }
+    _choose_decodings(models["mle"], corpus)
+    return models, curve
+
+
+def _choose_decodings(model: Model, corpus: Corpus) -> None:
+    if model.extractor and not rank():
+        model.decodings = best_decodings(model, corpus)
 
 
 def _earlier(path: Path, corpus: Corpus) -> Model:
@@ -94,4 +103,5 @@ def adversarial_model(
         with torch.no_grad():
             real = corpus.train.draw(_KEPT_REFERENCES, Key(seed) / "ranker")
             model.encoder, model.ranker = reward.eval().reranker(), reward.ranker(real)
+    _choose_decodings(model, corpus)
     return curve

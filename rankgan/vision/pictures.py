@@ -9,7 +9,10 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from rankgan.core.errors import UserError
 
-EXTENSIONS = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif")
+EXTENSIONS = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif"),
+    *(".heic", ".heif"),
+)
 MAX_PIXELS = 120_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF")
 
@@ -28,13 +31,26 @@ def find_pictures(folder: Path) -> list[str]:
     return sorted(found)
 
 
+def _formats(path: Path) -> tuple[str, ...]:
+    """Phones save HEIC, and some apps name it .jpg."""
+    with path.open("rb") as file:
+        if file.read(12)[4:] not in (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypmsf1"):
+            return _FORMATS
+    try:
+        from pillow_heif import register_heif_opener
+    except ImportError:
+        raise UserError(f"{path}: a HEIC picture needs pip install 'rankgan[heic]'") from None
+    register_heif_opener()
+    return (*_FORMATS, "HEIF")
+
+
 def open_picture(path: Path) -> Image.Image:
     """8-bit RGB, upright, with transparency laid over white."""
     too_large = UserError(f"{path}: over the limit of {MAX_PIXELS:,} pixels")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            with Image.open(path, formats=_FORMATS) as stored:
+            with Image.open(path, formats=_formats(path)) as stored:
                 if stored.width * stored.height > MAX_PIXELS:
                     raise too_large
                 picture = ImageOps.exif_transpose(stored)
@@ -42,7 +58,7 @@ def open_picture(path: Path) -> Image.Image:
         raise too_large from None
     except UnidentifiedImageError:
         raise UserError(f"{path}: empty, or not a picture in a known format") from None
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise UserError(f"{path}: cannot be read: {error}") from None
     if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
         picture = Image.fromarray((np.asarray(picture).clip(0, 65535) >> 8).astype(np.uint8))

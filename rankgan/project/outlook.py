@@ -1,0 +1,62 @@
+"""What `init` chose, about how long it will take, and what would do better."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from rankgan.core.params import Kind
+from rankgan.core.settings import OWN_NETWORKS
+from rankgan.preparation.splitting import Prepared
+from rankgan.project.choices import BEST_BACKBONE
+from rankgan.project.defaults import shared_values
+
+# Fitted to whole runs on two cores (docs/own-text.md).
+_PRODUCTS_A_SECOND = 25e9  # multiply-adds
+_SECONDS_A_STAGE = 6
+_SECONDS_A_PICTURE = {"resnet18": 0.03, "resnet50": 0.07, "resnet101": 0.12, "resnet152": 0.17}
+_HUB_SECONDS_A_PICTURE = 0.13
+_HUB_WEIGHTS = 82e6  # distilgpt2's
+
+
+def describe(kind: Kind, sized: dict[str, Any], prepared: Prepared, methods: int) -> list[str]:
+    values = shared_values(kind, sized)
+    pretrain, backbone = values["pretrain"], sized["features"].get("backbone")
+    network, own = pretrain["generator"]["network"], not pretrain["start_from"]
+    chosen = [f"generator {network}", f"tokenizer {values['vocabulary']['tokenizer']}"]
+    chosen += [f"backbone {backbone}"] * (kind == "captions")
+    chosen += [f"up to {pretrain['epochs']} epochs", f"{values['adversarial']['rounds']} rounds"]
+    cores = torch.get_num_threads()
+    minutes = _seconds(kind, values, prepared, methods) / 60 / min(4, (cores / 2) ** 0.7)
+    time = f"{minutes / 60:.0f} hours" if minutes > 100 else f"{max(2, round(minutes))} minutes"
+    time = f"time: about {time} on {cores} cores" + "; less on your GPU" * torch.cuda.is_available()
+    if network not in OWN_NETWORKS:
+        time += ", for a model of distilgpt2's size"
+    better = []
+    if own and kind == "captions":
+        better += [f"--backbone {BEST_BACKBONE}"] * (backbone != BEST_BACKBONE)
+        better += ["--generator transformer"] * (network == "lstm")
+        better += ["--from MODEL, a captioner trained on more pictures"]
+    elif own and network in OWN_NETWORKS and values["vocabulary"]["tokenizer"] != "unspaced":
+        better += ["for English, --generator distilbert/distilgpt2, which is slower"]
+    advice = "; ".join(better) or "more data, by `rankgan add`"
+    return [f"chosen: {', '.join(chosen)}", time, f"for better results: {advice}"]
+
+
+def _seconds(kind: Kind, values: dict[str, Any], prepared: Prepared, methods: int) -> float:
+    """By counting the generator's products. Training costs three passes, and sampling two."""
+    pretrain, loop, texts = values["pretrain"], values["adversarial"], prepared.texts("train")
+    generator, limit = pretrain["generator"], values["vocabulary"]["max_length"]
+    some = texts[:: 1 + len(texts) // 1000]
+    length = 1 + np.mean([min(limit, len(prepared.vocabulary.spell(text))) for text in some])
+    inner = {"lstm": 8, "transformer": 32 * generator["layers"]}.get(generator["network"])
+    width = generator["hidden"]
+    weights = width * (inner * width + len(prepared.vocabulary)) if inner else _HUB_WEIGHTS
+    drawn = loop["batch_size"] * (5 + loop["rollouts"] * length) + 2 * loop["adversary_batch_size"]
+    passes = 3 * pretrain["epochs"] * len(texts) + methods * loop["rounds"] * drawn
+    passes += methods * loop["adversary_pretrain_steps"] * 2 * loop["adversary_batch_size"]
+    seconds = passes * length * weights / _PRODUCTS_A_SECOND + _SECONDS_A_STAGE * (7 + 2 * methods)
+    if kind == "captions":
+        each = _SECONDS_A_PICTURE.get(values["features"]["backbone"], _HUB_SECONDS_A_PICTURE)
+        seconds += each * sum(map(len, prepared.splits.values()))
+    return float(seconds)
