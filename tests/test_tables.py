@@ -90,6 +90,10 @@ def test_random_records_are_read_back(tmp_path_factory, form, rows, packed, orde
 A, B, C = "A fox naps on a wall.", "Two crows share a wire.", "Rain fills the old trough."
 CAPTIONS = {
     "a column of remarks": f"image,comments,description\na.jpg,ok,{A}\nb.jpg,ok,{B}\n",
+    "dates in words": f'image,caption,day\na.jpg,{A},"May 3, 2020"\nb.jpg,{B},Fri 1st Nov 2019\n',
+    "JSON Lines from an old Mac": "\r".join(
+        json.dumps({"image": name, "caption": text}) for name, text in (("a.jpg", A), ("b.jpg", B))
+    ),
     "a column of numbers": f"Image,Caption #,Caption\na.jpg,1,{A}\nb.jpg,2,{B}\n",
     "no header, with splits": f"a.jpg,{A}, train\nb.jpg,{B}, test\n",
     "no header, with numbers": f"a.jpg,0,{A}\nb.jpg,1,{B}\n",
@@ -141,6 +145,20 @@ def test_two_columns_of_text_need_a_choice(tmp_path, capsys):
         read_corpus(path, Wanted("id"))
     with pytest.raises(UserError, match="did you mean 'answer'"):
         read_corpus(path, Wanted("anwser"))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("label,text\nspam,\nham,\n", "'text' is empty"),
+        ("id,label\n" + "1,spam\n2,ham\n" * 5, "no column holds sentences"),
+    ],
+)
+def test_labels_are_the_text_only_when_named(tmp_path, content, cause):
+    path = written(tmp_path, "t.csv", content)
+    with pytest.raises(UserError, match=f"{cause}, and 'label' may be labels"):
+        read_corpus(path, NEW)
+    assert read_corpus(path, Wanted("label"))[None][:2] == ["spam", "ham"]
 
 
 def test_lines_with_commas_stay_whole_unless_they_are_a_table(tmp_path):

@@ -31,6 +31,13 @@ _NUMBER = re.compile(
     r"|\[[\d\s.,e+-]*\]|\d[\d./-]+ \d\d?:[\d:.+]+|true|false",
     re.IGNORECASE,
 )
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_WEEKDAY, _DAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}", r"\d\d?(?:st|nd|rd|th)?"
+_DATE = re.compile(
+    rf"(?:{_WEEKDAY},? )?(?:{_DAY}[ -]{_MONTH}|{_MONTH}(?: {_DAY})?)"
+    r",?[ -]\d{2}[\d:+, -]*(?:[ap]m|gmt|utc)?",
+    re.IGNORECASE,
+)
 _STRING = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _LIST = re.compile(rf"\[\s*(?:(?:{_STRING})[\s,]*)*\]")
 
@@ -51,7 +58,7 @@ def is_picture(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Or a date, a truth value or a list of numbers."""
-    return len(cell) < 1000 and bool(_NUMBER.fullmatch(cell.strip()))
+    return len(cell) < 1000 and any(form.fullmatch(cell.strip()) for form in (_NUMBER, _DATE))
 
 
 def is_split(cell: str) -> bool:

@@ -162,6 +162,13 @@ def _text_columns(
         if 2 * len(set(own)) > len(own) or (column in prose and len(set(own)) > 3)
     }
     likely = sorted(varied & (named | prose) or named or prose or varied or texts)
+    empty = [c for c, why in reasons.items() if why == "nothing" and stems[c] in cells.TEXT_NAMES]
+    if ask and len(table.names) > 1 and not (named or prose) and (empty or not varied):
+        cause = f"{_spelled(table, empty)} is empty" if empty else "no column holds sentences"
+        raise UserError(
+            f"{table.path}: {cause}, and {_spelled(table, likely)} may be labels; "
+            "to train on those, name one with --column"
+        )
     main = [column for column in likely if stems[column] in ("caption", "text", "sentence")]
     if main:
         likely = [column for column in likely if stems[column] not in _ASIDES]

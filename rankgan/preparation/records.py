@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from rankgan.preparation.delimited import Row
 
 def parse_document(path: Path, text: str) -> Any:
     """JSON, or JSON Lines as a list."""
-    lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    lines = [(n, line) for n, line in enumerate(re.split("\r\n?|\n", text), 1) if line.strip()]
     ends = {'"': '"', "{": "}", "[": "]"}
     first = lines[0][1].strip() if len(lines) > 1 else " "
     if len(first) > 1 and ends.get(first[0]) == first[-1]:
