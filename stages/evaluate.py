@@ -20,7 +20,7 @@ def evaluate(
 
     from rankgan.core.console import tracked
     from rankgan.core.files import read_json, write_json
-    from rankgan.core.layout import CURVE_FILE, SCORES_FILE
+    from rankgan.core.layout import CURVE_FILE, SCORES_FILE, SCORES_VERSION
     from rankgan.core.randomness import Key
     from rankgan.core.runs import HUMAN
     from rankgan.core.runtime import RuntimeSettings, start
@@ -42,7 +42,7 @@ def evaluate(
             with job.publish(job.paths.scores(method, seed), on=runtime) as (folder,):
                 model = None if method == HUMAN else open_model(job, corpus, method, seed)
                 folder.mkdir()
-                record = {"format": "scores", "version": 1}
+                record = {"format": "scores", "version": SCORES_VERSION}
                 record |= evaluator(model, method, Key(seed) / "evaluate", folder)
                 if model:
                     record["curve"] = read_json(job.paths.model(method, seed) / CURVE_FILE)

@@ -8,8 +8,10 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from filelock import FileLock
@@ -17,6 +19,7 @@ from filelock import FileLock
 from rankgan.core import console
 from rankgan.core.job import Job
 from rankgan.core.runtime import CPU
+from rankgan.metrics import collapse
 from rankgan.models.model_file import load_model
 from rankgan.training import likelihood
 from rankgan.training.loop import Loop
@@ -26,6 +29,7 @@ from tests.helpers import (
     edit_params,
     environment,
     refused,
+    tiny_generator,
     use_generator,
     use_pictures,
 )
@@ -338,6 +342,24 @@ def test_collapse_is_warned_of_and_marked(project):
     cli(project, "report", "t")
     metrics = json.loads((project / "reports/metrics/t.json").read_text())
     assert (metrics["mle"]["collapsed"], metrics["mle_best"]["collapsed"]) == (1, 0)
+
+
+@pytest.mark.parametrize(("phrases", "collapsed"), [(4, 1), (200, 0)])
+def test_repeated_phrases_are_collapse_though_no_sentence_repeats(
+    corpora, monkeypatch, phrases, collapsed
+):
+    corpus, rng = corpora["t"], np.random.default_rng(0)
+    varied = rng.integers(2, corpus.space.size, (256, 7)).astype(np.int32)
+    stock = rng.integers(2, corpus.space.size, (phrases, 6))
+    drawn = np.column_stack([stock[rng.integers(phrases, size=256)], varied[:, 0]])
+    drawn[:, 0] = varied[:, 1]
+    monkeypatch.setattr(collapse, "sample", lambda *_: torch.from_numpy(drawn))
+    monkeypatch.setattr(
+        corpus, "train", replace(corpus.train, tokens=varied, offsets=np.arange(257))
+    )
+    found = collapse.collapse_check(tiny_generator(corpus.space), corpus)
+    assert found["duplicates"] < 0.5 and found["entropy"] > 1
+    assert found["collapsed"] == collapsed
 
 
 def test_a_second_run_at_one_output_is_turned_away(project):

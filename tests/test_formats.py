@@ -93,6 +93,16 @@ def test_a_version_1_publication_is_rebuilt_with_its_scores(tmp_path):
     assert "rankgan" in (folder / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("name", ["t", "c"])
+def test_version_2_scores_give_the_metrics_they_always_did(name, tmp_path):
+    shutil.unpack_archive(STORED.with_name("v2") / "scores.zip", tmp_path)
+    metrics = tmp_path / f"reports/metrics/{name}.json"
+    before = leaves(json.loads(metrics.read_text()))
+    metrics.unlink()
+    cli(tmp_path, "report", name)
+    assert before.items() <= leaves(json.loads(metrics.read_text())).items()
+
+
 def test_files_carry_their_provenance(finished):
     provenance = load_model(finished / "runs/c/models/cal/0", CPU).provenance
     assert provenance["package_version"] == rankgan.__version__

@@ -20,7 +20,8 @@ def old(tmp_path):
 def scores(project):
     """Those that the release had."""
     summary = leaves(json.loads((project / "reports/metrics/mine.json").read_text()))
-    return {k: v for k, v in summary.items() if v is not None and "bits_per_byte" not in k}
+    later = (".bits_per_byte", ".length", ".cut")
+    return {k: v for k, v in summary.items() if v is not None and not k.endswith(later)}
 
 
 def test_its_stored_runs_are_read(old):

@@ -15,7 +15,7 @@ from rankgan.core.errors import UserError
 from rankgan.core.runtime import pick_device
 from rankgan.data.tokenizer import Tokenizer, tokenize
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
-from rankgan.metrics import text
+from rankgan.metrics import text, undefined
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.java import ScoringSettings
 from rankgan.metrics.likelihood import oracle_nll
@@ -65,9 +65,7 @@ def _score_captions(results: Results, file: Path, tokenizer: str, meteor: bool) 
     settings = ScoringSettings(tokenizer="ptb" if ptb else "vocabulary", meteor=meteor)
     scorer = CaptionScorer(settings, Vocabulary((), rules))
     scores, _ = scorer(captions, groups, orders=(1, 2, 3, 4))
-    if len(captions) == 1:
-        say("note: CIDEr weighs words by how many images have them, so one image has no CIDEr")
-        scores["cider"] = None
+    undefined.note(scores, scorer.reasons(groups))
     counts = f"images:{len(captions)}|references:{sum(map(len, groups))}"
     return scores | {"signature": f"{scorer.signature},lowercase|{counts}"}
 
@@ -112,16 +110,20 @@ def _score_text(
     }
     convention = tokenizer + (",lowercase" if lowercase else "")
     signature = f"{text.variety_signature(len(sentences))}|tok:{convention}"
+    reasons = undefined.for_samples(sentences)
     if references is not None:
         known = [sentence for sentence in words(references) if sentence]
         if not known:
             raise UserError("the references hold no words")
         _note_other_conventions(samples, references, tokenizer, lowercase)
         result |= text.References(known).score(sentences)
+        reasons |= undefined.for_references(known)
         signature = f"{text.bleu_signature(len(known), convention)}; {signature}"
-    result |= text.variety(sentences)
+    result = undefined.withhold(result | text.variety(sentences), reasons)
+    undefined.note(result, reasons)
     result["oracle_nll"] = _oracle_nll(Path(oracle), sentences, device) if oracle else None
-    return result | {"empty": text.empty_share(sentences), "signature": signature}
+    result |= {"empty": text.empty_share(sentences), "length": text.mean_length(sentences)}
+    return result | {"signature": signature}
 
 
 def _oracle_nll(path: Path, sentences: list[list[str]], device: str) -> float:

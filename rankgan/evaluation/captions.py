@@ -1,7 +1,7 @@
 """Evaluating a captioner under every decoding: accuracy, diversity and retrieval."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -10,12 +10,12 @@ from torch import Tensor
 
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import read_json, write_json
-from rankgan.core.layout import CAPTIONS_FILE
+from rankgan.core.layout import CAPTIONS_FILE, DECODED_FILE
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.decoding.captions import Decoding, write_out
-from rankgan.metrics import embedding
+from rankgan.metrics import embedding, undefined
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.java import ScoringSettings
@@ -60,6 +60,18 @@ class CaptionEvaluation(Settings):
         return self
 
 
+class Scored(NamedTuple):
+    """One caption for each image of a split."""
+
+    captions: list[str]
+    metrics: dict[str, float | None]
+    items: dict[str, list[Any]]  # each image's part in a score, for the report's bootstrap
+    reasons: undefined.Reasons
+
+
+ByDecodingAndSplit = dict[tuple[str, str], Scored]
+
+
 def embed_captions(encoder: JointEncoder, corpus: Corpus, captions: list[str]) -> Tensor:
     tokens = corpus.vocabulary.encode_texts(captions)
     return embedding.embed(encoder, torch.from_numpy(tokens).long().to(corpus.test.device))
@@ -76,15 +88,19 @@ class CaptionEvaluator:
         """Write the test captions and return the scores. No model means the human row."""
         headline = self._headline(method, model) if model else "one-against-the-rest"
         results = self._decode_all(model, headline, key) if model else self._humans(headline, key)
-        captions = results[headline, "test"][0]
+        captions = results[headline, "test"].captions
         ids = [entry["image_id"] for entry in self.references["test"]]
         rows = [{"image_id": i, "caption": text} for i, text in zip(ids, captions, strict=True)]
         write_json(folder / CAPTIONS_FILE, rows)
-        metrics = {split: dict(results[headline, split][1]) for split in self.features}
+        tested = {name: results[name, "test"] for name, _ in results}
+        write_json(folder / DECODED_FILE, {name: own.captions for name, own in tested.items()})
+        metrics = {split: dict(results[headline, split].metrics) for split in self.features}
+        reasons = {split: results[headline, split].reasons for split in self.features}
         record = {
             "metrics": metrics,
             "signatures": self._signatures(headline),
-            "items_by_decoding": {name: results[name, "test"][2] for name, _ in results},
+            "undefined": undefined.explain(method, metrics, reasons),
+            "items_by_decoding": {name: own.items for name, own in tested.items()},
             "clusters": embedding.diversity_by_cluster(
                 embed_captions(self.judge, self.corpus, captions),
                 embedding.cluster(
@@ -101,9 +117,10 @@ class CaptionEvaluator:
                 metrics[name] |= {"heldout_nll": nll, **collapse}
                 metrics[name]["bits_per_byte"] = bits_per_byte(generator, split, nll)
             record["decodings"] = [
-                {"decoding": name, "split": split, **values}
-                for (name, split), (_, values, _) in results.items()
+                {"decoding": name, "split": split, **own.metrics}
+                for (name, split), own in results.items()
             ]
+            record["decoded_by"] = self.settings.model_dump()["decodings"]
             noisy = Decoding(strategy="sample", noise=True)
             first = self.features["test"][:_DRAWN_IMAGES]
             record["draws"] = [
@@ -118,7 +135,7 @@ class CaptionEvaluator:
         chosen = self.settings.headline
         return next(chosen[name] for name in (run, *methods, "default") if name in chosen)
 
-    def _decode_all(self, model: Model, headline: str, key: Key) -> dict[tuple[str, str], Any]:
+    def _decode_all(self, model: Model, headline: str, key: Key) -> ByDecodingAndSplit:
         results = {}
         for name, how in self.settings.decodings.items():
             if how is None or (how.candidates > 1 and model.encoder is None):
@@ -128,33 +145,25 @@ class CaptionEvaluator:
             for split, features in self.features.items():
                 captions = write_out(model, features, how, key / name / split)
                 references = [entry["captions"] for entry in self.references[split]]
-                results[name, split] = (captions, *self._measure(split, captions, references))
+                results[name, split] = self._measure(split, captions, references)
         return results
 
-    def _humans(self, name: str, key: Key) -> dict[tuple[str, str], Any]:
-        """One random caption of each image against its others (CAL Table 1)."""
+    def _humans(self, name: str, key: Key) -> ByDecodingAndSplit:
+        """One random caption of each image against its others (CAL Table 1), but for its copies."""
         results = {}
         for split, entries in self.references.items():
             rng = (key / split).rng()
             shuffled = [
                 [e["captions"][i] for i in rng.permutation(len(e["captions"]))] for e in entries
             ]
-            captions, others = [group[0] for group in shuffled], [group[1:] for group in shuffled]
-            results[name, split] = (captions, *self._measure(split, captions, others))
+            others = [[t for t in rest if _letters(t) != _letters(own)] for own, *rest in shuffled]
+            results[name, split] = self._measure(split, [group[0] for group in shuffled], others)
         return results
 
-    def _measure(
-        self, split: str, captions: list[str], references: list[list[str]]
-    ) -> tuple[dict[str, float | None], dict[str, list[Any]]]:
-        """The corpus scores, and each image's part in them for the report's bootstrap."""
-        scored = [image for image, group in enumerate(references) if group]
-        accuracy: dict[str, float | None] = {}
-        cider: dict[int, float] = {}
-        if scored:
-            accuracy, each = self.scorer(
-                [captions[i] for i in scored], [references[i] for i in scored]
-            )
-            cider = dict(zip(scored, each, strict=True))
+    def _measure(self, split: str, captions: list[str], references: list[list[str]]) -> Scored:
+        scored = {image: group for image, group in enumerate(references) if group}
+        accuracy, each = self.scorer([captions[image] for image in scored], [*scored.values()])
+        cider = dict(zip(scored, each, strict=True))
         embedded = embed_captions(self.judge, self.corpus, captions)
         places = embedding.ranks(self.judge, self.features[split], embedded)
         tokenize = self.corpus.vocabulary.tokenize
@@ -169,11 +178,14 @@ class CaptionEvaluator:
         for name, terms in self.settings.keywords.items():
             truths = [[tokenize(text) for text in group] for group in references]
             metrics[f"names_{name}"] = naming_accuracy(words, truths, terms)
-        return metrics, {
+        items: dict[str, list[Any]] = {
             "cider": [cider.get(image) for image in range(len(captions))],
             "recall_1": (100.0 * (places == 1)).tolist(),
             "diversity": embedding.deviations(embedded),
         }
+        reasons = self.scorer.reasons([*scored.values()]) | undefined.for_samples(words)
+        reasons |= undefined.for_retrieval(len(captions), embedding.RECALL_AT)
+        return Scored(captions, undefined.withhold(metrics, reasons), items, reasons)
 
     def _signatures(self, decoding: str) -> dict[str, str]:
         images = self.corpus.test.items
@@ -185,3 +197,8 @@ class CaptionEvaluator:
             "diversity_paper": "covariance-trace|encoder:cal|not-normalised",
             "recall_K_paper": f"caption-to-image|encoder:own-else-ggan|images:{images}",
         }
+
+
+def _letters(caption: str) -> str:
+    """Captions that differ only in case, spacing or marks are copies."""
+    return "".join(filter(str.isalnum, caption.casefold()))

@@ -9,7 +9,7 @@ from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.decoding.captions import Decoding, write_out
 from rankgan.evaluation.captions import embed_captions
-from rankgan.metrics import embedding
+from rankgan.metrics import embedding, undefined
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.model_file import Model
 
@@ -58,7 +58,9 @@ def paper_protocol(
             items["diversity_paper"] = embedding.deviations(embedded, normalise=False)
         if encoder := _encoder(models, method) or _encoder(models, "ggan"):
             places = embedding.ranks(encoder, features, embed_captions(encoder, corpus, texts))
-            metrics |= {f"{name}_paper": value for name, value in embedding.recall(places).items()}
+            reasons = undefined.for_retrieval(len(places), embedding.RECALL_AT)
+            recall = undefined.withhold(embedding.recall(places), reasons)
+            metrics |= {f"{name}_paper": value for name, value in recall.items()}
             items["recall_1_paper"] = (100.0 * (places == 1)).tolist()
         results[method] = {"metrics": metrics, "clusters": by_cluster, "items": items}
     return results

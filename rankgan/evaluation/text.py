@@ -1,26 +1,31 @@
 """Evaluating a text generator: quality and diversity together, at each temperature."""
 
+import hashlib
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from rankgan.core.files import write_text
-from rankgan.core.layout import SAMPLES_FILE
+from rankgan.core.files import write_json, write_text
+from rankgan.core.layout import DECODED_FILE, SAMPLES_FILE
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.decoding.sampling import sample
-from rankgan.metrics import text
+from rankgan.evaluation.text_parts import Parts, TextParts
+from rankgan.metrics import text, undefined
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.likelihood import bits_per_byte, heldout_nll, oracle_nll
+from rankgan.metrics.parts import BLOCKS
 from rankgan.models.model_file import Model
 from rankgan.models.oracle import oracle_of
 from rankgan.models.policy import Policy
 
 BySplit = dict[str, dict[str, float | None]]
+_KEPT_SAMPLES = 50  # at each temperature, for the report to show
 
 
 class TextEvaluation(Settings):
@@ -30,75 +35,128 @@ class TextEvaluation(Settings):
     sweep_samples: PositiveInt = 2000
 
 
+class Measured(NamedTuple):
+    """One set of samples, against each held-out split."""
+
+    tokens: Tensor
+    metrics: BySplit
+    parts: dict[str, Parts]
+    reasons: dict[str, undefined.Reasons]
+
+
 class TextEvaluator:
     def __init__(self, corpus: Corpus, settings: TextEvaluation, device: torch.device) -> None:
         self.corpus, self.settings, self.device = corpus, settings, device
         self.oracle = oracle_of(corpus.folder, device)
         self.training = {row.tobytes() for row in corpus.train.tokens}
-        self.references = {
-            name: text.References(list(split.sentences()))
-            for name, split in corpus.held_out.items()
-        }
+        sentences = {name: list(split.sentences()) for name, split in corpus.held_out.items()}
+        self.references = {name: text.References(known) for name, known in sentences.items()}
+        self.reasons = {name: undefined.for_references(known) for name, known in sentences.items()}
+        self.varied = min(settings.diversity_samples, settings.sweep_samples)
+        self.blocks = min(BLOCKS, settings.samples, self.varied)
+        self.parts = TextParts(corpus, self.blocks, min(settings.samples, self.varied))
+        self._scored: dict[tuple[bytes, Key], tuple[Measured, dict[str, Any]]] = {}
 
     def __call__(self, model: Model | None, method: str, key: Key, folder: Path) -> dict[str, Any]:
         """Write the samples and return the scores. No model means the row for human text."""
-        sweep: list[dict[str, Any]] = []
         if model is None:
-            # Held-out sentences, scored as samples are. Against themselves they would score 1.
-            tokens = torch.from_numpy(self.corpus.validation.tokens).long().to(self.device)
-            metrics = self._measure(tokens, {})
-            metrics["validation"] |= {k: None for k in metrics["test"] if k.startswith("bleu")}
-        else:
-            tokens, metrics, sweep = self._generated(model.require_generator(), key)
-        texts = self.corpus.vocabulary.texts(tokens.tolist())
+            measured, more = self._human(key)
+        else:  # `mle` is `mle_best` whenever the last epoch was the best
+            generator = model.require_generator()
+            if (same := (_fingerprint(generator), key)) not in self._scored:
+                self._scored[same] = self._generated(generator, key)
+            measured, more = self._scored[same]
+        texts = self.corpus.vocabulary.texts(measured.tokens.tolist())
         write_text(folder / SAMPLES_FILE, "".join(f"{line}\n" for line in texts))
-        return {"metrics": metrics, "signatures": self._signatures(len(texts)), "sweep": sweep}
+        record = {"metrics": measured.metrics, "signatures": self._signatures(len(texts))} | more
+        write_json(folder / DECODED_FILE, record.pop("decoded", {}))
+        return record | {"undefined": undefined.explain(method, measured.metrics, measured.reasons)}
 
-    def _generated(
-        self, generator: Policy, key: Key
-    ) -> tuple[Tensor, BySplit, list[dict[str, Any]]]:
+    def _human(self, key: Key) -> tuple[Measured, dict[str, Any]]:
+        """Held-out sentences, scored as samples are. Against themselves they would score 1."""
+        corpus = self.corpus
+        tokens = torch.from_numpy(corpus.validation.tokens).long().to(self.device)
+        measured = self._measure(tokens, {}, {})
+        validation = measured.metrics["validation"]
+        validation |= {name: None for name in validation if name.startswith("bleu")}
+        pairs = zip(
+            corpus.validation.sentences(), corpus.vocabulary.decode(tokens.tolist()), strict=True
+        )
+        yardstick: dict[str, float | None] = {
+            "too_long": sum(len(whole) > len(kept) for whole, kept in pairs) / len(tokens),
+            "self_bleu_2": None,
+        }
+        # Self-BLEU grows with the count, and the validation split may be short of the sweep's.
+        if len(corpus.train) >= self.varied:
+            drawn = corpus.vocabulary.decode(corpus.train.draw(self.varied, key).tokens.tolist())
+            yardstick["self_bleu_2"] = text.variety(drawn)["self_bleu_2"]
+        return measured, {"sweep": [], "yardstick": yardstick}
+
+    def _generated(self, generator: Policy, key: Key) -> tuple[Measured, dict[str, Any]]:
         settings, held_out = self.settings, self.corpus.held_out
         likelihoods = {
             heat: {name: heldout_nll(generator, split, heat) for name, split in held_out.items()}
             for heat in {1.0, *settings.temperatures}
         }
 
-        def at(temperature: float, count: int, key: Key) -> tuple[Tensor, BySplit]:
+        def at(temperature: float, count: int, key: Key, orders: dict[str, int]) -> Measured:
             tokens = sample(generator, count, key, temperature=temperature)
-            return tokens, self._measure(tokens, likelihoods[temperature])
+            return self._measure(tokens, likelihoods[temperature], orders)
 
-        tokens, metrics = at(1.0, settings.samples, key)
+        measured = at(1.0, settings.samples, key, {"test": max(text.ORDERS)})
         # Other samples, or a score that needs no references would be the same in both splits.
-        _, others = at(1.0, settings.samples, key / "validation")
-        metrics["validation"] = others["validation"]
+        others = at(1.0, settings.samples, key / "validation", {"validation": 2})
+        measured.metrics["validation"] = others.metrics["validation"]
+        measured.reasons["validation"] = others.reasons["validation"]
         collapse = collapse_check(generator, self.corpus)
-        sweep = [
-            {"temperature": temperature, "split": split, **values}
-            for temperature in settings.temperatures
-            for split, values in at(temperature, settings.sweep_samples, key)[1].items()
-        ]
+        sweep, sweep_parts, decoded = [], [], {}
+        for temperature in settings.temperatures:
+            point = at(temperature, settings.sweep_samples, key, dict.fromkeys(held_out, 2))
+            shown = point.tokens[:_KEPT_SAMPLES].tolist()
+            decoded[f"{temperature:g}"] = self.corpus.vocabulary.texts(shown)
+            for name, values in point.metrics.items():
+                sweep.append({"temperature": temperature, "split": name, **values})
+                sweep_parts.append(point.parts[name])
         for name, split in held_out.items():
-            metrics[name] |= collapse
+            measured.metrics[name] |= collapse
             if not self.oracle:
-                metrics[name]["bits_per_byte"] = bits_per_byte(
+                measured.metrics[name]["bits_per_byte"] = bits_per_byte(
                     generator, split, likelihoods[1.0][name]
                 )
-        return tokens, metrics, sweep
+        parts = others.parts | measured.parts | {"sweep": sweep_parts}
+        return measured, {"sweep": sweep, "parts": parts, "decoded": decoded}
 
-    def _measure(self, tokens: Tensor, nll: dict[str, float]) -> BySplit:
-        words = self.corpus.vocabulary.decode(tokens.tolist())
-        copies = sum(row.tobytes() in self.training for row in tokens.int().cpu().numpy())
-        shared = {
-            "oracle_nll": oracle_nll(self.oracle, tokens) if self.oracle else None,
-            "heldout_nll": None,
-            **text.variety(words[: self.settings.diversity_samples]),
-            "copied": copies / len(words),
-            "empty": text.empty_share(words),
+    def _measure(self, tokens: Tensor, nll: dict[str, float], orders: dict[str, int]) -> Measured:
+        """`orders` names the splits whose parts are wanted, each with its highest order of BLEU."""
+        words, space = self.corpus.vocabulary.decode(tokens.tolist()), self.corpus.space
+        varied = words[: self.settings.diversity_samples]
+        each = {
+            "copied": np.array(
+                [row.tobytes() in self.training for row in tokens.int().cpu().numpy()], float
+            )
         }
-        return {
-            name: {**known.score(words), **shared, "heldout_nll": nll.get(name)}
+        if self.oracle:
+            each["oracle_nll"] = np.empty(len(words))
+            for block in range(min(self.blocks, len(words))):  # every sample gets its block's mean
+                rows = slice(block, None, self.blocks)
+                each["oracle_nll"][rows] = oracle_nll(self.oracle, tokens[rows])
+        shared = {
+            "oracle_nll": float(each["oracle_nll"].mean()) if self.oracle else None,
+            "heldout_nll": None,
+            **text.variety(varied),
+            "copied": float(each["copied"].mean()),
+            "empty": text.empty_share(words),
+            "length": text.mean_length(words),
+            "cut": int(space.words(tokens)[:, -1].sum()) / len(words) if space.has_end else None,
+        }
+        reasons = {name: own | undefined.for_samples(varied) for name, own in self.reasons.items()}
+        metrics = {
+            name: undefined.withhold(
+                {**known.score(words), **shared, "heldout_nll": nll.get(name)}, reasons[name]
+            )
             for name, known in self.references.items()
         }
+        return Measured(tokens, metrics, self.parts(words, each, orders), reasons)
 
     def _signatures(self, samples: int) -> dict[str, str]:
         tokenizer = self.corpus.vocabulary.settings.tokenizer
@@ -113,7 +171,15 @@ class TextEvaluator:
             "self_bleu_N": text.variety_signature(varied),
             "distinct_N": f"distinct-over-all-ngrams|samples:{varied}",
             "copied": f"equals-a-training-sentence|as:ids|samples:{samples}",
+            "cut": f"reaches-the-limit|tokens:{self.corpus.space.max_length}|samples:{samples}",
             "oracle_nll": f"nats-a-token|samples:{samples}",
             "heldout_nll": f"nats-a-token|end:counted|sentences:{len(self.corpus.test)}",
             "bits_per_byte": "utf-8|end:counted|unknown-and-cut:spelled-by-byte-frequency",
         }
+
+
+def _fingerprint(generator: Policy) -> bytes:
+    digest = hashlib.sha256()
+    for tensor in generator.state_dict().values():
+        digest.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
+    return digest.digest()

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from rankgan.metrics.ngrams import Counts, Floats, Integers, Sentences, changes, look_up
+from rankgan.metrics.ngrams import Counts, Floats, Integers, Sentences, changes, find, look_up
 
 # `method1` is NLTK's smoothing method 1. `nltk324` is NLTK 3.2.4's default, which leaves out
 # the orders that have no match and so scores far higher.
@@ -29,9 +29,42 @@ class Bleu:
         for order, table in enumerate(self.tables, 1):
             grams = samples.ngrams(order)
             matches.append(_matches(grams, look_up(*table, grams.keys, 0), len(samples)))
-        own, inverse = np.unique(samples.lengths, return_inverse=True)
-        closest = self.lengths[np.abs(self.lengths - own[:, None]).argmin(1)]  # ties: shorter
-        return _combine(np.stack(matches, 1), samples.lengths, closest[inverse], convention)
+        closest = _closest(self.lengths, samples.lengths)
+        return _combine(np.stack(matches, 1), samples.lengths, closest, convention)
+
+
+class BlockBleu:
+    """BLEU with each block of references left out in turn. Reference i is in block i % blocks."""
+
+    def __init__(self, references: Sentences, blocks: int) -> None:
+        self.lengths, self.blocks = np.unique(references.lengths), blocks
+        self.tables = []
+        for order in range(1, MAX_ORDER + 1):
+            keys, rows, counts = references.ngrams(order)
+            begins, block = changes(keys), rows % blocks
+            first, gram = np.flatnonzero(begins), np.cumsum(begins) - 1
+            most = np.maximum.reduceat(counts, first)
+            holder = np.maximum.reduceat(block * (counts == most[gram]), first)
+            elsewhere = np.maximum.reduceat(counts * (block != holder[gram]), first)
+            self.tables.append((keys[first], most, holder, elsewhere))
+
+    def __call__(self, samples: Sentences, max_order: int) -> Floats:
+        """(N, 1 + blocks, max_order): with every reference, then without each block.
+
+        The brevity penalty stays that of every reference.
+        """
+        count, width, matches = len(samples), 1 + self.blocks, []
+        for order, (table, most, holder, elsewhere) in enumerate(self.tables[:max_order], 1):
+            keys, rows, counts = samples.ngrams(order)
+            places, known = find(table, keys)
+            places, rows, counts = places[known], rows[known], counts[known]
+            kept = np.minimum(counts, most[places])
+            lost = kept - np.minimum(counts, elsewhere[places])
+            losses = np.bincount(rows * width + 1 + holder[places], lost, count * width)
+            matches.append(np.bincount(rows, kept, count).repeat(width) - losses)
+        closest = _closest(self.lengths, samples.lengths).repeat(width)
+        scores = _combine(np.stack(matches, 1), samples.lengths.repeat(width), closest, "method1")
+        return scores.reshape(count, width, max_order)
 
 
 def self_bleu(samples: Sentences) -> Floats:
@@ -52,6 +85,12 @@ def self_bleu(samples: Sentences) -> Floats:
     return _combine(
         np.stack(matches, 1), samples.lengths, own[distance.argmin(1)][inverse], "method1"
     )
+
+
+def _closest(known: Integers, lengths: Integers) -> Integers:
+    own, inverse = np.unique(lengths, return_inverse=True)
+    closest: Integers = known[np.abs(known - own[:, None]).argmin(1)]  # ties: shorter
+    return closest[inverse]
 
 
 def _matches(grams: Counts, ceiling: Floats, count: int) -> Floats:

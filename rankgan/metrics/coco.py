@@ -12,6 +12,7 @@ from pycocoevalcap.spice.spice import Spice
 
 from rankgan.core.errors import UserError
 from rankgan.data.vocabulary import Vocabulary
+from rankgan.metrics import undefined
 from rankgan.metrics.java import ScoringSettings, english_java, ptb_tokenize, require_java
 
 Captions = dict[int, list[str]]
@@ -22,6 +23,7 @@ class CaptionScorer:
         require_java(settings)
         self.settings, self.vocabulary = settings, vocabulary
         self._meteor: Any = None  # started once, when first needed: it takes half a minute
+        self._tokenized: dict[str, str] = {}
 
     @property
     def signature(self) -> str:
@@ -31,11 +33,13 @@ class CaptionScorer:
 
     def __call__(
         self, captions: list[str], references: list[list[str]], orders: tuple[int, ...] = (4,)
-    ) -> tuple[dict[str, float | None], list[float]]:
-        """The corpus scores, and each image's CIDEr-D."""
-        flat = iter(self._tokenize(captions + [text for group in references for text in group]))
-        results = {image: [next(flat)] for image in range(len(captions))}
-        truths = {image: [next(flat) for _ in group] for image, group in enumerate(references)}
+    ) -> tuple[dict[str, float | None], list[float | None]]:
+        """The corpus scores, and each image's CIDEr-D. None where `reasons` has a reason."""
+        reasons = self.reasons(references)
+        if not captions:
+            return dict.fromkeys((*(f"bleu_{n}" for n in orders), *undefined.CAPTION_SCORES)), []
+        results = {image: [text] for image, text in enumerate(self._tokenize(captions))}
+        truths = self._truths(references)
         if not any(text for group in truths.values() for text in group):
             raise UserError("the tokenizer leaves no word of the reference captions")
         cider, each = Cider().compute_score(truths, results)
@@ -47,7 +51,18 @@ class CaptionScorer:
             "cider": float(cider),
             "spice": _score_spice(truths, results) if self.settings.spice else None,
         }
-        return scores, each.tolist()
+        by_image = [None] * len(each) if "cider" in reasons else each.tolist()
+        return undefined.withhold(scores, reasons), by_image
+
+    def reasons(self, references: list[list[str]]) -> undefined.Reasons:
+        groups = self._truths(references).values()
+        return undefined.for_captions([[text.split() for text in group] for group in groups])
+
+    def _truths(self, references: list[list[str]]) -> Captions:
+        """Each reference is tokenized once, since that may start Java."""
+        if new := [*dict.fromkeys(t for g in references for t in g if t not in self._tokenized)]:
+            self._tokenized.update(zip(new, self._tokenize(new), strict=True))
+        return {n: [self._tokenized[text] for text in group] for n, group in enumerate(references)}
 
     def _tokenize(self, texts: list[str]) -> list[str]:
         if self.settings.tokenizer == "ptb":

@@ -1,12 +1,16 @@
 """Noticing a generator that has stopped varying."""
 
+from torch import Tensor
+
 from rankgan.core.console import say
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
-from rankgan.data.sequences import Batch
+from rankgan.data.sequences import Batch, Space
 from rankgan.decoding.sampling import sample
 from rankgan.metrics.likelihood import nll
-from rankgan.metrics.text import duplicate_share
+from rankgan.metrics.ngrams import Sentences
+from rankgan.metrics.repetition import repeats_phrases
+from rankgan.metrics.text import distinct_share, duplicate_share
 from rankgan.models.policy import Policy
 
 MIN_ENTROPY = 0.05  # nats a token
@@ -17,16 +21,24 @@ _SAMPLES = 256  # fixed, because the share of duplicates grows with the count
 def collapse_check(generator: Policy, corpus: Corpus) -> dict[str, float]:
     """Entropy and duplicates of plain samples, and `collapsed` (0 or 1) with a warning."""
     key = Key(0) / "collapse"
-    features = corpus.train.draw(_SAMPLES, key / "images").features
-    count = _SAMPLES if features is None else len(features)
+    real = corpus.train.draw(_SAMPLES, key / "images")
+    features, count = real.features, len(real)
     noise = generator.draw_noise(count, key / "noise")
     tokens = sample(generator, count, key, features, noise)
     entropy = nll(generator, [Batch(tokens, features, noise)])
     duplicates = duplicate_share(tokens.tolist())
-    collapsed = entropy < MIN_ENTROPY or duplicates > MAX_DUPLICATES
+    phrases, human = (_distinct_phrases(rows, corpus.space) for rows in (tokens, real.tokens))
+    repeating = phrases is not None and human is not None and repeats_phrases(phrases, human)
+    collapsed = entropy < MIN_ENTROPY or duplicates > MAX_DUPLICATES or repeating
     if collapsed:
         say(
             f"warning: the generator has collapsed: entropy {entropy:.3f} nats a token, "
             f"{duplicates:.0%} duplicate samples"
+            + (f", {phrases:.0%} distinct phrases against {human:.0%}" if repeating else "")
         )
     return {"entropy": entropy, "duplicates": duplicates, "collapsed": float(collapsed)}
+
+
+def _distinct_phrases(tokens: Tensor, space: Space) -> float | None:
+    tokens = tokens.cpu()
+    return distinct_share(Sentences.from_tokens(tokens.numpy(), space.words(tokens).numpy()), 3)

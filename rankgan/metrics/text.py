@@ -27,12 +27,16 @@ def variety(samples: Words) -> dict[str, float | None]:
     numbered = Sentences.from_words(samples, {})
     mean = self_bleu(numbered).mean(0) if len(samples) > 1 else None
     scores = {f"self_bleu_{n}": None if mean is None else float(mean[n - 1]) for n in ORDERS}
-    for order in (1, 2, 3):
-        keys, _, counts = numbered.ngrams(order)
-        scores[f"distinct_{order}"] = (
-            float(changes(keys).sum() / counts.sum()) if len(keys) else None
-        )
-    return scores
+    return scores | {f"distinct_{n}": distinct_share(numbered, n) for n in (1, 2, 3)}
+
+
+def distinct_share(sentences: Sentences, order: int) -> float | None:
+    keys, _, counts = sentences.ngrams(order)
+    return float(changes(keys).sum() / counts.sum()) if len(keys) else None
+
+
+def mean_length(samples: Words) -> float:
+    return sum(map(len, samples)) / len(samples)
 
 
 def empty_share(samples: Words) -> float:

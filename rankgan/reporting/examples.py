@@ -109,7 +109,7 @@ def _random_images(results: Results, count: int) -> list[int]:
 def _worst_images(results: Results) -> tuple[str, list[int]]:
     method = "cal" if "cal" in results.methods else results.methods[-1]
     cider = results.runs[method, results.seeds[0]]["items"]["cider"]
-    return method, [int(n) for n in np.argsort(cider, kind="stable")[:_WORST]]
+    return method, [int(n) for n in np.argsort(np.array(cider, float), kind="stable")[:_WORST]]
 
 
 def _picture_file(image: int) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from rankgan.core.files import check_format, read_json
-from rankgan.core.layout import SCORES_FILE, Layout
+from rankgan.core.layout import SCORES_FILE, SCORES_VERSION, Layout
 from rankgan.core.params import Kind
 from rankgan.core.runs import RunSettings
 
@@ -35,8 +35,9 @@ class Results:
         for method in methods:
             for seed in listed.seeds:
                 path = paths.scores(method, seed) / SCORES_FILE
-                runs[method, seed] = read_json(path)
-                check_format(path, runs[method, seed], "scores", 1)
+                runs[method, seed] = run = read_json(path)
+                check_format(path, run, "scores", SCORES_VERSION)
+                run["items"] = run.get("parts", {}).get("test", {})
         if kind == "captions":
             for run in runs.values():
                 run["items"] = dict(run["items_by_decoding"][run["signatures"]["decoding"]])

@@ -1,0 +1,54 @@
+"""What a report needs for an interval on one seed's text scores, and to compare at one length."""
+
+import numpy as np
+
+from rankgan.data.corpus import Corpus
+from rankgan.metrics.bleu import BlockBleu, self_bleu
+from rankgan.metrics.ngrams import Floats, Integers, Sentences
+from rankgan.metrics.parts import block_parts, length_weights
+from rankgan.metrics.text import Words
+
+Parts = dict[str, list[float]]
+
+
+class TextParts:
+    def __init__(self, corpus: Corpus, blocks: int, diversity_samples: int) -> None:
+        self.blocks, self.diversity_samples = blocks, diversity_samples
+        self.lexicon: dict[str, int] = {}
+        self.bleu: dict[str, BlockBleu] = {}
+        self.lengths: dict[str, Integers] = {}
+        # An oracle's samples have one length, and BLEU does not judge them.
+        for name, split in corpus.held_out.items() if corpus.space.has_end else ():
+            references = Sentences.from_words(split.sentences(), self.lexicon)
+            self.bleu[name] = BlockBleu(references, blocks)
+            # As far as the length limit lets a model write them.
+            kept = corpus.vocabulary.decode(split.tokens.tolist())
+            self.lengths[name] = np.array([len(words) for words in kept])
+
+    def __call__(
+        self, words: Words, each: dict[str, Floats], orders: dict[str, int]
+    ) -> dict[str, Parts]:
+        """For each split in `orders`. `each` has more scores, one value a sample."""
+        if not orders or self.blocks < 2:
+            return {name: {} for name in orders}
+        samples = Sentences.from_words(words, self.lexicon)
+        varied = Sentences.from_words(words[: self.diversity_samples], self.lexicon)
+        sameness, found = self_bleu(varied)[:, 1], {}
+        for name, highest in orders.items():
+            parts = {metric: block_parts(values, self.blocks) for metric, values in each.items()}
+            parts["self_bleu_2"] = block_parts(sameness, self.blocks)
+            if name in self.bleu:
+                bleu = self.bleu[name](samples, highest)
+                for n in range(2, highest + 1):
+                    parts[f"bleu_{n}"] = self._bleu(bleu[..., n - 1])
+                many, few = (
+                    length_weights(s.lengths, self.lengths[name]) for s in (samples, varied)
+                )
+                if many is not None and few is not None:
+                    parts["bleu_2_matched"] = self._bleu(bleu[..., 1], many)
+                    parts["self_bleu_2_matched"] = block_parts(sameness, self.blocks, few)
+            found[name] = {metric: values.round(6).tolist() for metric, values in parts.items()}
+        return found
+
+    def _bleu(self, scores: Floats, weights: Floats | None = None) -> Floats:
+        return block_parts(scores[:, 0], self.blocks, weights, scores[:, 1:])

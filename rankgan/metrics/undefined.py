@@ -1,0 +1,72 @@
+"""Which scores the data is too little to define, and why. Those are null, not 0 or a maximum."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from rankgan.core.console import say
+
+Reasons = dict[str, str]
+Words = Sequence[Sequence[str]]
+CAPTION_SCORES = ("meteor", "rouge_l", "cider", "spice")  # besides BLEU
+_ORDERS = (1, 2, 3, 4)
+
+
+def for_references(references: Iterable[Sequence[str]]) -> Reasons:
+    longest = max(map(len, references), default=0)
+    return {
+        f"bleu_{n}{convention}": f"no reference has {n} words"
+        for n in _ORDERS[longest:]
+        for convention in ("", "_nltk324")
+    }
+
+
+def for_samples(samples: Words) -> Reasons:
+    reasons = {}
+    for n in _ORDERS:
+        enough = sum(len(sample) >= n for sample in samples)
+        if enough < 2:
+            few = "there is one sample" if len(samples) < 2 else f"no two samples have {n} words"
+            reasons[f"self_bleu_{n}"] = few
+        if not enough:
+            reasons[f"distinct_{n}"] = f"no sample has {n} words" if n > 1 else "all are empty"
+    return reasons
+
+
+def for_captions(references: Sequence[Words]) -> Reasons:
+    """`references` has a group for each image that is scored."""
+    if not references:
+        names = (*(f"bleu_{n}" for n in _ORDERS), *CAPTION_SCORES)
+        return dict.fromkeys(names, "no image has a second, different caption to score it against")
+    reasons = for_references(reference for group in references for reference in group)
+    if len({frozenset(map(tuple, group)) for group in references}) < 2:
+        which = "one image has" if len(references) < 2 else "images with equal references have"
+        reasons["cider"] = f"CIDEr weighs words by how many images have them, so {which} no CIDEr"
+    return reasons
+
+
+def for_retrieval(images: int, depths: Iterable[int]) -> Reasons:
+    few = "there are so few images that any caption would find its own"
+    reasons = {f"recall_{k}": few for k in depths if images <= k}
+    return reasons | ({"diversity": "it needs two images"} if images < 2 else {})
+
+
+def withhold(scores: Mapping[str, float | None], reasons: Reasons) -> dict[str, float | None]:
+    return {name: None if name in reasons else value for name, value in scores.items()}
+
+
+def explain(
+    method: str, metrics: Mapping[str, Iterable[str]], reasons: Mapping[str, Reasons]
+) -> dict[str, Reasons]:
+    """`note`, for each split of a run."""
+    return {
+        split: note(names, reasons[split], f" of {method} on {split} data")
+        for split, names in metrics.items()
+    }
+
+
+def note(scores: Iterable[str], reasons: Reasons, where: str = "") -> Reasons:
+    """Say why any of these scores is null, and return those reasons."""
+    relevant = {name: reasons[name] for name in scores if name in reasons}
+    for reason in dict.fromkeys(relevant.values()):
+        names = ", ".join(name for name in relevant if relevant[name] == reason)
+        say(f"note: null for {names}{where}: {reason}")
+    return relevant
