@@ -68,9 +68,18 @@ def _stored_settings(results: Results) -> dict[str, Any]:
 
 def _departures(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
     ours, theirs = leaves(one), leaves(other)
-    differing = (key for key in ours if key in theirs and ours[key] != theirs[key])
+    differing = (key for key in ours if key in theirs and _differ(ours[key], theirs[key]))
     keys = (key.partition(".")[2] for key in differing)
     return [key for key in dict.fromkeys(keys) if not key.startswith(("runtime.", "report."))]
+
+
+def _differ(one: Any, other: Any) -> bool:
+    """A setting that only a later release has is no departure, inside a list of blocks too."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return any(_differ(one[key], other[key]) for key in one.keys() & other.keys())
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) != len(other) or any(map(_differ, one, other))
+    return bool(one != other)
 
 
 def _reported_runs(params: Params, experiment: str) -> RunSettings:
