@@ -18,7 +18,9 @@ def main(
         ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    repeats: Annotated[int, typer.Option(min=1, help="Runs of each side, in turn.")] = 3,
+    repeats: Annotated[
+        int, typer.Option(min=1, help="Of each side in turn; none starts after a minute.")
+    ] = 3,
     device: AutoDevice = "auto",
     precision: Annotated[str, typer.Option(help="float32 or bf16.")] = "float32",
 ) -> None:

@@ -1,23 +1,20 @@
 """How time and memory grow with the corpus, the images and the rollouts."""
 
-import os
-import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from benchmarks import jobs, synthetic
 from benchmarks.harness import measure
-from rankgan.core.files import MEGABYTE, write_json, write_text
+from benchmarks.projects import Figures, create, stage
+from benchmarks.rollouts import ranker_setup
+from rankgan.core.files import write_text
 from rankgan.core.layout import Layout
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
-from rankgan.core.sources import PACKAGE
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import write_features
 from rankgan.models.model_file import Model
@@ -25,31 +22,6 @@ from rankgan.training.loop import save_run
 from rankgan.training.policy_gradient import advantages
 from rankgan.vision.backbone import FeatureSettings
 from rankgan.vision.resnet import ResNet, find_weights
-
-Figures = dict[str, Any]
-
-
-def _stage(project: Path, *arguments: str) -> Figures:
-    """A whole stage in a process of its own, with that process's peak memory."""
-    start = time.perf_counter()
-    environment = os.environ | {"PYTHONPATH": str(PACKAGE.parent)}
-    process = psutil.Popen(
-        [sys.executable, "-m", "stages", *arguments], cwd=project, env=environment
-    )
-    peak = 0  # sampled, because a child's ru_maxrss starts at its parent's
-    while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.02)
-    if process.returncode:
-        raise RuntimeError(f"rankgan {' '.join(arguments)} failed")
-    return {"seconds": time.perf_counter() - start, "peak_mb": peak / MEGABYTE}
-
-
-def _project(folder: Path, runtime: Runtime, experiment: dict[str, Any]) -> Path:
-    (folder / "data/raw/x").mkdir(parents=True)
-    params = {"runtime": {"device": str(runtime.device)}, "experiments": {"x": experiment}}
-    write_json(folder / "params.yaml", params)
-    return folder / "data/raw/x"
 
 
 def _in_process(job: Callable[[], Any], runtime: Runtime) -> Figures:
@@ -61,19 +33,19 @@ def growth(runtime: Runtime, scratch: Path) -> Figures:
     settings = FeatureSettings(backbone="resnet18")
     weights = find_weights(settings.extractor(), scratch, "Put it in the hub's cache")
     resnet = ResNet(settings.extractor(), weights, runtime)
-    pictures, setup = synthetic.photographs(scratch / "jpeg", 640), jobs.ranker_setup(runtime)
+    pictures, setup = synthetic.photographs(scratch / "jpeg", 640), ranker_setup(runtime)
     result = {}
     for times in (1, 10):
         project = scratch / f"corpus-{times}"
-        raw = _project(
+        raw = create(
             project, runtime, {"kind": "text", "data": {"text": "t"}, "pretrain": {"epochs": 1}}
         )
         write_text(raw / "t", "\n".join(map(" ".join, synthetic.sentences(5000 * times, 2000, 0))))
         extract = partial(jobs.extract, resnet, settings, pictures[: 64 * times], scratch)
         roll_out = partial(advantages, *setup, 16 * times, "none", Key(0), runtime)
         result[f"{times}x"] = {
-            "vocabulary": _stage(project, "vocabulary", "x"),
-            "pretrain": _stage(project, "pretrain", "x"),
+            "vocabulary": stage(project, "vocabulary", "x"),
+            "pretrain": stage(project, "pretrain", "x"),
             "features": _in_process(extract, runtime),
             "rollouts": _in_process(roll_out, runtime),
         }
@@ -94,7 +66,7 @@ def coco_memory(runtime: Runtime, scratch: Path) -> Figures:
             "monitor_samples": 64,
         },
     }
-    raw, names = _project(scratch, runtime, experiment), [f"{n}.jpg" for n in range(123_287)]
+    raw, names = create(scratch, runtime, experiment), [f"{n}.jpg" for n in range(123_287)]
     captions = map(" ".join, synthetic.sentences(5 * len(names), 8789, 0))
     write_text(
         raw / "c.csv", "".join(f"{names[n // 5]},{text}\n" for n, text in enumerate(captions))
@@ -104,10 +76,10 @@ def coco_memory(runtime: Runtime, scratch: Path) -> Figures:
         rng.random((len(part), 2048), np.float32) for part in np.array_split(np.array(names), 120)
     )
     write_features(raw / "f.h5", names, blocks, FeatureSettings().extractor().model_dump(), {})
-    result = {stage: _stage(scratch, stage, "x") for stage in ("vocabulary", "features", "encoder")}
+    result = {name: stage(scratch, name, "x") for name in ("vocabulary", "features", "encoder")}
     _stand_in_for_pretraining(scratch, runtime)
-    result["adversarial cal_cider"] = _stage(scratch, "adversarial", "x", "cal_cider")
-    result["evaluate"] = _stage(scratch, "evaluate", "x", "cal_cider")
+    result["adversarial cal_cider"] = stage(scratch, "adversarial", "x", "cal_cider")
+    result["evaluate"] = stage(scratch, "evaluate", "x", "cal_cider")
     return result
 
 

@@ -12,6 +12,9 @@ import psutil
 import torch
 
 from rankgan.core.files import MEGABYTE
+from rankgan.models.products import linear
+
+_ENOUGH_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Comparison:
     baseline: Callable[[], Any]
     baseline_name: str = "textbook"
     baseline_share: float = 1.0  # of the job; a slow baseline does a part of equal pieces
+    multiplications: float = 0  # in the matrix products that the fast side needs
     extra: Callable[[dict[str, Any]], dict[str, Any]] = field(default=lambda _: {})
 
 
@@ -53,8 +57,27 @@ def measure(job: Callable[[], Any], device: torch.device) -> tuple[float, float]
     return seconds, (max(*sizes, process.memory_info().rss) - sizes[0]) / MEGABYTE
 
 
+def best_rate(device: torch.device) -> float:
+    """Multiplications a second in a large float32 product, by the faster of torch's libraries."""
+    square = torch.ones(2048, 2048, device=device)
+    products = (lambda: square @ square, lambda: linear(square, square))
+    count = 1 if device.type == "cpu" else 20  # a GPU makes one in less time than it takes to ask
+
+    def seconds(product: Callable[[], Any]) -> float:
+        product()  # the first one waits for fresh pages
+        start = time.perf_counter()
+        float([product() for _ in range(count)][-1][0, 0])
+        return (time.perf_counter() - start) / count
+
+    return 2048**3 / min(map(seconds, products * 4))
+
+
 def compare(job: Comparison, repeats: int, device: torch.device) -> dict[str, Any]:
-    runs = [(measure(job.fast, device), measure(job.baseline, device)) for _ in range(repeats)]
+    runs, start = [], time.perf_counter()
+    for _ in range(repeats):
+        runs.append((measure(job.fast, device), measure(job.baseline, device)))
+        if time.perf_counter() - start > _ENOUGH_SECONDS:
+            break
     seconds = statistics.median(fast[0] for fast, _ in runs)
     baseline = statistics.median(slow[0] for _, slow in runs) / job.baseline_share
     result = {
@@ -63,7 +86,13 @@ def compare(job: Comparison, repeats: int, device: torch.device) -> dict[str, An
         "baseline_seconds": baseline,
         "baseline": job.baseline_name,
         "baseline_share": job.baseline_share,
+        "runs": len(runs),
         "peak_mb": max(fast[1] for fast, _ in runs),
         "baseline_peak_mb": max(slow[1] for _, slow in runs),
     }
+    if job.multiplications:
+        rate = best_rate(device)
+        result["gflops"] = 2 * rate / 1e9
+        result["matmul_seconds"] = job.multiplications / rate
+        result["matmul_share"] = job.multiplications / rate / seconds
     return result | job.extra(result)

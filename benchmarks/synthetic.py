@@ -13,7 +13,10 @@ from rankgan.core.runtime import initialising
 from rankgan.data.sequences import Batch, Space
 from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.policy import GeneratorSettings
+from rankgan.models.text_cnn import TextCNN
+from rankgan.rewards.rankgan import MethodSettings, RankGAN
 
+BATCH, ROLLOUTS = 64, 16
 ORACLE_SPACE = Space(5000, 20, has_end=False)
 # COCO's captions have about 10.5 words, seldom under 8, and a tail toward 20.
 _SHORTEST, _MEAN_LENGTH = 8, 10.5
@@ -47,6 +50,14 @@ def generator(width: int, space: Space, feature_size: int, device: torch.device)
         model = LSTMPolicy(GeneratorSettings(embedding=width, hidden=width), space, feature_size)
         if space.has_end:
             _end_like_a_caption(model)
+    return model.to(device)
+
+
+def ranker(space: Space, device: torch.device) -> RankGAN:
+    """RankGAN's defaults: the authors' 1,720 filters."""
+    settings = MethodSettings()
+    with initialising(Key(1)):
+        model = RankGAN(settings, TextCNN(settings.network, space))
     return model.to(device)
 
 

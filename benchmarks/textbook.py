@@ -11,10 +11,13 @@ from PIL import Image
 from torch import Tensor, nn
 from torchvision import transforms
 
+from rankgan.core.randomness import Key
+from rankgan.data.corpus import Split
 from rankgan.data.sequences import Batch
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.text_cnn import TextCNN
+from rankgan.training.adversarial import AdversarialSettings
 from rankgan.vision.backbone import CROP, Extractor
 from rankgan.vision.resnet import MEAN, STD
 
@@ -93,6 +96,40 @@ def rank_scorer(network: TextCNN, real: Tensor, gamma: float) -> Callable[[Tenso
         return (gamma * torch.stack([own, rival])).softmax(0)[0]
 
     return score
+
+
+def rank_loss(network: TextCNN, real: Tensor, fake: Tensor, gamma: float) -> Tensor:
+    """Minus RankGAN Eq. 7, with the sets of `rank_scorer`. Each sentence is encoded once."""
+    human, machine = cnn_features(network, torch.cat([real, fake])).chunk(2)
+
+    def log_rank(own: Tensor, rival: Tensor) -> Tensor:
+        both = F.cosine_similarity(torch.stack([own, rival]), human.roll(-1, 0), dim=2)
+        return (gamma * both).log_softmax(0)[0].mean()
+
+    return log_rank(machine, human.roll(-2, 0)) - log_rank(human, machine)
+
+
+def update(network: nn.Module, optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+    optimiser.zero_grad()
+    loss.backward()
+    nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+    optimiser.step()
+
+
+def rankgan_round(
+    generator: LSTMPolicy, network: TextCNN, train: Split, how: AdversarialSettings, gamma: float
+) -> None:
+    """An update of the generator, then the ranker's on fresh negatives."""
+    real = train.draw(how.batch_size, Key(0)).tokens
+    fake = Batch(sample(generator, len(real)))
+    with torch.no_grad():
+        rewards = values(generator, fake, rank_scorer(network, real, gamma), how.rollouts)
+    loss = -(log_probabilities(generator, fake) * rewards).sum() / len(fake)
+    update(generator, torch.optim.Adam(generator.parameters(), how.lr), loss)
+    optimiser = torch.optim.Adam(network.parameters(), how.adversary_lr)
+    for step in range(how.adversary_steps):
+        real = train.draw(how.adversary_batch_size, Key(0) / step).tokens
+        update(network, optimiser, rank_loss(network, real, sample(generator, len(real)), gamma))
 
 
 def cr_scorer(network: JointEncoder, real: Batch, gamma: float) -> Callable[[Tensor], Tensor]:

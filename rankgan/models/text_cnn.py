@@ -11,6 +11,8 @@ from rankgan.core.devices import cpu_path
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
+from rankgan.models.max_over_time import max_over_time
+from rankgan.models.products import full_precision_cpu, linear
 from rankgan.models.recurrent import prefix_tree
 
 # (width, count): 1,720 in all, as in the code of both papers' authors.
@@ -73,7 +75,11 @@ class TextCNN(nn.Module):
         return [(layer.weight, cast(Tensor, layer.bias)) for layer in layers]
 
     def _convolve(self, tokens: Tensor) -> Tensor:
-        embedded = self.embedding(tokens).transpose(1, 2).contiguous()  # (N, E, T)
+        embedded = self.embedding(tokens)  # (N, T, E)
+        if full_precision_cpu(embedded):
+            pooled = [max_over_time(embedded, weight) + bias for weight, bias in self._filters()]
+            return torch.cat(pooled, 1).relu()
+        embedded = embedded.transpose(1, 2).contiguous()
         pooled = [F.conv1d(embedded, *filters).max(2).values for filters in self._filters()]
         return torch.cat(pooled, 1).relu()
 
@@ -103,5 +109,6 @@ class TextCNN(nn.Module):
         return cast(Tensor, pooled.relu_())
 
     def _mix(self, pooled: Tensor) -> Tensor:
-        transform, gate = self.highway(pooled).to(pooled.dtype).chunk(2, 1)
+        both = linear(pooled, self.highway.weight, self.highway.bias)
+        transform, gate = both.to(pooled.dtype).chunk(2, 1)
         return torch.lerp(pooled, transform.relu(), gate.sigmoid())

@@ -1,6 +1,7 @@
 """The one adversarial loop, for every method of both papers."""
 
 import copy
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -20,7 +21,16 @@ from rankgan.rewards.base import Adversary, Reward
 from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
 from rankgan.training.monitor import Monitor
-from rankgan.training.policy_gradient import Baseline, advantages, divergence, generate, policy_loss
+from rankgan.training.policy_gradient import (
+    Baseline,
+    advantages,
+    divergence,
+    generate,
+    generate_many,
+    policy_loss,
+)
+
+_NEGATIVES_AT_ONCE = 512
 
 
 class AdversarialSettings(Settings):
@@ -93,9 +103,18 @@ def train_adversarially(
         loop.update(learners[0], loss)
         loop.log("reward", rewards.mean())
 
-    def update_adversary(key: Key) -> None:
-        real = corpus.train.draw(settings.adversary_batch_size, key / "real")
-        fake = generate(generator, real, key)
+    @lru_cache(1)
+    def examples(key: Key, turns: range) -> list[tuple[Batch, Batch]]:
+        keys = [key / turn for turn in turns]
+        reals = [corpus.train.draw(settings.adversary_batch_size, own / "real") for own in keys]
+        return list(zip(reals, generate_many(generator, reals, keys), strict=True))
+
+    def update_adversary(key: Key, turns: range, turn: int) -> None:
+        # The generator rests during these turns, so several share a draw. The groups are fixed,
+        # so that a resumed run rounds as an unbroken one does.
+        size = max(1, _NEGATIVES_AT_ONCE // settings.adversary_batch_size)
+        group, place = divmod(turns.index(turn), size)
+        real, fake = examples(key, turns[group * size :][:size])[place]
         with runtime.autocast():
             loss = models[1].train()(real, fake)
         loop.update(learners[1], loss)
@@ -114,11 +133,11 @@ def train_adversarially(
             measure(0)
         # Keyed by round, so that all methods see the same batches and the same random numbers.
         if step < warm_up:
-            update_adversary(key / "warm-up" / step)
+            update_adversary(key / "warm-up", range(warm_up), step)
         elif turn < settings.generator_steps:
             update_generator(key / finished / turn)
         else:
-            update_adversary(key / finished / turn)
+            update_adversary(key / finished, range(settings.generator_steps, per_round), turn)
         due = (finished + 1) % settings.monitor_every == 0 or finished + 1 == settings.rounds
         if step >= warm_up and turn == per_round - 1 and due:
             measure(finished + 1)

@@ -1,6 +1,7 @@
 """From a reward to the generator's loss: RankGAN Eq. 5 and 6, CAL Eq. 5 to 7."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, cast
 
 import torch
 from torch import Tensor, nn
@@ -20,10 +21,25 @@ Baseline = Literal["none", "mean", "greedy"]
 
 def generate(generator: Policy, real: Batch, key: Key) -> Batch:
     """A generated sentence for each row of `real`."""
-    noise = generator.draw_noise(len(real), key / "noise")
-    uniforms = draw_uniforms(key / "words", len(real), generator)
-    tokens = spread(Sampler(generator).sentences, uniforms, real.features, noise)
-    return Batch(tokens, real.features, noise, real.images)
+    return generate_many(generator, [real], [key])[0]
+
+
+def generate_many(generator: Policy, reals: Sequence[Batch], keys: Sequence[Key]) -> list[Batch]:
+    """A batch for each real one, from its own key, all in one pass over the positions."""
+    sizes = list(map(len, reals))
+    pairs = list(zip(sizes, keys, strict=True))
+    noises = [generator.draw_noise(size, key / "noise") for size, key in pairs]
+    uniforms = torch.cat([draw_uniforms(key / "words", size, generator) for size, key in pairs])
+    features = _joined([real.features for real in reals])
+    tokens = spread(Sampler(generator).sentences, uniforms, features, _joined(noises))
+    return [
+        Batch(own, real.features, noise, real.images)
+        for own, real, noise in zip(tokens.split(sizes), reals, noises, strict=True)
+    ]
+
+
+def _joined(parts: list[Tensor | None]) -> Tensor | None:
+    return None if parts[0] is None else torch.cat(cast(list[Tensor], parts))
 
 
 @torch.no_grad()

@@ -1,0 +1,56 @@
+"""Large float32 matrix products on a CPU.
+
+torch gives them to MKL. On AMD processors oneDNN, the other library that torch carries, is up to
+half as fast again, and most where one side is narrow.
+"""
+
+from typing import Any, cast
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from rankgan.core.devices import cpu_path
+
+_WORTHWHILE = 2**24  # multiplications; oneDNN compiles each new shape, in about a millisecond
+_ONEDNN = (
+    torch.backends.mkl.is_available()
+    and torch.backends.mkldnn.is_available()
+    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+)
+
+
+def full_precision_cpu(tensor: Tensor) -> bool:
+    """Whether the float32 fast paths apply. Under autocast, torch's own kernels choose types."""
+    return (
+        cpu_path(tensor) and tensor.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    )
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear`: (..., I), (O, I), (O,) -> (..., O)."""
+    large = inputs.numel() * len(weight) >= _WORTHWHILE
+    if not (_ONEDNN and large and full_precision_cpu(inputs)):
+        return F.linear(inputs, weight, bias)
+    rows = _Linear.apply(inputs.reshape(-1, inputs.shape[-1]), weight, bias)
+    return cast(Tensor, rows.view(*inputs.shape[:-1], -1))
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(inputs, weight)
+        if not weight.T.is_contiguous():  # with any other strides it takes a slow reference kernel
+            weight = weight.contiguous()
+        return cast(
+            Tensor, torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+        )
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (inputs, weight), wanted = ctx.saved_tensors, ctx.needs_input_grad
+        return (
+            linear(gradient, weight.T) if wanted[0] else None,
+            linear(gradient.T, inputs.T) if wanted[1] else None,
+            gradient.sum(0) if wanted[2] else None,
+        )
