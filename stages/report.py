@@ -16,7 +16,7 @@ def report(
         list[int] | None, typer.Option(help="Repeatable. Default: run.KIND.seeds.")
     ] = None,
 ) -> None:
-    """Gather the runs into reports/: metrics, tables, curves, claims, samples and a page."""
+    """Gather the runs into reports/: a verdict, metrics, curves, samples and a page."""
     from rankgan.core.job import Job
 
     job = Job(experiment, "report")
@@ -24,9 +24,11 @@ def report(
     from rankgan.core.console import say
     from rankgan.core.runs import RunSettings, gathered_runs
     from rankgan.reporting.examples import Examples
+    from rankgan.reporting.index import write_index
     from rankgan.reporting.report import write_brief, write_metrics, write_report
     from rankgan.reporting.results import Results
     from rankgan.reporting.settings import ReportSettings
+    from rankgan.reporting.verdict import Findings
 
     settings = job.settings(ReportSettings, "report")
     listed = gathered_runs(job.params, experiment)
@@ -41,9 +43,11 @@ def report(
         job.read(job.paths.comparison, f"compare {experiment}")
     with job.publish(*job.paths.reported) as (folder, metrics, curves, brief):
         results = Results.load(job.paths, job.kind, runs)
-        write_report(results, Examples.gather(results, settings), settings, folder)
+        found = Findings(results, settings.paper)
+        write_report(found, Examples.gather(results, settings, found.choice), settings, folder)
         write_metrics(results, metrics, curves)
         write_brief(results, brief)
+    write_index()
     say(f"wrote {job.paths.report / 'report.html'} and {job.paths.metrics}")
 
 

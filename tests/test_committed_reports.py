@@ -38,7 +38,7 @@ def test_a_published_page_is_what_its_folder_builds(name, tmp_path):
     )
     cli(tmp_path, "publish", name, "--rebuild")
     assert contents(copy).keys() == contents(original).keys()
-    for file in ("metrics.json", "README.md", "runs.csv"):
+    for file in ("metrics.json", "verdict.json", "README.md", "runs.csv"):
         assert (copy / file).read_text() == (original / file).read_text()
 
 

@@ -1,109 +1,23 @@
+"""What the `report` stage writes, and its pages in a browser."""
+
 import csv
 import json
+import re
+import shlex
 import shutil
 import statistics
 
-import numpy as np
-import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
-from rankgan.core.layout import Layout
+from rankgan.reporting import names
 from rankgan.reporting.document import markdown_text
-from rankgan.reporting.evidence import exceeds, t_interval, verdict
-from rankgan.reporting.results import Results
-from rankgan.reporting.text_claims import oracle_claims
-from tests.helpers import cli, edit_params, needs
+from tests.helpers import ROOT, cli, edit_params, needs
 
 HOSTILE = "<script>document.title='x'</script> =1+1 | *a* [b](c)"
-
-
-def results(kind="oracle", **methods):
-    """Each method's list of runs, one a seed."""
-    runs = {(m, s): run for m, seeds in methods.items() for s, run in enumerate(seeds)}
-    return Results(
-        Layout("x"), kind, tuple(methods), tuple(sorted({s for _, s in runs})), runs, pd.DataFrame()
-    )
-
-
-def run(items=None, sweep=(), settings=None, **metrics):
-    return {
-        "metrics": {"test": metrics},
-        "items": items or {},
-        "sweep": sweep,
-        "settings": settings or {},
-        "curve": [{"step": 0, "oracle_nll": 1}],
-    }
-
-
-def test_the_t_interval_by_hand():
-    interval = t_interval("", [1, 2, 3])
-    assert (interval.mean, interval.high) == pytest.approx((2, 2 + 4.302653 / 3**0.5))
-
-
-@pytest.mark.parametrize(
-    ("a", "b", "expected"),
-    [
-        ([2, 12, 22.1], [1, 11, 21], "holds"),
-        ([1, 11, 21], [2, 12, 22.1], "does not hold"),
-        ([3, 11, 22], [1, 12, 21], "inconclusive"),
-        ([9], [1], "inconclusive"),
-        ([None], [1], "not run"),
-    ],
-)
-def test_verdicts_pair_the_seeds(a, b, expected):
-    table = results(a=[run(m=v) for v in a], b=[run(m=v) for v in b])
-    assert verdict([exceeds(table, "m", "a", "b")]) == expected
-    assert verdict([exceeds(table, "m", "a", "absent")]) == "not run"
-
-
-@pytest.mark.parametrize(
-    ("shift", "expected"), [(0.3, "holds"), (0, "inconclusive"), (-0.3, "does not hold")]
-)
-def test_one_seed_of_captions_is_judged_by_a_paired_bootstrap(shift, expected):
-    hard, noise = np.random.default_rng(0).normal(size=(2, 400))
-    a, b = 20 * hard + noise - noise.mean() + shift, 20 * hard
-    table = results(a=[run({"m": list(a)}, m=a.mean())], b=[run({"m": list(b)}, m=b.mean())])
-    assert verdict([exceeds(table, "m", "a", "b")]) == expected
-
-
-@pytest.mark.parametrize(
-    ("heldout", "oracle", "gap"),
-    [(8.5, 7.9, 0.6), (8.5, 8.7, -0.2), (12, 8.5, -0.5), (12, 7, np.nan)],
-)
-def test_the_gap_to_mles_temperature_curve(heldout, oracle, gap):
-    points = ((0.5, 9, 0.5, 8), (1, 8, 0.3, 9), (1.5, 8.5, 0.1, 11))
-    names = ("temperature", "heldout_nll", "self_bleu_2", "oracle_nll")
-    mle = [run(sweep=[dict(zip(names, point, strict=True), split="test") for point in points])]
-    own = run(heldout_nll=heldout, self_bleu_2=0.45, oracle_nll=oracle)
-    claims = dict(oracle_claims(results(mle=mle, mle_best=mle, rankgan=[own])))
-    question = "Our question: rankgan lies below MLE's temperature curves, at equal "
-    assert claims[question + "heldout_nll"][0].mean == pytest.approx(gap, nan_ok=True)
-    assert claims[question + "self_bleu_2"][0].mean == pytest.approx(8.25 - oracle)
-
-
-@pytest.mark.parametrize(
-    ("changes", "nlls", "expected"),
-    [
-        ({"references": 4}, [8.01, 8.5, 8.99], "holds"),
-        ({"comparisons": 4}, [8.3, 8.81, 9.3], "does not hold"),
-        ({"comparisons": 4}, [7.7, 8.21, 8.7], "does not hold"),
-        ({"references": 4}, [8.3, 8.5, 8.7], "inconclusive"),
-        ({}, [8, 8.5, 9], "not run"),
-        ({"references": 4, "gamma": 9}, [8, 8.5, 9], "not run"),
-    ],
-)
-def test_set_sizes_are_judged_by_variants_that_change_nothing_else(changes, nlls, expected):
-    def runs(values, changes):
-        own = {"gamma": 4, "references": 1, "comparisons": 1} | changes
-        return [
-            run(settings={"methods.rankgan": own}, oracle_nll=v, heldout_nll=8, self_bleu_2=0)
-            for v in values
-        ]
-
-    claims = oracle_claims(results(rankgan=runs([8, 8.5, 9], {}), other=runs(nlls, changes)))
-    (differences,) = [found for text, found in claims if text.startswith("Set sizes")]
-    assert verdict(differences) == expected
+LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 800}
+A4 = {"width": 718, "height": 1047}  # less its margins
+in_a_browser = needs(shutil.which("chromium"), "needs chromium")
 
 
 def test_metrics_are_means_over_the_listed_runs_only(finished, tmp_path):
@@ -137,45 +51,163 @@ def test_metrics_are_means_over_the_listed_runs_only(finished, tmp_path):
     assert "(paper: 0.815)" in markdown and "human text above both | not run" in markdown
 
 
+def test_the_command_to_copy_runs(finished):
+    command = json.loads((finished / "reports/t/verdict.json").read_text())["command"]
+    assert f"```sh\n{command}\n```" in (finished / "reports/t/README.md").read_text()
+    assert len(cli(finished, *shlex.split(command)[1:]).stdout.split("\n")) == 11
+
+
 @pytest.fixture(scope="module")
 def hostile(finished, tmp_path_factory):
-    """The caption report, with markup in every caption, image name and common word."""
+    """With markup in captions, samples, image names, common words and the note."""
     project = shutil.copytree(finished, tmp_path_factory.mktemp("hostile") / "p")
+    scores = project / "runs/c/scores/cal/0"
     rows = [{"image_id": n, "caption": "=" + HOSTILE} for n in range(12)]
-    (project / "runs/c/scores/cal/0/captions.json").write_text(json.dumps(rows))
+    (scores / "captions.json").write_text(json.dumps(rows))
+    decoded = json.loads((scores / "decoded.json").read_text())
+    marked = {how: [f"{how} {HOSTILE}"] * 12 for how in decoded}
+    (scores / "decoded.json").write_text(json.dumps(marked))
+    (project / "runs/t/scores/human/0/samples.txt").write_text(f"{HOSTILE}{'x' * 300}\n")
     for path, old in (
-        ("data/prepared/c/images.json", '.jpg"'),
-        ("runs/c/scores/cal/0/scores.json", 'the"'),
+        (project / "data/prepared/c/images.json", '.jpg"'),
+        (scores / "scores.json", 'the"'),
     ):
-        (project / path).write_text((project / path).read_text().replace(old, HOSTILE + '$^$"'))
-    edit_params(project, {"report": {"paper": "coco"}})
-    cli(project, "report", "c")
+        path.write_text(path.read_text().replace(old, HOSTILE + '$^$"'))
+    own = {"c": {"report": {"paper": "coco"}}}
+    edit_params(project, {"report": {"note": HOSTILE}, "experiments": own})
+    for name in "tc":
+        cli(project, "report", name)
     return project
 
 
 def test_users_text_stays_text_in_markdown_and_sheets(hostile):
     assert markdown_text("<b> a_b _c_ | *d*") == "&lt;b> a_b \\_c\\_ \\| \\*d\\*"
-    assert "<script" not in (hostile / "reports/c/README.md").read_text()
+    for name in "tc":
+        markdown = (hostile / f"reports/{name}/README.md").read_text()
+        assert "<script" not in markdown and markdown_text(HOSTILE) in markdown
     cli(hostile, "study", "export", "c", "cal", "--output", "study")
     with (hostile / "study/sheet.csv").open(encoding="utf-8-sig") as file:
         assert {row["text"] for row in csv.DictReader(file)} == {"'=" + HOSTILE}
 
 
-@needs(shutil.which("chromium"), "needs chromium")
-def test_the_page_shows_everything_in_a_browser_with_no_network(hostile):
-    url, requests = (hostile / "reports/c/report.html").as_uri(), []
+def test_one_unreadable_report_leaves_the_rest_of_the_index(finished, tmp_path):
+    project = shutil.copytree(finished, tmp_path / "p")
+    (project / "reports/c/verdict.json").write_text("{")
+    cli(project, "report", "o")
+    _, broken, *others = (project / "reports/index.md").read_text().split("### ")
+    assert "no verdict" in broken and ["**Use " in card for card in others] == [True, True]
+
+
+@pytest.fixture(scope="module")
+def browser():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
+        yield playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--host-resolver-rules=MAP * ~NOTFOUND"]
         )
-        page = browser.new_page(viewport={"width": 400, "height": 800})
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(url)
-        assert page.title() == "c" and page.locator("script").count() == 0
-        assert HOSTILE in page.inner_text("body")
-        assert (
-            page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
-        )
-        assert page.evaluate("document.documentElement.scrollWidth") <= 400
-        assert {"Claims", "Gallery", "Worst cases"} <= set(page.locator("h2").all_inner_texts())
-    assert [request for request in requests if not request.startswith("data:")] == [url]
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file with no network, and checks that it asked for nothing else."""
+    context, requests = browser.new_context(offline=True), []
+    context.on("request", lambda request: requests.append(request.url))
+
+    def opened(path, viewport):
+        page = context.new_page()
+        page.set_viewport_size(viewport)
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    context.close()
+    assert all(re.fullmatch(r"data:.*|file:.*\.html", url) for url in requests)
+
+
+def unfold(page):
+    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+
+
+def bottom(page, selector):
+    box = page.locator(selector).last.bounding_box()
+    return box["y"] + box["height"]
+
+
+@in_a_browser
+@pytest.mark.parametrize("name", ["oracle", "shakespeare", "flickr8k"])
+def test_the_first_screen_has_the_verdict_the_warnings_and_the_key_figure(visit, name):
+    folder = ROOT / "reports/published" / name
+    page, stored = visit(folder / "report.html", LAPTOP), (folder / "verdict.json").read_text()
+    verdict, shown = json.loads(stored), page.inner_text(".verdict")
+    assert all(s in shown for s in (*verdict["answers"], *verdict["warnings"], verdict["command"]))
+    assert max(bottom(page, ".verdict > *"), bottom(page, ".figure img")) < LAPTOP["height"]
+    claims = page.locator("details", has=page.get_by_role("heading", name="Claims")).locator("td")
+    assert not claims.first.is_visible()
+    page.get_by_role("heading", name="Claims").click()
+    assert claims.first.is_visible()
+
+
+@in_a_browser
+@pytest.mark.parametrize(("name", "figures"), [("o", 2), ("t", 2), ("c", 4)])
+def test_a_page_is_whole_offline_on_a_phone_and_on_paper(visit, hostile, name, figures):
+    page = visit(hostile / f"reports/{name}/report.html", PHONE)
+    unfold(page)
+    assert page.title() == name and page.locator("script").count() == 0
+    assert page.evaluate("[...document.images].filter(i => i.naturalWidth).length") == figures
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert (HOSTILE in " ".join(page.locator(".card").all_inner_texts())) == (name != "o")
+
+    page = visit(hostile / f"reports/{name}/report.html", A4)
+    page.emulate_media(media="print")
+    assert page.evaluate("[...document.querySelectorAll('td, p')].every(e => e.checkVisibility())")
+    assert page.evaluate("document.documentElement.scrollWidth") <= A4["width"]
+
+
+@in_a_browser
+def test_the_gallery_has_every_methods_caption_in_one_decoding_and_a_human_one(visit, hostile):
+    page = visit(hostile / "reports/c/report.html", LAPTOP)
+    methods = json.loads((hostile / "reports/metrics/c.json").read_text())
+    card = page.locator(".card").first
+    image = json.loads((hostile / "data/prepared/c/images.json").read_text())["names"]["test"]
+    image = image.index(card.locator("p").first.inner_text())
+    rows = [
+        text.split("\t") for text in card.locator("table").first.locator("tr").all_inner_texts()
+    ]
+    shown = {row[0]: row[1] for row in rows}
+    common = shown["CAL"].split()[0]
+    for method in methods:
+        decoded = json.loads((hostile / f"runs/c/scores/{method}/0/decoded.json").read_text())
+        (captions,) = decoded.values() if method == "human" else [decoded[common]]
+        assert shown[names.method_name(method)] == captions[image]
+
+
+@in_a_browser
+def test_a_method_has_one_colour_in_every_table_and_figure(visit):
+    folder = ROOT / "reports/published/oracle"
+    page = visit(folder / "report.html", LAPTOP)
+    dots = page.locator("i").evaluate_all(
+        "dots => dots.map(i => [i.nextSibling.data.trim(), i.getAttribute('style').slice(-7)])"
+    )
+    colours = dict(dots)
+    assert len({*map(tuple, dots)}) == len({*colours.values()}) == 15
+    for figure in ("quality_diversity.svg", "learning_curves.svg"):
+        legend = (folder / figure).read_text().partition('id="legend_1"')[2]
+        drawn = {
+            name: c for c, name in re.findall(r"stroke: (#\w+).*?>([^<>]+)</text>", legend, re.S)
+        }
+        assert all(drawn[m] == colours[m] for m in ("MLE", "SeqGAN", "RankGAN (strong)"))
+
+
+@in_a_browser
+def test_the_index_leads_to_every_report_published_or_not(visit, finished, tmp_path):
+    shutil.copytree(finished / "reports", tmp_path / "reports")
+    shutil.copytree(ROOT / "reports/published/news_lstm", tmp_path / "reports/published/news_lstm")
+    cli(tmp_path, "publish", "news_lstm", "--rebuild")
+    page = visit(tmp_path / "reports/index.html", PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    for name in ("c", "o", "t", "news_lstm"):
+        link = page.get_by_role("link", name=name, exact=True)
+        advice = page.locator(".card", has=link).locator("strong").first.inner_text()
+        link.click()
+        page.wait_for_url("**/report.html")
+        assert (page.title(), page.locator("strong").first.inner_text()) == (name, advice)
+        page.go_back()

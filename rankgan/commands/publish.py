@@ -17,6 +17,7 @@ def publish(
     from rankgan.core.console import say
     from rankgan.core.layout import Layout
     from rankgan.core.params import Params, check_name
+    from rankgan.reporting.index import write_index
 
     check_name(experiment)
     folder = Layout(experiment).published
@@ -28,4 +29,5 @@ def publish(
         from rankgan.project.publishing import publish_experiment
 
         publish_experiment(Params(), experiment)
+    write_index()
     say(f"wrote {folder}")

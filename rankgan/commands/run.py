@@ -32,6 +32,7 @@ def run(
     from rankgan.project.raw_data import missing_data, provide_data
     from rankgan.project.selection import choose_runs, reproduce, sole_run, warn_if_abandoned
     from rankgan.reporting import published, terminal
+    from rankgan.reporting.verdict import read_verdict
 
     paths = Layout(experiment)
     with nullcontext() if dry else sole_run():
@@ -51,14 +52,19 @@ def run(
         reproduce(params, experiment, runs)
         vouch_for(planned)
 
-    summary = read_json(paths.metrics)
+    summary, verdict = read_json(paths.metrics), read_verdict(paths.report)
     seeds = ", ".join(map(str, runs.seeds))
-    typer.echo(f"{experiment} on the test split (seeds: {seeds}). See {paths.report}/report.html\n")
-    typer.echo(terminal.headline_table(summary, kind))
+    alike = f", every model with {verdict['decoding']}" if verdict["scores"] else ""
+    typer.echo(
+        f"{experiment} on the test split (seeds: {seeds}){alike}. See {paths.report}/report.html\n"
+    )
+    typer.echo(terminal.headline_table(verdict["scores"] or summary, kind))
     if paths.published.exists():
         record = published.read_record(paths.published)
         theirs = read_json(paths.published / published.METRICS_FILE)
-        typer.echo(f"\nBeside {paths.published}, of commit {str(record['commit'])[:7]}:\n")
+        own = ", each model in its own decoding" if alike else ""
+        typer.echo(f"\nBeside {paths.published}, of commit {str(record['commit'])[:7]}{own}:\n")
         if changed := changed_settings(planned, record):
             typer.echo(f"These settings are not the published ones: {some(changed)}\n")
         typer.echo(terminal.beside_published(summary, theirs, kind))
+    say(terminal.verdict_lines(verdict))

@@ -13,6 +13,7 @@ SCORES_VERSION = 2
 WORK = Path(".rankgan")
 PLANS = WORK / "plan"
 PIPELINE_FILE = Path("dvc.yaml")
+INDEX = Path("reports/index.html")
 # Folders of reports/, where an experiment of the same name would put its own.
 RESERVED = ("metrics", "curves", "brief", "published")
 

@@ -28,7 +28,7 @@ LAYERS = {
     "encoder": _TRAINING,
     "evaluate": (*_RUNNING, "evaluation"),
     "compare": (*_RUNNING, "evaluation"),
-    "report": ("reporting", "vision/pictures.py"),
+    "report": ("reporting", "metrics/repetition.py", "vision/pictures.py"),
 }
 
 

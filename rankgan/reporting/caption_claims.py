@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from rankgan.reporting.evidence import Claim, Difference, descending, exceeds, per_seed, t_interval
+from rankgan.reporting import names
+from rankgan.reporting.evidence import (
+    OURS,
+    Claim,
+    Difference,
+    descending,
+    exceeds,
+    per_seed,
+    t_interval,
+)
 from rankgan.reporting.results import CONTROLS, Results
 
 
@@ -46,18 +55,20 @@ def caption_claims(results: Results) -> Iterator[Claim]:
             f"G-GAN needs its regulariser, by {protocol} (Table 4)",
             descending(results, recall, "ggan", "ggan_no_reg"),
         )
-    pairs = [(f"{a} less {b}", [a, b]) for a, b in pairwise(order)]
+    pairs = [(f"{results.name(a)} less {results.name(b)}", [a, b]) for a, b in pairwise(order)]
     yield (
         "That order of diversity is in every cluster, by the independent encoder (Table 2)",
         [
-            per_seed(results, f"least over clusters, {name}", pair, worst_cluster)
+            per_seed(results, f"Least over clusters, {name}", pair, worst_cluster)
             for name, pair in pairs
         ],
     )
     yield (
         "CAL uses more rare words than G-GAN, and G-GAN than MLE (Figure 7)",
         [
-            per_seed(results, f"rare share, {n}", p, lambda a, b: rare_words(a) - rare_words(b))
+            per_seed(
+                results, f"Share of rare words, {n}", p, lambda a, b: rare_words(a) - rare_words(b)
+            )
             for n, p in pairs
         ],
     )
@@ -66,16 +77,16 @@ def caption_claims(results: Results) -> Iterator[Claim]:
     sampled, beamed = results.under("sample"), results.under("beam")
     for metric in ("diversity", "recall_1"):
         yield (
-            f"Our question: CAL is above G-GAN above MLE in {metric} when all only sample",
+            f"{OURS}{names.metric(metric).name}: CAL above G-GAN above MLE, when all only sample",
             descending(sampled, metric, *order),
         )
     yield (
-        "Our question: CAL's recall beats both controls when all only sample",
+        f"{OURS}CAL's recall beats both controls when all only sample",
         [exceeds(sampled, "recall_1", "cal", control) for control in CONTROLS],
     )
     for how, decoded in (("each in its own decoding", results), ("all by beam search", beamed)):
         yield (
-            f"Our question: cal_cider is above MLE in CIDEr and above CAL in recall, {how}",
+            f"{OURS}CAL + CIDEr is above MLE in CIDEr and above CAL in recall, {how}",
             [
                 exceeds(decoded, "cider", "cal_cider", "mle"),
                 exceeds(decoded, "recall_1", "cal_cider", "cal"),
@@ -88,6 +99,8 @@ def _ablation_steps(results: Results, metric: str) -> list[Difference]:
         return []
     table = results.ablation.pivot(index="seed", columns="row", values=metric).astype(float)
     return [
-        t_interval(f"{metric}, row {b + 1} less row {a + 1}", table[b] - table[a])
+        t_interval(
+            f"{names.metric(metric).name}, row {b + 1} less row {a + 1}", table[b] - table[a]
+        )
         for a, b in pairwise(range(table.shape[1]))
     ]

@@ -1,22 +1,22 @@
-"""The report's samples and its gallery. Nothing here is picked by hand."""
+"""The sentences and pictures that a page shows. Nothing here is picked by hand."""
 
 import io
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from rankgan.core.files import read_json, write_json
-from rankgan.core.layout import CAPTIONS_FILE, SAMPLES_FILE
+from rankgan.core.layout import CAPTIONS_FILE, DECODED_FILE, SAMPLES_FILE
 from rankgan.core.params import Kind
 from rankgan.core.randomness import Key
-from rankgan.reporting.document import Block, Heading, Paragraph, Picture, Table
+from rankgan.reporting.choice import Choice
 from rankgan.reporting.results import Results
 from rankgan.reporting.settings import ReportSettings
 from rankgan.vision.pictures import open_picture
 
+Texts = dict[int, str]  # by each sentence's or test image's number
 _WORST = 3
 _THUMBNAIL = (240, 240)
 _FILE = "examples.json"
@@ -24,43 +24,56 @@ _FILE = "examples.json"
 
 @dataclass(frozen=True)
 class Examples:
-    """All of the data that a page shows, by each sentence's or test image's number."""
+    """All of the data that a page shows, for the first seed."""
 
-    texts: dict[str, dict[int, str]]  # by method, for the first seed
+    texts: dict[str, Texts]  # by method, each in its own decoding
+    decoded: dict[str, dict[str, Texts]]  # by method, then by decoding or temperature
     names: dict[int, str] = field(default_factory=dict)
     pictures: dict[int, bytes] = field(default_factory=dict)
+    worst_of: str = ""  # whose worst captions the images beyond the random ones show
 
     @classmethod
-    def gather(cls, results: Results, settings: ReportSettings) -> Self:
+    def gather(cls, results: Results, settings: ReportSettings, choice: Choice) -> Self:
         paths, count = results.paths, settings.samples
-        texts = {
-            method: read_texts(paths.scores(method, results.seeds[0]), results.kind)
-            for method in results.methods
-        }
-        if results.kind != "captions":
-            return cls({method: dict(enumerate(lines[:count])) for method, lines in texts.items()})
+        folders = {method: paths.scores(method, results.seeds[0]) for method in results.methods}
+        captions = results.kind == "captions"
+        shown = _images(results, count, choice) if captions else list(range(count))
+
+        def picked(lines: list[str]) -> Texts:
+            return {n: lines[n] for n in shown if n < len(lines)}
+
+        texts, decoded = {}, {}
+        for method, folder in folders.items():
+            texts[method] = picked(read_texts(folder, results.kind))
+            wanted = {results.common_decoding, choice.decoding if method == choice.method else ""}
+            stored = read_json(folder / DECODED_FILE) if (folder / DECODED_FILE).exists() else {}
+            decoded[method] = {how: picked(stored[how]) for how in stored if how in wanted}
+        if not captions:
+            return cls(texts, decoded)
         listing = read_json(paths.prepared / "images.json")
-        shown = sorted({*_random_images(results, count), *_worst_images(results)[1]})
-        names, source = {n: listing["names"]["test"][n] for n in shown}, listing["source"]
+        names, source = picked(listing["names"]["test"]), listing["source"]
         copied = shown if settings.pictures and not source["precomputed"] else []
-        return cls(
-            {method: {n: lines[n] for n in shown} for method, lines in texts.items()},
-            names,
-            {n: _thumbnail(paths.raw / source["images"] / names[n]) for n in copied},
-        )
+        pictures = {n: _thumbnail(paths.raw / source["images"] / names[n]) for n in copied}
+        return cls(texts, decoded, names, pictures, choice.method)
 
     def save(self, folder: Path) -> None:
         """Into a report's folder, which has the pictures already."""
-        pictures = sorted(self.pictures)
-        write_json(folder / _FILE, {"texts": self.texts, "names": self.names, "pictures": pictures})
+        write_json(folder / _FILE, vars(self) | {"pictures": sorted(self.pictures)})
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        def numbered(texts: dict[str, Any]) -> dict[str, Texts]:
+            return {key: {int(n): text for n, text in own.items()} for key, own in texts.items()}
+
         stored = read_json(folder / _FILE)
+        methods = list(stored["texts"])
+        in_version_1 = "cal" if "cal" in methods else methods[-1]
         return cls(
-            {m: {int(n): text for n, text in own.items()} for m, own in stored["texts"].items()},
+            numbered(stored["texts"]),
+            {method: numbered(stored.get("decoded", {}).get(method, {})) for method in methods},
             {int(n): name for n, name in stored["names"].items()},
-            {n: (folder / _picture_file(n)).read_bytes() for n in stored["pictures"]},
+            {n: (folder / picture_file(n)).read_bytes() for n in stored["pictures"]},
+            stored.get("worst_of", in_version_1),
         )
 
 
@@ -71,49 +84,22 @@ def read_texts(folder: Path, kind: Kind) -> list[str]:
     return (folder / SAMPLES_FILE).read_text(encoding="utf-8").split("\n")[:-1]
 
 
-def samples(shown: Examples, count: int) -> Iterator[Block]:
-    yield Heading("Samples")
-    yield Paragraph(f"The first {count} that each model drew at temperature 1, for the first seed.")
-    rows = [[method, "\n".join(texts.values())] for method, texts in shown.texts.items()]
-    yield Table(["method", "sentences"], rows)
-
-
-def gallery(results: Results, shown: Examples, count: int) -> Iterator[Block]:
-    def entry(image: int) -> Iterator[Block]:
-        if image in shown.pictures:
-            yield Picture(_picture_file(image), shown.names[image], shown.pictures[image])
-        rows = []
-        for method, texts in shown.texts.items():
-            run = results.runs[method, results.seeds[0]]
-            cider = run["items"]["cider"][image]
-            draws = "\n".join(draw[image] for draw in run.get("draws", ()) if image < len(draw))
-            rows.append([method, texts[image], "n/a" if cider is None else f"{cider:.2f}", draws])
-        yield Table([shown.names[image], "caption", "cider", "samples with other noise"], rows)
-
-    yield Heading("Gallery")
-    yield Paragraph("Random test images from those with noise draws, for the first seed.")
-    for image in _random_images(results, count):
-        yield from entry(image)
-    method, worst = _worst_images(results)
-    yield Heading("Worst cases")
-    yield Paragraph(f"The test images where {method} has its lowest CIDEr.")
-    for image in worst:
-        yield from entry(image)
-
-
-def _random_images(results: Results, count: int) -> list[int]:
-    drawn = len(results.runs["mle", results.seeds[0]]["draws"][0])
+def random_images(results: Results, count: int) -> list[int]:
+    """From those that have noise draws."""
+    drawn = len(results.first("mle")["draws"][0])
     return [int(n) for n in (Key(0) / "gallery").rng().permutation(drawn)[:count]]
 
 
-def _worst_images(results: Results) -> tuple[str, list[int]]:
-    method = "cal" if "cal" in results.methods else results.methods[-1]
-    cider = results.runs[method, results.seeds[0]]["items"]["cider"]
-    return method, [int(n) for n in np.argsort(np.array(cider, float), kind="stable")[:_WORST]]
-
-
-def _picture_file(image: int) -> str:
+def picture_file(image: int) -> str:
     return f"picture-{image}.jpg"
+
+
+def _images(results: Results, count: int, choice: Choice) -> list[int]:
+    random = random_images(results, count)
+    items = results.first(choice.method)["items_by_decoding"][choice.decoding]
+    cider = np.array(items["cider"], float)
+    rising = [int(n) for n in cider.argsort(kind="stable") if not np.isnan(cider[n])]
+    return sorted(random + [n for n in rising if n not in random][: _WORST if count else 0])
 
 
 def _thumbnail(path: Path) -> bytes:

@@ -5,133 +5,170 @@ import warnings
 from collections.abc import Callable
 from functools import wraps
 from itertools import cycle
-from typing import Any
+from typing import Any, ParamSpec
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
-from rankgan.reporting.results import CONTROLS, Results
+from rankgan.core.runs import HUMAN, PRETRAINED
+from rankgan.reporting import names
+from rankgan.reporting.choice import Choice
+from rankgan.reporting.results import HEADLINE, Results
 
+P = ParamSpec("P")
 _STYLE = {
     "svg.hashsalt": "rankgan",
     "svg.fonttype": "none",
     "text.parse_math": False,
-    "font.size": 9,
+    "font.size": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
 }
-_FIXED_COLOURS = {
-    "human": "#000000",
-    "mle": "#0072b2",
-    "mle_best": "#56b4e9",
-    "constant_reward": "#777777",
-    "shuffled_reward": "#aaaaaa",
-    **dict.fromkeys(("rankgan", "cal"), "#d55e00"),
-    **dict.fromkeys(("seqgan", "ggan"), "#009e73"),
-    **dict.fromkeys(("rankgan_authors", "cal_cider"), "#e69f00"),
-    **dict.fromkeys(("pg_bleu", "scst"), "#cc79a7"),
-}
 
 
-_SPARE_COLOURS = ("#5e3c99", "#8c510a", "#b2182b", "#7f9a00", "#01665e", "#f4a582")
-
-
-def _colours(results: Results) -> dict[str, str]:
-    others = [method for method in results.methods if method not in _FIXED_COLOURS]
-    return _FIXED_COLOURS | dict(zip(others, cycle(_SPARE_COLOURS)))
-
-
-def _svg(draw: Callable[[Results], Figure]) -> Callable[[Results], str]:
+def _svg(draw: Callable[P, Figure]) -> Callable[P, str]:
     @wraps(draw)
-    def wrapper(results: Results) -> str:
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> str:
         text = io.StringIO()
         with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
             warnings.filterwarnings("ignore", "Glyph")  # the reader's browser has the fonts
-            draw(results).savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+            figure = draw(*args, **kwargs)
+            figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
         return text.getvalue()
 
     return wrapper
 
 
-def _panels(rows: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(9, height), layout="constrained")
+def _panels(rows: int, columns: int, height: float, width: float = 9) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(width, height), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
 
 
-def _legend(figure: Figure) -> None:
+def _legend(figure: Figure, place: Any = "outside right center", columns: int = 1) -> None:
     pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
     handles: dict[str, Any] = {label: handle for panel in pairs for handle, label in panel}
-    figure.legend(handles.values(), handles, loc="outside right center")
+    if handles:
+        figure.legend(handles.values(), handles, loc=place, ncols=columns)
+
+
+def _heading(key: str) -> str:
+    metric = names.metric(key)
+    return metric.name + {1: " (higher is better)", -1: " (lower is better)", 0: ""}[metric.better]
+
+
+def curve_metrics(results: Results) -> list[str]:
+    measured = set(results.curves().metric)
+    wanted = (HEADLINE[results.kind][0], "heldout_nll", "entropy", "adversary_auc")
+    return [metric for metric in wanted if metric in measured]
 
 
 @_svg
 def learning_curves(results: Results) -> Figure:
-    quality = {"oracle": "oracle_nll", "text": "bleu_2", "captions": "cider"}[results.kind]
-    curves = results.curves()
-    metrics = [
-        m for m in (quality, "heldout_nll", "entropy", "adversary_auc") if m in set(curves.metric)
-    ]
+    curves, metrics = results.curves(), curve_metrics(results)
     figure, panels = _panels(2, 2, 5.4)
     for axes, metric in zip(panels, metrics, strict=False):
-        for method, line in curves[curves.metric == metric].groupby("method", sort=False):
-            style = "--" if method in CONTROLS else "-"
-            axes.plot(
-                line.step, line.value, style, color=_colours(results)[str(method)], label=method
-            )
-        axes.axvline(
-            results.pretraining_epochs, color="#444444", linestyle=":", label="end of pretraining"
-        )
-        axes.set(title=metric, xlabel="epochs, then rounds")
+        for key, line in curves[curves.metric == metric].groupby("method", sort=False):
+            method = str(key)
+            style = "--" if method in results.controls else "-" if len(line) > 1 else "o"
+            colour, name = results.colours[method], results.name(method)
+            axes.plot(line.step, line.value, style, color=colour, label=name)
+        if metric == "adversary_auc":
+            axes.axhline(0.5, color="#444444", linestyle=":", label="Chance")
+        axes.set(title=_heading(metric), xlabel="Epochs, then rounds")
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     for axes in panels[len(metrics) :]:
         axes.remove()
     _legend(figure)
     return figure
 
 
-@_svg
-def quality_diversity(results: Results) -> Figure:
-    """Each seed at temperature 1, over the mean temperature curves of the MLE models."""
-    oracle = results.kind == "oracle"
-    x, y = ("heldout_nll", "oracle_nll") if oracle else ("self_bleu_2", "bleu_2")
-    figure, (axes,) = _panels(1, 1, 4.6)
-    sweep = results.rows("sweep")
-    for method in ("mle", "mle_best") if len(sweep) else ():
-        rows = sweep[(sweep.method == method) & (sweep.split == "test")]
-        line = rows[[x, y]].astype(float).groupby(rows.temperature).mean()
+def _key_axes(results: Results, x: str, y: str) -> tuple[Figure, Axes]:
+    """Narrow enough to read on a phone, with room below for the legend."""
+    figure, (axes,) = _panels(1, 1, 3.7 + 0.1 * len(results.methods), width=5.2)
+    axes.set(xlabel=_heading(x), ylabel=_heading(y))
+    return figure, axes
+
+
+def _marks(axes: Axes, results: Results, points: pd.DataFrame) -> None:
+    """`points` has x and y, by method and seed."""
+    for key, own in points.dropna().groupby("method", sort=False):
+        method = str(key)
+        marker = "*" if method == HUMAN else "X" if method in results.controls else "o"
         axes.plot(
-            line[x],
-            line[y],
-            ".-",
-            color=_colours(results)[method],
-            label=f"{method}, by temperature",
+            *own.to_numpy().T,
+            marker,
+            color=results.colours[method],
+            label=results.name(method),
+            markersize=11 if method == HUMAN else 7,
+            zorder=3,
         )
-        for temperature, point in line.dropna().iterrows():
-            axes.annotate(
-                f"{temperature}",
-                (point[x], point[y]),
-                (4, 4),
-                textcoords="offset points",
-                fontsize=7,
-            )
-    for method in results.methods:
-        points = results.test.xs(method)[[x, y]].dropna()
-        if len(points):
-            marker = "x" if method in CONTROLS else "o"
-            axes.scatter(
-                points[x],
-                points[y],
-                color=_colours(results)[method],
-                marker=marker,
-                label=method,
-                zorder=3,
-            )
-    axes.set_xlabel(f"{x} (lower is more varied)")
-    axes.set_ylabel(f"{y} ({'lower' if oracle else 'higher'} is better quality)")
-    _legend(figure)
+
+
+def _finish(figure: Figure, axes: Axes, advised: pd.DataFrame) -> Figure:
+    if len(advised := advised.astype(float).dropna()):
+        ring: dict[str, Any] = {
+            "markersize": 15,
+            "fillstyle": "none",
+            "color": "#1c1c1c",
+            "zorder": 4,
+        }
+        axes.plot(*advised.mean(), "s", label="The one to use", **ring)
+    _legend(figure, "outside lower center", columns=2)
     return figure
+
+
+def _label_temperatures(axes: Axes, line: pd.DataFrame) -> None:
+    """From the coldest on, but for those that would be written over the last."""
+    style: dict[str, Any] = {"textcoords": "offset points", "fontsize": 8, "color": "#1f6f9f"}
+    span, last = (line.max() - line.min()).to_numpy(), np.full(2, np.inf)
+    for temperature, point in zip(line.index, line.to_numpy(), strict=True):
+        if (abs(point - last) > span / 6).any():
+            axes.annotate(f"{temperature:g}", tuple(point), (-16, 4), **style)
+            last = point
+
+
+@_svg
+def quality_diversity(results: Results, choice: Choice) -> Figure:
+    """Each seed at temperature 1, over the mean temperature curves of the MLE models."""
+    y, x = HEADLINE[results.kind][:2]
+    figure, axes = _key_axes(results, x, y)
+    points, sweep = results.test[[x, y]].copy(), results.rows("sweep")
+    advised = points.loc[[choice.method]]
+    for method in PRETRAINED[results.kind] if len(sweep) else ():
+        rows = sweep[(sweep.method == method) & (sweep.split == "test")]
+        line = rows[[x, y]].astype(float).groupby(rows.temperature).mean().dropna()
+        axes.plot(line[x], line[y], ".-", color=results.colours[method])
+        if method == "mle_best":
+            _label_temperatures(axes, line)
+        if method == choice.method and choice.decoding != "1":
+            advised = line[[f"{temperature:g}" == choice.decoding for temperature in line.index]]
+    if results.kind == "text":
+        points.loc[HUMAN, x] = results.human_sameness
+    _marks(axes, results, points.astype(float))
+    if len(sweep):
+        axes.plot([], [], ".-", color=results.colours["mle_best"], label="Cooled, by temperature")
+    return _finish(figure, axes, advised)
+
+
+@_svg
+def accuracy_recall(results: Results, choice: Choice) -> Figure:
+    """Each seed under the common decoding, and each model's mean under every other."""
+    scores = ["recall_1", "cider"]
+    figure, axes = _key_axes(results, *scores)
+    _marks(axes, results, results.alike.test[scores])
+    rows = results.rows("decodings").query("split == 'test'")
+    others = [name for name in rows.decoding.unique() if name != results.common_decoding]
+    for name, marker in zip(others, cycle("^vD<>p")):
+        for method, own in rows[rows.decoding == name].groupby("method", sort=False):
+            colour = results.colours[str(method)]
+            axes.plot(*own[scores].astype(float).mean(), marker, fillstyle="none", color=colour)
+        axes.plot([], [], marker, fillstyle="none", color="#666666", label=f"Decoding: {name}")
+    return _finish(figure, axes, results.under(choice.decoding).test.loc[[choice.method], scores])
 
 
 @_svg
@@ -156,12 +193,12 @@ def word_use(results: Results) -> Figure:
             ]
             axes.bar_label(bars, fitting, label_type="center", fontsize=7)
         axes.set(
-            title=method,
+            title=results.name(method),
             xlim=(0, 1),
             ylim=(5.5, 0.5),
             yticks=range(1, 6),
             xticks=[],
-            ylabel="position",
+            ylabel="Position",
         )
     return figure
 
@@ -177,9 +214,13 @@ def cluster_diversity(results: Results) -> Figure:
             clusters - 0.4 + (index + 0.5) * width,
             mean,
             width,
-            color=_colours(results)[method],
-            label=method,
+            color=results.colours[method],
+            label=results.name(method),
         )
-        axes.set(xticks=clusters, xlabel="k-means cluster of the test images", ylabel="diversity")
+        axes.set(
+            xticks=clusters,
+            xlabel="k-means cluster of the test images",
+            ylabel=_heading("diversity"),
+        )
     _legend(figure)
     return figure

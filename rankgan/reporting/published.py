@@ -1,7 +1,7 @@
 """A published experiment: a folder that holds its page, and all that the page is made from."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,10 @@ from rankgan.reporting.examples import Examples
 from rankgan.reporting.report import write_metrics, write_report
 from rankgan.reporting.results import Results
 from rankgan.reporting.settings import ReportSettings
+from rankgan.reporting.verdict import Findings
 
 RECORD_FILE, METRICS_FILE, CURVES_FILE = "record.json", "metrics.json", "curves.csv"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,10 @@ def write_publication(results: Results, record: dict[str, Any], folder: Path) ->
     runs = {"kind": results.kind, "methods": results.methods, "seeds": results.seeds}
     write_json(folder / RECORD_FILE, head | runs | record)
     settings = ReportSettings.parse(RECORD_FILE, record["settings"]["report"]["report"])
-    shown = Examples.gather(results, settings)
+    found = _findings(results, record, settings)
+    shown = Examples.gather(results, settings, found.choice)
     shown.save(folder)
-    _write_page(results, shown, settings, folder)
+    _write_page(found, shown, settings, folder)
 
 
 def rebuild(folder: Path) -> None:
@@ -63,9 +65,15 @@ def rebuild(folder: Path) -> None:
     shown = Examples.load(folder)
     with atomic(folder) as partial:
         shutil.copytree(folder, partial)
-        _write_page(results, shown, settings, partial)
+        _write_page(_findings(results, record, settings), shown, settings, partial)
 
 
-def _write_page(results: Results, shown: Examples, settings: ReportSettings, folder: Path) -> None:
-    write_report(results, shown, settings, folder)
-    write_metrics(results, folder / METRICS_FILE, folder / CURVES_FILE)
+def _findings(results: Results, record: dict[str, Any], settings: ReportSettings) -> Findings:
+    """Scores of version 1 do not say how they were decoded, and the record does."""
+    recorded = record["settings"]["evaluate"].get("evaluate.captions", {}).get("decodings", {})
+    return Findings(replace(results, decoded_by=results.decoded_by or recorded), settings.paper)
+
+
+def _write_page(found: Findings, shown: Examples, settings: ReportSettings, folder: Path) -> None:
+    write_report(found, shown, settings, folder)
+    write_metrics(found.results, folder / METRICS_FILE, folder / CURVES_FILE)

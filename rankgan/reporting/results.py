@@ -1,15 +1,20 @@
 """An experiment's runs, gathered over methods and seeds."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import fmean
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
+from rankgan.core.errors import UserError
 from rankgan.core.files import check_format, read_json
 from rankgan.core.layout import SCORES_FILE, SCORES_VERSION, Layout
 from rankgan.core.params import Kind
-from rankgan.core.runs import RunSettings
+from rankgan.core.runs import HUMAN, RunSettings, baselines
+from rankgan.reporting import names
 
 CONTROLS = ("constant_reward", "shuffled_reward")
 # The few that fit a terminal: quality first, then what a model could give up to get it.
@@ -28,6 +33,7 @@ class Results:
     seeds: tuple[int, ...]
     runs: dict[tuple[str, int], dict[str, Any]]  # scores.json, by method and seed
     ablation: pd.DataFrame
+    decoded_by: dict[str, Any] = field(default_factory=dict)  # each decoding's settings
 
     @classmethod
     def load(cls, paths: Layout, kind: Kind, listed: RunSettings) -> Self:
@@ -53,7 +59,66 @@ class Results:
                     run["metrics"]["test"] |= more["metrics"]
                     run["items"] |= more["items"]
                     run["clusters_paper"] = more["clusters"]
-        return cls(paths, kind, methods, listed.seeds, runs, pd.DataFrame(ablation))
+        decoded_by = runs["mle", listed.seeds[0]].get("decoded_by", {})
+        return cls(paths, kind, methods, listed.seeds, runs, pd.DataFrame(ablation), decoded_by)
+
+    def first(self, method: str) -> dict[str, Any]:
+        return self.runs[method, self.seeds[0]]
+
+    def name(self, method: str) -> str:
+        if method == HUMAN and self.kind == "oracle":
+            return "Oracle's own"
+        return names.method_name(method, self.base(method) if method in self.methods else "")
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        return names.colours(self.methods)
+
+    def base(self, method: str) -> str:
+        """The method that a variant varies; any other is its own."""
+        sections = self.first(method).get("settings", {})
+        own = [key.removeprefix("methods.") for key in sections if key.startswith("methods.")]
+        return method if method in own or not own else own[0]
+
+    @property
+    def models(self) -> list[str]:
+        return [method for method in self.methods if method != HUMAN]
+
+    @property
+    def controls(self) -> list[str]:
+        return [method for method in self.methods if self.base(method) in CONTROLS]
+
+    @property
+    def contenders(self) -> list[str]:
+        """What was trained on from MLE, on a reward that is meant to carry a signal."""
+        return [m for m in self.methods if m not in (*baselines(self.kind), *self.controls)]
+
+    def mean(self, method: str, metric: str, split: str = "test") -> float:
+        """Over the seeds. NaN if it was not measured, so that no comparison with it holds."""
+        runs = (self.runs[method, seed]["metrics"].get(split, {}) for seed in self.seeds)
+        return float(np.array([scores.get(metric) for scores in runs], float).mean())
+
+    def counted(self, method: str, signature: str) -> int:
+        """The number that a signature ends with: how many items its metric is over."""
+        found = re.search(r":(\d+)$", self.first(method).get("signatures", {}).get(signature, ""))
+        return int(found[1]) if found else 0
+
+    @property
+    def test_items(self) -> int:
+        return self.counted("mle", "recall_K" if self.kind == "captions" else "heldout_nll")
+
+    @property
+    def human_sameness(self) -> float | None:
+        """Self-BLEU-2 of as many human sentences as a model's is over, since it grows with that."""
+        if self.counted(HUMAN, "self_bleu_N") == self.counted("mle", "self_bleu_N"):
+            held_out = self.mean(HUMAN, "self_bleu_2")
+            return None if np.isnan(held_out) else held_out
+        drawn: float | None = self.first(HUMAN).get("yardstick", {}).get("self_bleu_2")
+        return drawn
+
+    def adversary_aucs(self, method: str) -> list[float]:
+        points = (point for seed in self.seeds for point in self.runs[method, seed]["curve"])
+        return [point["adversary_auc"] for point in points if "adversary_auc" in point]
 
     def by_run(self, split: str) -> pd.DataFrame:
         """One row a run, indexed by method and seed; one column a metric."""
@@ -74,14 +139,48 @@ class Results:
         )
 
     def under(self, decoding: str) -> Self:
-        """The captioners' test results with one decoding for all, in place of their headlines."""
-        runs = {
-            key: {"metrics": {"test": _numbers(row)}, "items": run["items_by_decoding"][decoding]}
-            for key, run in self.runs.items()
-            for row in run.get("decodings", ())
-            if (row["decoding"], row["split"]) == (decoding, "test")
-        }
+        """The captioners that have this decoding, with it in place of their own; and the humans."""
+        runs = {}
+        for key, run in self.runs.items():
+            rows = [row for row in run.get("decodings", ()) if row["decoding"] == decoding]
+            if rows or key[0] == HUMAN:
+                metrics = {split: _unjudged(scores) for split, scores in run["metrics"].items()}
+                for row in rows:
+                    metrics[row["split"]] |= _numbers(row)
+                items = run["items_by_decoding"].get(decoding, run["items"])
+                runs[key] = run | {"metrics": metrics, "items": items}
         return replace(self, methods=tuple(dict.fromkeys(m for m, _ in runs)), runs=runs)
+
+    @cached_property
+    def validation_cider(self) -> "pd.Series[float]":
+        """By method and decoding, in the mean over seeds."""
+        rows = self.rows("decodings").query("split == 'validation'")
+        return rows.cider.astype(float).groupby([rows.method, rows.decoding], sort=False).mean()
+
+    @cached_property
+    def common_decoding(self) -> str:
+        """Of the decodings that every captioner has, the best on validation. Text has none."""
+        if self.kind != "captions":
+            return ""
+        by_decoding = self.validation_cider.fillna(0).groupby("decoding", sort=False)
+        shared = by_decoding.mean()[by_decoding.size() == len(self.models)]
+        if shared.empty:
+            raise UserError("the models were scored under different decodings; run `dvc repro`")
+        return str(shared.idxmax())
+
+    @cached_property
+    def alike(self) -> Self:
+        """With every model decoded in the same way."""
+        return self.under(self.common_decoding) if self.kind == "captions" else self
+
+    def own_decoding(self, method: str) -> str:
+        return str(self.first(method)["signatures"]["decoding"])
+
+    def decoding_words(self, decoding: str) -> str:
+        if self.kind != "captions":
+            return "sampling at temperature 1"
+        how = self.decoded_by.get(decoding)
+        return names.decoding_words(how) if how else f"the decoding '{decoding}'"
 
     def summary(self) -> dict[str, dict[str, float | None]]:
         """reports/metrics: test means and sample standard deviations over the seeds."""
@@ -108,10 +207,11 @@ class Results:
     def curves(self) -> pd.DataFrame:
         """Validation curves as (method, step, metric, value), in the mean over seeds.
 
-        An adversarial method's rounds are numbered on from the last epoch of pretraining.
+        An adversarial method's rounds are numbered on from the epoch that it starts from.
         """
         points = self.rows("curve").query("method != 'mle_best'").copy()
-        points.loc[points.phase == "adversarial", "step"] += self.pretraining_epochs
+        starts = {method: self._start(method) for method in points.method.unique()}
+        points["step"] += points.method.map(starts) * (points.phase == "adversarial")
         tidy = points.drop(columns="phase").melt(["method", "seed", "step"], var_name="metric")
         return (
             tidy.dropna()
@@ -120,9 +220,19 @@ class Results:
             .reset_index()
         )
 
-    @property
-    def pretraining_epochs(self) -> int:
-        return int(self.runs["mle", self.seeds[0]]["curve"][-1]["step"])
+    def _start(self, method: str) -> int:
+        """Before its first round a model has the validation NLL of the epoch that it came from."""
+        epochs = []
+        for seed in self.seeds:
+            nll = self.runs[method, seed]["curve"][0]["heldout_nll"]
+            pretraining = reversed(self.runs["mle", seed]["curve"])
+            epochs.append(min(pretraining, key=lambda p: abs(p["heldout_nll"] - nll))["step"])
+        return round(fmean(epochs))
+
+
+def _unjudged(scores: dict[str, Any]) -> dict[str, Any]:
+    """The discriminators judge each model's own decoding alone."""
+    return {name: value for name, value in scores.items() if not name.endswith("_paper")}
 
 
 def _numbers(row: dict[str, Any]) -> dict[str, Any]:

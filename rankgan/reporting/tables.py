@@ -1,131 +1,183 @@
 """The report's tables of numbers."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rankgan.reporting.caption_claims import caption_claims
-from rankgan.reporting.document import Block, Heading, Paragraph, Table
-from rankgan.reporting.evidence import RULE, verdict
+from rankgan.core.params import Kind
+from rankgan.core.runs import HUMAN
+from rankgan.reporting import names
+from rankgan.reporting.cautions import collapsed
+from rankgan.reporting.document import Block, Cell, Group, Paragraph, Table
+from rankgan.reporting.evidence import Judged
 from rankgan.reporting.papers import PUBLISHED, SOURCES, Paper
 from rankgan.reporting.results import Results
-from rankgan.reporting.text_claims import oracle_claims, text_claims
 
 _BLEU, _RECALL = ("bleu_2", "bleu_3", "bleu_4"), ("recall_1", "recall_3", "recall_5", "recall_10")
+_OLD_BLEU = tuple(f"{name}_nltk324" for name in _BLEU)
+_ACCURACY = ("cider", "bleu_4", "meteor", "rouge_l", "spice")
+_FIRST: dict[Kind, tuple[str, ...]] = {
+    "oracle": ("oracle_nll", "heldout_nll", "self_bleu_2", "distinct_3", "entropy"),
+    "text": ("bleu_2", "self_bleu_2", "heldout_nll", "lm_nll", "mauve", "length", "cut", "copied"),
+    "captions": ("cider", "bleu_4", "recall_1", "judge_recall_1", "diversity", "unique", "length"),
+}
+_MORE: dict[Kind, tuple[tuple[str, ...], ...]] = {  # a table each
+    "oracle": (),
+    "text": ((*_BLEU[1:], *_OLD_BLEU), ("self_bleu_4", "distinct_3", "entropy", "bits_per_byte")),
+    "captions": (
+        (*_ACCURACY[2:], *_RECALL[1:], "heldout_nll"),
+        ("novel", "vendi", "div_1", "div_2", "mbleu_4", "self_cider", "oracle_cider"),
+    ),
+}
 
 
-def spread(values: "pd.Series[Any]") -> str:
+def spread(values: "pd.Series[Any]", digits: int = 3) -> str:
     """The mean over seeds, with the standard deviation if there are several."""
     values = values.astype(float)
     if values.isna().any():
         return "n/a"
-    digits = 3 if abs(values.mean()) < 10 else 1
     deviation = f" \N{PLUS-MINUS SIGN} {values.std():.{digits}f}" if len(values) > 1 else ""
     return f"{values.mean():.{digits}f}{deviation}"
 
 
-def _metrics(results: Results, metrics: Sequence[str], paper: Paper | None) -> Table:
-    published = PUBLISHED[paper] if paper else {}
-    test = results.test.reindex(columns=list(metrics))
-    rows = []
-    for method in results.methods:
-        row = [method]
-        for metric in metrics:
-            column = published.get(metric.removesuffix("_nltk324"), {})
-            theirs = column.get(method.removesuffix("_authors"))
-            row.append(spread(test[metric][method]) + (f" (paper: {theirs:g})" if theirs else ""))
-        rows.append(row)
-    return Table(["method", *metrics], rows)
+def method_cell(results: Results, method: str, note: str = "") -> Cell:
+    return Cell(results.name(method), note, results.colours[method])
 
 
-def headline(results: Results, paper: Paper | None) -> Iterator[Block]:
-    yield Heading("Results")
-    count = len(results.seeds)
+def _column(results: Results, key: str, paper: Paper | None) -> list[Cell]:
+    """The best model is marked, unless all are equal as shown. Human text is no entrant."""
+    metric = names.metric(key)
+    texts = {method: spread(results.test[key][method], metric.digits) for method in results.methods}
+    means = {
+        method: metric.better * float(text.split()[0])
+        for method, text in texts.items()
+        if method != HUMAN and text != "n/a"
+    }
+    best = max(means.values()) if len(set(means.values())) > 1 else np.nan
+    published = PUBLISHED[paper].get(key.removesuffix("_nltk324"), {}) if paper else {}
+    cells = []
+    for method, text in texts.items():
+        theirs = published.get(method.removesuffix("_authors"))
+        style = "best" if means.get(method) == best else ""
+        cells.append(Cell(text, f"paper: {theirs:g}" if theirs else "", style=style))
+    return cells
+
+
+def _scores(
+    results: Results,
+    keys: Sequence[str],
+    paper: Paper | None = None,
+    notes: Mapping[str, str] | None = None,
+    explained: bool = True,
+) -> Iterator[Block]:
+    """A table of those of `keys` that were measured, and what each means."""
+    keys = [key for key in keys if key in results.test and results.test[key].notna().any()]
+    if not keys:
+        return
+    methods = [method_cell(results, m, (notes or {}).get(m, "")) for m in results.methods]
+    rows = zip(methods, *(_column(results, key, paper) for key in keys), strict=True)
+    metrics = [names.metric(key) for key in keys]
+    yield Table(["Model", *(metric.heading for metric in metrics)], list(rows))
+    if explained:
+        yield meanings(keys)
+
+
+def meanings(keys: Sequence[str]) -> Block:
+    metrics = map(names.metric, keys)
+    return Group("meanings", [Paragraph(f"{m.meaning}.", f"{m.name}:", "aside") for m in metrics])
+
+
+def headline(results: Results) -> Iterator[Block]:
+    count, how = len(results.seeds), results.decoding_words(results.common_decoding)
     over = f"the mean and standard deviation over {count} seeds" if count > 1 else "one seed"
-    source = f" Figures marked 'paper' are from {SOURCES[paper]}." if paper else ""
-    yield Paragraph(f"On the test split: {over}. n/a is not measured.{source}")
-    if results.kind == "oracle":
-        yield _metrics(results, ("oracle_nll", "heldout_nll", "entropy", "self_bleu_2"), paper)
-        yield Paragraph(
-            "Oracle NLL also falls when a generator loses variety, so read it with held-out NLL."
-        )
-    elif results.kind == "text":
-        likelihoods = [name for name in ("heldout_nll", "bits_per_byte") if name in results.test]
-        yield _metrics(
-            results, (*_BLEU, "self_bleu_2", "self_bleu_4", "copied", *likelihoods), paper
-        )
-        yield Paragraph(
-            "The same samples under NLTK 3.2.4's rule, which skips orders with no match:"
-        )
-        yield _metrics(results, [f"{name}_nltk324" for name in _BLEU], paper)
-    else:
-        yield _metrics(results, ("bleu_4", "meteor", "rouge_l", "cider", "spice"), paper)
-        yield Paragraph("Diversity and retrieval under the independent encoder:")
-        naming = [name for name in results.test.columns if name.startswith("names_")]
-        yield _metrics(results, ("diversity", *_RECALL, *naming), paper)
-        yield Paragraph("The same in the paper's protocol, where the discriminators judge:")
-        yield _metrics(results, [f"{name}_paper" for name in ("diversity", *_RECALL)], paper)
-    if collapsed := [m for m in results.methods if results.test["collapsed"][m].max() > 0]:
-        yield Paragraph(f"Warning: the generator collapsed in {', '.join(collapsed)}.")
+    yield Paragraph(
+        f"On the test split, with every model decoded by {how}: {over}. Arrows point the better "
+        "way. Bold is the best model's figure, which need not be a clear lead; n/a is not measured."
+    )
+    naming = [key for key in results.test.columns if key.startswith("names_")]
+    notes = {method: "collapsed" for method in results.models if collapsed(results, method)}
+    yield from _scores(results.alike, (*_FIRST[results.kind], *naming), notes=notes)
 
 
-def claims_table(results: Results, paper: Paper) -> Iterator[Block]:
-    yield Heading("Claims")
-    yield Paragraph(RULE)
-    by_paper = {"coco": caption_claims, "oracle": oracle_claims}
-    claims = by_paper.get(paper, partial(text_claims, paper=paper))
-    rows = [
-        [text, verdict(differences), "\n".join(map(str, differences))]
-        for text, differences in claims(results)
-    ]
-    yield Table(["claim", "verdict", "differences (95% interval)"], rows)
+def more_scores(results: Results) -> Iterator[Block]:
+    for keys in _MORE[results.kind]:
+        yield from _scores(results.alike, keys)
+
+
+def papers_protocol(results: Results, paper: Paper | None) -> Iterator[Block]:
+    source = f"Figures marked 'paper' are from {SOURCES[paper]}." if paper else ""
+    if results.kind != "captions":
+        if paper:
+            yield Paragraph(source)
+            old = (f"{key}_nltk324" for key in PUBLISHED[paper])
+            yield from _scores(results, (*PUBLISHED[paper], *old), paper)
+        return
+    yield Paragraph(
+        "As in the CAL paper, each model has a decoding of its own here, named below it, so a gap "
+        f"may be the decoding's. The metrics file holds these figures. {source}",
+        "Not like against like.",
+    )
+    notes = {method: results.own_decoding(method) for method in results.models}
+    yield from _scores(results, (*_ACCURACY, "diversity", "recall_1"), paper, notes)
+    yield Paragraph("The paper also lets the discriminators judge:")
+    yield from _scores(results, [f"{key}_paper" for key in ("diversity", *_RECALL)], paper, notes)
+
+
+def verdicts(
+    first: str, rows: Sequence[tuple[Cell | str, Judged]], words: Mapping[str, str] | None = None
+) -> Table:
+    def row(subject: Cell | str, judged: Judged) -> list[Cell | str]:
+        style = {"holds": "holds", "does not hold": "fails"}.get(judged.verdict, "")
+        verdict = Cell((words or {}).get(judged.verdict, judged.verdict), style=style)
+        p = "" if np.isnan(judged.p) else f"{judged.p:.3f}" if judged.p >= 0.001 else "under 0.001"
+        return [subject, verdict, p, "\n".join(map(str, judged.differences))]
+
+    header = [first, "Verdict", "Corrected p", "Differences (95% interval)"]
+    return Table(header, [row(*pair) for pair in rows], "words")
 
 
 def decodings(results: Results) -> Iterator[Block]:
-    yield Heading("Decoding")
-    seed = results.seeds[0]
-    used = ", ".join(
-        f"{m}: {results.runs[m, seed]['signatures']['decoding']}" for m in results.methods[1:]
-    )
-    yield Paragraph(
-        f"The results above decode as follows: {used}. Here every model is under each decoding."
-    )
-    metrics = ["bleu_4", "cider", "diversity", "recall_1", "length"]
-    test = results.rows("decodings").query("split == 'test'")
-    rows = [
-        [name, str(method), *(spread(runs[metric]) for metric in metrics)]
-        for name in test.decoding.unique()
-        for method, runs in test[test.decoding == name].groupby("method", sort=False)
-    ]
-    yield Table(["decoding", "method", *metrics], rows)
+    for name in results.rows("decodings").decoding.unique():
+        yield Paragraph(f"{results.decoding_words(name)}.", f"{name}:")
+        yield from _scores(results.under(name), _FIRST["captions"], explained=False)
     if not results.ablation.empty:
         yield Paragraph("The ablation of CAL's Table 3, on the validation split:")
-        setup, scores = (
-            ["method", "strategy", "noise", "candidates"],
-            ["diversity", "diversity_paper"],
-        )
-        rows = [
-            [*(str(runs[key].iloc[0]) for key in setup), *(spread(runs[key]) for key in scores)]
-            for _, runs in results.ablation.groupby("row")
-        ]
-        yield Table([*setup, *scores], rows)
+        scores = ("diversity", "diversity_paper")
+        rows: list[list[Cell | str]] = []
+        for _, runs in results.ablation.groupby("row"):
+            how = {str(key): value for key, value in runs.iloc[0].items()}
+            method = Cell(
+                results.name(how["method"]), colour=results.colours.get(how["method"], "")
+            )
+            rows.append([method, names.decoding_words(how), *(spread(runs[key]) for key in scores)])
+        yield Table(["Model", "Decoding", *(names.metric(key).heading for key in scores)], rows)
 
 
 def clusters_by_paper_protocol(results: Results) -> Iterator[Block]:
-    rows = []
+    rows: list[list[Cell | str]] = []
     for method in results.methods:
         values = [results.runs[method, seed].get("clusters_paper") for seed in results.seeds]
         if all(values):
-            rows.append([method, *(spread(pd.Series(c)) for c in np.array(values, float).T)])
+            figures = (spread(pd.Series(cluster)) for cluster in np.array(values, float).T)
+            rows.append([method_cell(results, method), *figures])
     if rows:
         yield Paragraph("The same clusters under CAL's text encoder, as in the paper's Table 2:")
-        yield Table(["method", *(f"cluster {n}" for n in range(1, len(rows[0])))], rows)
+        yield Table(["Model", *(f"Cluster {n}" for n in range(1, len(rows[0])))], rows)
 
 
 def conventions(results: Results) -> Iterator[Block]:
-    yield Heading("Conventions")
-    signatures = results.runs["mle", results.seeds[0]]["signatures"]
-    yield Table(["metric", "signature"], [[k, v] for k, v in signatures.items() if k != "decoding"])
+    def meaning(method: str) -> str:
+        if method in names.METHODS:
+            return names.METHODS[method].meaning
+        base = results.base(method)
+        return (
+            "This project's own method" if base == method else f"A variant of {results.name(base)}"
+        )
+
+    rows = [[method_cell(results, m), Cell(m), Cell(meaning(m))] for m in results.methods]
+    yield Table(["Model", "In files and commands", "What it is"], rows, "words")
+    signatures = results.first("mle")["signatures"]
+    listed = [[key, text] for key, text in signatures.items() if key != "decoding"]
+    yield Table(["Metric", "Signature"], listed, "words")

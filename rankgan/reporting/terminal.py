@@ -45,6 +45,12 @@ def headline_table(summary: Summary, kind: Kind) -> str:
     return _table(rows)
 
 
+def verdict_lines(verdict: dict[str, Any]) -> str:
+    advice, *answers = verdict["answers"]
+    warnings = (f"Warning. {warning}" for warning in verdict["warnings"])
+    return "\n".join(["", *answers, *warnings, advice, f"  {verdict['command']}"])
+
+
 def beside_published(summary: Summary, published: Summary, kind: Kind) -> str:
     rows = []
     for method, ours in summary.items():

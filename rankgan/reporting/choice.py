@@ -1,0 +1,90 @@
+"""Which model to use, and how. Nothing here looks at a test score."""
+
+import shlex
+from typing import Any, NamedTuple
+
+from rankgan.core.layout import Layout
+from rankgan.reporting.cautions import collapsed, recites
+from rankgan.reporting.contests import against_cooled_mle
+from rankgan.reporting.results import Results
+
+
+class Choice(NamedTuple):
+    method: str
+    decoding: str  # its name; for text, the temperature
+    how: str  # the same in words
+    why: str
+    command: str
+
+
+def choose(results: Results) -> Choice:
+    sound = [
+        method
+        for method in results.contenders
+        if not collapsed(results, method, "validation")
+        and not recites(results, results.mean(method, "copied", "validation"))
+    ]
+    return (_captioner if results.kind == "captions" else _generator)(results, sound)
+
+
+def _generator(results: Results, sound: list[str]) -> Choice:
+    judged = against_cooled_mle(results, "validation")
+    # BLEU cannot vouch for a model that was trained to raise it.
+    sound = [m for m in sound if results.kind == "oracle" or results.base(m) != "pg_bleu"]
+    if winners := [method for method in sound if judged[method].verdict == "holds"]:
+        method = max(winners, key=lambda m: min(d.mean for d in judged[m].differences))
+        heat, why = 1.0, "On validation data it has the widest clear lead over cooled MLE."
+    else:
+        method, heat = "mle_best", _temperature(results)
+        why = "It fits the validation data best of MLE's epochs"
+        why += ", and no eligible model clearly beats it there" if results.contenders else ""
+        why += "." if heat == 1 else ". Cooled this far, it is still as varied as real text."
+    command = _command(results, "sample", method, "--temperature", f"{heat:g}")
+    return Choice(method, f"{heat:g}", f"at temperature {heat:g}", why, command)
+
+
+def _temperature(results: Results) -> float:
+    """The lowest that is as varied as human text and recites no more; at most 1."""
+    sweep, human = results.rows("sweep"), results.human_sameness
+    if sweep.empty or human is None:
+        return 1.0
+    own = sweep.query("method == 'mle_best' and split == 'validation' and temperature < 1")
+    means = own[["self_bleu_2", "copied"]].astype(float).groupby(own.temperature).mean()
+    fit = [s <= human and not recites(results, copied) for s, copied in means.to_numpy()]
+    return float(min(means.index[fit], default=1))
+
+
+def _captioner(results: Results, sound: list[str]) -> Choice:
+    cider = results.validation_cider
+    cider = cider[cider.index.isin(["mle", *sound], level="method")].dropna()
+    if cider.empty:
+        method, decoding = "mle", results.common_decoding
+        why = "The validation data is too little to compare models, so this is the baseline."
+    else:
+        method, decoding = cider.index[int(cider.argmax())]  # a tie goes to MLE, which is first
+        why = f"It has the best validation CIDEr of any eligible model, {cider.max():.3f}"
+        why += "." if method == "mle" else f"; MLE's best is {cider.loc[['mle']].max():.3f}."
+    how = results.decoded_by.get(decoding)
+    if how and (beyond := [name for name in ("length_power", "no_repeat") if how.get(name)]):
+        why += f" The command has no flag for {' or '.join(beyond)}, so its captions may differ."
+    flags = _flags(how)
+    command = _command(results, "caption", method, "PICTURES", *flags)
+    return Choice(method, decoding, f"by {results.decoding_words(decoding)}", why, command)
+
+
+def _flags(how: dict[str, Any] | None) -> list[str]:
+    if how is None:
+        return []
+    flags = ["--strategy", how["strategy"], "--noise" if how["noise"] else "--no-noise"]
+    for name, matters in (
+        ("beam", how["strategy"] == "beam"),
+        ("temperature", how["strategy"] == "sample"),
+        ("candidates", how["candidates"] > 1),
+    ):
+        flags += [f"--{name}", f"{how[name]:g}"] if matters else []
+    return flags
+
+
+def _command(results: Results, verb: str, method: str, *more: str) -> str:
+    model = Layout(results.paths.experiment).model(method, results.seeds[0])
+    return shlex.join(["rankgan", verb, model.as_posix(), *more])

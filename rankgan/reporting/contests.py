@@ -1,0 +1,51 @@
+"""Each trained method against MLE and against the controls, like against like."""
+
+from typing import NamedTuple
+
+from rankgan.reporting import cooling
+from rankgan.reporting.evidence import Difference, Judged, exceeds, judge
+from rankgan.reporting.results import Results
+
+
+class Contest(NamedTuple):
+    measure: str  # as it begins a sentence
+    rival: str
+    against_mle: dict[str, Judged]
+    against_controls: dict[str, Judged]  # empty if none was run
+
+
+def contests(results: Results) -> list[Contest]:
+    """On the test split."""
+    if results.kind == "captions":
+        return [
+            _captions(results.alike, "cider", "In accuracy (CIDEr)"),
+            _captions(results.alike, "recall_1", "In telling pictures apart (recall at 1)"),
+        ]
+    axes = cooling.axes_of(results)
+    controls = {
+        method: [cooling.lead(results, method, a, over=c) for c in results.controls for a in axes]
+        for method in results.contenders
+    }
+    measure = "At equal variety" + " and length" * axes[-1].matched
+    return [Contest(measure, "cooled MLE", against_cooled_mle(results, "test"), _judged(controls))]
+
+
+def against_cooled_mle(results: Results, split: str) -> dict[str, Judged]:
+    axes = cooling.axes_of(results)
+    return _judged(
+        {m: [cooling.lead(results, m, each, split) for each in axes] for m in results.contenders}
+    )
+
+
+def _captions(alike: Results, metric: str, measure: str) -> Contest:
+    def against(*rivals: str) -> dict[str, Judged]:
+        return _judged(
+            {m: [exceeds(alike, metric, m, r) for r in rivals] for m in alike.contenders}
+        )
+
+    return Contest(measure, "MLE", against("mle"), against(*alike.controls))
+
+
+def _judged(claims: dict[str, list[Difference]]) -> dict[str, Judged]:
+    claims = {method: differences for method, differences in claims.items() if differences}
+    return dict(zip(claims, judge(list(claims.values())), strict=True))

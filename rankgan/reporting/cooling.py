@@ -1,0 +1,111 @@
+"""How far a text model lies beyond MLE's temperature curves: its lead at equal variety."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rankgan.core.runs import PRETRAINED
+from rankgan.reporting import names
+from rankgan.reporting.evidence import Difference, Floats, from_resamples, resampled, t_interval
+from rankgan.reporting.results import Results
+
+Run = dict[str, Any]
+_UNKNOWN = np.array([[-np.inf], [np.inf]])
+
+
+@dataclass(frozen=True)
+class Axes:
+    quality: str
+    sameness: str  # cooling raises it
+    matched: bool = False  # with the samples weighted to the human sentences' lengths
+
+    def __str__(self) -> str:
+        at = f"{names.metric(self.quality).name} at equal {names.metric(self.sameness).name}"
+        return at + (" and length" if self.matched else "")
+
+
+def axes_of(results: Results) -> list[Axes]:
+    """A gain must show on all of these."""
+    if results.kind == "oracle":
+        # Held-out NLL hardly notices a model that repeats a few likely phrases. Self-BLEU does.
+        return [Axes("oracle_nll", "heldout_nll"), Axes("oracle_nll", "self_bleu_2")]
+    stored = "parts" in results.first("mle")
+    return [Axes("bleu_2", "self_bleu_2", matched) for matched in (False, True)[: 1 + stored]]
+
+
+def lead(
+    results: Results, method: str, axes: Axes, split: str = "test", over: str | None = None
+) -> Difference:
+    """The method's quality less cooled MLE's; or with `over`, less that method's own lead."""
+    label = f"{axes}, lead over {results.name(over) if over else 'cooled MLE'}"
+    involved = [method, *PRETRAINED[results.kind], *([over] if over else [])]
+    if not set(involved) <= set(results.methods):
+        return Difference(label)
+    counts = {len(_parts(results.first(m), split).get(axes.quality, ())) for m in involved}
+    blocks = counts.pop() if len(counts) == len(results.seeds) == 1 else 0
+
+    def bounds(name: str, seed: int) -> Floats:
+        mles = [results.runs[m, seed] for m in PRETRAINED[results.kind]]
+        return _bounds(results.runs[name, seed], mles, axes, split, resample=blocks > 0)
+
+    found = [bounds(method, s) - (bounds(over, s)[::-1] if over else 0) for s in results.seeds]
+    low, high = np.stack(found, 1)
+    # Past the temperatures tried the lead is only bounded. A bound on one side of zero decides.
+    values = high if high[:, 0].mean() <= 0 else low
+    if values is low and low[:, 0].mean() <= 0:
+        return Difference(label)
+    return from_resamples(label, values[0], blocks) if blocks else t_interval(label, values[:, 0])
+
+
+def _parts(run: Run, split: str) -> dict[str, list[float]]:
+    parts: dict[str, list[float]] = run.get("parts", {}).get(split, {})
+    return parts
+
+
+def _bounds(run: Run, mles: list[Run], axes: Axes, split: str, resample: bool) -> Floats:
+    """(2, R): the least and the most that the lead over the better curve can be."""
+    own = _point(run["metrics"].get(split, {}), _parts(run, split), axes, resample)
+    if own is None:
+        return _UNKNOWN
+    leads = []
+    for mle in mles:
+        curve = _curve(mle, axes, split, resample)
+        if not len(curve):
+            return _UNKNOWN
+        sameness = curve[:, 0, 0]
+        hotter, colder = own[0, 0] < sameness.min(), own[0, 0] > sameness.max()
+        if hotter and axes.sameness == "heldout_nll":  # no temperature takes this model so low
+            continue
+        order = curve[:, 0].argsort(0, kind="stable")
+        xs, ys = (np.take_along_axis(curve[:, axis], order, 0).T for axis in (0, 1))
+        gap = own[1] - [np.interp(*each) for each in zip(own[0], xs, ys, strict=True)]
+        leads.append([np.where(colder, -np.inf, gap), np.where(hotter, np.inf, gap)])
+    return np.min(leads, 0) if leads else _UNKNOWN
+
+
+def _curve(mle: Run, axes: Axes, split: str, resample: bool) -> Floats:
+    """(P, 2, R), from the coldest point to the most varied. Held-out NLL rises again past it."""
+    rows = mle.get("sweep", ())
+    pairs = zip(rows, mle.get("parts", {}).get("sweep", [{}] * len(rows)), strict=True)
+    points = (
+        _point(row, parts, axes, resample)
+        for row, parts in sorted(pairs, key=lambda pair: pair[0]["temperature"])
+        if row["split"] == split
+    )
+    curve = np.array([point for point in points if point is not None])
+    return curve[: curve[:, 0, 0].argmin() + 1] if len(curve) else curve
+
+
+def _point(
+    scores: dict[str, Any], parts: dict[str, list[float]], axes: Axes, resample: bool
+) -> Floats | None:
+    """(2, R): sameness, and quality with the sign that makes more of it better."""
+    values = []
+    for metric in (axes.sameness, axes.quality):
+        own = parts.get(metric + "_matched" * axes.matched)
+        if scores.get(metric) is None or (axes.matched and not own):
+            return None
+        own = own or [scores[metric]]
+        values.append(resampled(own) if resample else np.mean(own, keepdims=True))
+    return np.array([values[0], names.metric(axes.quality).better * values[1]])

@@ -1,0 +1,116 @@
+"""A report in reading order: the verdict, the key figure, samples, and the details folded away."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from rankgan.reporting import figures, gallery, tables
+from rankgan.reporting.document import Block, Command, Fold, Group, Paragraph, Picture
+from rankgan.reporting.evidence import RULE, basis
+from rankgan.reporting.examples import Examples
+from rankgan.reporting.index import scope
+from rankgan.reporting.results import Results
+from rankgan.reporting.settings import ReportSettings
+from rankgan.reporting.verdict import Findings
+
+_OUTCOMES = {"holds": "won", "does not hold": "lost"}
+_OUTCOMES |= dict.fromkeys(("inconclusive", "not run"), "cannot be told")
+
+
+def page(found: Findings, shown: Examples, settings: ReportSettings) -> Iterator[Block]:
+    results, captions = found.results, found.results.kind == "captions"
+    yield Paragraph(scope(results.kind, len(results.seeds)), style="aside")
+    verdict, figure = list(_verdict(found)), list(_key_figure(found))
+    note = [Paragraph(settings.note, "About this experiment.", "aside")] if settings.note else []
+    yield Group("top", [Group("verdict", verdict), Group("figure", [*figure, *note])])
+    if settings.samples and captions:
+        yield from gallery.gallery(results, shown, found.choice, settings.samples)
+    elif settings.samples:
+        yield from gallery.samples(results, shown, found.choice)
+    yield Fold("Scores", list(tables.headline(results)), open=True)
+    sections: dict[str, Iterable[Block]] = {
+        "More scores": tables.more_scores(results),
+        "Evidence for the verdict": _evidence(found),
+        "Claims": _claims(found),
+        "The paper's protocol": tables.papers_protocol(results, settings.paper),
+        "Every decoding": tables.decodings(results) if captions else (),
+        "Learning curves": _learning(results),
+        "Diversity and word use": _diversity(results) if captions else (),
+        "Names and conventions": tables.conventions(results),
+    }
+    for title, blocks in sections.items():
+        if inside := list(blocks):
+            yield Fold(title, inside)
+
+
+def _verdict(found: Findings) -> Iterator[Block]:
+    yield Paragraph(found.advice.detail, found.advice.answer)
+    yield Command(found.choice.command)
+    for answer, detail in found.statements():
+        yield Paragraph(detail, answer)
+    if found.results.contenders:
+        yield Paragraph(basis(found.results), style="aside")
+    for title, text in map(found.warning, found.cautions):
+        yield Fold(title, [Paragraph(text)], "warning")
+
+
+def _picture(draw: Callable[..., str], title: str, *arguments: Any) -> Picture:
+    return Picture(f"{draw.__name__}.svg", title, draw(*arguments).encode())
+
+
+def _key_figure(found: Findings) -> Iterator[Block]:
+    results = found.results
+    if results.kind == "captions":
+        yield _picture(figures.accuracy_recall, "Accuracy and recall", results, found.choice)
+        text = (
+            f"Test scores. Filled marks share {results.decoding_words(results.common_decoding)}, "
+            "and the verdict compares those. Hollow marks are the same models decoded otherwise."
+        )
+    else:
+        yield _picture(figures.quality_diversity, "Quality and variety", results, found.choice)
+        text = (
+            "Test scores. Cooled MLE is MLE sampled at a lower temperature, which trades variety "
+            "for quality with no training. A method gains only where it lies beyond those curves, "
+            "and further than the controls, whose rewards carry no signal."
+        )
+    yield Paragraph(text, style="aside")
+
+
+def _evidence(found: Findings) -> Iterator[Block]:
+    results = found.results
+    if results.contenders:
+        yield Paragraph(f"Each row claims that a model is ahead. {RULE} {basis(results)}")
+    for contest in found.contests:
+        rivals = {contest.rival: contest.against_mle, "the controls": contest.against_controls}
+        for rival, judged in rivals.items():
+            if rows := [(tables.method_cell(results, m), own) for m, own in judged.items()]:
+                yield Paragraph("", f"{contest.measure}, against {rival}")
+                yield tables.verdicts("Model", rows, _OUTCOMES)
+
+
+def _claims(found: Findings) -> Iterator[Block]:
+    if found.paper:
+        own = " The paper's claims are tested in its own protocol." * (found.paper == "coco")
+        yield Paragraph(f"{RULE} {basis(found.results)}{own}")
+    for title, claims in zip(("The paper's claim", "Our question"), found.claims, strict=True):
+        if claims:
+            yield tables.verdicts(title, list(claims.items()))
+
+
+def _learning(results: Results) -> Iterator[Block]:
+    yield Paragraph(
+        "On validation data, in the mean over seeds. Each method's rounds begin at the epoch of "
+        "the model that it starts from."
+    )
+    yield Group("wide", [_picture(figures.learning_curves, "Learning curves", results)])
+    yield tables.meanings(figures.curve_metrics(results))
+
+
+def _diversity(results: Results) -> Iterator[Block]:
+    yield Paragraph(
+        "Each model is in its own decoding here, as in the paper. First, diversity inside groups "
+        "of similar pictures, under the independent encoder:"
+    )
+    yield Group("wide", [_picture(figures.cluster_diversity, "Diversity by cluster", results)])
+    yield from tables.clusters_by_paper_protocol(results)
+    yield Paragraph("Word use by position, for the first seed. * is all words under 0.5%.")
+    yield Group("wide", [_picture(figures.word_use, "Word use", results)])

@@ -1,0 +1,164 @@
+"""What the top of a report says, in sentences. docs/reports.md gives the rules."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rankgan.core.files import check_format, read_json, write_json
+from rankgan.reporting import names
+from rankgan.reporting.caption_claims import caption_claims
+from rankgan.reporting.cautions import Caution, cautions, collapsed, recites
+from rankgan.reporting.choice import Choice, choose
+from rankgan.reporting.contests import Contest, contests
+from rankgan.reporting.evidence import OURS, Judged, judge
+from rankgan.reporting.papers import Paper
+from rankgan.reporting.results import Results
+from rankgan.reporting.text_claims import oracle_claims, text_claims
+
+VERDICT_FILE = "verdict.json"
+_VERSION = 1
+
+
+class Statement(NamedTuple):
+    answer: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    results: Results
+    paper: Paper | None = None
+
+    @cached_property
+    def choice(self) -> Choice:
+        return choose(self.results)
+
+    @cached_property
+    def contests(self) -> list[Contest]:
+        return contests(self.results)
+
+    @cached_property
+    def cautions(self) -> list[Caution]:
+        return cautions(self.results)
+
+    @cached_property
+    def claims(self) -> tuple[dict[str, Judged], dict[str, Judged]]:
+        """The paper's, and our own questions. Each is a family of its own."""
+        if not self.paper:
+            return {}, {}
+        by_paper = {"coco": caption_claims, "oracle": oracle_claims}
+        found = dict(by_paper.get(self.paper, partial(text_claims, paper=self.paper))(self.results))
+
+        def family(ours: bool) -> dict[str, Judged]:
+            own = {t.removeprefix(OURS): d for t, d in found.items() if t.startswith(OURS) == ours}
+            return dict(zip(own, judge(list(own.values())), strict=True))
+
+        return family(ours=False), family(ours=True)
+
+    @property
+    def advice(self) -> Statement:
+        choice = self.choice
+        how = f", decoded {choice.how}" if self.results.kind == "captions" else f" {choice.how}"
+        return Statement(f"Use {self.results.name(choice.method)}{how}.", choice.why)
+
+    def statements(self) -> Iterator[Statement]:
+        if not self.results.contenders:
+            yield Statement("No adversarial method was run.", "")
+        for contest in self.contests if self.results.contenders else ():
+            yield self._outcome(contest)
+        if claims := self.claims[0]:
+            yield Statement(_count(list(claims.values())), "")
+
+    def warning(self, caution: Caution) -> Statement:
+        who = names.listed([self.results.name(method) for method in caution.methods], 3)
+        return Statement(f"{caution.title}: {who}" if who else caution.title, caution.text)
+
+    def save(self, folder: Path) -> None:
+        """For the index page and for `rankgan run`."""
+        results = self.results
+        stored = {"format": "verdict", "version": _VERSION, "kind": results.kind}
+        stored |= {"seeds": results.seeds, "method": self.choice.method}
+        stored |= {
+            "command": self.choice.command,
+            "answers": [statement.answer for statement in (self.advice, *self.statements())],
+            "warnings": [self.warning(caution).answer for caution in self.cautions],
+            "decoding": results.decoding_words(results.common_decoding),
+            "scores": results.alike.summary() if results.kind == "captions" else None,
+        }
+        write_json(folder / VERDICT_FILE, stored)
+
+    def _outcome(self, contest: Contest) -> Statement:
+        results, rival = self.results, contest.rival
+        won, lost, open_ = _sides(contest.against_mle)
+        unsound = [
+            m for m in won if collapsed(results, m) or recites(results, results.mean(m, "copied"))
+        ]
+        won = [method for method in won if method not in unsound]
+        over_controls, under_controls, untold = _sides(contest.against_controls)
+        # PG-BLEU and the like are listed, and say nothing of what an adversary adds.
+        adversarial = {method for method in results.contenders if results.adversary_aucs(method)}
+        subject = "adversarial training" if adversarial else "training on a reward"
+        counted = adversarial or set(results.contenders)
+        if counted.intersection(won, over_controls):
+            answer = f"{subject} beat {rival} and the controls"
+        elif counted.intersection(won):
+            answer = f"{subject} beat {rival}"
+            answer += ", but not clearly the controls" if results.controls else ""
+        elif counted <= set(lost):
+            answer = f"{subject} did worse than {rival}"
+        elif counted <= set(open_):
+            answer = f"it cannot be told whether {subject} beat {rival}"
+        else:
+            answer = f"{subject} did not {'clearly ' * bool(counted & set(open_))}beat {rival}"
+        detail = self._tally(f"Against {rival}", won, lost, open_, unsound)
+        if results.controls:
+            detail += self._tally(
+                " Against the controls", over_controls, under_controls, untold, []
+            )
+        elif won:
+            detail += " No control was run, so the reward may not be the cause."
+        for method in open_ + lost:
+            plain, *matched = contest.against_mle[method].differences
+            if results.kind == "text" and plain.low > 0 and not all(d.low > 0 for d in matched):
+                detail += f" {results.name(method)} leads only before lengths are made equal."
+        return Statement(f"{contest.measure}, {answer}.", detail)
+
+    def _tally(self, against: str, *sides: list[str]) -> str:
+        outcomes = ("won", "lost", "undecided", "led by repeating or reciting")
+        clauses = (
+            f"{self._who(methods)} {outcome}"
+            for outcome, methods in zip(outcomes, sides, strict=True)
+            if methods
+        )
+        return f"{against}: {'; '.join(clauses)}."
+
+    def _who(self, methods: list[str]) -> str:
+        if len(methods) > 2:
+            every = len(methods) == len(self.results.contenders)
+            return f"{'all ' * every}{len(methods)} methods"
+        return names.listed([self.results.name(method) for method in methods])
+
+
+def _count(claims: list[Judged]) -> str:
+    counts = Counter[str](judged.verdict for judged in claims)
+    others = {"does not hold": "contradicted", "inconclusive": "inconclusive", "not run": "not run"}
+    rest = ", ".join(f"{counts[key]} {words}" for key, words in others.items() if counts[key])
+    verb = "holds" if counts["holds"] == 1 else "hold"
+    return (
+        f"{counts['holds']} of the paper's {len(claims)} claims {verb}{f' ({rest})' * bool(rest)}."
+    )
+
+
+def _sides(judged: dict[str, Judged]) -> list[list[str]]:
+    """Those that won, those that lost, and the rest."""
+    groups = (("holds",), ("does not hold",), ("inconclusive", "not run"))
+    return [[method for method in judged if judged[method].verdict in group] for group in groups]
+
+
+def read_verdict(folder: Path) -> dict[str, Any]:
+    stored: dict[str, Any] = read_json(folder / VERDICT_FILE)
+    check_format(folder / VERDICT_FILE, stored, "verdict", _VERSION)
+    return stored

@@ -1,0 +1,225 @@
+"""The verdict and each warning on planted results: where it must fire, and where it must not."""
+
+import numpy as np
+import pytest
+
+from rankgan.reporting import tables
+from rankgan.reporting.document import Table
+from rankgan.reporting.verdict import Findings
+from tests.planted import captions, text
+
+GAIN, LOSS = {"lead": 0.05}, {"lead": -0.05}
+NO_ADVERSARY = {"curve": {"auc": None}}
+
+
+def answers(results):
+    return [statement.answer for statement in Findings(results).statements()]
+
+
+@pytest.mark.parametrize(
+    ("methods", "answer"),
+    [
+        ({"rankgan": GAIN, "constant_reward": {}}, "beat cooled MLE and the controls."),
+        ({"rankgan": GAIN, "constant_reward": GAIN}, "but not clearly the controls."),
+        ({"rankgan": GAIN}, "adversarial training beat cooled MLE."),
+        ({"rankgan": LOSS}, "adversarial training did worse than cooled MLE."),
+        ({"rankgan": {}}, "it cannot be told whether adversarial training beat cooled MLE."),
+        ({"rankgan": {"heat": 0.6}}, "it cannot be told"),  # more BLEU, as cooling would give
+        ({"rankgan": GAIN | {"spread": 0.5}}, "it cannot be told"),
+        ({"rankgan": GAIN | {"heat": 0.2}}, "it cannot be told"),  # colder than MLE was sampled
+        ({"rankgan": {"heat": 0.2, "lead": -0.3}}, "did worse"),  # and yet of lower quality
+        ({"rankgan": GAIN | {"collapsed": 1}}, "did not beat cooled MLE."),
+        ({"rankgan": GAIN | {"copied": 0.5}}, "did not beat cooled MLE."),
+        ({"rankgan": LOSS, "seqgan": {}}, "did not clearly beat cooled MLE."),
+        ({"rankgan": LOSS, "pg_bleu": GAIN | NO_ADVERSARY}, "adversarial training did worse"),
+        ({"pg_bleu": GAIN | NO_ADVERSARY}, "training on a reward beat cooled MLE."),
+        ({"constant_reward": GAIN}, "No adversarial method was run."),
+    ],
+)
+def test_whether_adversarial_training_helped(methods, answer):
+    (said,) = answers(text(**methods))
+    assert answer in said
+
+
+@pytest.mark.parametrize(("matched", "gain"), [(0.05, True), (0.0, False), (-0.03, False)])
+def test_a_lead_that_is_gone_at_equal_lengths_is_no_gain(matched, gain):
+    found = Findings(text(rankgan=GAIN | {"matched": matched}, constant_reward={}))
+    (statement,) = found.statements()
+    assert statement.answer.endswith("beat cooled MLE and the controls.") == gain
+    assert ("leads only before lengths are made equal" in statement.detail) != gain
+    assert found.choice.method == ("rankgan" if gain else "mle_best")
+
+
+@pytest.mark.parametrize(
+    ("leads", "answer"),
+    [((0.05, 0.06, 0.055), "training beat cooled MLE."), ((0.2, -0.05, 0.05), "cannot be told")],
+)
+def test_several_seeds_must_agree_however_sure_each_is(leads, answer):
+    (said,) = answers(text(3, rankgan=[{"lead": lead} for lead in leads]))
+    assert answer in said
+
+
+@pytest.mark.parametrize(
+    ("methods", "chosen"),
+    [
+        ({"rankgan": GAIN, "seqgan": {"lead": 0.1}}, "seqgan"),
+        ({"rankgan": GAIN | {"validation": LOSS}}, "mle_best"),
+        ({"rankgan": LOSS | {"validation": GAIN}}, "rankgan"),
+        ({"rankgan": {"lead": 0.001}}, "mle_best"),
+        ({"rankgan": GAIN | {"collapsed": 1}}, "mle_best"),
+        ({"rankgan": GAIN | {"copied": 0.5}}, "mle_best"),
+        ({"rankgan": {}, "constant_reward": GAIN}, "mle_best"),
+        ({"pg_bleu": GAIN}, "mle_best"),
+    ],
+)
+def test_a_text_model_is_chosen_on_validation(methods, chosen):
+    command = Findings(text(**methods)).choice.command
+    assert command == f"rankgan sample runs/x/models/{chosen}/0 --temperature 1"
+
+
+@pytest.mark.parametrize(("human", "heat"), [(0.4, "1"), (0.56, "0.9"), (0.7, "0.7")])
+def test_mle_is_cooled_no_further_than_to_the_variety_of_human_text(human, heat):
+    assert Findings(text(human={"self_bleu_2": human})).choice.command.endswith(f" {heat}")
+
+
+@pytest.mark.parametrize(
+    ("cal", "command"),
+    [
+        ({"beam": 0.9, "validation": {"beam": 0.3}}, "mle/0 PICTURES --strategy beam"),
+        ({"beam": 0.3, "validation": {"beam": 0.4}}, "cal/0 PICTURES --strategy beam"),
+        (
+            {"rerank": 0.4},
+            "cal/0 PICTURES --strategy sample --noise --temperature 1 --candidates 16",
+        ),
+        ({"beam": 0.4, "scores": {"collapsed": 1}}, "mle/0 PICTURES --strategy beam"),
+    ],
+)
+def test_a_captioner_and_its_decoding_are_chosen_on_validation(cal, command):
+    found = Findings(captions(cal=cal, shuffled_reward={"beam": 0.6}))
+    assert found.choice.command.startswith(f"rankgan caption runs/x/models/{command}")
+
+
+@pytest.mark.parametrize(
+    ("cal", "accuracy", "recall"),
+    [
+        ({}, "cannot be told", "cannot be told"),  # though its own decoding is far below MLE's
+        ({"beam": 0.38, "recall": 15.0}, "training beat MLE.", "did worse"),
+        ({"beam": 0.32, "recall": 25.0}, "did worse", "training beat MLE."),
+    ],
+)
+def test_captioners_are_judged_under_one_decoding(cal, accuracy, recall):
+    first, second = answers(captions(cal=cal))
+    assert accuracy in first and recall in second
+
+
+def column(blocks, heading):
+    """Each model's cell, from the first table."""
+    table = next(block for block in blocks if isinstance(block, Table))
+    return {row[0].text: row[table.header.index(heading)] for row in table.rows}
+
+
+def test_the_headline_is_like_against_like_and_the_papers_protocol_is_apart():
+    results = captions(mle={"beam": 0.353}, cal={"beam": 0.333, "rerank": 0.219})
+    headline = column(tables.headline(results), "CIDEr\xa0↑")
+    assert {name: cell.text for name, cell in headline.items()} == {
+        "Human": "0.700",
+        "MLE": "0.353",
+        "CAL": "0.333",
+    }
+    assert [name for name, cell in headline.items() if cell.style == "best"] == ["MLE"]
+    assert column(tables.papers_protocol(results, None), "CIDEr\xa0↑")["CAL"].text == "0.219"
+
+
+def test_the_best_of_a_lower_is_better_score_is_the_lowest():
+    results = text(mle={"heldout_nll": 3.05}, rankgan={"heldout_nll": 4.0})
+    cells = column(tables.headline(results), "Held-out NLL\xa0↓")
+    assert [name for name, cell in cells.items() if cell.style == "best"] == ["MLE (best epoch)"]
+
+
+def test_the_papers_claims_are_counted():
+    found = Findings(text(seqgan={"lead": 0.1}, rankgan=GAIN), "poems")
+    *_, count = found.statements()
+    assert count.answer == "2 of the paper's 4 claims hold (1 contradicted, 1 not run)."
+
+
+def test_a_methods_rounds_join_the_epoch_that_it_starts_from():
+    results = text(
+        mle={"curve": {"nlls": (4.0, 3.0, 3.2, 3.5)}},
+        rankgan={"curve": {"start": 3.0}},
+        seqgan={"curve": {"start": 3.5}},
+    )
+    steps = results.curves().query("metric == 'heldout_nll'").groupby("method").step.agg(list)
+    assert steps.to_dict() == {"mle": [1, 2, 3, 4], "rankgan": [2, 12], "seqgan": [4, 14]}
+
+
+def pretraining(*nlls):
+    return {"mle": {"curve": {"nlls": nlls}, "heldout_nll": nlls[-1]}}
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes", "warning"),
+    [
+        (text, {}, None),
+        (captions, {}, None),
+        (text, {"rankgan": {"length": 26.0}}, "Lengths far from the human text's: RankGAN"),
+        (text, {"rankgan": {"length": 14.0}}, "Lengths far from the human text's: RankGAN"),
+        (text, {"rankgan": {"length": 22.0}}, None),
+        (captions, {"cal": {"scores": {"length": 9}}}, "Lengths far from the human text's: CAL"),
+        (text, {"rankgan": {"cut": 0.33}}, "Samples cut at the length limit: RankGAN"),
+        (text, {"rankgan": {"cut": 0.05}}, None),
+        (text, {"rankgan": {"cut": 0.33}, "human": {"cut": 0.3}}, None),
+        (text, {"rankgan": {"copied": 0.4}}, "Recitation: RankGAN"),
+        (text, {"rankgan": {"copied": 0.03}}, None),
+        (text, {"rankgan": {"copied": 0.4}, "human": {"copied": 0.4}}, None),
+        (text, {"rankgan": {"collapsed": 1}}, "Collapse: RankGAN"),
+        (text, {"pg_bleu": {"distinct_3": 0.3}}, "Collapse: PG-BLEU"),
+        (text, {"pg_bleu": {"distinct_3": 0.7}}, None),
+        (text, {"pg_bleu": {"distinct_3": 0.3}, "human": {"distinct_3": 0.35}}, None),
+        (text, {"items": 60}, "A test set too small to rank the models"),
+        (captions, {"items": 60}, "A test set too small to rank the models"),
+        (captions, {"items": 200}, None),
+        (text, {"rankgan": {"lead": 0.35}}, 'Scores "better than human": RankGAN'),
+        (text, {"rankgan": {"lead": 0.25}}, None),
+        (captions, {"cal": {"recall": 45.0}}, 'Scores "better than human": CAL'),
+        (captions, {"mle": {"beam": 0.8}}, 'Scores "better than human": MLE'),
+        (text, {"rankgan": {"curve": {"auc": 0.52}}}, "An adversary near chance: RankGAN"),
+        (text, {"rankgan": {"curve": {"auc": 0.7}}}, None),
+        (text, {"shuffled_reward": {"curve": {"auc": 0.5}}, "pg_bleu": NO_ADVERSARY}, None),
+        (text, pretraining(4.0, 3.0, 3.2, 3.5), "Overfitting: MLE"),
+        (text, pretraining(4.0, 3.0, 3.02), None),
+        (text, pretraining(4.0, 3.5, 3.2), "Pretraining was too short"),
+        (text, pretraining(4.0), None),
+    ],
+)
+def test_warnings(kind, changes, warning):
+    found = Findings(kind(**{"rankgan" if kind is text else "cal": {}} | changes))
+    assert [found.warning(caution).answer for caution in found.cautions] == [warning] * bool(
+        warning
+    )
+
+
+@pytest.mark.parametrize(
+    ("stored", "titles"),
+    [
+        ({"yardstick": {"too_long": 0.3}}, ["The length limit is too low"]),
+        ({"yardstick": {"too_long": 0.02}}, []),
+        ({"undefined": {"test": {"bleu_4": "why"}}}, ["Too little data for some scores"]),
+        ({"undefined": {"test": {}, "validation": {"bleu_4": "why"}}}, []),
+    ],
+)
+def test_warnings_about_the_data(stored, titles):
+    results = text()
+    results.first("human").update(stored)
+    assert [caution.title for caution in Findings(results).cautions] == titles
+
+
+def test_no_test_score_moves_the_choice():
+    results = text(rankgan=GAIN, seqgan={"lead": 0.02})
+    before, rng = Findings(results).choice, np.random.default_rng(0)
+    for method in results.models:
+        run = results.first(method)
+        tested = [row for row in run["sweep"] if row["split"] == "test"]
+        for scores in (run["metrics"]["test"], *tested):
+            scores |= {name: rng.random() for name in run["metrics"]["test"]}
+        run["parts"]["test"] = {name: list(rng.random(40)) for name in run["parts"]["test"]}
+    assert Findings(results).choice == before and before.method == "rankgan"
