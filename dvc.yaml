@@ -83,10 +83,10 @@ stages:
     matrix: &caption_variants
       {exp: "${run.captions.experiments}", method: "${run.captions.variants}", seed: "${run.captions.seeds}"}
 
-  encoder:  # the judge of captions' diversity and recall
+  encoder:  # what measures captions' diversity and recall
     matrix: *captions
     cmd: rankgan encoder ${item.exp}
-    deps: [".rankgan/plan/${item.exp}/encoder.json", *prepared, *features]
+    deps: [".rankgan/plan/${item.exp}/encoder.json", *raw, *prepared, *features]
     outs:
       - &encoder runs/${item.exp}/encoder
 

@@ -236,6 +236,7 @@ experiments:
         references: 8
         network: {filters: [[1, 64], [2, 128], [3, 64]], dropout: 0.0}
         adversarial: {batch_size: 16}
+    evaluate: {text: {judge: {model: distilbert/distilgpt2, mauve: true}}}
     report:
       paper: coco_text
       note: >-
@@ -637,7 +638,7 @@ oracle:
   test: 10000
   seed: 0
 
-encoder:                    # the independent judge of diversity and recall
+encoder:                    # measures diversity and recall, and takes part in no method
   network:
     embedding: 512
     hidden: 512
@@ -649,6 +650,17 @@ encoder:                    # the independent judge of diversity and recall
   clip: 5.0
   monitor_every: 100
   seed: 1000
+  judge:                    # on pretrained encoders, once `text` is set
+    text: null              # a hub text encoder, such as sentence-transformers/all-MiniLM-L6-v2
+    precomputed: null       # HDF5 features, instead of pictures
+    grades: null            # people's grades of test pairs, to check it
+    network: {hidden: 1024, joint: 256, dropout: 0.3}
+    steps: 1500
+    batch_size: 512
+    gamma: 15.0
+    lr: 0.001
+    clip: 5.0
+    monitor_every: 100
 
 evaluate:
   text:
@@ -656,6 +668,10 @@ evaluate:
     diversity_samples: 1000  # Self-BLEU depends on this count
     temperatures: [0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1]
     sweep_samples: 2000
+    judge:
+      model: null           # a causal language model on the hub, for lm_nll
+      mauve: false          # on that model's features; needs rankgan[mauve]
+      samples: 500
   captions:
     scoring:
       tokenizer: vocabulary  # or ptb, with Java
@@ -672,6 +688,15 @@ evaluate:
       ggan_no_reg: rerank
       cal: rerank
       shuffled_reward: rerank
+    several: 5              # captions drawn for one image, to compare them
+    several_by:
+      strategy: sample
+      temperature: 1.0
+      beam: 3
+      noise: true
+      candidates: 1
+      length_power: 0.0
+      no_repeat: 0
     clusters: 6
     keywords: {}            # NAME: [words] reports how often captions name the right one
 

@@ -19,14 +19,14 @@ def adversarial(
     job = Job(experiment, "adversarial", method)
 
     from rankgan.core.runtime import RuntimeSettings, start
-    from rankgan.project.inputs import check_java, open_corpus, open_model
+    from rankgan.project.inputs import check_scorers, open_corpus, open_model
     from rankgan.training.loop import save_run
     from rankgan.training.methods import method_run
     from rankgan.training.phases import adversarial_model, build_reward
 
     chosen = method_run(job, method)
     machine = job.settings(RuntimeSettings, "runtime")
-    check_java(job)
+    check_scorers(job)
     launch(
         machine.processes,
         f"{__package__}.adversarial",

@@ -18,7 +18,7 @@ def compare(experiment: Experiment, device: Device = None) -> None:
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.evaluation.captions import CaptionEvaluation
     from rankgan.evaluation.comparison import CompareSettings, ablation, paper_protocol
-    from rankgan.project.inputs import open_corpus, open_judge, open_model
+    from rankgan.project.inputs import open_corpus, open_encoder, open_model
 
     settings = job.settings(CompareSettings, "compare")
     clusters = job.settings(CaptionEvaluation, "evaluate.captions").clusters
@@ -29,7 +29,7 @@ def compare(experiment: Experiment, device: Device = None) -> None:
         job.publish(job.paths.comparison, on=runtime) as (path,),
     ):
         corpus = open_corpus(job, runtime.device)
-        judge, seeds = open_judge(job, corpus), {}
+        judge, seeds = open_encoder(job, corpus), {}
         for seed in tracked("compare", runs.seeds):
             models = {m: open_model(job, corpus, m, seed) for m in methods if m != HUMAN}
             captions = {}

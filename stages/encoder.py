@@ -4,7 +4,7 @@ from rankgan.commands.common import Device, Experiment, run
 
 
 def encoder(experiment: Experiment, device: Device = None) -> None:
-    """Train the independent image-caption encoder that measures diversity and recall."""
+    """Train the encoder that measures diversity and recall, and the judge if there is one."""
     from rankgan.core.job import Job
 
     job = Job(experiment, "encoder")
@@ -12,17 +12,20 @@ def encoder(experiment: Experiment, device: Device = None) -> None:
 
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.models.model_file import Model
-    from rankgan.project.inputs import check_java, open_corpus
+    from rankgan.project.inputs import check_scorers, open_corpus
+    from rankgan.project.judging import add_judge
     from rankgan.training.encoder import EncoderSettings, train_encoder
     from rankgan.training.loop import save_run
 
     settings = job.settings(EncoderSettings, "encoder")
-    check_java(job)
+    check_scorers(job)
     with (
         start(job.settings(RuntimeSettings, "runtime"), device) as runtime,
         job.publish(job.paths.encoder, on=runtime) as (folder,),
     ):
         corpus = open_corpus(job, runtime.device)
+        folder.mkdir()
+        add_judge(job, corpus, settings, runtime, folder)
         checkpoint = job.checkpoint(job.paths.encoder, runtime.identity)
         network, curve = train_encoder(corpus, settings, runtime, checkpoint)
         extractor = corpus.store.extractor if corpus.store else None

@@ -27,14 +27,15 @@ def evaluate(
     from rankgan.evaluation.captions import CaptionEvaluation, CaptionEvaluator
     from rankgan.evaluation.settings import evaluation_settings
     from rankgan.evaluation.text import TextEvaluator
-    from rankgan.project.inputs import check_run, open_corpus, open_judge, open_model
+    from rankgan.project.inputs import check_run, open_corpus, open_encoder, open_judge, open_model
 
     settings = evaluation_settings(job)
     with start(job.settings(RuntimeSettings, "runtime"), device) as runtime:
         corpus = open_corpus(job, runtime.device)
         evaluator: CaptionEvaluator | TextEvaluator
         if isinstance(settings, CaptionEvaluation):
-            evaluator = CaptionEvaluator(corpus, settings, open_judge(job, corpus))
+            judges = open_encoder(job, corpus), open_judge(job, corpus)
+            evaluator = CaptionEvaluator(corpus, settings, *judges)
         else:
             evaluator = TextEvaluator(corpus, settings, runtime.device)
         for method in tracked("evaluate", methods):

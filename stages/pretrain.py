@@ -11,14 +11,14 @@ def pretrain(experiment: Experiment, seed: Seed = 0, device: Device = None) -> N
 
     from rankgan.core.runs import PRETRAINED
     from rankgan.core.runtime import RuntimeSettings, start
-    from rankgan.project.inputs import check_java, open_corpus
+    from rankgan.project.inputs import check_scorers, open_corpus
     from rankgan.training.likelihood import PretrainSettings
     from rankgan.training.loop import save_run
     from rankgan.training.phases import pretrained_models
 
     settings = job.settings(PretrainSettings, "pretrain")
     machine = job.settings(RuntimeSettings, "runtime")
-    check_java(job)
+    check_scorers(job)
     launch(machine.processes, f"{__package__}.pretrain", device, experiment, f"--seed={seed}")
     methods = PRETRAINED[job.kind]
     targets = [job.paths.model(method, seed) for method in methods]

@@ -21,8 +21,6 @@ COLUMNS = {
     "Poems BLEU-2": ("poems", "bleu_2", 2),
     "Shakespeare BLEU-2": ("shakespeare", "bleu_2", 2),
     "COCO BLEU-2": ("coco_text", "bleu_2", 2),
-    "Flickr8k CIDEr": ("flickr8k", "cider", 3),
-    "Recall at 1": ("flickr8k", "recall_1", 1),
 }
 
 
@@ -65,13 +63,26 @@ def test_the_docs_quote_the_news_results(name):
     assert row.endswith(f"| {shown['texts']['mle_best']['0']} |")
 
 
-@pytest.mark.parametrize("column", COLUMNS)
-def test_the_readme_quotes_the_reports(column):
-    experiment, metric, digits = COLUMNS[column]
+def readme_table(column):
     blocks = (ROOT / "README.md").read_text(encoding="utf-8").split("\n\n")
     (table,) = [block for block in blocks if f"| {column} |" in block]
     head, _, *rows = ([cell.strip("` ") for cell in row.split("|")] for row in table.splitlines())
     assert rows
+    return head, rows
+
+
+def test_the_readme_compares_captioners_under_one_decoding():
+    for _, method, cider, recall, _ in readme_table("Flickr8k CIDEr")[1]:
+        file = ROOT / f"reports/published/flickr8k/scores/{method}/0/scores.json"
+        rows = json.loads(file.read_text())["decodings"]
+        (own,) = [row for row in rows if (row["decoding"], row["split"]) == ("rerank_cold", "test")]
+        assert (cider, recall) == (f"{own['cider']:.3f}", f"{own['recall_1']:.1f}")
+
+
+@pytest.mark.parametrize("column", COLUMNS)
+def test_the_readme_quotes_the_reports(column):
+    experiment, metric, digits = COLUMNS[column]
+    head, rows = readme_table(column)
     for row in rows:
         scores = metrics(experiment)[row[1]]
         values = [scores[key] for key in (metric, f"{metric}_std") if scores[key] is not None]

@@ -14,8 +14,9 @@ from rankgan.core.errors import UserError
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.sequences import Batch
+from rankgan.models.joint_encoder import cosines
 from rankgan.rewards.registry import load_method, method_files
-from rankgan.training.encoder import contrastive_loss
+from rankgan.training.judge import contrastive_loss
 from rankgan.training.likelihood import likelihood_loss
 from rankgan.training.policy_gradient import advantages, generate
 from tests.helpers import CAPTION_METHODS, TEXT_METHODS, runtime, tiny_generator, tiny_params
@@ -136,17 +137,14 @@ def test_ggan_equation_8(corpora, name):
     assert loss == pytest.approx(-mean(map(math.log, terms)), rel=1e-5)
 
 
-def test_the_contrastive_loss(corpora):
-    encoder = build(corpora["c"], "cal").network
-    encoder.images = encoder.captions = OnACircle().forward
+def test_the_contrastive_loss():
     shares = [
         softmax_share(options[b], options[:b] + options[b + 1 :], anchors[b], 5)
         for options, anchors in ((REAL, IMAGES), (IMAGES, REAL))
         for b in range(4)
     ]
-    loss = contrastive_loss(
-        encoder, Batch(torch.tensor(REAL)[:, None], torch.tensor(IMAGES)[:, None]), 5
-    )
+    images, captions = (OnACircle()(torch.tensor(side)[:, None]) for side in (IMAGES, REAL))
+    loss = contrastive_loss(5 * cosines(images, captions))
     assert loss.item() == pytest.approx(-mean(map(math.log, shares)), rel=1e-5)
 
 

@@ -18,8 +18,8 @@ from tests.helpers import cli, edit_params
     ],
 )
 def test_text(samples, references, null, reason, capsys):
-    scores = rankgan.score(samples, references)
-    assert {name for name, value in scores.items() if value is None} == null | {"oracle_nll"}
+    scores, unasked = rankgan.score(samples, references), {"oracle_nll", "lm_nll", "mauve"}
+    assert {name for name, value in scores.items() if value is None} == null | unasked
     said = capsys.readouterr().err
     assert reason in said and bool(said) == bool(null)
 

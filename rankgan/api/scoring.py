@@ -16,8 +16,10 @@ from rankgan.core.runtime import pick_device
 from rankgan.data.tokenizer import Tokenizer, tokenize
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
 from rankgan.metrics import text, undefined
+from rankgan.metrics.caption_variety import across_images
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.java import ScoringSettings
+from rankgan.metrics.language_model import LanguageModel, LanguageModelSettings
 from rankgan.metrics.likelihood import oracle_nll
 from rankgan.models.oracle import load_oracle
 from rankgan.preparation.caption_results import Results, read_results, with_references
@@ -32,6 +34,8 @@ def score(
     tokenizer: Tokenizer | Literal["ptb"] | None = None,
     lowercase: bool = False,
     meteor: bool = False,
+    language_model: str | None = None,
+    mauve: bool = False,
     device: str = "auto",
 ) -> dict[str, Any]:
     """Score any system's sentences, or its captions against those of the same images.
@@ -46,6 +50,8 @@ def score(
     if results is not None:
         if oracle or not isinstance(references, str | os.PathLike):
             raise UserError("captions are scored against a caption file, and by no oracle")
+        if language_model or mauve:
+            raise UserError("a language model and MAUVE judge sentences, and these are captions")
         return _score_captions(results, Path(references), tokenizer or "ptb", meteor)
     if meteor or tokenizer == "ptb":
         raise UserError("meteor and the ptb tokenizer are for captions, and these are sentences")
@@ -53,7 +59,20 @@ def score(
         raise UserError(f"{references} holds captions, and the samples name no pictures")
     rules = VocabularySettings.parse("score", {"tokenizer": tokenizer or "whitespace"})
     human = None if references is None else lines_of(references)
-    return _score_text(lines_of(samples), human, oracle, rules.tokenizer, lowercase, device)
+    lines = lines_of(samples)
+    if mauve and human is None:
+        raise UserError("MAUVE compares the samples with references, and there are none")
+    judge = LanguageModelSettings.parse("score", {"model": language_model, "mauve": mauve})
+    result = _score_text(lines, human, oracle, rules.tokenizer, lowercase, device)
+    signature, judged = result.pop("signature"), dict.fromkeys(("lm_nll", "mauve"))
+    if judge.model:
+        model = LanguageModel(judge, pick_device(device))
+        known = [line.strip() for line in human or () if mauve and line.strip()][: len(lines)]
+        read = model.read([line.strip() for line in lines])
+        judged, reasons = model.scores(read, model.read(known) if known else None)
+        undefined.note(judged, reasons)
+        signature += f"; {model.signature(len(lines))}"
+    return result | judged | {"signature": signature}
 
 
 def _score_captions(results: Results, file: Path, tokenizer: str, meteor: bool) -> dict[str, Any]:
@@ -61,11 +80,13 @@ def _score_captions(results: Results, file: Path, tokenizer: str, meteor: bool) 
         raise UserError("there are no captions to score")
     ptb = tokenizer == "ptb"
     rules = VocabularySettings.parse("score", {} if ptb else {"tokenizer": tokenizer})
-    captions, groups = with_references(results, file)
+    several, groups = with_references(results, file)
+    captions = [own[0] for own in several]
     settings = ScoringSettings(tokenizer="ptb" if ptb else "vocabulary", meteor=meteor)
     scorer = CaptionScorer(settings, Vocabulary((), rules))
     scores, _ = scorer(captions, groups, orders=(1, 2, 3, 4))
     undefined.note(scores, scorer.reasons(groups))
+    scores |= across_images(scorer.words([captions])[0]) | scorer.several(several, groups)[0]
     counts = f"images:{len(captions)}|references:{sum(map(len, groups))}"
     return scores | {"signature": f"{scorer.signature},lowercase|{counts}"}
 

@@ -28,6 +28,10 @@ def score(
     ] = None,
     lowercase: Annotated[bool, typer.Option(help="Ignore case.")] = False,
     meteor: Annotated[bool, typer.Option("--meteor", help="For captions, with Java.")] = False,
+    language_model: Annotated[
+        str | None, typer.Option(help="A causal language model on the hub, for lm_nll.")
+    ] = None,
+    mauve: Annotated[bool, typer.Option("--mauve", help="On that model's features.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     device: AutoDevice = "auto",
 ) -> None:
@@ -41,6 +45,8 @@ def score(
         tokenizer=cast(Any, tokenizer),
         lowercase=lowercase,
         meteor=meteor,
+        language_model=language_model,
+        mauve=mauve,
         device=device,
     )
     if as_json:

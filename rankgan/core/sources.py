@@ -17,6 +17,7 @@ _READING = ("data", "preparation", "vision/pictures.py")
 _METHODS = ("rewards/registry.py", "rewards/own.py")
 _RUNNING = ("data", "models", "decoding", "metrics", *_METHODS, "project/inputs.py")
 _TRAINING = (*_RUNNING, "training", "rewards/base.py")
+_JUDGING = ("vision", "preparation/grades.py", "evaluation/agreement.py", "project/judging.py")
 # Besides `core` and the stage's own file. A test checks these against the imports.
 LAYERS = {
     "demo": ("preparation/scenes.py", "project/demos.py"),
@@ -25,7 +26,7 @@ LAYERS = {
     "features": ("data", "vision"),
     "pretrain": _TRAINING,
     "adversarial": _TRAINING,
-    "encoder": _TRAINING,
+    "encoder": (*_TRAINING, *_JUDGING),
     "evaluate": (*_RUNNING, "evaluation"),
     "compare": (*_RUNNING, "evaluation"),
     "report": ("reporting", "metrics/repetition.py", "vision/pictures.py"),

@@ -67,12 +67,15 @@ class Split:
             yield self.batch(np.arange(start, min(start + size, len(self))))
 
     def draw(self, size: int, key: Key) -> Batch:
-        """A random batch. Its images are distinct, so that none is another's false negative."""
+        return self.batch(self.draw_rows(size, key)[1])
+
+    def draw_rows(self, size: int, key: Key) -> tuple[Rows, Rows]:
+        """Random items, and a sentence of each. No image comes twice, as its own false negative."""
         rng = key.rng()
         items = rng.choice(self.items, min(size, self.items), replace=False)
         if self.store is None:
             items = np.resize(items, size)  # a tiny text repeats, so that every set is full
-        return self.batch(rng.integers(self.offsets[items], self.offsets[items + 1]))
+        return items, rng.integers(self.offsets[items], self.offsets[items + 1])
 
 
 class Corpus:

@@ -65,6 +65,10 @@ class FeatureFile:
         features = np.concatenate([part.reshape(len(distinct), -1) for part in parts], 1)
         return features.astype(np.float32)[inverse]
 
+    def pooled(self, names: Sequence[str]) -> NDArray[np.float32]:
+        """(len(names), F)."""
+        return np.concatenate([block[:, : self.width].copy() for block in self.blocks(names)])
+
     def blocks(self, names: Sequence[str]) -> Iterator[NDArray[np.float32]]:
         rows = self.rows(names)
         for start in range(0, len(rows), _BLOCK):

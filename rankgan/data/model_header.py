@@ -21,18 +21,20 @@ def model_path(path: Path) -> Path:
 
 
 @contextmanager
-def opened(path: Path, framework: str) -> Iterator[tuple[Any, dict[str, Any]]]:
+def opened(
+    path: Path, framework: str, name: str = "model", version: int = FORMAT_VERSION
+) -> Iterator[tuple[Any, dict[str, Any]]]:
     """The safetensors file and its header. What goes wrong inside is blamed on the file."""
     path = model_path(path)
     require_file(path)
     try:
         with safe_open(path, framework) as file:
             header = json.loads((file.metadata() or {}).get("rankgan", "null"))
-            check_format(path, header, "model", FORMAT_VERSION)
+            check_format(path, header, name, version)
             yield file, header
     except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:200]
-        raise UserError(f"{path}: truncated, damaged or not a rankgan model ({cause})") from None
+        raise UserError(f"{path}: truncated, damaged or not a rankgan {name} ({cause})") from None
 
 
 def read_header(path: Path) -> dict[str, Any]:

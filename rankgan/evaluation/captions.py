@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import Field, PositiveInt, model_validator
 from torch import Tensor
 
@@ -14,8 +15,10 @@ from rankgan.core.layout import CAPTIONS_FILE, DECODED_FILE
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
+from rankgan.data.feature_store import FeatureStore
 from rankgan.decoding.captions import Decoding, write_out
 from rankgan.metrics import embedding, undefined
+from rankgan.metrics.caption_variety import VENDI_CAPTIONS, WITHIN, across_images, novel_share
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.java import ScoringSettings
@@ -23,6 +26,7 @@ from rankgan.metrics.likelihood import bits_per_byte, heldout_nll
 from rankgan.metrics.text import empty_share, variety
 from rankgan.metrics.word_use import naming_accuracy, word_use
 from rankgan.models.joint_encoder import JointEncoder
+from rankgan.models.judge import Judge
 from rankgan.models.model_file import Model
 
 _DRAWS, _DRAWN_IMAGES = 3, 24
@@ -44,6 +48,8 @@ class CaptionEvaluation(Settings):
         | dict.fromkeys(("ggan", "ggan_no_reg", "cal", "shuffled_reward"), "rerank"),
         description="the decoding that the metrics show, as in the CAL paper",
     )
+    several: int = Field(5, ge=2, description="captions drawn for one image, to compare them")
+    several_by: Decoding = Decoding(strategy="sample", noise=True)
     clusters: PositiveInt = 6
     keywords: dict[str, tuple[str, ...]] = Field(
         {}, description="NAME: [words] reports how often captions name the right one"
@@ -57,6 +63,8 @@ class CaptionEvaluation(Settings):
                 raise ValueError(
                     f"headline needs a decoding, not '{name}'; {suggest(name, active)}"
                 )
+        if self.several_by.candidates > 1:
+            raise ValueError("several_by cannot re-rank, since not every model has a discriminator")
         return self
 
 
@@ -78,8 +86,17 @@ def embed_captions(encoder: JointEncoder, corpus: Corpus, captions: list[str]) -
 
 
 class CaptionEvaluator:
-    def __init__(self, corpus: Corpus, settings: CaptionEvaluation, judge: JointEncoder) -> None:
-        self.corpus, self.settings, self.judge = corpus, settings, judge
+    """`judge` comes with the features that its own backbone made."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        settings: CaptionEvaluation,
+        encoder: JointEncoder,
+        judge: tuple[Judge, FeatureStore] | None = None,
+    ) -> None:
+        self.corpus, self.settings, self.encoder, self.judge = corpus, settings, encoder, judge
+        self.training = set(map(tuple, corpus.train.sentences()))
         self.scorer = CaptionScorer(settings.scoring, corpus.vocabulary)
         self.references = read_json(corpus.folder / "references.json")
         self.features = {name: split.features() for name, split in corpus.held_out.items()}
@@ -96,13 +113,16 @@ class CaptionEvaluator:
         write_json(folder / DECODED_FILE, {name: own.captions for name, own in tested.items()})
         metrics = {split: dict(results[headline, split].metrics) for split in self.features}
         reasons = {split: results[headline, split].reasons for split in self.features}
+        for name in self.features:
+            scores, why = self._several(model, name, key / "several" / name)
+            metrics[name], reasons[name] = metrics[name] | scores, reasons[name] | why
         record = {
             "metrics": metrics,
             "signatures": self._signatures(headline),
             "undefined": undefined.explain(method, metrics, reasons),
             "items_by_decoding": {name: own.items for name, own in tested.items()},
             "clusters": embedding.diversity_by_cluster(
-                embed_captions(self.judge, self.corpus, captions),
+                embed_captions(self.encoder, self.corpus, captions),
                 embedding.cluster(
                     self.features["test"][:, : self.corpus.feature_size], self.settings.clusters
                 ),
@@ -160,12 +180,33 @@ class CaptionEvaluator:
             results[name, split] = self._measure(split, [group[0] for group in shuffled], others)
         return results
 
+    def _several(
+        self, model: Model | None, split: str, key: Key
+    ) -> tuple[dict[str, float | None], undefined.Reasons]:
+        """Under one decoding for every method. People's are each image's own references."""
+        references, count = [e["captions"] for e in self.references[split]], self.settings.several
+        if model is None:
+            scores, reasons = self.scorer.several([own[:count] for own in references], references)
+            return scores | {"oracle_cider": None}, reasons
+        how, features = self.settings.several_by, self.features[split]
+        draws = [write_out(model, features, how, key / n) for n in range(count)]
+        return self.scorer.several([*map(list, zip(*draws, strict=True))], references)
+
+    def _judged(self, split: str, captions: list[list[str]]) -> NDArray[np.int64] | None:
+        """Where the judge places each caption's own image."""
+        if self.judge is None:
+            return None
+        judge, store = self.judge
+        embedded = judge.captions(captions)
+        features = torch.from_numpy(store.pooled(self.corpus.held_out[split].names))
+        return embedding.ranks(judge.heads, features.to(embedded.device), embedded)
+
     def _measure(self, split: str, captions: list[str], references: list[list[str]]) -> Scored:
         scored = {image: group for image, group in enumerate(references) if group}
         accuracy, each = self.scorer([captions[image] for image in scored], [*scored.values()])
         cider = dict(zip(scored, each, strict=True))
-        embedded = embed_captions(self.judge, self.corpus, captions)
-        places = embedding.ranks(self.judge, self.features[split], embedded)
+        embedded = embed_captions(self.encoder, self.corpus, captions)
+        places = embedding.ranks(self.encoder, self.features[split], embedded)
         tokenize = self.corpus.vocabulary.tokenize
         words = [tokenize(text) for text in captions]
         metrics = {
@@ -175,6 +216,7 @@ class CaptionEvaluator:
         }
         metrics |= {"distinct_2": variety(words)["distinct_2"], "empty": empty_share(words)}
         metrics["length"] = float(np.mean([len(caption) for caption in words]))
+        metrics |= across_images(words) | {"novel": novel_share(words, self.training)}
         for name, terms in self.settings.keywords.items():
             truths = [[tokenize(text) for text in group] for group in references]
             metrics[f"names_{name}"] = naming_accuracy(words, truths, terms)
@@ -184,19 +226,31 @@ class CaptionEvaluator:
             "diversity": embedding.deviations(embedded),
         }
         reasons = self.scorer.reasons([*scored.values()]) | undefined.for_samples(words)
-        reasons |= undefined.for_retrieval(len(captions), embedding.RECALL_AT)
+        few = undefined.for_retrieval(len(captions), embedding.RECALL_AT)
+        reasons |= few
+        metrics |= dict.fromkeys(f"judge_recall_{k}" for k in embedding.RECALL_AT)
+        if (judged := self._judged(split, words)) is not None:
+            metrics |= {f"judge_{name}": value for name, value in embedding.recall(judged).items()}
+            reasons |= {f"judge_{name}": why for name, why in few.items()}
+            items["judge_recall_1"] = (100.0 * (judged == 1)).tolist()
         return Scored(captions, undefined.withhold(metrics, reasons), items, reasons)
 
     def _signatures(self, decoding: str) -> dict[str, str]:
-        images = self.corpus.test.items
-        return {
+        images, how = self.corpus.test.items, self.settings.several_by
+        drawn = f"captions:{self.settings.several}|{how.strategy}|temperature:{how.temperature:g}"
+        signatures = {
             "decoding": decoding,
             "bleu_4, meteor, rouge_l, cider, spice": f"{self.scorer.signature}|images:{images}",
             "diversity": "covariance-trace|encoder:independent|l2-normalised",
             "recall_K": f"caption-to-image|encoder:independent|ties:against|images:{images}",
             "diversity_paper": "covariance-trace|encoder:cal|not-normalised",
             "recall_K_paper": f"caption-to-image|encoder:own-else-ggan|images:{images}",
+            "vendi": f"n-gram-cosine:1-4|images:{min(images, VENDI_CAPTIONS)}",
+            ", ".join(WITHIN): f"{drawn}|tok:{self.scorer.tokenizer}",
         }
+        if self.judge:
+            signatures["judge_recall_K"] = f"{self.judge[0].signature}|images:{images}"
+        return signatures
 
 
 def _letters(caption: str) -> str:

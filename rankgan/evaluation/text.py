@@ -15,9 +15,11 @@ from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.decoding.sampling import sample
+from rankgan.evaluation.text_judge import TextJudge
 from rankgan.evaluation.text_parts import Parts, TextParts
 from rankgan.metrics import text, undefined
 from rankgan.metrics.collapse import collapse_check
+from rankgan.metrics.language_model import LanguageModelSettings
 from rankgan.metrics.likelihood import bits_per_byte, heldout_nll, oracle_nll
 from rankgan.metrics.parts import BLOCKS
 from rankgan.models.model_file import Model
@@ -33,6 +35,7 @@ class TextEvaluation(Settings):
     diversity_samples: int = Field(1000, ge=2, description="Self-BLEU depends on this count")
     temperatures: tuple[PositiveFloat, ...] = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1)
     sweep_samples: PositiveInt = 2000
+    judge: LanguageModelSettings = LanguageModelSettings()
 
 
 class Measured(NamedTuple):
@@ -55,6 +58,7 @@ class TextEvaluator:
         self.varied = min(settings.diversity_samples, settings.sweep_samples)
         self.blocks = min(BLOCKS, settings.samples, self.varied)
         self.parts = TextParts(corpus, self.blocks, min(settings.samples, self.varied))
+        self.judge = TextJudge(corpus, settings.judge)
         self._scored: dict[tuple[bytes, Key], tuple[Measured, dict[str, Any]]] = {}
 
     def __call__(self, model: Model | None, method: str, key: Key, folder: Path) -> dict[str, Any]:
@@ -62,6 +66,7 @@ class TextEvaluator:
         if model is None:
             measured, more = self._human(key)
         else:  # `mle` is `mle_best` whenever the last epoch was the best
+            self.judge.require_independent(model)
             generator = model.require_generator()
             if (same := (_fingerprint(generator), key)) not in self._scored:
                 self._scored[same] = self._generated(generator, key)
@@ -78,7 +83,7 @@ class TextEvaluator:
         tokens = torch.from_numpy(corpus.validation.tokens).long().to(self.device)
         measured = self._measure(tokens, {}, {})
         validation = measured.metrics["validation"]
-        validation |= {name: None for name in validation if name.startswith("bleu")}
+        validation |= {name: None for name in validation if name.startswith(("bleu", "mauve"))}
         pairs = zip(
             corpus.validation.sentences(), corpus.vocabulary.decode(tokens.tolist()), strict=True
         )
@@ -156,6 +161,8 @@ class TextEvaluator:
             )
             for name, known in self.references.items()
         }
+        for name, (scores, why) in self.judge(tokens).items():
+            metrics[name], reasons[name] = metrics[name] | scores, reasons[name] | why
         return Measured(tokens, metrics, self.parts(words, each, orders), reasons)
 
     def _signatures(self, samples: int) -> dict[str, str]:
@@ -175,6 +182,7 @@ class TextEvaluator:
             "oracle_nll": f"nats-a-token|samples:{samples}",
             "heldout_nll": f"nats-a-token|end:counted|sentences:{len(self.corpus.test)}",
             "bits_per_byte": "utf-8|end:counted|unknown-and-cut:spelled-by-byte-frequency",
+            **self.judge.signatures(samples),
         }
 
 

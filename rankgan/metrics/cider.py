@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rankgan.metrics.ngrams import Floats, Integers, Sentences, changes, find, look_up, mix
+from rankgan.metrics.ngrams import Floats, Integers, Keys, Sentences, changes, find, look_up, mix
 
 _ORDERS = 4
 _SIGMA = 6.0
@@ -36,13 +36,17 @@ class Cider:
             entries = (np.append(first, len(joint)), rows[by_key], counts[by_key])
             self.index.append((joint[by_key[first]], *(a.astype(np.int32) for a in entries)))
 
+    def weights(self, order: int, keys: Keys) -> Floats:
+        """Each n-gram's IDF. One that no reference has counts as if one image had it."""
+        return look_up(*self.idf[order - 1], keys, self.log_images)
+
     def __call__(self, candidates: Sentences, images: Integers) -> Floats:
         """(N,): the score of candidate n as a caption of image `images[n]`."""
         total = np.zeros(len(candidates))
         lengths = _length(candidates)
         for order, (table, bounds, reference_rows, reference_counts) in enumerate(self.index, 1):
             keys, rows, counts = candidates.ngrams(order)
-            idf = look_up(*self.idf[order - 1], keys, self.log_images)
+            idf = self.weights(order, keys)
             norms = _norms(rows, counts * idf, len(candidates))
             place, known = find(table, mix(keys, images[rows]))
             first = bounds[place]

@@ -13,6 +13,7 @@ from pycocoevalcap.spice.spice import Spice
 from rankgan.core.errors import UserError
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.metrics import undefined
+from rankgan.metrics.caption_variety import within_images
 from rankgan.metrics.java import ScoringSettings, english_java, ptb_tokenize, require_java
 
 Captions = dict[int, list[str]]
@@ -26,10 +27,12 @@ class CaptionScorer:
         self._tokenized: dict[str, str] = {}
 
     @property
+    def tokenizer(self) -> str:
+        return "ptb" if self.settings.tokenizer == "ptb" else self.vocabulary.settings.tokenizer
+
+    @property
     def signature(self) -> str:
-        ptb = self.settings.tokenizer == "ptb"
-        tokenizer = "ptb" if ptb else self.vocabulary.settings.tokenizer
-        return f"pycocoevalcap|bleu:corpus,closest|cider:d,idf-of-split|tok:{tokenizer}"
+        return f"pycocoevalcap|bleu:corpus,closest|cider:d,idf-of-split|tok:{self.tokenizer}"
 
     def __call__(
         self, captions: list[str], references: list[list[str]], orders: tuple[int, ...] = (4,)
@@ -39,7 +42,7 @@ class CaptionScorer:
         if not captions:
             return dict.fromkeys((*(f"bleu_{n}" for n in orders), *undefined.CAPTION_SCORES)), []
         results = {image: [text] for image, text in enumerate(self._tokenize(captions))}
-        truths = self._truths(references)
+        truths = dict(enumerate(self.tokenize(references)))
         if not any(text for group in truths.values() for text in group):
             raise UserError("the tokenizer leaves no word of the reference captions")
         cider, each = Cider().compute_score(truths, results)
@@ -54,15 +57,27 @@ class CaptionScorer:
         by_image = [None] * len(each) if "cider" in reasons else each.tolist()
         return undefined.withhold(scores, reasons), by_image
 
-    def reasons(self, references: list[list[str]]) -> undefined.Reasons:
-        groups = self._truths(references).values()
-        return undefined.for_captions([[text.split() for text in group] for group in groups])
+    def several(
+        self, groups: list[list[str]], references: list[list[str]]
+    ) -> tuple[dict[str, float | None], undefined.Reasons]:
+        """The scores of several captions for each image."""
+        scores = within_images(self.words(groups), self.words(references))
+        reasons = {name: "no image has two captions" for name in scores if scores[name] is None}
+        if why := self.reasons(references).get("cider"):
+            reasons |= dict.fromkeys(("self_cider", "oracle_cider"), why)
+        return undefined.withhold(scores, reasons), reasons
 
-    def _truths(self, references: list[list[str]]) -> Captions:
-        """Each reference is tokenized once, since that may start Java."""
-        if new := [*dict.fromkeys(t for g in references for t in g if t not in self._tokenized)]:
+    def reasons(self, references: list[list[str]]) -> undefined.Reasons:
+        return undefined.for_captions(self.words(references))
+
+    def words(self, groups: list[list[str]]) -> list[list[list[str]]]:
+        return [[text.split() for text in group] for group in self.tokenize(groups)]
+
+    def tokenize(self, groups: list[list[str]]) -> list[list[str]]:
+        """Each text is tokenized once, since that may start Java."""
+        if new := [*dict.fromkeys(t for g in groups for t in g if t not in self._tokenized)]:
             self._tokenized.update(zip(new, self._tokenize(new), strict=True))
-        return {n: [self._tokenized[text] for text in group] for n, group in enumerate(references)}
+        return [[self._tokenized[text] for text in group] for group in groups]
 
     def _tokenize(self, texts: list[str]) -> list[str]:
         if self.settings.tokenizer == "ptb":

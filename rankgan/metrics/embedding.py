@@ -11,6 +11,7 @@ from torch import Tensor
 
 from rankgan.core.randomness import Key
 from rankgan.models.joint_encoder import JointEncoder
+from rankgan.models.judge import Heads
 
 RECALL_AT = (1, 3, 5, 10)
 _BLOCK = 1024
@@ -36,7 +37,7 @@ def diversity(embeddings: Tensor, normalise: bool = True) -> float | None:
 
 
 @torch.no_grad()
-def ranks(encoder: JointEncoder, features: Tensor, embeddings: Tensor) -> NDArray[np.int64]:
+def ranks(encoder: JointEncoder | Heads, features: Tensor, embeddings: Tensor) -> NDArray[np.int64]:
     """(N,): where image n comes, from 1, when caption n is the query. Ties count against it."""
     images = encoder.images(features)
     places = []

@@ -6,12 +6,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from rankgan.core import hub
 from rankgan.data.corpus import space_of
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.models.hub_encoder import HubEncoder
 from rankgan.models.ngram_bag import NgramBag, NgramBagSettings
 from rankgan.models.text_cnn import TextCNN, TextCNNSettings
+from rankgan.models.text_reader import blank_parts, pretrained_parts
 
 TextNetwork = TextCNN | NgramBag | HubEncoder
 _AT_ONCE = 1024
@@ -19,7 +19,7 @@ _AT_ONCE = 1024
 
 def text_network(settings: TextCNNSettings, vocabulary: Vocabulary) -> TextCNN | HubEncoder:
     if settings.pretrained:
-        return HubEncoder.pretrained(settings, vocabulary, settings.pretrained)
+        return HubEncoder(settings, vocabulary, *pretrained_parts(settings.pretrained))
     return TextCNN(settings, space_of(vocabulary))
 
 
@@ -64,9 +64,8 @@ class TextRanker(nn.Module):
             bag, nothing = NgramBagSettings(**stored["settings"]), torch.zeros(1, space.max_length)
             built = NgramBag(bag, space, nothing.long(), vocabulary.settings.min_count)
         elif network == "hub":
-            parts, settings = stored["architecture"], TextCNNSettings(**stored["settings"])
-            body = hub.blank_network("AutoModel", parts["config"])
-            built = HubEncoder(settings, vocabulary, body, parts["tokenizer"])
+            settings = TextCNNSettings(**stored["settings"])
+            built = HubEncoder(settings, vocabulary, *blank_parts(stored["architecture"]))
         else:
             built = TextCNN(TextCNNSettings(**stored["settings"]), space)
         return cls(built, torch.zeros(0, built.size), torch.zeros(0), stored["cosine"])

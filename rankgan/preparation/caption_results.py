@@ -46,8 +46,8 @@ def _is_result(row: object) -> bool:
     return False
 
 
-def with_references(results: Results, path: Path) -> tuple[list[str], list[list[str]]]:
-    """One caption for each image in `results`, and its references in the caption file `path`."""
+def with_references(results: Results, path: Path) -> tuple[list[list[str]], list[list[str]]]:
+    """The captions of each image in `results`, and its references in the caption file `path`."""
     groups, names = defaultdict(list), {}
     for record in read_captions(path):
         if record.caption:
@@ -55,10 +55,10 @@ def with_references(results: Results, path: Path) -> tuple[list[str], list[list[
             names[str(_coco_id(record.image) if record.coco_id is None else record.coco_id)] = (
                 record.image
             )
-    finder, captions, absent = Finder(groups), dict[str, str](), []
+    finder, captions, absent = Finder(groups), dict[str, list[str]](), []
     for image, caption in results:
         if name := names.get(str(image)) or finder.find(image_name(str(image))):
-            captions.setdefault(name, caption)
+            captions.setdefault(name, []).append(caption)
         else:
             absent.append(str(image))
     if absent:
@@ -66,7 +66,7 @@ def with_references(results: Results, path: Path) -> tuple[list[str], list[list[
             f"{path} has no caption of {some(absent, 3)}; its images are {some(list(groups), 3)}"
         )
     if len(captions) < len(results):
-        say(f"note: only each image's first caption is scored, of {len(results):,} captions in all")
+        say(f"note: accuracy is of each image's first caption, of {len(results):,} captions in all")
     if len(captions) < len(groups):
         say(f"note: {len(captions):,} of the {len(groups):,} images in {path} have a result")
     return list(captions.values()), [groups[name] for name in captions]

@@ -16,7 +16,7 @@ MARK = "# ---- The defaults. `make params` writes them from the settings classes
 _NOTES = {
     "methods": "a method's `adversarial` block overrides the loop's for it alone",
     "data": "paths are relative to data/raw/EXPERIMENT",
-    "encoder": "the independent judge of diversity and recall",
+    "encoder": "measures diversity and recall, and takes part in no method",
 }
 
 

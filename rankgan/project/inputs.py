@@ -6,8 +6,11 @@ from rankgan.core.job import Job
 from rankgan.core.layout import MODEL_FILE
 from rankgan.core.runs import PRETRAINED, baselines
 from rankgan.data.corpus import Corpus
+from rankgan.data.feature_store import FeatureStore
 from rankgan.metrics.java import ScoringSettings, require_java
+from rankgan.metrics.language_model import LanguageModelSettings
 from rankgan.models.joint_encoder import JointEncoder
+from rankgan.models.judge import FEATURES_FILE, FILE, Judge
 from rankgan.models.model_file import Model, load_model
 from rankgan.rewards.registry import Methods
 
@@ -35,15 +38,27 @@ def open_model(job: Job, corpus: Corpus, method: str, seed: int) -> Model:
     return model
 
 
-def open_judge(job: Job, corpus: Corpus) -> JointEncoder:
+def open_encoder(job: Job, corpus: Corpus) -> JointEncoder:
     path = job.read(job.paths.encoder / MODEL_FILE, f"encoder {job.experiment}")
     model = load_model(path, corpus.train.device)
     model.require_fits(corpus)
     return model.require_encoder()
 
 
-def check_java(job: Job) -> None:
+def open_judge(job: Job, corpus: Corpus) -> tuple[Judge, FeatureStore] | None:
+    """With its own features, if the `encoder` stage made one."""
+    folder = job.paths.encoder
+    if not (folder / FILE).exists():
+        return None
+    judge = Judge.load(job.read(folder / FILE), corpus.train.device)
+    return judge, FeatureStore(job.read(folder / FEATURES_FILE))
+
+
+def check_scorers(job: Job) -> None:
     """Find out before training, not after it. These settings are no input of the stage."""
     if job.kind == "captions":
         blocks = job.params.blocks(job.experiment, "evaluate.captions.scoring")
         require_java(job.params.settings(ScoringSettings, blocks))
+    elif job.kind == "text":
+        blocks = job.params.blocks(job.experiment, "evaluate.text.judge")
+        job.params.settings(LanguageModelSettings, blocks).require_available()

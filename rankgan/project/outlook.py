@@ -11,11 +11,11 @@ from rankgan.preparation.splitting import Prepared
 from rankgan.project.choices import BEST_BACKBONE
 from rankgan.project.defaults import shared_values
 
-# Fitted to whole runs on two cores (docs/own-text.md).
-_PRODUCTS_A_SECOND = 25e9  # multiply-adds
-_SECONDS_A_STAGE = 6
+# Fitted to timed stages on two cores of an AMD EPYC. Wide layers get more out of a core.
+_NARROW, _NARROW_PRODUCTS_A_SECOND, _WIDE_PRODUCTS_A_SECOND = 128, 18e9, 48e9  # multiply-adds
+_SECONDS_A_STAGE = 4
 _SECONDS_A_PICTURE = {"resnet18": 0.03, "resnet50": 0.07, "resnet101": 0.12, "resnet152": 0.17}
-_HUB_SECONDS_A_PICTURE = 0.13
+_HUB_SECONDS_A_PICTURE = 0.17
 _HUB_WEIGHTS = 82e6  # distilgpt2's
 
 
@@ -29,7 +29,10 @@ def describe(kind: Kind, sized: dict[str, Any], prepared: Prepared, methods: int
     cores = torch.get_num_threads()
     minutes = _seconds(kind, values, prepared, methods) / 60 / min(4, (cores / 2) ** 0.7)
     time = f"{minutes / 60:.0f} hours" if minutes > 100 else f"{max(2, round(minutes))} minutes"
-    time = f"time: about {time} on {cores} cores" + "; less on your GPU" * torch.cuda.is_available()
+    time = (
+        f"time: about {time} on {cores} core{'s' * (cores > 1)}"
+        + "; less on your GPU" * torch.cuda.is_available()
+    )
     if network not in OWN_NETWORKS:
         time += ", for a model of distilgpt2's size"
     better = []
@@ -55,7 +58,8 @@ def _seconds(kind: Kind, values: dict[str, Any], prepared: Prepared, methods: in
     drawn = loop["batch_size"] * (5 + loop["rollouts"] * length) + 2 * loop["adversary_batch_size"]
     passes = 3 * pretrain["epochs"] * len(texts) + methods * loop["rounds"] * drawn
     passes += methods * loop["adversary_pretrain_steps"] * 2 * loop["adversary_batch_size"]
-    seconds = passes * length * weights / _PRODUCTS_A_SECOND + _SECONDS_A_STAGE * (7 + 2 * methods)
+    rate = _NARROW_PRODUCTS_A_SECOND if inner and width <= _NARROW else _WIDE_PRODUCTS_A_SECOND
+    seconds = passes * length * weights / rate + _SECONDS_A_STAGE * (7 + 2 * methods)
     if kind == "captions":
         each = _SECONDS_A_PICTURE.get(values["features"]["backbone"], _HUB_SECONDS_A_PICTURE)
         seconds += each * sum(map(len, prepared.splits.values()))

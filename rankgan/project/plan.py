@@ -93,7 +93,7 @@ def steps(params: Params, experiment: str, runs: RunSettings) -> list[Step]:
     if kind == "captions":
         found.append(Step(job("features"), "", [paths.features], [paths.raw, *data]))
         data = [*data, paths.features]
-        found.append(Step(job("encoder"), "", [paths.encoder], data))
+        found.append(Step(job("encoder"), "", [paths.encoder], [paths.raw, *data]))
         judged = [*data, paths.encoder]
     for seed in runs.seeds:
         flag, pretrained = f"--seed {seed}", [paths.model(m, seed) for m in PRETRAINED[kind]]

@@ -1,10 +1,8 @@
-"""The independent encoder: it judges diversity and recall, and takes part in no method."""
+"""The independent encoder: it measures diversity and recall, and takes part in no method."""
 
 from pathlib import Path
 from typing import cast
 
-import torch
-import torch.nn.functional as F
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
@@ -12,20 +10,20 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, initialising
 from rankgan.core.settings import Dropout, Seed, Settings
 from rankgan.data.corpus import Corpus
-from rankgan.data.sequences import Batch
 from rankgan.metrics.embedding import embed, ranks, recall
 from rankgan.models.image_input import centre
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
+from rankgan.training.judge import JudgeSettings, contrastive_loss
 from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
 
 
-class JudgeNetwork(JointEncoderSettings):
+class EncoderNetwork(JointEncoderSettings):
     dropout: Dropout = 0.2
 
 
 class EncoderSettings(Settings):
-    network: JudgeNetwork = JudgeNetwork()
+    network: EncoderNetwork = EncoderNetwork()
     steps: PositiveInt = 1000
     batch_size: int = Field(128, ge=2)
     gamma: PositiveFloat = 10.0
@@ -33,15 +31,9 @@ class EncoderSettings(Settings):
     clip: PositiveFloat = 5.0
     monitor_every: PositiveInt = 100
     seed: Seed = 1000
-
-
-def contrastive_loss(encoder: JointEncoder, batch: Batch, gamma: float) -> Tensor:
-    """Each image picks its caption from the batch, and each caption its image."""
-    logits = gamma * encoder.similarity(
-        encoder.images(batch.features), encoder.captions(batch.tokens)
+    judge: JudgeSettings = Field(
+        JudgeSettings(), description="on pretrained encoders, once `text` is set"
     )
-    own = torch.arange(len(batch), device=logits.device)
-    return (F.cross_entropy(logits, own) + F.cross_entropy(logits.T, own)) / 2
 
 
 def train_encoder(
@@ -59,7 +51,9 @@ def train_encoder(
     for step in loop.steps("encoder", settings.steps):
         batch = corpus.train.draw(settings.batch_size, key / step)
         with runtime.autocast():
-            loss = contrastive_loss(encoder.train(), batch, settings.gamma)
+            images = encoder.train().images(batch.features)
+            alike = encoder.similarity(images, encoder.captions(batch.tokens))
+            loss = contrastive_loss(settings.gamma * alike)
         loop.update(learner, loss)
         loop.log("loss", loss)
         if (step + 1) % settings.monitor_every == 0 or step + 1 == settings.steps:

@@ -127,6 +127,6 @@ class Loop:
 
 
 def save_run(folder: Path, model: Model, curve: Curve) -> None:
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     model.save(folder / MODEL_FILE)
     write_json(folder / CURVE_FILE, curve)

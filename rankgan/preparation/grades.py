@@ -1,0 +1,40 @@
+"""People's grades of captions for pictures, in the form of Flickr8k's ExpertAnnotations.txt."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from rankgan.core.errors import UserError
+from rankgan.core.files import read_text
+
+MAX_GRADES_MB = 16
+_GRADE = r"[\t ]+-?\d{1,9}(?:\.\d+)?"
+_LINE = re.compile(rf"([^\t]+)\t([^\t]+)#(\d{{1,9}})((?:{_GRADE})+)")
+
+
+class Graded(NamedTuple):
+    image: str
+    caption: str
+    grades: list[float]
+
+
+def read_grades(path: Path, captions: Mapping[str, list[str]]) -> list[Graded]:
+    """`captions` has each test picture's. A pair whose caption is one of its picture's own is
+    left out, since a score with references would find it among them."""
+    pairs = []
+    for number, line in enumerate(read_text(path, MAX_GRADES_MB).splitlines(), 1):
+        if not line.strip():
+            continue
+        if not (row := _LINE.fullmatch(line.strip())):
+            raise UserError(f"{path}, line {number}: not PICTURE, PICTURE#N and grades, with tabs")
+        image, source, index = row[1], row[2], int(row[3])
+        if absent := [name for name in (image, source) if name not in captions]:
+            raise UserError(f"{path}, line {number}: {absent[0]} is not in the test split")
+        if index >= len(captions[source]):
+            raise UserError(f"{path}, line {number}: {source} has no caption #{index}")
+        if captions[source][index] not in captions[image]:
+            pairs.append(Graded(image, captions[source][index], [*map(float, row[4].split())]))
+    if len({grade for pair in pairs for grade in pair.grades}) < 2:
+        raise UserError(f"{path}: it needs two different grades, of other pictures' captions")
+    return pairs
