@@ -75,8 +75,8 @@ def cnn_features(network: TextCNN, tokens: Tensor) -> Tensor:
         responses = F.conv2d(embedded, layer.weight.mT[:, None], layer.bias).relu()
         pooled.append(responses[..., 0].amax(2))
     features = torch.cat(pooled, 1)
-    transform, gate = network.highway(features).chunk(2, 1)
-    return cast(Tensor, gate.sigmoid() * transform.relu() + (1 - gate.sigmoid()) * features)
+    transform, gate = F.linear(features, *network.highway.parameters()).chunk(2, 1)
+    return gate.sigmoid() * transform.relu() + (1 - gate.sigmoid()) * features
 
 
 def caption_features(network: JointEncoder, tokens: Tensor) -> Tensor:

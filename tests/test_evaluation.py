@@ -90,11 +90,11 @@ def test_validation_scores_share_no_samples_with_the_test_scores(finished):
     assert metrics["validation"]["oracle_nll"] != metrics["test"]["oracle_nll"]
 
 
-def test_heldout_nll_is_computed_once_for_each_split_and_temperature(project, monkeypatch):
-    calls, measure = [], text.heldout_nll
-    monkeypatch.setattr(text, "heldout_nll", lambda *a: calls.append(a[2]) or measure(*a))
+def test_heldout_nll_is_computed_once_for_each_split(project, monkeypatch):
+    calls, measure = [], text.heldout_nlls
+    monkeypatch.setattr(text, "heldout_nlls", lambda *a: calls.append(a[2]) or measure(*a))
     cli(project, "evaluate", "t", "mle")
-    assert sorted(calls) == [0.7, 0.7, 1.0, 1.0]
+    assert calls == [[0.7, 1.0], [0.7, 1.0]]
 
 
 def test_the_chosen_pretrained_models_are_the_best_on_validation(finished):

@@ -40,6 +40,7 @@ def test_probabilities_of_all_sentences_sum_to_one(has_end, temperature):
 
 def test_blocked_softmax_has_the_plain_gradient(monkeypatch):
     monkeypatch.setattr(softmax, "block_rows", lambda _: 7)
+    monkeypatch.setattr(softmax, "_CACHED", 132)
     space = Space(11, 6, True)
     generator, batch = tiny_generator(space, 4), random_batch(9, space, 4)
     weights = torch.randn(9, 6, generator=torch.Generator().manual_seed(0))

@@ -147,7 +147,8 @@ def test_the_code_for_a_cpu_and_for_an_accelerator_agree(case):
             log_p = policy(batch.tokens, batch.features, batch.noise, temperature=0.7)
             gradients = torch.autograd.grad(log_p.sum(), list(policy.parameters()))
             drawn = sample(policy, 6, Key(0), batch.features, batch.noise)
-            return log_p, gradients, drawn, rollout_scores(policy, batch, scorer, 3, Key(0), 20)
+            scores = rollout_scores(policy, batch, scorer, 3, Key(0), 20)
+            return log_p, policy.log_probs_at(batch, [0.7, 2]), gradients, drawn, scores
 
     torch.testing.assert_close(
         results(nullcontext()), results(as_accelerator()), atol=1e-4, rtol=1e-4

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from rankgan.core.devices import cpu_path
@@ -16,7 +15,8 @@ from rankgan.core.randomness import Key
 from rankgan.data.sequences import take
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.policy import Policy, State
-from rankgan.models.softmax import LOG2_E, block_rows, with_bias, with_ones
+from rankgan.models.products import linear
+from rankgan.models.softmax import LOG2_E, bias_of, block_rows
 
 _SENTENCES_AT_ONCE = 8192
 _NEVER = -1e30  # a logit; -inf could meet a zero inside the matrix product
@@ -42,25 +42,30 @@ class Sampler:
         self.generator, self.top_k, self.top_p = generator, top_k, top_p
         size = generator.space.size
         self.group = 8 * max(1, round(size**0.5 / 8))
-        weight = with_bias(generator.output) * (LOG2_E / temperature)
-        self.weight = F.pad(weight, (0, 0, 0, -size % self.group))  # whole groups
-        self.weight[size:, -1] = _NEVER
+        self.scale = LOG2_E / temperature
+        self.bias = bias_of(generator.output) * self.scale
         for token in banned:
-            self.weight[token, -1].fill_(_NEVER)
-        self.rows = block_rows(self.weight)
+            self.bias[token].fill_(_NEVER)
+        self.rows = block_rows(generator.output.weight)
 
+    @torch.no_grad()
     def draw(self, hidden: Tensor, uniforms: Tensor) -> Tensor:
         """(N, H), (N, 2) -> (N,) words."""
-        words, hidden = [], with_ones(hidden)
-        for rows, numbers in zip(hidden.split(self.rows), uniforms.split(self.rows), strict=True):
-            mass = rows @ self.weight.T
-            mass = self._truncated(mass.sub_(mass.amax(1, keepdim=True)).exp2_())
-            mass = mass.unflatten(1, (-1, self.group))
-            group = _invert(mass.sum(2), numbers[:, :1])  # (n, 1)
-            inside = mass.gather(1, group[:, :, None].expand(-1, 1, self.group))[:, 0]
-            words.append(group * self.group + _invert(inside, numbers[:, 1:]))
+        blocks = (hidden * self.scale).split(self.rows), uniforms.split(self.rows)
         # Only NaN weights reach the clamp; the training loop reports those.
-        return torch.cat(words)[:, 0].clamp_(max=self.generator.space.size - 1)
+        return torch.cat(list(map(self._draw_block, *blocks))).clamp_(max=len(self.bias) - 1)
+
+    def _draw_block(self, hidden: Tensor, uniforms: Tensor) -> Tensor:
+        mass = linear(hidden, self.generator.output.weight, self.bias)
+        mass = self._truncated(mass.sub_(mass.amax(1, keepdim=True)).exp2_())
+        size = len(self.bias)
+        whole = size - size % self.group  # the last group is short, or empty
+        sums = mass[:, :whole].unflatten(1, (whole // self.group, self.group)).sum(2)
+        sums = torch.cat([sums, mass[:, whole:].sum(1, keepdim=True)], 1)
+        first = _invert(sums, uniforms[:, :1]) * self.group  # (n, 1)
+        words = first + torch.arange(self.group, device=first.device)
+        inside = mass.gather(1, words.clamp(max=size - 1)) * (words < size)
+        return (first + _invert(inside, uniforms[:, 1:]))[:, 0]
 
     def _truncated(self, mass: Tensor) -> Tensor:
         """The `top_k` likeliest words, and of those the fewest that hold `top_p` of their mass."""

@@ -20,7 +20,7 @@ from rankgan.evaluation.text_parts import Parts, TextParts
 from rankgan.metrics import text, undefined
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.language_model import LanguageModelSettings
-from rankgan.metrics.likelihood import bits_per_byte, heldout_nll, oracle_nll
+from rankgan.metrics.likelihood import bits_per_byte, heldout_nlls, oracle_nll
 from rankgan.metrics.parts import BLOCKS
 from rankgan.models.model_file import Model
 from rankgan.models.oracle import oracle_of
@@ -99,14 +99,16 @@ class TextEvaluator:
 
     def _generated(self, generator: Policy, key: Key) -> tuple[Measured, dict[str, Any]]:
         settings, held_out = self.settings, self.corpus.held_out
-        likelihoods = {
-            heat: {name: heldout_nll(generator, split, heat) for name, split in held_out.items()}
-            for heat in {1.0, *settings.temperatures}
-        }
+        heats = sorted({1.0, *settings.temperatures})
+        nlls = {name: heldout_nlls(generator, split, heats) for name, split in held_out.items()}
+        likelihoods = {heat: {name: nlls[name][i] for name in nlls} for i, heat in enumerate(heats)}
+        drawn: dict[tuple[float, Key], Tensor] = {}
 
         def at(temperature: float, count: int, key: Key, orders: dict[str, int]) -> Measured:
-            tokens = sample(generator, count, key, temperature=temperature)
-            return self._measure(tokens, likelihoods[temperature], orders)
+            # Fewer samples from one key are the first of more.
+            if len(drawn.get((temperature, key), ())) < count:
+                drawn[temperature, key] = sample(generator, count, key, temperature=temperature)
+            return self._measure(drawn[temperature, key][:count], likelihoods[temperature], orders)
 
         measured = at(1.0, settings.samples, key, {"test": max(text.ORDERS)})
         # Other samples, or a score that needs no references would be the same in both splits.

@@ -1,7 +1,7 @@
 """Negative log-likelihood, in nats a token. The end token counts as one."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -13,19 +13,25 @@ from rankgan.models.policy import Policy
 _BATCH = 1024
 
 
-@torch.no_grad()
-def nll(model: Policy, batches: Iterable[Batch], temperature: float = 1.0) -> float:
-    total = tokens = 0.0
+def _nlls(model: Policy, batches: Iterable[Batch], temperatures: Sequence[float]) -> list[float]:
+    totals, tokens = torch.zeros(len(temperatures), dtype=torch.double, device="cpu"), 0
     for batch in batches:
-        log_p = model(batch.tokens, batch.features, batch.noise, temperature=temperature)
-        total -= float(log_p.sum(1).cpu().double().sum())
+        totals -= model.log_probs_at(batch, temperatures).sum(2).cpu().double().sum(1)
         tokens += int(model.space.actions(batch.tokens).sum())
-    return total / tokens
+    return (totals / tokens).tolist()
+
+
+def nll(model: Policy, batches: Iterable[Batch], temperature: float = 1.0) -> float:
+    return _nlls(model, batches, [temperature])[0]
+
+
+def heldout_nlls(generator: Policy, split: Split, temperatures: Sequence[float]) -> list[float]:
+    """Real sentences under the generator, with zero noise. Lost diversity raises it."""
+    return _nlls(generator, split.batches(generator.rows_at_once(_BATCH)), temperatures)
 
 
 def heldout_nll(generator: Policy, split: Split, temperature: float = 1.0) -> float:
-    """Real sentences under the generator, with zero noise. Lost diversity raises it."""
-    return nll(generator, split.batches(generator.rows_at_once(_BATCH)), temperature)
+    return heldout_nlls(generator, split, [temperature])[0]
 
 
 def bits_per_byte(generator: Policy, split: Split, nats_a_token: float) -> float | None:

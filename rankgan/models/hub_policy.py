@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from rankgan.core import hub
@@ -12,19 +11,21 @@ from rankgan.core.errors import UserError
 from rankgan.data.sequences import Space
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import BOUNDARY
-from rankgan.models.cached import CachedPolicy, positions
+from rankgan.models.cached import Cache, CachedPolicy
+from rankgan.models.hub_layers import as_hub_cache, speed_up
 from rankgan.models.policy import GeneratorSettings, State
 
 _CLASS = "AutoModelForCausalLM"
 
 
 class HubPolicy(CachedPolicy):
-    """The cache is each layer's keys and values. Its rows of weights follow our ids."""
+    """The cache has tables of each layer's keys and values. Its rows of weights follow our ids."""
 
     def __init__(self, settings: GeneratorSettings, space: Space, network: Any, first: int) -> None:
         super().__init__(settings, space)
         self.body, self.output = network.base_model, network.get_output_embeddings()
         self.body.get_input_embeddings().padding_idx = None  # that row may be any token's now
+        speed_up(self.body)
         self.first = first  # what it reads for our start token
         limit = getattr(network.config, "max_position_embeddings", None) or space.max_length
         if space.max_length > limit:
@@ -77,26 +78,17 @@ class HubPolicy(CachedPolicy):
 
     def start(self, count: int, features: Tensor | None, noise: Tensor | None) -> State:
         hidden = self.output.weight.new_zeros(count, self.output.in_features)
-        return hidden, hidden.new_zeros(count, 0, dtype=torch.bool)
+        return hidden, Cache.empty(count, self.device)
 
-    def advance(self, token: Tensor, state: State) -> State:
-        _, visible, *stored = state
-        cache = hub.transformers().DynamicCache()
-        for layer, pair in enumerate(zip(stored[::2], stored[1::2], strict=True)):
-            cache.update(*pair, layer)
-        mask = F.pad(visible, (0, 1), value=True)
-        hidden = self.body.eval()(
-            input_ids=self._ids(token[:, None]),
-            attention_mask=mask,
-            position_ids=positions(visible, 1),
-            cache=cache,
+    def attend(self, tokens: Tensor, cache: Cache) -> Tensor:
+        result = self.body.eval()(
+            input_ids=self._ids(tokens),
+            attention_mask=cache.visible,
+            position_ids=cache.positions(tokens.shape[1]),
+            cache=as_hub_cache(cache, self.layers(), tokens.shape[1]),
             use_cache=True,
-        ).last_hidden_state
-        return (
-            hidden[:, 0],
-            mask,
-            *(t for layer in cache.layers for t in (layer.keys, layer.values)),
         )
+        return cast(Tensor, result.last_hidden_state)
 
     def read(
         self, inputs: Tensor, features: Tensor | None, noise: Tensor | None, dropout: float
@@ -108,6 +100,5 @@ class HubPolicy(CachedPolicy):
     def _ids(self, tokens: Tensor) -> Tensor:
         return torch.where(tokens == BOUNDARY, self.first, tokens)
 
-    def floats_per_row(self) -> int:
-        layers = int(self.body.config.num_hidden_layers)
-        return self.output.in_features * (16 + 12 * layers * self.space.max_length)
+    def layers(self) -> int:
+        return int(self.body.config.num_hidden_layers)

@@ -1,6 +1,8 @@
 """What sampling, beam search, rollouts and the training loops know of a generator."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import torch
@@ -11,12 +13,12 @@ from torch import Tensor, nn
 from rankgan.core.devices import cpu_path
 from rankgan.core.randomness import Key
 from rankgan.core.settings import OWN_NETWORKS, Settings
-from rankgan.data.sequences import Space
+from rankgan.data.sequences import Batch, Space
 from rankgan.data.vocabulary import BOUNDARY
-from rankgan.models.softmax import log_probability
+from rankgan.models.softmax import log_probability, tempered
 
-# Each tensor has a row a sentence. The first is (N, H), what the output layer reads.
-State = tuple[Tensor, ...]
+# The first part is (N, H), what the output layer reads. Only its policy knows the others.
+State = tuple[Any, ...]
 NOISE_SCALE = 0.1  # keeps 100 numbers from U(-1, 1) from drowning the image
 
 
@@ -91,7 +93,8 @@ class Policy(nn.Module, ABC):
         return torch.from_numpy(noise).float().to(self.device)
 
     def hidden(self, state: State) -> Tensor:
-        return state[0]
+        hidden: Tensor = state[0]
+        return hidden
 
     def step(self, token: Tensor, state: State) -> tuple[Tensor, State]:
         """The logits (N, V) of the word after `token`, and the new state."""
@@ -120,16 +123,26 @@ class Policy(nn.Module, ABC):
         temperature: float = 1.0,
     ) -> Tensor:
         """(B, T) -> (B, T): log pi of each token given those before it; 0 at padding."""
-        chosen = self.space.actions(tokens)
+        head = partial(log_probability, self.output, temperature=temperature)
+        return self._of_each_token(head, Batch(tokens, features, noise), dropout)
+
+    @torch.no_grad()
+    def log_probs_at(self, batch: Batch, temperatures: Sequence[float]) -> Tensor:
+        """(K, B, T): `log_probs` at each of K temperatures, from one pass of the network."""
+        return self._of_each_token(partial(tempered, self.output, temperatures), batch, 0.0)
+
+    def _of_each_token(
+        self, head: Callable[[Tensor, Tensor], Tensor], batch: Batch, dropout: float
+    ) -> Tensor:
+        """(..., B, T), where `head` takes hidden (N, H) and tokens (N,) to (..., N)."""
+        tokens, chosen = batch.tokens, self.space.actions(batch.tokens)
         steps = int(chosen.sum(1).max()) if cpu_path(tokens) else tokens.shape[1]
         inputs = F.pad(tokens[:, : steps - 1], (1, 0), value=BOUNDARY)
-        hidden = self.read(inputs, features, noise, dropout)
+        hidden = self.read(inputs, batch.features, batch.noise, dropout)
         if not cpu_path(tokens):
-            hidden = F.dropout(hidden.flatten(0, 1), dropout)
-            flat = log_probability(self.output, hidden, tokens.flatten(), temperature)
-            return flat.view_as(tokens) * chosen
-        hidden = F.dropout(hidden[chosen[:, :steps]], dropout)
-        flat = log_probability(self.output, hidden, tokens[chosen], temperature)
-        return flat.new_zeros(tokens.shape).masked_scatter(chosen, flat)
+            flat = head(F.dropout(hidden.flatten(0, 1), dropout), tokens.flatten())
+            return flat.view(*flat.shape[:-1], *tokens.shape) * chosen
+        flat = head(F.dropout(hidden[chosen[:, :steps]], dropout), tokens[chosen])
+        return flat.new_zeros(*flat.shape[:-1], *tokens.shape).masked_scatter(chosen, flat)
 
     forward = log_probs  # DDP averages gradients only for a call of the module

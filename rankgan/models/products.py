@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from rankgan.core.devices import cpu_path
 
@@ -34,6 +34,11 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
         return F.linear(inputs, weight, bias)
     rows = _Linear.apply(inputs.reshape(-1, inputs.shape[-1]), weight, bias)
     return cast(Tensor, rows.view(*inputs.shape[:-1], -1))
+
+
+class Linear(nn.Linear):
+    def forward(self, inputs: Tensor) -> Tensor:
+        return linear(inputs, self.weight, self.bias)
 
 
 class _Linear(torch.autograd.Function):

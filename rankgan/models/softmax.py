@@ -1,7 +1,7 @@
 """Log-probabilities of chosen words under a wide output layer."""
 
+from collections.abc import Sequence
 from functools import partial
-from itertools import cycle
 from typing import Any, cast
 
 import torch
@@ -10,10 +10,12 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from rankgan.core.devices import cpu_path
+from rankgan.models.products import full_precision_cpu, linear
 
-LOG2_E = 1.4426950408889634
+LOG2_E = 1.4426950408889634  # logits are scaled to base 2, since exp2 takes a third of exp's time
 _LOGITS_AT_ONCE = 2**26
-_HUGE = 2**24  # weights; beyond it, copying them for the blocks costs more than those save
+_CACHED = 2**20  # floats that stay in a CPU's cache from one pass to the next
+_REUSED = 2**23 - 2**12  # floats; glibc maps anything larger afresh, and every page then faults
 
 
 def block_rows(weight: Tensor) -> int:
@@ -23,30 +25,46 @@ def block_rows(weight: Tensor) -> int:
     bound by arithmetic, and needs enough rows to pay for reading its weights.
     """
     width, hidden = weight.shape
-    elements = 2**20 * max(1, hidden // 128) if cpu_path(weight) else _LOGITS_AT_ONCE
-    return max(16, elements // width)
+    on_cpu = min(_REUSED, _CACHED * max(2, hidden // 32))
+    return max(16, (on_cpu if cpu_path(weight) else _LOGITS_AT_ONCE) // width)
 
 
-def with_ones(hidden: Tensor) -> Tensor:
-    """(N, H) -> (N, H + 1), to meet `with_bias`."""
-    return F.pad(hidden, (0, 1), value=1.0)
+def bias_of(layer: nn.Linear) -> Tensor:
+    return layer.weight.new_zeros(len(layer.weight)) if layer.bias is None else layer.bias
 
 
-def with_bias(layer: nn.Linear) -> Tensor:
-    """(V, H + 1). Inside the product, the bias costs no pass of its own over the logits."""
-    if layer.bias is None:
-        return F.pad(layer.weight, (0, 1))
-    return torch.cat([layer.weight, layer.bias[:, None]], 1)
+def tempered(
+    layer: nn.Linear, temperatures: Sequence[float], hidden: Tensor, targets: Tensor
+) -> Tensor:
+    """(N, H), (N,) -> (K, N): log softmax(layer(hidden) / temperature)[targets]. No gradient."""
+    size, results = block_rows(layer.weight), []
+    cached = max(1, _CACHED // 4 // len(layer.weight)) if cpu_path(hidden) else size
+    work = layer.weight.new_empty(min(cached, len(hidden)), len(layer.weight))
+    for rows, chosen in zip(hidden.split(size), targets.split(size), strict=True):
+        whole = linear(rows, layer.weight, layer.bias).float()
+        totals = []
+        for logits in whole.split(cached):
+            logits -= logits.amax(1, keepdim=True)
+            mass = work[: len(logits)]
+            scaled = (torch.mul(logits, LOG2_E / heat, out=mass) for heat in temperatures)
+            totals.append(torch.stack([powers.exp2_().sum(1) for powers in scaled]))
+        picked = whole.gather(1, chosen[:, None])[:, 0]
+        results.append(
+            torch.stack([picked / heat for heat in temperatures]) - torch.cat(totals, 1).log()
+        )
+    return torch.cat(results, 1)
 
 
 def log_probability(
     layer: nn.Linear, hidden: Tensor, targets: Tensor, temperature: float
 ) -> Tensor:
     """(N, H), (N,) -> (N,): log softmax(layer(hidden) / temperature)[targets]."""
-    if not cpu_path(hidden) or torch.is_autocast_enabled("cpu") or layer.weight.numel() > _HUGE:
-        return _plain(layer, hidden, targets, temperature)
-    inputs = with_ones(hidden) / temperature
-    return cast(Tensor, _Blocked.apply(inputs, with_bias(layer), targets, torch.is_grad_enabled()))
+    if not torch.is_grad_enabled():
+        return tempered(layer, [temperature], hidden, targets)[0]
+    if full_precision_cpu(hidden) and len(hidden) * len(layer.weight) <= _LOGITS_AT_ONCE:
+        hidden, bias = hidden / temperature, bias_of(layer) / temperature
+        return cast(Tensor, _InPlace.apply(hidden, layer.weight, bias, targets))
+    return _plain(layer, hidden, targets, temperature)
 
 
 def _plain(layer: nn.Linear, hidden: Tensor, targets: Tensor, temperature: float) -> Tensor:
@@ -56,46 +74,32 @@ def _plain(layer: nn.Linear, hidden: Tensor, targets: Tensor, temperature: float
         return -F.cross_entropy(layer(rows).float() / temperature, chosen, reduction="none")
 
     size = max(16, _LOGITS_AT_ONCE // len(layer.weight))
-    recompute = len(hidden) > size and torch.is_grad_enabled()
-    run = partial(checkpoint, block, use_reentrant=False) if recompute else block
+    run = partial(checkpoint, block, use_reentrant=False) if len(hidden) > size else block
     return torch.cat(list(map(run, hidden.split(size), targets.split(size))))
 
 
-class _Blocked(torch.autograd.Function):
-    """Works on cache-sized blocks, and makes no second (N, V) tensor for the gradient."""
+class _InPlace(torch.autograd.Function):
+    """Makes one (N, V) tensor, where autograd would make four."""
 
     @staticmethod
-    def forward(ctx: Any, hidden: Tensor, weight: Tensor, targets: Tensor, keep: bool) -> Tensor:
-        ctx.rows = block_rows(weight)
-        ctx.save_for_backward(hidden, weight, targets)
-        ctx.blocks, results = [], []
-        # One allocation: the allocator hands many small ones back to the system after each step.
-        whole = hidden.new_empty(len(hidden) if keep else min(len(hidden), ctx.rows), len(weight))
-        buffers = cycle(whole.split(ctx.rows))
-        for rows, chosen in zip(hidden.split(ctx.rows), targets.split(ctx.rows), strict=True):
-            # In base 2, since exp2 takes half as long as exp.
-            logits = torch.mm(rows * LOG2_E, weight.T, out=next(buffers)[: len(rows)])
-            logits -= logits.amax(1, keepdim=True)
-            picked = logits.gather(1, chosen[:, None])[:, 0]
-            total = logits.exp2_().sum(1)
-            results.append(picked / LOG2_E - total.log())
-            if keep:
-                ctx.blocks.append((logits, total))
-        return torch.cat(results)
+    def forward(ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+        mass = linear(hidden * LOG2_E, weight, bias * LOG2_E)
+        picked, largest, totals = mass.gather(1, targets[:, None])[:, 0], [], []
+        for logits in mass.split(max(1, _CACHED // len(weight))):
+            largest.append(logits.amax(1))
+            totals.append(logits.sub_(largest[-1][:, None]).exp2_().sum(1))
+        total = torch.cat(totals)
+        ctx.save_for_backward(hidden, weight, targets, mass, total)
+        return (picked - torch.cat(largest)) / LOG2_E - total.log()
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         # d/d logits = gradient * (one_hot - mass / total). The one-hot part is a look-up, and
         # the row factor moves onto the narrow side of each product.
-        hidden, weight, targets = ctx.saved_tensors
-        d_hidden = weight[targets] * gradient[:, None]
-        columns = weight.T.contiguous()  # both products are faster with the narrow side first
-        d_weight = torch.zeros_like(columns)
-        for index, (mass, total) in enumerate(ctx.blocks):
-            rows = slice(index * ctx.rows, (index + 1) * ctx.rows)
-            factor = (-gradient[rows] / total)[:, None]
-            d_hidden[rows].addcmul_((columns @ mass.T).T, factor)
-            d_weight.addmm_((hidden[rows] * factor).T, mass)
-        ctx.blocks = None
-        d_weight = d_weight.T.contiguous().index_add_(0, targets, hidden * gradient[:, None])
-        return d_hidden, d_weight, None, None
+        hidden, weight, targets, mass, total = ctx.saved_tensors
+        gradient, factor = gradient[:, None], (-gradient / total)[:, None]
+        d_hidden = linear(mass, weight.T) * factor + weight[targets] * gradient
+        inputs = F.pad(hidden, (0, 1), value=1.0)  # the last column is the bias's
+        d_both = linear((inputs * factor).T, mass.T).T.contiguous()  # (V, H + 1)
+        d_both.index_add_(0, targets, inputs * gradient)
+        return d_hidden, d_both[:, :-1], d_both[:, -1], None

@@ -12,7 +12,7 @@ from rankgan.core.settings import Dropout, Settings
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.max_over_time import max_over_time
-from rankgan.models.products import full_precision_cpu, linear
+from rankgan.models.products import Linear, full_precision_cpu
 from rankgan.models.recurrent import prefix_tree
 
 # (width, count): 1,720 in all, as in the code of both papers' authors.
@@ -46,7 +46,7 @@ class TextCNN(nn.Module):
         self.convolutions = nn.ModuleList(
             nn.Conv1d(settings.embedding, count, width) for width, count in settings.filters
         )
-        self.highway = nn.Linear(self.size, 2 * self.size)  # the transform's and the gate's
+        self.highway = Linear(self.size, 2 * self.size)  # the transform's and the gate's
         self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -109,6 +109,5 @@ class TextCNN(nn.Module):
         return cast(Tensor, pooled.relu_())
 
     def _mix(self, pooled: Tensor) -> Tensor:
-        both = linear(pooled, self.highway.weight, self.highway.bias)
-        transform, gate = both.to(pooled.dtype).chunk(2, 1)
+        transform, gate = self.highway(pooled).to(pooled.dtype).chunk(2, 1)
         return torch.lerp(pooled, transform.relu(), gate.sigmoid())

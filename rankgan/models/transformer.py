@@ -1,5 +1,8 @@
 """A pre-norm Transformer decoder (Vaswani et al., 2017) with tied embeddings."""
 
+from collections.abc import Callable
+from functools import partial
+from itertools import zip_longest
 from typing import cast
 
 import torch
@@ -7,29 +10,30 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rankgan.data.sequences import Space
-from rankgan.models.cached import CachedPolicy, positions
+from rankgan.models.cached import Cache, CachedPolicy
 from rankgan.models.image_input import ImageInput
 from rankgan.models.policy import NOISE_SCALE, GeneratorSettings, State
+from rankgan.models.products import Linear
 
 
 class _Attention(nn.Module):
-    """Keys and values travel together, as (N, 2, heads, columns, H / heads)."""
+    """Keys and values travel together, as (N, columns, 2, heads, H / heads)."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
         self.norm = nn.LayerNorm(width)
-        self.query, self.key_value = nn.Linear(width, width), nn.Linear(width, 2 * width)
-        self.mix = nn.Linear(width, width)
+        self.query, self.key_value = Linear(width, width), Linear(width, 2 * width)
+        self.mix = Linear(width, width)
 
-    def remember(self, x: Tensor) -> Tensor:
-        pairs: Tensor = self.key_value(x).unflatten(2, (2, self.heads, -1))
-        return pairs.permute(0, 2, 3, 1, 4)
+    def pairs(self, x: Tensor) -> Tensor:
+        return cast(Tensor, self.key_value(x).unflatten(2, (2, self.heads, -1)))
 
     def forward(self, x: Tensor, memory: Tensor, mask: Tensor | None) -> Tensor:
         """Eq. 1: (N, S, H) -> (N, S, H)."""
         query = self.query(x).unflatten(2, (self.heads, -1)).transpose(1, 2)
-        read = F.scaled_dot_product_attention(query, memory[:, 0], memory[:, 1], mask)
+        keys, values = memory.permute(2, 0, 3, 1, 4)
+        read = F.scaled_dot_product_attention(query, keys, values, mask)
         return cast(Tensor, self.mix(read.transpose(1, 2).flatten(2)))
 
 
@@ -39,22 +43,28 @@ class _Block(nn.Module):
         self.words = _Attention(width, heads)
         self.picture = _Attention(width, heads) if pictures else None
         self.feed = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
+            nn.LayerNorm(width), Linear(width, 4 * width), nn.GELU(), Linear(4 * width, width)
         )
 
     def forward(
-        self, x: Tensor, cache: Tensor, mask: Tensor, picture: Tensor | None, dropout: float
-    ) -> tuple[Tensor, Tensor]:
+        self,
+        x: Tensor,
+        with_earlier: Callable[[Tensor], Tensor] | None,
+        mask: Tensor,
+        picture: Tensor | None,
+        dropout: float,
+    ) -> Tensor:
         normed = self.words.norm(x)
-        cache = torch.cat([cache, self.words.remember(normed)], 3)
-        x = x + F.dropout(self.words(normed, cache, mask), dropout)
+        pairs = self.words.pairs(normed)
+        memory = with_earlier(pairs) if with_earlier else pairs
+        x = x + F.dropout(self.words(normed, memory, mask), dropout)
         if self.picture:
             x = x + F.dropout(self.picture(self.picture.norm(x), picture, None), dropout)
-        return x + F.dropout(self.feed(x), dropout), cache
+        return x + F.dropout(self.feed(x), dropout)
 
 
 class TransformerPolicy(CachedPolicy):
-    """The cache is each layer's words, and then for captions each layer's picture.
+    """The cache has a table for each layer's words; for captions, each layer's picture is fixed.
 
     A picture is its pooled features, joined with the noise, and the cells of its grid if any.
     """
@@ -81,47 +91,52 @@ class TransformerPolicy(CachedPolicy):
     def start(
         self, count: int, features: Tensor | None, noise: Tensor | None, dropout: float = 0.0
     ) -> State:
-        width, heads, blocks = self.settings.hidden, self.settings.heads, list(self.blocks)
-        hidden = self.output.weight.new_zeros(count, width)
-        empty = [hidden.new_zeros(count, 2, heads, 0, width // heads)] * len(blocks)
-        state = hidden, hidden.new_zeros(count, 0, dtype=torch.bool), *empty
+        hidden = self.output.weight.new_zeros(count, self.settings.hidden)
         if features is None:
-            return state
+            return hidden, Cache.empty(count, self.device)
         if noise is None:
             noise = features.new_zeros(count, self.settings.noise)
         cells = F.dropout(self.features.with_grid(features), dropout)  # (N, 1 + cells, F)
         noise = F.pad(NOISE_SCALE * noise[:, None], (0, 0, 0, self.cells))
         picture = self.image_norm(self.image(torch.cat([cells, noise], 2)) + self.places)
-        return *state, *(cast(_Attention, block.picture).remember(picture) for block in blocks)
+        fixed = tuple(cast(_Attention, block.picture).pairs(picture) for block in self.blocks)
+        return hidden, Cache.empty(count, self.device, fixed)
 
-    def advance(self, token: Tensor, state: State) -> State:
-        return self._run(token[:, None], state, 0.0)[1]
+    def attend(self, tokens: Tensor, cache: Cache) -> Tensor:
+        steps, columns = tokens.shape[1], cache.entries.shape[1]
+        x = self._embed(tokens, cache.positions(steps), columns)
+        mask = cache.visible[:, None, None].expand(-1, 1, steps, -1).tril(columns - steps)
+        for layer, block in enumerate(self.blocks):
+            picture = cache.fixed[layer].index_select(0, cache.origins) if cache.fixed else None
+            x = block(x, partial(cache.remember, layer), mask, picture, 0.0)
+        return cast(Tensor, self.norm(x))
 
     def read(
         self, inputs: Tensor, features: Tensor | None, noise: Tensor | None, dropout: float
     ) -> Tensor:
-        return self._run(inputs, self.start(len(inputs), features, noise, dropout), dropout)[0]
+        pictures = self.start(len(inputs), features, noise, dropout)[1].fixed
+        places = torch.arange(inputs.shape[1], device=self.device)
+        x = F.dropout(self._embed(inputs, places, len(places)), dropout)
+        for block, picture in zip_longest(self.blocks, pictures):
+            x = block(x, None, places[:, None] >= places, picture, dropout)
+        return cast(Tensor, self.norm(x))
 
-    def _run(self, tokens: Tensor, state: State, dropout: float) -> tuple[Tensor, State]:
-        """(N, S) -> hidden (N, S, H), and the state after the last token."""
-        _, visible, *cache = state
-        steps, layers = tokens.shape[1], len(self.blocks)
-        x = F.embedding(tokens, self.output.weight) * self.settings.hidden**0.5
-        x = F.dropout(x + _sinusoids(positions(visible, steps), self.settings.hidden), dropout)
-        columns, visible = visible.shape[1], F.pad(visible, (0, steps), value=True)
-        mask = visible[:, None, None].expand(-1, 1, steps, -1).tril(columns)
-        for layer, block in enumerate(self.blocks):
-            picture = cache[layers + layer] if self.feature_size else None
-            x, cache[layer] = block(x, cache[layer], mask, picture, dropout)
-        x = self.norm(x)
-        return x, (x[:, -1], visible, *cache)
+    def _embed(self, tokens: Tensor, places: Tensor, length: int) -> Tensor:
+        """(N, S) at places below `length` -> (N, S, H)."""
+        width = self.settings.hidden
+        waves = _sinusoids(torch.arange(length, device=self.device), width)
+        words: Tensor = F.embedding(tokens, self.output.weight) * width**0.5
+        return words + F.embedding(places, waves)
+
+    def layers(self) -> int:
+        return len(self.blocks)
 
     def floats_per_row(self) -> int:
-        columns = 2 * self.space.max_length + bool(self.feature_size) + self.cells
-        return self.settings.hidden * (16 + 6 * self.settings.layers * columns)  # three copies
+        picture = 2 * (self.layers() + 1) * (bool(self.feature_size) + self.cells)
+        return super().floats_per_row() + self.settings.hidden * picture
 
 
 def _sinusoids(places: Tensor, width: int) -> Tensor:
-    """(N, S) -> (N, S, H): section 3.5. They have no weights, so any length can follow."""
+    """(S,) -> (S, H): section 3.5. They have no weights, so any length can follow."""
     index = torch.arange(width, device=places.device)
     return (places[..., None] / 1e4 ** (index // 2 * 2 / width) + index % 2 * torch.pi / 2).sin()
