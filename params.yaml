@@ -519,6 +519,8 @@ pretrain:
   batch_size: 64
   lr: 0.01
   lr_decay: false           # true lowers it linearly to zero
+  warmup_steps: 0           # lr rises over these
+  weight_decay: 0.0         # as in AdamW
   clip: 5.0
   dropout: 0.0
   monitor_samples: 1000     # for each point of the curve

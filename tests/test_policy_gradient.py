@@ -9,6 +9,7 @@ from rankgan.data.sequences import Batch, Space, take
 from rankgan.decoding.rollouts import rollout_scores
 from rankgan.rewards.base import Reward
 from rankgan.training.learner import Learner
+from rankgan.training.likelihood import PretrainSettings, learning_rate
 from rankgan.training.policy_gradient import advantages, generate, policy_loss
 from tests.helpers import RUNTIME, all_sentences, random_batch, tiny_generator
 
@@ -94,17 +95,32 @@ def test_the_mean_baseline_leaves_out_the_sentence_itself_and_padding():
     assert values[2, 0].item() == pytest.approx(c - (a + b) / 2)
 
 
-def test_a_learner_takes_the_steps_of_torchs_adam():
+@pytest.mark.parametrize("decay", [0.0, 0.5])
+def test_a_learner_takes_the_steps_of_torchs_adamw(decay):
     space = Space(9, 5, True)
     ours, theirs, tokens = (
         tiny_generator(space),
         tiny_generator(space),
         random_batch(6, space).tokens,
     )
-    learner, optimiser = Learner(ours, 0.01, 5.0), torch.optim.Adam(theirs.parameters(), 0.01)
+    groups = [{"params": [w], "weight_decay": decay * (w.dim() > 1)} for w in theirs.parameters()]
+    learner, optimiser = Learner(ours, 0.01, 5.0, decay), torch.optim.AdamW(groups, 0.01)
     for _ in range(4):
         for network, step in ((ours, learner.step), (theirs, optimiser.step)):
             network.zero_grad()
             network(tokens).sum().backward()
             step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.parametrize(
+    ("changes", "rates"),
+    [
+        ({}, [6, 6, 6, 6]),
+        ({"warmup_steps": 2}, [2, 4, 6, 6]),
+        ({"warmup_steps": 1, "lr_decay": True}, [3, 4.5, 3, 1.5]),
+    ],
+)
+def test_the_learning_rate_rises_and_falls(changes, rates):
+    settings = PretrainSettings(lr=6, **changes)
+    assert [learning_rate(settings, step, 4) for step in range(4)] == pytest.approx(rates)

@@ -12,8 +12,8 @@ from rankgan.models.hub_encoder import HubEncoder
 class Learner:
     """Calls torch's Adam function, since its class imports the compiler: two seconds a stage."""
 
-    def __init__(self, network: nn.Module, lr: float, clip: float) -> None:
-        self.network, self.lr, self.clip = network, lr, clip
+    def __init__(self, network: nn.Module, lr: float, clip: float, decay: float = 0.0) -> None:
+        self.network, self.lr, self.clip, self.decay = network, lr, clip, decay
         self._own_rates = {
             weight: part.settings.pretrained_lr
             for part in network.modules()
@@ -34,6 +34,9 @@ class Learner:
                 groups[self._own_rates.get(weight, self.lr)].append((weight, weight.grad, *moments))
         for lr, rows in groups.items():
             weights, gradients, means, squares, counts = map(list, zip(*rows, strict=True))
+            for weight in weights:
+                if self.decay and weight.dim() > 1:  # AdamW, sparing biases and norms
+                    weight.mul_(1 - lr * self.decay)
             adam(
                 *(weights, gradients, means, squares, [], counts),
                 lr=lr,

@@ -4,7 +4,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from rankgan.core.console import say
@@ -30,6 +30,8 @@ class PretrainSettings(Settings):
     batch_size: PositiveInt = 64
     lr: PositiveFloat = 0.01
     lr_decay: bool = Field(False, description="true lowers it linearly to zero")
+    warmup_steps: NonNegativeInt = Field(0, description="lr rises over these")
+    weight_decay: NonNegativeFloat = Field(0.0, description="as in AdamW")
     clip: PositiveFloat = 5.0
     dropout: Dropout = 0.0
     monitor_samples: PositiveInt = Field(1000, description="for each point of the curve")
@@ -47,6 +49,11 @@ def likelihood_loss(model: nn.Module, space: Space, batch: Batch, dropout: float
     return -log_p.sum() / space.actions(batch.tokens).sum()
 
 
+def learning_rate(settings: PretrainSettings, step: int, steps: int) -> float:
+    rising = min(1.0, (step + 1) / (settings.warmup_steps + 1))
+    return settings.lr * rising * (1 - step / steps if settings.lr_decay else 1)
+
+
 def pretrain(
     generator: Policy,
     corpus: Corpus,
@@ -56,7 +63,8 @@ def pretrain(
     checkpoint: Path | None = None,
 ) -> Pretrained:
     key = Key(seed) / "pretrain"
-    learner = Learner(generator.to(runtime.device), settings.lr, settings.clip)
+    generator.to(runtime.device)
+    learner = Learner(generator, settings.lr, settings.clip, settings.weight_decay)
     loop = Loop([learner], key, runtime, checkpoint)
     model, monitor = synchronised(generator), Monitor(generator, corpus, settings.monitor_samples)
     size, count = settings.batch_size, len(corpus.train)
@@ -65,8 +73,7 @@ def pretrain(
 
     steps = settings.epochs * per_epoch
     for step in loop.steps("pretrain", steps):
-        if settings.lr_decay:
-            learner.lr = settings.lr * (1 - step / steps)
+        learner.lr = learning_rate(settings, step, steps)
         epoch, index = divmod(step, per_epoch)
         real = corpus.train.batch(order(epoch)[index * size : (index + 1) * size])
         batch = Batch(real.tokens, real.features, generator.draw_noise(len(real), key / step))
