@@ -34,10 +34,14 @@ def _curve(method, nlls=SETTLED, auc=0.9, start=3.0):
     return [{"phase": "adversarial", "step": n, "heldout_nll": start} | judged for n in (0, 10)]
 
 
-def _text_point(rng, heat=1.0, lead=0.0, matched=None, spread=0.01, **scores):
-    """Cooling by 0.1 adds 0.05 to Self-BLEU and 0.04 to BLEU. `lead` is BLEU beyond that line."""
+def _text_point(rng, heat=1.0, lead=0.0, matched=None, spread=0.01, judged=None, **scores):
+    """Cooling by 0.1 adds 0.05 to Self-BLEU and 0.04 to BLEU. `lead` is BLEU beyond that line.
+
+    `judged` is the same for a language model's NLL, which cooling by 0.1 lowers by 0.2.
+    """
     sameness, cooled = 0.5 + (1 - heat) / 2, 0.5 + (1 - heat) * 0.4
     means = {"self_bleu_2": sameness, "bleu_2": cooled + lead}
+    means |= {} if judged is None else {"lm_nll": 5 - (1 - heat) * 2 - judged}
     equal = {"self_bleu_2_matched": sameness}
     equal["bleu_2_matched"] = cooled + (lead if matched is None else matched)
     parts = {name: _around(mean, spread, 40, rng) for name, mean in (means | equal).items()}
@@ -48,7 +52,12 @@ def _text_run(method, rng, items, validation=None, curve=None, **own):
     """`own` holds for both splits, and `validation` for that one."""
     points = {"test": _text_point(rng, **own)}
     points["validation"] = _text_point(rng, **own | (validation or {}))
-    sweep = [(heat, split, *_text_point(rng, heat)) for heat in TEMPERATURES for split in SPLITS]
+    judged = own.get("judged")
+    sweep = [
+        (heat, split, *_text_point(rng, heat, judged=judged))
+        for heat in TEMPERATURES
+        for split in SPLITS
+    ]
     counts = {"heldout_nll": items, "self_bleu_N": 1000, "distinct_N": 1000}
     return {
         "metrics": {split: scores for split, (scores, _) in points.items()},
@@ -80,7 +89,7 @@ def _caption_run(method, rng, hard, validation=None, curve=None, recall=20.0, sc
     items = {
         name: {
             "cider": list(hard + _around(mean, 0.1, len(hard), rng)),
-            "recall_1": _around(recall, 20, len(hard), rng),
+            **{key: _around(v, 20, len(hard), rng) for key, v in shared.items() if "recall" in key},
         }
         for name, mean in cider.items()
     }

@@ -1,12 +1,14 @@
 """The verdict and each warning on planted results: where it must fire, and where it must not."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from rankgan.reporting import tables
 from rankgan.reporting.document import Table
 from rankgan.reporting.verdict import Findings
-from tests.planted import captions, text
+from tests.planted import BEAM, captions, text
 
 GAIN, LOSS = {"lead": 0.05}, {"lead": -0.05}
 NO_ADVERSARY = {"curve": {"auc": None}}
@@ -48,6 +50,23 @@ def test_a_lead_that_is_gone_at_equal_lengths_is_no_gain(matched, gain):
     assert statement.answer.endswith("beat cooled MLE and the controls.") == gain
     assert ("leads only before lengths are made equal" in statement.detail) != gain
     assert found.choice.method == ("rankgan" if gain else "mle_best")
+
+
+@pytest.mark.parametrize(
+    ("judged", "answer"), [(0.3, "training beat"), (0.0, "cannot be told"), (-0.3, "did worse")]
+)
+def test_a_language_model_must_agree_with_bleu(judged, answer):
+    level = {"judged": 0.0}
+    found = Findings(text(mle=level, mle_best=level, rankgan=GAIN | {"judged": judged}))
+    (statement,) = found.statements()
+    assert answer in statement.answer and "lengths" not in statement.detail
+    assert (found.choice.method == "rankgan") == (judged > 0)
+
+
+def test_a_pretrained_judge_overrules_the_encoder_that_shares_cals_loss():
+    mle, cal = ({"scores": {"judge_recall_1": recall}} for recall in (30.0, 25.0))
+    _, recall = answers(captions(mle=mle, cal=cal | {"recall": 35.0}))
+    assert "(judge's recall at 1), adversarial training did worse" in recall
 
 
 @pytest.mark.parametrize(
@@ -112,6 +131,12 @@ def test_captioners_are_judged_under_one_decoding(cal, accuracy, recall):
     assert accuracy in first and recall in second
 
 
+def test_the_command_has_every_setting_of_the_chosen_decoding():
+    tidy = {"beam": BEAM | {"length_power": 0.5, "no_repeat": 2}}
+    command = Findings(replace(captions(), decoded_by=tidy)).choice.command
+    assert command.endswith("--beam 3 --length-power 0.5 --no-repeat 2")
+
+
 def column(blocks, heading):
     """Each model's cell, from the first table."""
     table = next(block for block in blocks if isinstance(block, Table))
@@ -134,6 +159,12 @@ def test_the_best_of_a_lower_is_better_score_is_the_lowest():
     results = text(mle={"heldout_nll": 3.05}, rankgan={"heldout_nll": 4.0})
     cells = column(tables.headline(results), "Held-out NLL\xa0↓")
     assert [name for name, cell in cells.items() if cell.style == "best"] == ["MLE (best epoch)"]
+
+
+def test_a_collapsed_model_is_never_marked_best():
+    results = text(rankgan=GAIN, pg_bleu={"lead": 0.2, "collapsed": 1})
+    cells = column(tables.headline(results), "BLEU-2\xa0↑")
+    assert [name for name, cell in cells.items() if cell.style == "best"] == ["RankGAN"]
 
 
 def test_the_papers_claims_are_counted():

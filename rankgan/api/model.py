@@ -96,6 +96,8 @@ class Model:
         temperature: float | None = None,
         noise: bool | None = None,
         candidates: int | None = None,
+        length_power: float | None = None,
+        no_repeat: int | None = None,
         seed: int = 0,
         weights: PathLike | None = None,
     ) -> Captions:
@@ -107,6 +109,7 @@ class Model:
         _check(n, seed)
         options = {"strategy": strategy, "beam": beam, "temperature": temperature}
         options |= {"noise": noise, "candidates": candidates}
+        options |= {"length_power": length_power, "no_repeat": no_repeat}
         given = {name: value for name, value in options.items() if value is not None}
         best = None if given else self._parts.decodings
         how = _decoding(n, best["one" if n == 1 else "several"] if best else given)
@@ -191,6 +194,8 @@ def caption(
     temperature: float | None = None,
     noise: bool | None = None,
     candidates: int | None = None,
+    length_power: float | None = None,
+    no_repeat: int | None = None,
     seed: int = 0,
     weights: PathLike | None = None,
     device: str = "auto",
@@ -198,6 +203,7 @@ def caption(
     """`Model.caption`, from a file."""
     options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
     options |= {"noise": noise, "candidates": candidates, "seed": seed, "weights": weights}
+    options |= {"length_power": length_power, "no_repeat": no_repeat}
     return load(model, device=device).caption(images, n, **options)
 
 

@@ -29,6 +29,12 @@ def caption(
         Path | None, typer.Option(help="COCO annotations with the pictures' ids.")
     ] = None,
     csv: Annotated[Path | None, typer.Option(help="Also write a sheet, with confidences.")] = None,
+    length_power: Annotated[
+        float | None, typer.Option(help="1 ranks beams by their mean log-probability.")
+    ] = None,
+    no_repeat: Annotated[
+        int | None, typer.Option(help="A search never repeats a run of so many tokens.")
+    ] = None,
     device: AutoDevice = "auto",
 ) -> None:
     """Print `picture<TAB>caption` lines for files and folders.
@@ -46,6 +52,7 @@ def caption(
         read_ids(ids)  # a mistake in it need not wait for the pictures
     options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
     options |= {"noise": noise, "candidates": candidates, "seed": seed, "weights": weights}
+    options |= {"length_power": length_power, "no_repeat": no_repeat}
     try:
         _write(rankgan.caption(model, images, n, device=device, **options), csv, coco, ids)
     except UnreadablePictures as error:

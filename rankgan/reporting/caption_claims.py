@@ -18,6 +18,13 @@ from rankgan.reporting.evidence import (
 )
 from rankgan.reporting.results import CONTROLS, Results
 
+_MEASURES = {
+    **dict.fromkeys(("diversity_paper", "recall_1_paper"), "the paper's protocol"),
+    **dict.fromkeys(("diversity", "recall_1"), "the independent encoder"),
+    "vendi": "the Vendi score",
+    "judge_recall_1": "the pretrained judge",
+}
+
 
 def caption_claims(results: Results) -> Iterator[Claim]:
     def rare_words(run: dict[str, Any]) -> float:
@@ -33,27 +40,24 @@ def caption_claims(results: Results) -> Iterator[Claim]:
     yield "MLE is more accurate than both adversarial models (Table 1)", adversarial
     yield "MLE scores above humans (Table 1)", descending(results, "cider", "mle", "human")
     yield "CAL is more accurate than G-GAN (Table 1)", descending(results, "cider", "cal", "ggan")
-    for suffix, protocol in (("_paper", "the paper's protocol"), ("", "the independent encoder")):
-        diversity, recall = f"diversity{suffix}", f"recall_1{suffix}"
+    # Covariance under a normalised encoder sits at its ceiling. Vendi has no part for each image.
+    variety = "vendi" if results.measured("vendi") and len(results.seeds) > 1 else "diversity"
+    recall = results.key_scores[1]
+    for score in ("diversity_paper", variety):
+        by = f"by {_MEASURES[score]} (Table 2)"
+        yield f"Diversity: CAL above G-GAN above MLE, {by}", descending(results, score, *order)
+        yield f"Humans are more diverse than CAL, {by}", descending(results, score, "human", "cal")
+    for score in ("diversity_paper", "diversity"):
         yield (
-            f"Diversity: CAL above G-GAN above MLE, by {protocol} (Table 2)",
-            descending(results, diversity, *order),
+            f"Sampling, noise and comparison each add diversity, by {_MEASURES[score]} (Table 3)",
+            _ablation_steps(results, score),
         )
+    for score in ("recall_1_paper", recall):
+        by = f"by {_MEASURES[score]} (Table 4)"
+        yield f"Recall: CAL above G-GAN above MLE, {by}", descending(results, score, *order)
         yield (
-            f"Humans are more diverse than CAL, by {protocol} (Table 2)",
-            descending(results, diversity, "human", "cal"),
-        )
-        yield (
-            f"Sampling, noise and comparison each add diversity, by {protocol} (Table 3)",
-            _ablation_steps(results, diversity),
-        )
-        yield (
-            f"Recall: CAL above G-GAN above MLE, by {protocol} (Table 4)",
-            descending(results, recall, *order),
-        )
-        yield (
-            f"G-GAN needs its regulariser, by {protocol} (Table 4)",
-            descending(results, recall, "ggan", "ggan_no_reg"),
+            f"G-GAN needs its regulariser, {by}",
+            descending(results, score, "ggan", "ggan_no_reg"),
         )
     pairs = [(f"{results.name(a)} less {results.name(b)}", [a, b]) for a, b in pairwise(order)]
     yield (
@@ -75,21 +79,21 @@ def caption_claims(results: Results) -> Iterator[Claim]:
     yield "People prefer CAL to G-GAN, and both to MLE (Figure 4)", []
     # Re-ranking raises recall by itself, so these decode every model alike.
     sampled, beamed = results.under("sample"), results.under("beam")
-    for metric in ("diversity", "recall_1"):
+    for metric in (variety, recall):
         yield (
             f"{OURS}{names.metric(metric).name}: CAL above G-GAN above MLE, when all only sample",
             descending(sampled, metric, *order),
         )
     yield (
         f"{OURS}CAL's recall beats both controls when all only sample",
-        [exceeds(sampled, "recall_1", "cal", control) for control in CONTROLS],
+        [exceeds(sampled, recall, "cal", control) for control in CONTROLS],
     )
     for how, decoded in (("each in its own decoding", results), ("all by beam search", beamed)):
         yield (
             f"{OURS}CAL + CIDEr is above MLE in CIDEr and above CAL in recall, {how}",
             [
                 exceeds(decoded, "cider", "cal_cider", "mle"),
-                exceeds(decoded, "recall_1", "cal_cider", "cal"),
+                exceeds(decoded, recall, "cal_cider", "cal"),
             ],
         )
 

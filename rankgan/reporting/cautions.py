@@ -120,7 +120,8 @@ def _small_test(results: Results) -> Iterator[Caution]:
 
 
 def _beyond_human(results: Results) -> Iterator[Caution]:
-    scores = HEADLINE[results.kind][: 2 if results.kind == "captions" else 1]
+    count = 2 if results.kind == "captions" else 1
+    scores = dict.fromkeys((*HEADLINE[results.kind][:count], *results.key_scores[:count]))
 
     def figure(method: str) -> str:
         found = []

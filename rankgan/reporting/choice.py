@@ -36,9 +36,9 @@ def _generator(results: Results, sound: list[str]) -> Choice:
         heat, why = 1.0, "On validation data it has the widest clear lead over cooled MLE."
     else:
         method, heat = "mle_best", _temperature(results)
-        why = "It fits the validation data best of MLE's epochs"
-        why += ", and no eligible model clearly beats it there" if results.contenders else ""
-        why += "." if heat == 1 else ". Cooled this far, it is still as varied as real text."
+        why = "It is MLE's best epoch on validation data"
+        why += ", where no other model is a clear and sound gain." if results.contenders else "."
+        why += "" if heat == 1 else " Cooled this far, it is still as varied as real text."
     command = _command(results, "sample", method, "--temperature", f"{heat:g}")
     return Choice(method, f"{heat:g}", f"at temperature {heat:g}", why, command)
 
@@ -62,12 +62,9 @@ def _captioner(results: Results, sound: list[str]) -> Choice:
         why = "The validation data is too little to compare models, so this is the baseline."
     else:
         method, decoding = cider.index[int(cider.argmax())]  # a tie goes to MLE, which is first
-        why = f"It has the best validation CIDEr of any eligible model, {cider.max():.3f}"
+        why = f"It has the best validation CIDEr, {cider.max():.3f}"
         why += "." if method == "mle" else f"; MLE's best is {cider.loc[['mle']].max():.3f}."
-    how = results.decoded_by.get(decoding)
-    if how and (beyond := [name for name in ("length_power", "no_repeat") if how.get(name)]):
-        why += f" The command has no flag for {' or '.join(beyond)}, so its captions may differ."
-    flags = _flags(how)
+    flags = _flags(results.decoded_by.get(decoding))
     command = _command(results, "caption", method, "PICTURES", *flags)
     return Choice(method, decoding, f"by {results.decoding_words(decoding)}", why, command)
 
@@ -80,8 +77,10 @@ def _flags(how: dict[str, Any] | None) -> list[str]:
         ("beam", how["strategy"] == "beam"),
         ("temperature", how["strategy"] == "sample"),
         ("candidates", how["candidates"] > 1),
+        ("length_power", how.get("length_power")),
+        ("no_repeat", how.get("no_repeat")),
     ):
-        flags += [f"--{name}", f"{how[name]:g}"] if matters else []
+        flags += [f"--{name.replace('_', '-')}", f"{how[name]:g}"] if matters else []
     return flags
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rankgan.reporting import cooling
+from rankgan.reporting import cooling, names
 from rankgan.reporting.evidence import Difference, Judged, exceeds, judge
 from rankgan.reporting.results import Results
 
@@ -17,16 +17,18 @@ class Contest(NamedTuple):
 def contests(results: Results) -> list[Contest]:
     """On the test split."""
     if results.kind == "captions":
+        recall = results.key_scores[1]
+        apart = f"In telling pictures apart ({names.metric(recall).name.lower()})"
         return [
             _captions(results.alike, "cider", "In accuracy (CIDEr)"),
-            _captions(results.alike, "recall_1", "In telling pictures apart (recall at 1)"),
+            _captions(results.alike, recall, apart),
         ]
     axes = cooling.axes_of(results)
     controls = {
         method: [cooling.lead(results, method, a, over=c) for c in results.controls for a in axes]
         for method in results.contenders
     }
-    measure = "At equal variety" + " and length" * axes[-1].matched
+    measure = "At equal variety" + " and length" * any(each.matched for each in axes)
     return [Contest(measure, "cooled MLE", against_cooled_mle(results, "test"), _judged(controls))]
 
 

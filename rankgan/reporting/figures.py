@@ -133,9 +133,9 @@ def _label_temperatures(axes: Axes, line: pd.DataFrame) -> None:
 
 
 @_svg
-def quality_diversity(results: Results, choice: Choice) -> Figure:
+def quality_diversity(results: Results, choice: Choice, y: str) -> Figure:
     """Each seed at temperature 1, over the mean temperature curves of the MLE models."""
-    y, x = HEADLINE[results.kind][:2]
+    x = results.key_scores[1]
     figure, axes = _key_axes(results, x, y)
     points, sweep = results.test[[x, y]].copy(), results.rows("sweep")
     advised = points.loc[[choice.method]]
@@ -158,7 +158,7 @@ def quality_diversity(results: Results, choice: Choice) -> Figure:
 @_svg
 def accuracy_recall(results: Results, choice: Choice) -> Figure:
     """Each seed under the common decoding, and each model's mean under every other."""
-    scores = ["recall_1", "cider"]
+    scores = [*reversed(results.key_scores)]
     figure, axes = _key_axes(results, *scores)
     _marks(axes, results, results.alike.test[scores])
     rows = results.rows("decodings").query("split == 'test'")
@@ -167,7 +167,8 @@ def accuracy_recall(results: Results, choice: Choice) -> Figure:
         for method, own in rows[rows.decoding == name].groupby("method", sort=False):
             colour = results.colours[str(method)]
             axes.plot(*own[scores].astype(float).mean(), marker, fillstyle="none", color=colour)
-        axes.plot([], [], marker, fillstyle="none", color="#666666", label=f"Decoding: {name}")
+        label = results.decoding_label(name)
+        axes.plot([], [], marker, fillstyle="none", color="#666666", label=f"({label})")
     return _finish(figure, axes, results.under(choice.decoding).test.loc[[choice.method], scores])
 
 

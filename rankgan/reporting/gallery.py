@@ -25,7 +25,8 @@ def samples(results: Results, shown: Examples, choice: Choice) -> Iterator[Block
         header = [method_cell(results, method, note)]
         return Group("card", [Table(header, [[text] for text in texts.values()], "words")])
 
-    order = dict.fromkeys((choice.method, HUMAN, *results.contenders, *results.methods))
+    adversarial = filter(results.adversary_aucs, results.contenders)
+    order = dict.fromkeys((choice.method, HUMAN, *adversarial, *results.methods))
     cards = [
         card(m, shown.texts[m], "held out" if m == HUMAN else "at temperature 1") for m in order
     ]
@@ -44,6 +45,7 @@ def gallery(results: Results, shown: Examples, choice: Choice, count: int) -> It
         text = shown.decoded[method].get(decoding, shown.texts[method])[image]
         cider = run["items_by_decoding"][decoding]["cider"][image]
         how = "" if method == HUMAN or (alike and decoding == common) else decoding
+        how = results.decoding_label(how)
         score = "" if cider is None else f"{cider:.2f}"
         return [method_cell(results, method, how), Cell(text), Cell(score, style="aside")]
 
@@ -61,12 +63,14 @@ def gallery(results: Results, shown: Examples, choice: Choice, count: int) -> It
         name, header = shown.names[image], ["Model", "Caption", "CIDEr"]
         blocks: list[Block] = [
             Paragraph(name, style="aside"),
-            Table(header, [row(*pair, image) for pair in pairs], "words"),
+            Table(header, [row(*pair, image) for pair in pairs], "words captions"),
         ]
         if image in shown.pictures:
             blocks.insert(0, Picture(picture_file(image), name, shown.pictures[image]))
         if others:
-            blocks.append(Fold("Other decodings", [Table(header, others, "words")], "more"))
+            blocks.append(
+                Fold("Other decodings", [Table(header, others, "words captions")], "more")
+            )
         return Group("card", blocks)
 
     about = "Random test pictures, for the first seed. " + (

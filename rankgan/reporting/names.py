@@ -62,22 +62,19 @@ METRICS = {
     "meteor": Metric("METEOR", 1, "Words shared with a human caption, synonyms included"),
     "rouge_l": Metric("ROUGE-L", 1, "The longest word sequence shared with a human caption"),
     "spice": Metric("SPICE", 1, "Objects and relations shared with the human captions"),
-    "diversity": Metric("Diversity", 1, "How far captions differ, by an independent encoder"),
+    "diversity": Metric(
+        "Diversity", 1, "How far captions differ, by the independent encoder; at most 1"
+    ),
     "diversity_paper": Metric("Diversity (by CAL)", 1, "How far they differ, by CAL's encoder"),
     "unique": Metric("Unique", 1, "The share of the pictures' captions that differ"),
     "novel": Metric("Novel", 1, "The share of captions that are not in the training set"),
+    "words_used": Metric("Words used", 1, "How many different words the captions hold", 0),
     "vendi": Metric("Vendi score", 1, "The effective number of different captions", 1),
     "div_1": Metric("Div-1", 1, "Different words over all words, in one picture's captions"),
     "div_2": Metric("Div-2", 1, "Different word pairs over all words, in one picture's captions"),
     "mbleu_4": Metric("mBLEU-4", -1, "Overlap of each caption with the others of its picture"),
     "self_cider": Metric("Self-CIDEr", 1, "How far one picture's captions differ in content"),
     "oracle_cider": Metric("Oracle CIDEr", 1, "The CIDEr of the best of one picture's captions"),
-    "judge_recall_1": Metric(
-        "Recall at 1 (pretrained judge)",
-        1,
-        "Percent of captions that rank their own picture first, by encoders that no model uses",
-        1,
-    ),
     "lm_nll": Metric("Judge's NLL", -1, "How unlikely a pretrained language model finds samples"),
     "mauve": Metric("MAUVE", 1, "How alike the samples and human text are as wholes, up to 1"),
     "adversary_auc": Metric(
@@ -96,7 +93,10 @@ for _n in (2, 3, 4):
 for _n in (1, 3, 5, 10):
     _place = f"in the top {_n}" if _n > 1 else "first"
     _finds = f"Percent of captions that rank their own picture {_place}, by"
-    METRICS[f"recall_{_n}"] = Metric(f"Recall at {_n}", 1, f"{_finds} an independent encoder", 1)
+    METRICS[f"recall_{_n}"] = Metric(f"Recall at {_n}", 1, f"{_finds} the independent encoder", 1)
+    METRICS[f"judge_recall_{_n}"] = Metric(
+        f"Judge's recall at {_n}", 1, f"{_finds} pretrained encoders that no model uses", 1
+    )
     METRICS[f"recall_{_n}_paper"] = Metric(
         f"Recall at {_n} (own judge)", 1, f"{_finds} the model's own discriminator, or G-GAN's", 1
     )
@@ -136,6 +136,16 @@ def decoding_words(how: dict[str, Any]) -> str:
     words += " with noise" if how["noise"] else ""
     words += ", normalised for length" if how.get("length_power") else ""
     words += ", barring repeats" if how.get("no_repeat") else ""
+    return words + (f", best of {how['candidates']}" if how["candidates"] > 1 else "")
+
+
+def decoding_label(how: dict[str, Any]) -> str:
+    """Short enough for a legend. It leaves out some settings."""
+    words = {
+        "greedy": "greedy",
+        "beam": f"beam of {how['beam']}",
+        "sample": f"sampled at {how['temperature']:g}",
+    }[how["strategy"]]
     return words + (f", best of {how['candidates']}" if how["candidates"] > 1 else "")
 
 

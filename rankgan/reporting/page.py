@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from rankgan.reporting import figures, gallery, tables
+from rankgan.reporting import figures, gallery, names, tables
 from rankgan.reporting.document import Block, Command, Fold, Group, Paragraph, Picture
 from rankgan.reporting.evidence import RULE, basis
 from rankgan.reporting.examples import Examples
@@ -21,7 +21,7 @@ def page(found: Findings, shown: Examples, settings: ReportSettings) -> Iterator
     yield Paragraph(scope(results.kind, len(results.seeds)), style="aside")
     verdict, figure = list(_verdict(found)), list(_key_figure(found))
     note = [Paragraph(settings.note, "About this experiment.", "aside")] if settings.note else []
-    yield Group("top", [Group("verdict", verdict), Group("figure", [*figure, *note])])
+    yield Group("top", [Group("verdict", verdict), Group("figure", figure), *note])
     if settings.samples and captions:
         yield from gallery.gallery(results, shown, found.choice, settings.samples)
     elif settings.samples:
@@ -29,6 +29,7 @@ def page(found: Findings, shown: Examples, settings: ReportSettings) -> Iterator
     yield Fold("Scores", list(tables.headline(results)), open=True)
     sections: dict[str, Iterable[Block]] = {
         "More scores": tables.more_scores(results),
+        "Quality by other measures": _other_judges(found),
         "Evidence for the verdict": _evidence(found),
         "Claims": _claims(found),
         "The paper's protocol": tables.papers_protocol(results, settings.paper),
@@ -47,14 +48,18 @@ def _verdict(found: Findings) -> Iterator[Block]:
     yield Command(found.choice.command)
     for answer, detail in found.statements():
         yield Paragraph(detail, answer)
-    if found.results.contenders:
-        yield Paragraph(basis(found.results), style="aside")
+    if (results := found.results).contenders:
+        how = results.decoding_words(results.common_decoding)
+        alike = f"Against MLE and the controls, every model uses {how}. " * (
+            results.kind == "captions"
+        )
+        yield Paragraph(alike + basis(results), style="aside")
     for title, text in map(found.warning, found.cautions):
         yield Fold(title, [Paragraph(text)], "warning")
 
 
-def _picture(draw: Callable[..., str], title: str, *arguments: Any) -> Picture:
-    return Picture(f"{draw.__name__}.svg", title, draw(*arguments).encode())
+def _picture(draw: Callable[..., str], title: str, *arguments: Any, suffix: str = "") -> Picture:
+    return Picture(f"{draw.__name__}{suffix}.svg", title, draw(*arguments).encode())
 
 
 def _key_figure(found: Findings) -> Iterator[Block]:
@@ -66,13 +71,25 @@ def _key_figure(found: Findings) -> Iterator[Block]:
             "and the verdict compares those. Hollow marks are the same models decoded otherwise."
         )
     else:
-        yield _picture(figures.quality_diversity, "Quality and variety", results, found.choice)
+        drawn = results, found.choice, results.key_scores[0]
+        yield _picture(figures.quality_diversity, "Quality and variety", *drawn)
         text = (
             "Test scores. Cooled MLE is MLE sampled at a lower temperature, which trades variety "
             "for quality with no training. A method gains only where it lies beyond those curves, "
             "and further than the controls, whose rewards carry no signal."
         )
     yield Paragraph(text, style="aside")
+    yield tables.meanings(results.key_scores)
+
+
+def _other_judges(found: Findings) -> Iterator[Block]:
+    """The key figure again, by each measure of quality that a language model displaced or added."""
+    results, draw = found.results, figures.quality_diversity
+    if results.key_scores[0] == "lm_nll":
+        for key in filter(results.measured, ("bleu_2", "mauve")):
+            title = f"{names.metric(key).name} and variety"
+            picture = _picture(draw, title, results, found.choice, key, suffix=f"_{key}")
+            yield Group("figure", [picture, tables.meanings([key])])
 
 
 def _evidence(found: Findings) -> Iterator[Block]:

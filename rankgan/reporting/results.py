@@ -23,6 +23,7 @@ HEADLINE: dict[Kind, tuple[str, ...]] = {
     "text": ("bleu_2", "self_bleu_2", "heldout_nll"),
     "captions": ("cider", "recall_1", "heldout_nll"),
 }
+_JUDGED = {"bleu_2": "lm_nll", "recall_1": "judge_recall_1"}
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,18 @@ class Results:
         """Over the seeds. NaN if it was not measured, so that no comparison with it holds."""
         runs = (self.runs[method, seed]["metrics"].get(split, {}) for seed in self.seeds)
         return float(np.array([scores.get(metric) for scores in runs], float).mean())
+
+    def measured(self, metric: str) -> bool:
+        return not any(np.isnan(self.mean(method, metric)) for method in self.models)
+
+    @cached_property
+    def key_scores(self) -> tuple[str, str]:
+        """The key figure's: quality, and what is traded for it. A pretrained judge comes first."""
+        first, second = (
+            judged if (judged := _JUDGED.get(key)) and self.measured(judged) else key
+            for key in HEADLINE[self.kind][:2]
+        )
+        return first, second
 
     def counted(self, method: str, signature: str) -> int:
         """The number that a signature ends with: how many items its metric is over."""
@@ -181,6 +194,15 @@ class Results:
             return "sampling at temperature 1"
         how = self.decoded_by.get(decoding)
         return names.decoding_words(how) if how else f"the decoding '{decoding}'"
+
+    def decoding_label(self, decoding: str) -> str:
+        """In a few words, unless they would fit another decoding too."""
+        labels = {name: names.decoding_label(how) for name, how in self.decoded_by.items() if how}
+        return (
+            labels[decoding]
+            if [*labels.values()].count(labels.get(decoding, "")) == 1
+            else decoding
+        )
 
     def summary(self) -> dict[str, dict[str, float | None]]:
         """reports/metrics: test means and sample standard deviations over the seeds."""

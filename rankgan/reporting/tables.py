@@ -18,17 +18,18 @@ from rankgan.reporting.results import Results
 _BLEU, _RECALL = ("bleu_2", "bleu_3", "bleu_4"), ("recall_1", "recall_3", "recall_5", "recall_10")
 _OLD_BLEU = tuple(f"{name}_nltk324" for name in _BLEU)
 _ACCURACY = ("cider", "bleu_4", "meteor", "rouge_l", "spice")
+_SEVERAL = ("div_1", "div_2", "mbleu_4", "self_cider", "oracle_cider")
 _FIRST: dict[Kind, tuple[str, ...]] = {
     "oracle": ("oracle_nll", "heldout_nll", "self_bleu_2", "distinct_3", "entropy"),
     "text": ("bleu_2", "self_bleu_2", "heldout_nll", "lm_nll", "mauve", "length", "cut", "copied"),
-    "captions": ("cider", "bleu_4", "recall_1", "judge_recall_1", "diversity", "unique", "length"),
+    "captions": ("cider", "bleu_4", "judge_recall_1", "recall_1", "unique", "vendi", "length"),
 }
 _MORE: dict[Kind, tuple[tuple[str, ...], ...]] = {  # a table each
     "oracle": (),
     "text": ((*_BLEU[1:], *_OLD_BLEU), ("self_bleu_4", "distinct_3", "entropy", "bits_per_byte")),
     "captions": (
-        (*_ACCURACY[2:], *_RECALL[1:], "heldout_nll"),
-        ("novel", "vendi", "div_1", "div_2", "mbleu_4", "self_cider", "oracle_cider"),
+        (*_ACCURACY[2:], "heldout_nll", "diversity", "novel", "words_used"),
+        (*_RECALL[1:], *(f"judge_{key}" for key in _RECALL[1:])),
     ),
 }
 
@@ -47,7 +48,7 @@ def method_cell(results: Results, method: str, note: str = "") -> Cell:
 
 
 def _column(results: Results, key: str, paper: Paper | None) -> list[Cell]:
-    """The best model is marked, unless all are equal as shown. Human text is no entrant."""
+    """The best model that has not collapsed is marked, unless all are equal as shown."""
     metric = names.metric(key)
     texts = {method: spread(results.test[key][method], metric.digits) for method in results.methods}
     means = {
@@ -55,12 +56,13 @@ def _column(results: Results, key: str, paper: Paper | None) -> list[Cell]:
         for method, text in texts.items()
         if method != HUMAN and text != "n/a"
     }
-    best = max(means.values()) if len(set(means.values())) > 1 else np.nan
+    sound = {method: mean for method, mean in means.items() if not collapsed(results, method)}
+    best = max(sound.values(), default=np.nan) if len(set(means.values())) > 1 else np.nan
     published = PUBLISHED[paper].get(key.removesuffix("_nltk324"), {}) if paper else {}
     cells = []
     for method, text in texts.items():
         theirs = published.get(method.removesuffix("_authors"))
-        style = "best" if means.get(method) == best else ""
+        style = "best" if sound.get(method) == best else ""
         cells.append(Cell(text, f"paper: {theirs:g}" if theirs else "", style=style))
     return cells
 
@@ -104,6 +106,9 @@ def headline(results: Results) -> Iterator[Block]:
 def more_scores(results: Results) -> Iterator[Block]:
     for keys in _MORE[results.kind]:
         yield from _scores(results.alike, keys)
+    if several := list(_scores(results, _SEVERAL)):
+        yield Paragraph("Several captions of each picture, drawn from every model in the same way:")
+        yield from several
 
 
 def papers_protocol(results: Results, paper: Paper | None) -> Iterator[Block]:
@@ -119,8 +124,10 @@ def papers_protocol(results: Results, paper: Paper | None) -> Iterator[Block]:
         f"may be the decoding's. The metrics file holds these figures. {source}",
         "Not like against like.",
     )
-    notes = {method: results.own_decoding(method) for method in results.models}
-    yield from _scores(results, (*_ACCURACY, "diversity", "recall_1"), paper, notes)
+    notes = {m: results.decoding_label(results.own_decoding(m)) for m in results.models}
+    yield from _scores(
+        results, (*_ACCURACY, "vendi", "diversity", results.key_scores[1]), paper, notes
+    )
     yield Paragraph("The paper also lets the discriminators judge:")
     yield from _scores(results, [f"{key}_paper" for key in ("diversity", *_RECALL)], paper, notes)
 
@@ -141,7 +148,7 @@ def verdicts(
 def decodings(results: Results) -> Iterator[Block]:
     for name in results.rows("decodings").decoding.unique():
         yield Paragraph(f"{results.decoding_words(name)}.", f"{name}:")
-        yield from _scores(results.under(name), _FIRST["captions"], explained=False)
+        yield from _scores(results.under(name), (*_FIRST["captions"], "diversity"), explained=False)
     if not results.ablation.empty:
         yield Paragraph("The ablation of CAL's Table 3, on the validation split:")
         scores = ("diversity", "diversity_paper")

@@ -13,6 +13,7 @@ from rankgan.reporting.caption_claims import caption_claims
 from rankgan.reporting.cautions import Caution, cautions, collapsed, recites
 from rankgan.reporting.choice import Choice, choose
 from rankgan.reporting.contests import Contest, contests
+from rankgan.reporting.cooling import axes_of
 from rankgan.reporting.evidence import OURS, Judged, judge
 from rankgan.reporting.papers import Paper
 from rankgan.reporting.results import Results
@@ -120,9 +121,9 @@ class Findings:
             )
         elif won:
             detail += " No control was run, so the reward may not be the cause."
-        for method in open_ + lost:
-            plain, *matched = contest.against_mle[method].differences
-            if results.kind == "text" and plain.low > 0 and not all(d.low > 0 for d in matched):
+        for method in open_ + lost if results.kind == "text" else ():
+            by_axes = zip(axes_of(results), contest.against_mle[method].differences, strict=True)
+            if [axes.matched for axes, lead in by_axes if not lead.low > 0] == [True]:
                 detail += f" {results.name(method)} leads only before lengths are made equal."
         return Statement(f"{contest.measure}, {answer}.", detail)
 
