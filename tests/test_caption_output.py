@@ -112,6 +112,10 @@ def test_a_model_decodes_as_it_says_unless_told_otherwise(tmp_path):
     own = rankgan.caption(tmp_path / "m", tmp_path / "images")
     assert own == model.caption(tmp_path / "images", **stored["one"])
     assert own != model.caption(tmp_path / "images", beam=3)
+    flags = ("--length-power", 9, "--no-repeat", 1)
+    words = cli(tmp_path, "caption", "m", picture, *flags).stdout.split("\t")[1].lower().split()
+    (plain,) = model.caption(picture, beam=3)[picture]
+    assert len(set(words)) == len(words) >= len(set(plain.split()))
 
 
 def test_a_bad_picture_loses_no_other_and_every_output_can_be_scored(tmp_path):

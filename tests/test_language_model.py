@@ -2,6 +2,7 @@
 
 import json
 import random
+from statistics import fmean, stdev
 
 import pytest
 import torch
@@ -74,6 +75,19 @@ def test_the_stage_gives_the_score_commands_figure_at_every_temperature(project,
     printed = cli(project, "score", folder / "samples.txt", "--language-model", tiny, "--json")
     assert record["metrics"]["test"]["lm_nll"] == json.loads(printed.stdout)["lm_nll"]
     assert len({point["lm_nll"] for point in record["sweep"]} - {None}) == 2
+    parts = record["parts"]["test"]["lm_nll"]
+    assert fmean(parts) == pytest.approx(record["metrics"]["test"]["lm_nll"]) and stdev(parts)
+
+
+def test_the_reports_key_figure_is_the_judges(project, tiny):
+    edit_params(project, {"evaluate": {"text": {"judge": {"model": tiny}}}})
+    cli(project, "adversarial", "t", "seqgan")
+    cli(project, "evaluate", "t", "human", "mle", "mle_best", "seqgan")
+    cli(project, "report", "t", "--method", "seqgan")
+    folder = project / "reports/t"
+    assert "Judge's NLL (lower is better)" in (folder / "quality_diversity.svg").read_text()
+    assert ">BLEU-2 (higher is better)" in (folder / "quality_diversity_bleu_2.svg").read_text()
+    assert "Judge's NLL at equal Self-BLEU-2" in (folder / "README.md").read_text("utf-8")
 
 
 def test_a_judge_that_cannot_be_had_stops_training(project, tmp_path):

@@ -51,6 +51,15 @@ def test_metrics_are_means_over_the_listed_runs_only(finished, tmp_path):
     assert "(paper: 0.815)" in markdown and "human text above both | not run" in markdown
 
 
+def test_every_score_in_a_table_has_a_name_and_a_meaning(finished):
+    for name in "otc":
+        headers = re.findall(
+            r"^\| Model \|.*", (finished / f"reports/{name}/README.md").read_text(), re.M
+        )
+        assert headers and not any("_" in header for header in headers)
+    assert all(metric.name and metric.meaning for metric in names.METRICS.values())
+
+
 def test_the_command_to_copy_runs(finished):
     command = json.loads((finished / "reports/t/verdict.json").read_text())["command"]
     assert f"```sh\n{command}\n```" in (finished / "reports/t/README.md").read_text()

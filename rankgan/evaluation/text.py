@@ -163,9 +163,11 @@ class TextEvaluator:
             )
             for name, known in self.references.items()
         }
-        for name, (scores, why) in self.judge(tokens).items():
+        read = self.judge.read(tokens)
+        for name in metrics:
+            scores, why = self.judge.scores(read, name)
             metrics[name], reasons[name] = metrics[name] | scores, reasons[name] | why
-        return Measured(tokens, metrics, self.parts(words, each, orders), reasons)
+        return Measured(tokens, metrics, self.parts(words, each, orders, read), reasons)
 
     def _signatures(self, samples: int) -> dict[str, str]:
         tokenizer = self.corpus.vocabulary.settings.tokenizer

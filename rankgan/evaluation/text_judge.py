@@ -34,14 +34,14 @@ class TextJudge:
                 "so it would not be independent; name another"
             )
 
-    def __call__(self, tokens: Tensor) -> dict[str, tuple[dict[str, float | None], Reasons]]:
-        """For each held-out split: the scores, and why any that was asked for is null."""
-        if self.model is None:
-            return {name: (dict.fromkeys(("lm_nll", "mauve")), {}) for name in self.corpus.held_out}
-        read = self.model.read(self._texts(tokens))
-        return {
-            name: self.model.scores(read, self.human.get(name)) for name in self.corpus.held_out
-        }
+    def read(self, tokens: Tensor) -> Reading | None:
+        return self.model.read(self._texts(tokens)) if self.model else None
+
+    def scores(self, read: Reading | None, split: str) -> tuple[dict[str, float | None], Reasons]:
+        """And why any that was asked for is null."""
+        if self.model is None or read is None:
+            return dict.fromkeys(("lm_nll", "mauve")), {}
+        return self.model.scores(read, self.human.get(split))
 
     def _texts(self, tokens: Tensor | NDArray[np.int32]) -> list[str]:
         return self.corpus.vocabulary.texts(tokens[: self.settings.samples].tolist())

@@ -4,6 +4,7 @@ import numpy as np
 
 from rankgan.data.corpus import Corpus
 from rankgan.metrics.bleu import BlockBleu, self_bleu
+from rankgan.metrics.language_model import Reading
 from rankgan.metrics.ngrams import Floats, Integers, Sentences
 from rankgan.metrics.parts import block_parts, length_weights
 from rankgan.metrics.text import Words
@@ -26,7 +27,11 @@ class TextParts:
             self.lengths[name] = np.array([len(words) for words in kept])
 
     def __call__(
-        self, words: Words, each: dict[str, Floats], orders: dict[str, int]
+        self,
+        words: Words,
+        each: dict[str, Floats],
+        orders: dict[str, int],
+        read: Reading | None = None,
     ) -> dict[str, Parts]:
         """For each split in `orders`. `each` has more scores, one value a sample."""
         if not orders or self.blocks < 2:
@@ -37,6 +42,9 @@ class TextParts:
         for name, highest in orders.items():
             parts = {metric: block_parts(values, self.blocks) for metric, values in each.items()}
             parts["self_bleu_2"] = block_parts(sameness, self.blocks)
+            if read and read.nll is not None:
+                tokens = read.tokens.astype(float)
+                parts["lm_nll"] = block_parts(read.nats / tokens.clip(1), self.blocks, tokens)
             if name in self.bleu:
                 bleu = self.bleu[name](samples, highest)
                 for n in range(2, highest + 1):

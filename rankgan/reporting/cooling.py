@@ -32,8 +32,7 @@ def axes_of(results: Results) -> list[Axes]:
         return [Axes("oracle_nll", "heldout_nll"), Axes("oracle_nll", "self_bleu_2")]
     stored = "parts" in results.first("mle")
     axes = [Axes("bleu_2", "self_bleu_2", matched) for matched in (False, True)[: 1 + stored]]
-    has_error = len(results.seeds) > 1 or "lm_nll" in results.first("mle")["items"]
-    return axes + [Axes("lm_nll", "self_bleu_2")] * (has_error and results.measured("lm_nll"))
+    return axes + [Axes("lm_nll", "self_bleu_2")] * results.measured("lm_nll")
 
 
 def lead(
