@@ -506,7 +506,7 @@ experiments:
 
 pretrain:
   generator:
-    network: lstm           # or transformer, or a hub language model
+    network: lstm           # or transformer, relational, or a hub language model
     embedding: 32           # the LSTM's; the transformer's is `hidden`
     hidden: 32
     layers: 2               # the transformer's
@@ -555,10 +555,19 @@ methods:                    # a method's `adversarial` block overrides the loop'
     cider_weight: 1.0
   constant_reward:
     adversarial: {rollouts: 0, baseline: none}
+  cot:
+    hidden: 64
+    dropout: 0.25
+    adversarial: {adversary_steps: 1, adversary_lr: 0.01}
   ggan:
     network: {embedding: 512, hidden: 512, dropout: 0.0}
   ggan_no_reg:
     network: {embedding: 512, hidden: 512, dropout: 0.0}
+  maligan:
+    l2: 0.2
+    network: {embedding: 64, dropout: 0.25, pretrained: null}
+    subtracted: 1.0         # the baseline, in mean weights
+    adversarial: {rollouts: 0, baseline: none}
   pg_bleu:
     order: 3
     reference_share: 0.4
@@ -578,6 +587,12 @@ methods:                    # a method's `adversarial` block overrides the loop'
     comparisons: 1
     network: {order: 2, embedding: 16}
     adversarial: {adversary_pretrain_steps: 200, adversary_lr: 0.03}
+  relgan:
+    beta_max: 100.0         # the last inverse temperature
+    representations: 64
+    filters: 300            # of each width from 2 to 5
+    dropout: 0.25
+    adversarial: {lr: 0.0001, adversary_pretrain_steps: 0}
   scst:
     count_end: true
     adversarial: {rollouts: 0, baseline: greedy}

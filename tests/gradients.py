@@ -9,7 +9,7 @@ from rankgan.core.parallel import rank, synchronised
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import RuntimeSettings, start
 from rankgan.data.corpus import Corpus
-from rankgan.rewards.base import Adversary
+from rankgan.rewards.base import Adversary, Coach, Turn
 from rankgan.training.likelihood import likelihood_loss
 from rankgan.training.policy_gradient import advantages, generate, policy_loss
 from tests.helpers import tiny_generator
@@ -31,6 +31,7 @@ def gradients(project, runtime):
             corpus.train.draw(7, Key(0)),
         )
         fake = generate(generator, real, Key(1))
+        reward.turn = Turn(generator, Key(3), 0.5)
         if isinstance(reward, Adversary):
             reward.to(runtime.device)
             for module in reward.modules():
@@ -43,8 +44,14 @@ def gradients(project, runtime):
         values, _ = advantages(generator, reward, real, fake, 3, "none", Key(2), runtime)
         results[*case, "values"] = values.cpu()
         results[*case, "policy"] = _of(generator, model, policy_loss, fake, values)
+        if isinstance(reward, Coach):
+            results[*case, "own"] = _of(generator, model, _coached, reward, real, fake, values)
         results[*case, "mle"] = _of(generator, model, likelihood_loss, corpus.space, real)
     return results
+
+
+def _coached(model, reward, real, fake, values):
+    return policy_loss(model, fake, values) + reward.generator_loss(real, fake)
 
 
 def _of(module, wrapped, loss, *arguments):

@@ -40,6 +40,9 @@ TEXT_METHODS = [
     "rankgan_ngrams",
     "constant_reward",
     "shuffled_reward",
+    "maligan",
+    "cot",
+    "relgan",
 ]
 CAPTION_METHODS = [
     "ggan",
@@ -60,7 +63,7 @@ def runtime(**settings):
 
 
 def tiny_generator(space, feature_size=0, seed=0, std=0.8, network="lstm", cells=0):
-    """Any network but our own two is a type of hub model."""
+    """Any network but our own is a type of hub model."""
     sizes = {"embedding": 6, "hidden": 7 if network == "lstm" else 8, "heads": 2, "noise": 3}
     settings = GeneratorSettings(network=network, init_std=std, **sizes)
     config = HUB_SIZES | {"model_type": network, "vocab_size": space.size}
@@ -140,9 +143,11 @@ def tiny_params():
     }
     common["pretrain"]["monitor_samples"] = 16
     methods = {name: {} for name in TEXT_METHODS + CAPTION_METHODS}
-    methods |= {name: {"network": CNN} for name in ("seqgan", "rankgan")}
+    methods |= {name: {"network": CNN} for name in ("seqgan", "rankgan", "maligan")}
     methods |= {name: {"network": JOINT} for name in ("ggan", "ggan_no_reg", "cal", "cal_cider")}
     methods["rankgan_authors"] = {"network": CNN, "references": 3}
+    methods["cot"] = {"hidden": 12, "dropout": 0.1}
+    methods["relgan"] = {"representations": 4, "filters": 6, "dropout": 0.1}
     methods["rankgan_ngrams"] = {"references": 1, "comparisons": 1}
     methods["shuffled_reward"] = {"text": {"network": CNN}, "captions": {"network": JOINT}}
     common["methods"] = methods

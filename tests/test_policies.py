@@ -38,6 +38,7 @@ EVERY = [
     ("transformer", 0, 0),
     ("transformer", 3, 0),
     ("transformer", 3, 4),
+    ("relational", 0, 0),
     ("gpt2", 0, 0),  # learned positions
     ("llama", 0, 0),  # rotary positions, and shared keys
 ]

@@ -15,6 +15,7 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.sequences import Batch
 from rankgan.models.joint_encoder import cosines
+from rankgan.rewards.base import Turn
 from rankgan.rewards.registry import load_method, method_files
 from rankgan.training.judge import contrastive_loss
 from rankgan.training.likelihood import likelihood_loss
@@ -48,7 +49,7 @@ def on_a_circle(corpus, name, **changes):
     else:
         reward.network = OnACircle()
     real, fake, images = (torch.tensor(angles)[:, None] for angles in (REAL, FAKE, IMAGES))
-    if name == "seqgan":
+    if name in ("seqgan", "maligan"):
         reward.head = nn.Linear(2, 2)
         reward.head.load_state_dict(
             {"weight": torch.tensor([[0.0, 0], [1, 0]]), "bias": torch.tensor([0.5, 0])}
@@ -198,6 +199,7 @@ def test_fast_scores_equal_the_textbook_ones(corpora):
 def test_no_reward_depends_on_the_chunk_size(corpora, kind, name):
     corpus = corpora[kind]
     generator, reward = tiny_generator(corpus.space, corpus.feature_size), build(corpus, name)
+    reward.turn = Turn(generator, Key(0), 0.0)
     real = corpus.train.draw(6, Key(0))
     fake = generate(generator, real, Key(1))
     whole, *chunked = (

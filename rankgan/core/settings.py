@@ -7,7 +7,7 @@ from pydantic_core import PydanticCustomError
 
 from rankgan.core.errors import UserError, suggest
 
-OWN_NETWORKS = ("lstm", "transformer")  # any other generator is a hub model
+OWN_NETWORKS = ("lstm", "transformer", "relational")  # any other generator is a hub model
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 

@@ -15,6 +15,7 @@ from rankgan.models.hub_policy import HubPolicy
 from rankgan.models.image_input import centre
 from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.policy import GeneratorSettings, Policy
+from rankgan.models.relational import RelationalPolicy
 from rankgan.models.transformer import TransformerPolicy
 
 
@@ -30,6 +31,10 @@ def blank_generator(
         return LSTMPolicy(settings, space, feature_size)
     if settings.network == "transformer":
         return TransformerPolicy(settings, space, feature_size, cells)
+    if settings.network == "relational":
+        if feature_size:
+            raise UserError("a relational memory generates text; use lstm or transformer")
+        return RelationalPolicy(settings, space)
     return HubPolicy.blank(settings, space, architecture or {})
 
 

@@ -23,7 +23,7 @@ NOISE_SCALE = 0.1  # keeps 100 numbers from U(-1, 1) from drowning the image
 
 
 class GeneratorSettings(Settings):
-    network: str = Field("lstm", description="or transformer, or a hub language model")
+    network: str = Field("lstm", description="or transformer, relational, or a hub language model")
     embedding: PositiveInt = Field(32, description="the LSTM's; the transformer's is `hidden`")
     hidden: PositiveInt = 32
     layers: PositiveInt = Field(2, description="the transformer's")
@@ -37,7 +37,7 @@ class GeneratorSettings(Settings):
 
     @model_validator(mode="after")
     def _heads_divide_the_width(self) -> Self:
-        if self.network == "transformer" and self.hidden % self.heads:
+        if self.network in ("transformer", "relational") and self.hidden % self.heads:
             raise ValueError(f"hidden ({self.hidden}) must be a multiple of heads ({self.heads})")
         return self
 
@@ -144,5 +144,11 @@ class Policy(nn.Module, ABC):
             return flat.view(*flat.shape[:-1], *tokens.shape) * chosen
         flat = head(F.dropout(hidden[chosen[:, :steps]], dropout), tokens[chosen])
         return flat.new_zeros(*flat.shape[:-1], *tokens.shape).masked_scatter(chosen, flat)
+
+    def log_distributions(self, batch: Batch) -> Tensor:
+        """(N, V): log pi of every word, at each of the N places where the batch chose one."""
+        inputs = F.pad(batch.tokens[:, :-1], (1, 0), value=BOUNDARY)
+        hidden = self.read(inputs, batch.features, batch.noise, 0.0)
+        return F.log_softmax(self.output(hidden[self.space.actions(batch.tokens)]).float(), 1)
 
     forward = log_probs  # DDP averages gradients only for a call of the module

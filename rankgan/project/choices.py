@@ -74,9 +74,9 @@ class Choices(Settings):
         if self.start_from:
             return self._continued(kind)
         tokenizer = self.tokenizer or "subwords"
+        if kind == "captions" and self.network not in ("lstm", "transformer"):
+            raise UserError(f"{self.network}: a captioner is an lstm or a transformer")
         if self.network not in OWN_NETWORKS:
-            if kind == "captions":
-                raise UserError(f"{self.network}: a captioner is an lstm or a transformer")
             if tokenizer != "subwords":
                 raise UserError(f"{self.network} brings its own subwords; leave out the tokenizer")
             near = get_close_matches(self.network.lower(), OWN_NETWORKS, 1, 0.7)

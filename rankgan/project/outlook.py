@@ -52,7 +52,8 @@ def _seconds(kind: Kind, values: dict[str, Any], prepared: Prepared, methods: in
     generator, limit = pretrain["generator"], values["vocabulary"]["max_length"]
     some = texts[:: 1 + len(texts) // 1000]
     length = 1 + np.mean([min(limit, len(prepared.vocabulary.spell(text))) for text in some])
-    inner = {"lstm": 8, "transformer": 32 * generator["layers"]}.get(generator["network"])
+    inners = {"lstm": 8, "relational": 12, "transformer": 32 * generator["layers"]}
+    inner = inners.get(generator["network"])
     width = generator["hidden"]
     weights = width * (inner * width + len(prepared.vocabulary)) if inner else _HUB_WEIGHTS
     drawn = loop["batch_size"] * (5 + loop["rollouts"] * length) + 2 * loop["adversary_batch_size"]

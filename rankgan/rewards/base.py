@@ -3,15 +3,18 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from rankgan.core.errors import UserError
+from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.decoding.rollouts import Scorer
 from rankgan.models.joint_encoder import JointEncoder
+from rankgan.models.policy import Policy
 from rankgan.models.text_ranker import TextNetwork, TextRanker
 
 
@@ -80,6 +83,24 @@ class Adversary(nn.Module, Reward):
     def ranker(self, real: Batch) -> TextRanker | None:
         """What the model file keeps for ranking text, with `real` as its human sentences."""
         return None
+
+
+class Turn(NamedTuple):
+    """Where training stands, at one update or measurement."""
+
+    generator: Policy
+    key: Key
+    progress: float  # the share of the rounds that are finished
+
+
+class Coach(Adversary):
+    """An adversary that gives the generator a loss of its own, in place of a policy gradient."""
+
+    turn: Turn  # the loop sets it before every call
+
+    @abstractmethod
+    def generator_loss(self, real: Batch, fake: Batch) -> Tensor:
+        """Of `turn.generator`, which drew `fake`. Each rank computes all of it."""
 
 
 def each(function: Callable[[Tensor], Tensor], candidates: Tensor) -> Tensor:

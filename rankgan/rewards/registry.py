@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from rankgan.data.corpus import Corpus
     from rankgan.rewards.base import Reward
 
+# A project from before these were built in may have a method or a variant of the name.
+_SHADOWABLE = ("cot", "maligan", "relgan")
+
 
 @dataclass(frozen=True)
 class Method:
@@ -62,15 +65,16 @@ class Methods:
     def __init__(self, params: Params, experiment: str) -> None:
         self.own: dict[str, Path] = {}
         self.variants, built_in = params.variants(experiment), method_files()
+        taken = [*baselines("text"), *(name for name in built_in if name not in _SHADOWABLE)]
         blocks = params.blocks(experiment, "methods")
         named = [(f"{key}.{name}", str(name)) for key, values in blocks for name in values]
         for key, name in named:
             if (file := params.block(key).values.get("module")) is not None:
-                check_name(name, "your own method", (*baselines("text"), *built_in))
+                check_name(name, "your own method", tuple(taken))
                 self.own[name] = Path(str(file))
-        self.names = [*built_in, *self.own]
+        self.names = [*(built_in | self.own)]
         for name in self.variants:
-            check_name(name, "a variant", (*baselines("text"), *self.names))
+            check_name(name, "a variant", (*taken, *self.own))
         for _, name in named:  # a misspelt block would be ignored in silence
             _require(name, self.names)
 

@@ -17,7 +17,7 @@ from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.models.image_input import centre
 from rankgan.models.policy import Policy
-from rankgan.rewards.base import Adversary, Reward
+from rankgan.rewards.base import Adversary, Coach, Reward, Turn
 from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
 from rankgan.training.monitor import Monitor
@@ -77,21 +77,24 @@ def train_adversarially(
     models = [synchronised(learner.network) for learner in learners]
     monitor = Monitor(generator, corpus, settings.monitor_samples)
 
+    def lesson(real: Batch, fake: Batch, key: Key) -> tuple[Tensor, Tensor | float]:
+        """The value of each generated token, and any loss that the method adds to theirs."""
+        if isinstance(reward, Coach):
+            with runtime.autocast():
+                loss = reward.generator_loss(real, fake)
+            loop.log("generator_loss", loss)
+            return loss.new_zeros(fake.tokens.shape), loss
+        how = settings.rollouts, settings.baseline, key / "rollouts", runtime
+        values, rewards = advantages(generator, reward, real, fake, *how)
+        loop.log("reward", rewards.mean())
+        return values, 0.0
+
     def update_generator(key: Key) -> None:
         if isinstance(reward, Adversary):
             reward.eval()
         real = corpus.train.draw(settings.batch_size, key / "real")
         batch = generate(generator, real, key)
-        values, rewards = advantages(
-            generator,
-            reward,
-            real,
-            batch,
-            settings.rollouts,
-            settings.baseline,
-            key / "rollouts",
-            runtime,
-        )
+        values, own_loss = lesson(real, batch, key)
         if origin:
             drift = divergence(generator, origin, batch)
             values = values - settings.kl_weight * drift
@@ -100,8 +103,7 @@ def train_adversarially(
             batch, values = _with_real(batch, values, real, settings.mle_weight)
         with runtime.autocast():
             loss = policy_loss(models[0], batch, values / len(real))
-        loop.update(learners[0], loss)
-        loop.log("reward", rewards.mean())
+        loop.update(learners[0], loss + own_loss)
 
     @lru_cache(1)
     def examples(key: Key, turns: range) -> list[tuple[Batch, Batch]]:
@@ -129,6 +131,8 @@ def train_adversarially(
 
     for step in loop.steps("adversarial", warm_up + settings.rounds * per_round):
         finished, turn = divmod(step - warm_up, per_round)
+        if isinstance(reward, Coach):
+            reward.turn = Turn(generator, key / "turn" / step, max(0, finished) / settings.rounds)
         if step == warm_up:
             measure(0)
         # Keyed by round, so that all methods see the same batches and the same random numbers.
