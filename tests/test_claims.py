@@ -1,12 +1,16 @@
 """The rules that judge a claim, against known answers and independent implementations."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
+from rankgan.reporting.caption_claims import caption_claims
 from rankgan.reporting.evidence import estimate, exceeds, judge, t_interval
 from rankgan.reporting.text_claims import oracle_claims
-from tests.planted import gathered
+from tests.planted import captions, gathered
 
 
 def results(**methods):
@@ -95,6 +99,22 @@ def test_set_sizes_are_judged_by_variants_that_change_nothing_else(changes, nlls
     claims = oracle_claims(results(rankgan=runs([8, 8.5, 9], {}), other=runs(nlls, changes)))
     (differences,) = [found for text, found in claims if text.startswith("Set sizes")]
     assert verdict(differences) == expected
+
+
+@pytest.mark.parametrize(
+    ("step", "stored", "expected"),
+    [(0.1, True, "holds"), (0, True, "inconclusive"), (0.1, False, "inconclusive")],
+)
+def test_one_seeds_ablation_is_judged_by_its_pictures(step, stored, expected):
+    noise = np.random.default_rng(0).normal(0, 0.1, (3, 200))
+    rows = [
+        {"row": n, "seed": 0, "diversity": step * n, "diversity_paper": None}
+        | ({"items": {"diversity": step * n + own - own.mean()}} if stored else {})
+        for n, own in enumerate(noise)
+    ]
+    claims = dict(caption_claims(replace(captions(), ablation=pd.DataFrame(rows))))
+    claim = "Sampling, noise and comparison each add diversity, by the independent encoder"
+    assert verdict(claims[f"{claim} (Table 3)"]) == expected
 
 
 def test_the_bootstraps_error_is_scipys():

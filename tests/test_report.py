@@ -167,7 +167,8 @@ def test_a_page_is_whole_offline_on_a_phone_and_on_paper(visit, hostile, name, f
 
     page = visit(hostile / f"reports/{name}/report.html", A4)
     page.emulate_media(media="print")
-    assert page.evaluate("[...document.querySelectorAll('td, p')].every(e => e.checkVisibility())")
+    printed = page.locator(":is(td, p):not(.more *)")
+    assert printed.evaluate_all("all => all.length && all.every(e => e.checkVisibility())")
     assert page.evaluate("document.documentElement.scrollWidth") <= A4["width"]
 
 

@@ -78,12 +78,16 @@ def ablation(
     rows = []
     for row in settings.ablation:
         result = {"method": row.method, **row.decoding.model_dump()}
-        result |= {"diversity": None, "diversity_paper": None}
+        result |= {"diversity": None, "diversity_paper": None, "items": {}}
         if row.method in models:
             texts = write_out(models[row.method], features, row.decoding, key)
-            result["diversity"] = embedding.diversity(embed_captions(judge, corpus, texts))
-            if cal:
-                embedded = embed_captions(cal, corpus, texts)
-                result["diversity_paper"] = embedding.diversity(embedded, normalise=False)
+            for name, encoder in (("diversity", judge), ("diversity_paper", cal)):
+                if encoder:
+                    embedded, normalise = (
+                        embed_captions(encoder, corpus, texts),
+                        name == "diversity",
+                    )
+                    result[name] = embedding.diversity(embedded, normalise)
+                    result["items"][name] = embedding.deviations(embedded, normalise)
         rows.append(result)
     return rows

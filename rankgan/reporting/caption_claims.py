@@ -12,9 +12,9 @@ from rankgan.reporting.evidence import (
     Claim,
     Difference,
     descending,
+    estimate,
     exceeds,
     per_seed,
-    t_interval,
 )
 from rankgan.reporting.results import CONTROLS, Results
 
@@ -102,9 +102,13 @@ def _ablation_steps(results: Results, metric: str) -> list[Difference]:
     if results.ablation.empty:
         return []
     table = results.ablation.pivot(index="seed", columns="row", values=metric).astype(float)
+    rows = results.ablation.to_dict("records")  # the first seed's come first
+    items = [np.array(row.get("items", {}).get(metric, ()), float) for row in rows]
     return [
-        t_interval(
-            f"{names.metric(metric).name}, row {b + 1} less row {a + 1}", table[b] - table[a]
+        estimate(
+            f"{names.metric(metric).name}, row {b + 1} less row {a + 1}",
+            table[b] - table[a],
+            items[b] - items[a] if len(items[a]) == len(items[b]) else (),
         )
         for a, b in pairwise(range(table.shape[1]))
     ]
