@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+DEVICE ?= cuda
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 .PHONY: repro test install params gpu
@@ -27,5 +28,4 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 
 # In the Python that is already there, which needs no DVC.
 gpu:
-	$(PYTHON) -m pytest tests/test_gpu.py
-	$(PYTHON) -m benchmarks --device cuda --json
+	$(PYTHON) -m benchmarks.record --device $(DEVICE) --output reports/benchmarks/$(DEVICE).json

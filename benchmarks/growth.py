@@ -33,7 +33,10 @@ def growth(runtime: Runtime, scratch: Path) -> Figures:
     settings = FeatureSettings(backbone="resnet18")
     weights = find_weights(settings.extractor(), scratch, "Put it in the hub's cache")
     resnet = ResNet(settings.extractor(), weights, runtime)
-    pictures, setup = synthetic.photographs(scratch / "jpeg", 640), ranker_setup(runtime)
+    pictures = synthetic.photographs(scratch / "jpeg", 640)
+    setup = ranker_setup(
+        runtime, synthetic.generator(32, synthetic.ORACLE_SPACE, 0, runtime.device)
+    )
     result = {}
     for times in (1, 10):
         project = scratch / f"corpus-{times}"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import products, rollouts, synthetic, textbook, training
+from benchmarks import evaluation, products, rollouts, synthetic, textbook, training
 from benchmarks.harness import Comparison
 from benchmarks.synthetic import BATCH
 from rankgan.core.randomness import Key
@@ -100,10 +100,13 @@ JOBS = {
     "sample": sample,
     "reward": rollouts.reward,
     "cal_reward": rollouts.cal_reward,
+    "transformer_reward": rollouts.transformer_reward,
+    "hub_reward": rollouts.hub_reward,
     "mle": training.mle,
     "mle_captions": training.mle_captions,
     "adversary": training.adversary,
     "round": training.whole_round,
+    "evaluate": evaluation.evaluate,
     "bleu": bleu,
     "cider": cider,
     "features": features,

@@ -19,7 +19,8 @@ def token(generator: Policy) -> int:
 
 def rollouts(generator: Policy, network: TextCNN, count: int) -> int:
     """To complete every prefix of `count` full-length sentences, and encode the results."""
-    length, words = generator.space.max_length, network.space.size
+    length = generator.space.max_length
+    words = min(network.space.size, count * length * (length - 1) // 2)
     columns = sum(width * filters for width, filters in network.settings.filters)
     tables = words * columns * network.settings.embedding
     each = length * token(generator) // 2 + network.highway.weight.numel()

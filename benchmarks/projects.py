@@ -15,10 +15,10 @@ from rankgan.core.sources import PACKAGE
 Figures = dict[str, Any]
 
 
-def stage(project: Path, *arguments: str) -> Figures:
+def stage(project: Path, *arguments: str, source: Path = PACKAGE.parent) -> Figures:
     """A whole stage in a process of its own, with that process's peak memory."""
     start = time.perf_counter()
-    environment = os.environ | {"PYTHONPATH": str(PACKAGE.parent)}
+    environment = os.environ | {"PYTHONPATH": str(source)}
     process = psutil.Popen(
         [sys.executable, "-m", "stages", *arguments], cwd=project, env=environment
     )

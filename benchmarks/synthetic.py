@@ -1,6 +1,7 @@
 """Generated inputs of realistic size, so that the benchmarks need no data."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,12 +9,14 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import nn
 
+from rankgan.core import hub
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.sequences import Batch, Space
 from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.policy import GeneratorSettings
 from rankgan.models.text_cnn import TextCNN
+from rankgan.models.transformer import TransformerPolicy
 from rankgan.rewards.rankgan import MethodSettings, RankGAN
 
 BATCH, ROLLOUTS = 64, 16
@@ -26,10 +29,10 @@ def lengths(count: int, rng: np.random.Generator) -> NDArray[np.int64]:
     return (_SHORTEST - 1 + rng.geometric(1 / (_MEAN_LENGTH - _SHORTEST + 1), count)).clip(max=20)
 
 
-def sentences(count: int, words: int, seed: int) -> list[list[str]]:
-    """Caption lengths, and words by Zipf's law."""
+def sentences(count: int, words: int, seed: int, longer: int = 0) -> list[list[str]]:
+    """Caption lengths plus `longer`, and words by Zipf's law."""
     rng = np.random.default_rng(seed)
-    sizes, zipf = lengths(count, rng), 1 / np.arange(1, words + 1)
+    sizes, zipf = lengths(count, rng) + longer, 1 / np.arange(1, words + 1)
     drawn = rng.choice(words, sizes.sum(), p=zipf / zipf.sum())
     return [[f"w{word}" for word in part] for part in np.split(drawn, sizes.cumsum()[:-1])]
 
@@ -50,6 +53,20 @@ def generator(width: int, space: Space, feature_size: int, device: torch.device)
         model = LSTMPolicy(GeneratorSettings(embedding=width, hidden=width), space, feature_size)
         if space.has_end:
             _end_like_a_caption(model)
+    return model.to(device)
+
+
+def transformer(space: Space, device: torch.device) -> TransformerPolicy:
+    """Two layers of width 128, as in `news_transformer`."""
+    with initialising(Key(0)):
+        model = TransformerPolicy(GeneratorSettings(network="transformer", hidden=128), space)
+    return model.to(device)
+
+
+def distilgpt2(device: torch.device) -> Any:
+    """Its configuration is GPT-2's with six layers. Random weights take the same time."""
+    with initialising(Key(0)):
+        model = hub.blank_network("AutoModelForCausalLM", {"model_type": "gpt2", "n_layer": 6})
     return model.to(device)
 
 

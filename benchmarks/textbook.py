@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import h5py
 import torch
@@ -16,6 +16,7 @@ from rankgan.data.corpus import Split
 from rankgan.data.sequences import Batch
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.lstm import LSTMPolicy
+from rankgan.models.policy import Policy
 from rankgan.models.text_cnn import TextCNN
 from rankgan.training.adversarial import AdversarialSettings
 from rankgan.vision.backbone import CROP, Extractor
@@ -48,7 +49,11 @@ def sample(generator: LSTMPolicy, count: int, batch_size: int = 64) -> Tensor:
 
 @torch.no_grad()
 def values(
-    generator: LSTMPolicy, fake: Batch, score: Callable[[Tensor], Tensor], rollouts: int
+    generator: Policy,
+    fake: Batch,
+    score: Callable[[Tensor], Tensor],
+    rollouts: int,
+    finish: Callable[[Any, Batch], Tensor] = finish,
 ) -> Tensor:
     """(B, T): one pass over the batch for each prefix length and each rollout."""
     result = score(fake.tokens)[:, None].repeat(1, fake.tokens.shape[1])

@@ -6,17 +6,24 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from benchmarks import textbook
+from benchmarks import textbook, textbook_attention
+from rankgan.core import hub
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.sequences import Space
-from rankgan.models import products
+from rankgan.decoding.rollouts import rollout_scores
+from rankgan.decoding.sampling import sample
+from rankgan.models import cached, products, softmax
+from rankgan.models.hub_policy import HubPolicy
+from rankgan.models.policy import GeneratorSettings
 from rankgan.models.text_cnn import TextCNN, TextCNNSettings
 from rankgan.rewards.rankgan import RankGAN, RankSettings
 from rankgan.training import adversarial
 from rankgan.training.adversarial import AdversarialSettings, train_adversarially
+from rankgan.training.learner import Learner
+from rankgan.training.loop import Loop
 from rankgan.training.policy_gradient import generate
-from tests.helpers import RUNTIME, random_batch, tiny_generator
+from tests.helpers import HUB_SIZES, RUNTIME, random_batch, tiny_generator
 
 
 @pytest.fixture(autouse=True)
@@ -82,3 +89,82 @@ def test_negatives_drawn_ahead_are_those_drawn_in_turn(corpora, monkeypatch):
     for key, (then, real, fake) in zip(keys, seen, strict=True):
         assert torch.equal(real.tokens, corpus.train.draw(4, key / "real").tokens)
         assert torch.equal(fake.tokens, generate(then, real, key).tokens)
+
+
+def distinct_scores(tokens):
+    return (tokens * torch.arange(1, tokens.shape[1] + 1).sqrt()).sum(1)
+
+
+def rollout_values(policy, fake, chunk):
+    def scorer(candidates, _):
+        return distinct_scores(candidates.flatten(0, 1)).view(candidates.shape[:2])
+
+    return rollout_scores(policy, fake, scorer, 3, Key(0), chunk).mean(2)
+
+
+# Logits this large leave one word to draw, so both sides must write the same sentences.
+@pytest.mark.parametrize("chunk", [7, 1000])
+@torch.no_grad()
+def test_a_transformers_shared_caches_give_the_textbooks_values(chunk, monkeypatch):
+    monkeypatch.setattr(cached, "_ROWS_AT_ONCE", 5)
+    space = Space(30, 7, False)
+    policy, fake = tiny_generator(space, network="transformer"), random_batch(5, space)
+    for weight in policy.blocks.parameters():
+        weight *= 3  # or tied embeddings would only repeat the last word
+    policy.norm.weight *= 1e6
+    plain = textbook.values(policy, fake, distinct_scores, 1, textbook_attention.finish)
+    assert len(plain.unique()) > 25
+    torch.testing.assert_close(rollout_values(policy, fake, chunk), plain)
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "llama"])
+@torch.no_grad()
+def test_a_hub_models_shared_caches_give_the_values_of_generate(kind):
+    space = Space(30, 7, False)
+    config = HUB_SIZES | {"model_type": kind, "vocab_size": 30, "tie_word_embeddings": False}
+    with initialising(Key(0)):
+        network = hub.blank_network("AutoModelForCausalLM", config)
+    network.lm_head.weight *= 1e6
+    policy = HubPolicy(GeneratorSettings(network=kind), space, copy.deepcopy(network), 0)
+    fake = random_batch(5, space)
+    plain = textbook_attention.generated_values(network, fake.tokens, distinct_scores, 2)
+    assert len(plain.unique()) > 25
+    torch.testing.assert_close(rollout_values(policy, fake, 20), plain)
+
+
+@pytest.mark.parametrize("offset", [0, 200, -200])  # unshifted powers would overflow, or vanish
+def test_the_output_layer_equals_the_plain_softmax_whatever_the_logits_size(offset):
+    space = Space(40, 6, True)
+    generator, batch = tiny_generator(space), random_batch(9, space)
+    drawn = sample(generator, 50, Key(0))
+    generator.output.bias.data += offset
+    assert torch.equal(sample(generator, 50, Key(0)), drawn)
+    ours, theirs = (
+        (log_p, torch.autograd.grad(log_p.sum(), generator.parameters()))
+        for log_p in (generator(batch.tokens), textbook.log_probabilities(generator, batch))
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
+
+
+@torch.no_grad()
+def test_one_pass_gives_the_likelihood_at_every_temperature(monkeypatch):
+    monkeypatch.setattr(softmax, "_CACHED", 600)
+    space, heats = Space(40, 6, True), [0.1, 0.7, 1.0, 3.0]
+    generator, batch = tiny_generator(space), random_batch(9, space)
+    for heat, found in zip(heats, generator.log_probs_at(batch, heats), strict=True):
+        cooled = copy.deepcopy(generator)
+        for weight in cooled.output.parameters():
+            weight /= heat
+        torch.testing.assert_close(found, textbook.log_probabilities(cooled, batch))
+
+
+@pytest.mark.parametrize("size", [0.01, 100])  # the second is clipped
+def test_updates_equal_the_textbooks(size):
+    space = Space(40, 6, True)
+    ours, theirs, batch = tiny_generator(space), tiny_generator(space), random_batch(9, space)
+    learner, optimiser = Learner(ours, 1e-3, 5.0), torch.optim.Adam(theirs.parameters())
+    loop = Loop([learner], Key(0), RUNTIME, None)
+    for scale in (size, 0.01, size):
+        loop.update(learner, -scale * ours(batch.tokens).sum())
+        textbook.update(theirs, optimiser, -scale * textbook.log_probabilities(theirs, batch).sum())
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())

@@ -16,7 +16,7 @@ from rankgan.data.sequences import take
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.policy import Policy, State
 from rankgan.models.products import linear
-from rankgan.models.softmax import LOG2_E, bias_of, block_rows
+from rankgan.models.softmax import LOG2_E, SAFE_LOGIT, bias_of, block_rows, largest_logit
 
 _SENTENCES_AT_ONCE = 8192
 _NEVER = -1e30  # a logit; -inf could meet a zero inside the matrix product
@@ -47,17 +47,22 @@ class Sampler:
         for token in banned:
             self.bias[token].fill_(_NEVER)
         self.rows = block_rows(generator.output.weight)
+        self.bound = largest_logit(generator.output.weight, bias_of(generator.output))
 
     @torch.no_grad()
     def draw(self, hidden: Tensor, uniforms: Tensor) -> Tensor:
         """(N, H), (N, 2) -> (N,) words."""
+        safe = cpu_path(hidden) and bool(self.bound(hidden) * self.scale <= SAFE_LOGIT * LOG2_E)
         blocks = (hidden * self.scale).split(self.rows), uniforms.split(self.rows)
+        words = [self._draw_block(*block, safe) for block in zip(*blocks, strict=True)]
         # Only NaN weights reach the clamp; the training loop reports those.
-        return torch.cat(list(map(self._draw_block, *blocks))).clamp_(max=len(self.bias) - 1)
+        return torch.cat(words).clamp_(max=len(self.bias) - 1)
 
-    def _draw_block(self, hidden: Tensor, uniforms: Tensor) -> Tensor:
+    def _draw_block(self, hidden: Tensor, uniforms: Tensor, safe: bool) -> Tensor:
         mass = linear(hidden, self.generator.output.weight, self.bias)
-        mass = self._truncated(mass.sub_(mass.amax(1, keepdim=True)).exp2_())
+        if not safe:
+            mass -= mass.amax(1, keepdim=True)
+        mass = self._truncated(mass.exp2_())
         size = len(self.bias)
         whole = size - size % self.group  # the last group is short, or empty
         sums = mass[:, :whole].unflatten(1, (whole // self.group, self.group)).sum(2)

@@ -54,8 +54,8 @@ class _Linear(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (inputs, weight), wanted = ctx.saved_tensors, ctx.needs_input_grad
-        return (
-            linear(gradient, weight.T) if wanted[0] else None,
-            linear(gradient.T, inputs.T) if wanted[1] else None,
+        return (  # on these transposed operands torch's own choice is the faster
+            gradient @ weight if wanted[0] else None,
+            gradient.T @ inputs if wanted[1] else None,
             gradient.sum(0) if wanted[2] else None,
         )

@@ -1,6 +1,6 @@
 """Log-probabilities of chosen words under a wide output layer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, cast
 
@@ -13,6 +13,7 @@ from rankgan.core.devices import cpu_path
 from rankgan.models.products import full_precision_cpu, linear
 
 LOG2_E = 1.4426950408889634  # logits are scaled to base 2, since exp2 takes a third of exp's time
+SAFE_LOGIT = 50.0  # below this, powers neither overflow nor vanish, and need no shift first
 _LOGITS_AT_ONCE = 2**26
 _CACHED = 2**20  # floats that stay in a CPU's cache from one pass to the next
 _REUSED = 2**23 - 2**12  # floats; glibc maps anything larger afresh, and every page then faults
@@ -31,6 +32,12 @@ def block_rows(weight: Tensor) -> int:
 
 def bias_of(layer: nn.Linear) -> Tensor:
     return layer.weight.new_zeros(len(layer.weight)) if layer.bias is None else layer.bias
+
+
+def largest_logit(weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
+    """For hidden rows (N, H), a bound on the size of their logits, by Cauchy and Schwarz."""
+    longest, offset = weight.norm(dim=1).max(), bias.abs().max()
+    return lambda hidden: hidden.norm(dim=1).max() * longest + offset
 
 
 def tempered(
@@ -84,13 +91,13 @@ class _InPlace(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
         mass = linear(hidden * LOG2_E, weight, bias * LOG2_E)
-        picked, largest, totals = mass.gather(1, targets[:, None])[:, 0], [], []
-        for logits in mass.split(max(1, _CACHED // len(weight))):
-            largest.append(logits.amax(1))
-            totals.append(logits.sub_(largest[-1][:, None]).exp2_().sum(1))
-        total = torch.cat(totals)
+        if largest_logit(weight, bias)(hidden) > SAFE_LOGIT:
+            mass -= mass.amax(1, keepdim=True)
+        picked = mass.gather(1, targets[:, None])[:, 0]
+        blocks = mass.split(max(1, _CACHED // len(weight)))
+        total = torch.cat([logits.exp2_().sum(1) for logits in blocks])
         ctx.save_for_backward(hidden, weight, targets, mass, total)
-        return (picked - torch.cat(largest)) / LOG2_E - total.log()
+        return picked / LOG2_E - total.log()
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
@@ -100,6 +107,6 @@ class _InPlace(torch.autograd.Function):
         gradient, factor = gradient[:, None], (-gradient / total)[:, None]
         d_hidden = linear(mass, weight.T) * factor + weight[targets] * gradient
         inputs = F.pad(hidden, (0, 1), value=1.0)  # the last column is the bias's
-        d_both = linear((inputs * factor).T, mass.T).T.contiguous()  # (V, H + 1)
+        d_both = mass.T @ (inputs * factor)  # (V, H + 1)
         d_both.index_add_(0, targets, inputs * gradient)
         return d_hidden, d_both[:, :-1], d_both[:, -1], None

@@ -129,21 +129,22 @@ def train_adversarially(
                 measured["adversary_auc"] = monitor.auc(reward, settings.adversary_batch_size)
             loop.mark("adversarial", finished, measured)
 
-    for step in loop.steps("adversarial", warm_up + settings.rounds * per_round):
+    # Two counts, since a round's updates take far longer than the adversary's own.
+    for step in loop.steps("adversary", warm_up):
+        update_adversary(key / "warm-up", range(warm_up), step)
+    for step in loop.steps("adversarial", warm_up + settings.rounds * per_round, warm_up):
         finished, turn = divmod(step - warm_up, per_round)
         if isinstance(reward, Coach):
             reward.turn = Turn(generator, key / "turn" / step, max(0, finished) / settings.rounds)
         if step == warm_up:
             measure(0)
         # Keyed by round, so that all methods see the same batches and the same random numbers.
-        if step < warm_up:
-            update_adversary(key / "warm-up", range(warm_up), step)
-        elif turn < settings.generator_steps:
+        if turn < settings.generator_steps:
             update_generator(key / finished / turn)
         else:
             update_adversary(key / finished, range(settings.generator_steps, per_round), turn)
         due = (finished + 1) % settings.monitor_every == 0 or finished + 1 == settings.rounds
-        if step >= warm_up and turn == per_round - 1 and due:
+        if turn == per_round - 1 and due:
             measure(finished + 1)
     return loop.curve
 

@@ -5,7 +5,7 @@ import io
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -40,10 +40,15 @@ class Loop:
                 "the ranks see different checkpoints; they must share the project's folder"
             )
 
-    def steps(self, label: str, total: int) -> Iterator[int]:
-        """The steps still to do. It checkpoints between them, and after the last."""
+    def steps(self, label: str, total: int, first: int = 0) -> Iterator[int]:
+        """The steps still to do below `total`. It checkpoints between them, and after the last.
+
+        Progress counts from step `first`.
+        """
+        if self.step >= total:
+            return
         saved_at = time.monotonic()
-        with progress(label, total, self.step) as advance:
+        with progress(label, total - first, self.step - first) as advance:
             while self.step < total and not self._stopped:
                 torch.manual_seed((self.key / "dropout" / self.step / rank()).integer())
                 yield self.step
@@ -61,8 +66,11 @@ class Loop:
     def update(self, learner: Learner, loss: Tensor) -> None:
         learner.network.zero_grad()
         loss.backward()
-        norm = nn.utils.clip_grad_norm_(learner.network.parameters(), learner.clip)
+        weights = [weight for weight in learner.network.parameters() if weight.grad is not None]
+        norm = nn.utils.get_total_norm(cast(Tensor, weight.grad) for weight in weights)
         self._require_finite("the loss or its gradient", loss.detach() + norm)
+        if norm > learner.clip:  # torch would make a pass to multiply by one
+            nn.utils.clip_grads_with_norm_(weights, learner.clip, norm)
         learner.step()
 
     def log(self, name: str, value: Tensor) -> None:
