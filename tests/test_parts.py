@@ -1,6 +1,7 @@
 """What one seed stores for the bootstrap, and the weights that compare text at equal lengths."""
 
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from rankgan.evaluation.text_parts import TextParts
 from rankgan.metrics.bleu import Bleu, BlockBleu, self_bleu
 from rankgan.metrics.ngrams import Sentences
 from rankgan.metrics.parts import BLOCKS, block_parts, length_weights
@@ -51,6 +53,26 @@ def test_weights_give_samples_the_human_lengths():
     human, long = np.repeat([5, 10, 15], [500, 300, 200]), np.repeat([5, 10, 15, 30], 250)
     assert np.average(long, weights=length_weights(long, human)) == pytest.approx(human.mean())
     assert length_weights(np.repeat([15, 30], 500), human) is None
+
+
+def test_at_equal_lengths_one_source_scores_alike_however_long_it_writes():
+    rng = np.random.default_rng(0)
+
+    def draw(count, shares):
+        lengths = rng.choice([8, 16, 24], count, p=shares)
+        return [[str(word) for word in rng.zipf(1.2, length) % 500] for length in lengths]
+
+    human = draw(500, [0.3, 0.4, 0.3])
+    split = Mock(sentences=lambda: human)
+    corpus = Mock(held_out={"validation": split}, vocabulary=Mock(decode=lambda _: human))
+    parts = TextParts(corpus, BLOCKS, 1000, 1000)
+    short, long = (
+        parts(draw(2000, shares), {}, {"validation": 2})["validation"]
+        for shares in ([0.6, 0.3, 0.1], [0.1, 0.3, 0.6])
+    )
+    gaps = {name: np.mean(long[name]) - np.mean(short[name]) for name in short}
+    assert gaps["self_bleu_2"] > 0.03
+    assert max(abs(gaps["self_bleu_2_matched"]), abs(gaps["bleu_2_matched"])) < 0.01
 
 
 def test_a_runs_parts_average_to_its_scores_and_its_lengths_are_its_samples(finished):

@@ -57,7 +57,8 @@ class TextEvaluator:
         self.reasons = {name: undefined.for_references(known) for name, known in sentences.items()}
         self.varied = min(settings.diversity_samples, settings.sweep_samples)
         self.blocks = min(BLOCKS, settings.samples, self.varied)
-        self.parts = TextParts(corpus, self.blocks, min(settings.samples, self.varied))
+        pooled = min(self.varied, settings.samples // 2, settings.sweep_samples // 2)
+        self.parts = TextParts(corpus, self.blocks, min(settings.samples, self.varied), pooled)
         self.judge = TextJudge(corpus, settings.judge)
         self._scored: dict[tuple[bytes, Key], tuple[Measured, dict[str, Any]]] = {}
 

@@ -13,7 +13,8 @@ Parts = dict[str, list[float]]
 
 
 class TextParts:
-    def __init__(self, corpus: Corpus, blocks: int, diversity_samples: int) -> None:
+    def __init__(self, corpus: Corpus, blocks: int, diversity_samples: int, pooled: int) -> None:
+        """At equal lengths, Self-BLEU is over as many words as `pooled` human sentences have."""
         self.blocks, self.diversity_samples = blocks, diversity_samples
         self.lexicon: dict[str, int] = {}
         self.bleu: dict[str, BlockBleu] = {}
@@ -25,6 +26,7 @@ class TextParts:
             # As far as the length limit lets a model write them.
             kept = corpus.vocabulary.decode(split.tokens.tolist())
             self.lengths[name] = np.array([len(words) for words in kept])
+        self.pooled_words = pooled * self.lengths["validation"].mean() if self.lengths else 0
 
     def __call__(
         self,
@@ -39,6 +41,10 @@ class TextParts:
         samples = Sentences.from_words(words, self.lexicon)
         varied = Sentences.from_words(words[: self.diversity_samples], self.lexicon)
         sameness, found = self_bleu(varied)[:, 1], {}
+        # Longer samples give each other more phrases to match, which no weight would undo.
+        count = max(2, 1 + int(samples.lengths.cumsum().searchsorted(self.pooled_words)))
+        pool = Sentences.from_words(words[:count], self.lexicon)
+        pooled = self_bleu(pool)[:, 1]
         for name, highest in orders.items():
             parts = {metric: block_parts(values, self.blocks) for metric, values in each.items()}
             parts["self_bleu_2"] = block_parts(sameness, self.blocks)
@@ -49,12 +55,10 @@ class TextParts:
                 bleu = self.bleu[name](samples, highest)
                 for n in range(2, highest + 1):
                     parts[f"bleu_{n}"] = self._bleu(bleu[..., n - 1])
-                many, few = (
-                    length_weights(s.lengths, self.lengths[name]) for s in (samples, varied)
-                )
+                many, few = (length_weights(s.lengths, self.lengths[name]) for s in (samples, pool))
                 if many is not None and few is not None:
                     parts["bleu_2_matched"] = self._bleu(bleu[..., 1], many)
-                    parts["self_bleu_2_matched"] = block_parts(sameness, self.blocks, few)
+                    parts["self_bleu_2_matched"] = block_parts(pooled, self.blocks, few)
             found[name] = {metric: values.round(6).tolist() for metric, values in parts.items()}
         return found
 

@@ -146,7 +146,7 @@ def _beyond_human(results: Results) -> Iterator[Caution]:
 def _chance(results: Results) -> Iterator[Caution]:
     def figure(method: str) -> str:
         aucs = results.adversary_aucs(method) if method in results.contenders else []
-        return f"{fmean(aucs):.2f}" if aucs and fmean(aucs) < _CHANCE_AUC else ""
+        return f"{fmean(aucs):.3f}" if aucs and fmean(aucs) < _CHANCE_AUC else ""
 
     text = (
         "Mean AUC on held-out data, where 0.5 is chance: {}. It hardly tells human text from "

@@ -36,8 +36,8 @@ def _generator(results: Results, sound: list[str]) -> Choice:
         heat, why = 1.0, "On validation data it has the widest clear lead over cooled MLE."
     else:
         method, heat = "mle_best", _temperature(results)
-        why = "It is MLE's best epoch on validation data"
-        why += ", where no other model is a clear and sound gain." if results.contenders else "."
+        why = "Of MLE's epochs it fits the validation data best"
+        why += ", and no other model is a real gain there." if results.contenders else "."
         why += "" if heat == 1 else " Cooled this far, it is still as varied as real text."
     command = _command(results, "sample", method, "--temperature", f"{heat:g}")
     return Choice(method, f"{heat:g}", f"at temperature {heat:g}", why, command)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from rankgan.core.runs import HUMAN
 from rankgan.reporting import figures, gallery, names, tables
 from rankgan.reporting.document import Block, Command, Fold, Group, Paragraph, Picture
 from rankgan.reporting.evidence import RULE, basis
@@ -50,7 +51,7 @@ def _verdict(found: Findings) -> Iterator[Block]:
         yield Paragraph(detail, answer)
     if (results := found.results).contenders:
         how = results.decoding_words(results.common_decoding)
-        alike = f"Against MLE and the controls, every model uses {how}. " * (
+        alike = f"In these comparisons every model uses {how}. " * (
             results.kind == "captions"
         )
         yield Paragraph(alike + basis(results), style="aside")
@@ -78,6 +79,12 @@ def _key_figure(found: Findings) -> Iterator[Block]:
             "for quality with no training. A method gains only where it lies beyond those curves, "
             "and further than the controls, whose rewards carry no signal."
         )
+        tabled = results.mean(HUMAN, "self_bleu_2")
+        if results.kind == "text" and results.human_sameness not in (None, tabled):
+            text += (
+                " Self-BLEU grows with the number of sentences, so the star's is over as many "
+                "as a model's, and differs from the table's."
+            )
     yield Paragraph(text, style="aside")
     yield tables.meanings(results.key_scores)
 
