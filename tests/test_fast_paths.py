@@ -39,7 +39,9 @@ def tiny_ranker(space):
 
 @pytest.mark.parametrize("layout", ["rows", "columns", "strided"])
 @pytest.mark.parametrize("biased", [True, False])
-def test_a_product_equals_torchs(layout, biased):
+@pytest.mark.parametrize("piece", [8, 1000])
+def test_a_product_equals_torchs(layout, biased, piece, monkeypatch):
+    monkeypatch.setattr(products, "_PIECE", piece)
     torch.manual_seed(0)
     weight = {
         "rows": torch.randn(7, 5),

@@ -4,6 +4,8 @@ torch gives them to MKL. On AMD processors oneDNN, the other library that torch 
 half as fast again, and most where one side is narrow.
 """
 
+from functools import partial
+from itertools import repeat
 from typing import Any, cast
 
 import torch
@@ -13,6 +15,7 @@ from torch import Tensor, nn
 from rankgan.core.devices import cpu_path
 
 _WORTHWHILE = 2**24  # multiplications; oneDNN compiles each new shape, in about a millisecond
+_PIECE = 2**21  # floats of a huge weight at once, since oneDNN copies it all to its own layout
 _ONEDNN = (
     torch.backends.mkl.is_available()
     and torch.backends.mkldnn.is_available()
@@ -41,15 +44,22 @@ class Linear(nn.Linear):
         return linear(inputs, self.weight, self.bias)
 
 
+def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return cast(Tensor, torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], ""))
+
+
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(inputs, weight)
-        if not weight.T.is_contiguous():  # with any other strides it takes a slow reference kernel
-            weight = weight.contiguous()
-        return cast(
-            Tensor, torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
-        )
+        if weight.T.is_contiguous():
+            return _product(inputs, weight, bias)
+        weight = weight.contiguous()  # with any other strides it takes a slow reference kernel
+        if weight.numel() <= 4 * _PIECE:
+            return _product(inputs, weight, bias)
+        rows = max(1, _PIECE // weight.shape[1])
+        biases = repeat(None) if bias is None else bias.split(rows)
+        return torch.cat(list(map(partial(_product, inputs), weight.split(rows), biases)), 1)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:

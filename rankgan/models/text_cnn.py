@@ -12,7 +12,7 @@ from rankgan.core.settings import Dropout, Settings
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.max_over_time import max_over_time
-from rankgan.models.products import Linear, full_precision_cpu
+from rankgan.models.products import Linear, full_precision_cpu, linear
 from rankgan.models.recurrent import prefix_tree
 
 # (width, count): 1,720 in all, as in the code of both papers' authors.
@@ -60,7 +60,7 @@ class TextCNN(nn.Module):
         features = self._look_up(tokens)
         for block in features.split(2048):
             block.copy_(self._mix(block))
-        return features[inverse]
+        return features.index_select(0, inverse)
 
     def floats_per_sentence(self) -> int:
         """Working memory without gradients, on the path that this device takes."""
@@ -95,16 +95,15 @@ class TextCNN(nn.Module):
         done = 0
         for weight, bias in self._filters():
             count, _, width = weight.shape
-            table = (embedded @ weight.permute(1, 2, 0).flatten(1)).view(
-                -1, count
-            )  # (U * width, count)
+            columns = weight.permute(2, 0, 1).flatten(0, 1)  # (width * count, E)
+            table = linear(embedded, columns).view(-1, count)  # (U * width, count)
             column = torch.arange(width, device=tokens.device)
             rows = max(1, _BLOCK_FLOATS // (self.length * count))
             outputs = pooled[:, done : done + count].split(rows)
             for block, output in zip(tokens.split(rows), outputs, strict=True):
                 windows = block.unfold(1, width, 1) * width + column  # (n, windows, width)
                 responses = F.embedding_bag(windows.flatten(0, 1), table, mode="sum")
-                output.copy_(responses.view(len(block), -1, count).amax(1) + bias)
+                torch.add(responses.view(len(block), -1, count).amax(1), bias, out=output)
             done += count
         return cast(Tensor, pooled.relu_())
 
