@@ -28,4 +28,4 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 
 # In the Python that is already there, which needs no DVC.
 gpu:
-	$(PYTHON) -m benchmarks.record --device $(DEVICE) --output reports/benchmarks/$(DEVICE).json
+	$(PYTHON) -m benchmarks.record --device $(DEVICE) --output benchmarks/results/$(DEVICE).json
