@@ -67,6 +67,17 @@ def test_a_judge_adds_its_scores_and_moves_no_other(project):
     assert after["judge_recall_5"] == 100
 
 
+def test_the_report_goes_by_the_judge(finished, tmp_path):
+    project = shutil.copytree(finished, tmp_path / "p")
+    with_judge(project, GIVEN)
+    edit_params(project, {"run": {"captions": {"methods": ["cal"]}}, "report": {"paper": "coco"}})
+    for command in ("encoder c", "evaluate c human mle cal", "compare c", "report c"):
+        cli(project, *command.split())
+    assert "Judge's recall at 1 (higher" in (project / "reports/c/accuracy_recall.svg").read_text()
+    page = (project / "reports/c/README.md").read_text("utf-8")
+    assert "apart (judge's recall at 1)" in page and "by the pretrained judge (Table 4)" in page
+
+
 def test_test_pictures_do_not_shape_the_judge(project):
     with_judge(project, GIVEN | {"steps": 20})
     weights = []

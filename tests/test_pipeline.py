@@ -221,6 +221,10 @@ def test_switching_the_experiment_list_loses_no_report(repository):
         "run.captions.experiments=[c]",
     )
     after = contents(repository / "reports")
-    assert before.items() <= after.items()
+    assert {name for name in before if after.get(name) != before[name]} == {
+        "index.html",
+        "index.md",
+    }
+    assert all(f"({name}/README.md)".encode() in after["index.md"] for name in "oc")
     assert json.loads(after["metrics/c.json"])["cal"]["cider"] >= 0
     assert any(name.startswith("c/picture-") for name in after)

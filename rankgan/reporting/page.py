@@ -51,9 +51,7 @@ def _verdict(found: Findings) -> Iterator[Block]:
         yield Paragraph(detail, answer)
     if (results := found.results).contenders:
         how = results.decoding_words(results.common_decoding)
-        alike = f"In these comparisons every model uses {how}. " * (
-            results.kind == "captions"
-        )
+        alike = f"In these comparisons every model uses {how}. " * (results.kind == "captions")
         yield Paragraph(alike + basis(results), style="aside")
     for title, text in map(found.warning, found.cautions):
         yield Fold(title, [Paragraph(text)], "warning")
