@@ -113,7 +113,7 @@ def test_one_seeds_ablation_is_judged_by_its_pictures(step, stored, expected):
         for n, own in enumerate(noise)
     ]
     claims = dict(caption_claims(replace(captions(), ablation=pd.DataFrame(rows))))
-    claim = "Sampling, noise and comparison each add diversity, by the independent encoder"
+    claim = "Sampling, noise and comparison each add diversity, by the separate encoder"
     assert verdict(claims[f"{claim} (Table 3)"]) == expected
 
 

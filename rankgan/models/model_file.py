@@ -23,7 +23,7 @@ from rankgan.models.text_ranker import TextRanker
 @dataclass
 class Model:
     vocabulary: Vocabulary
-    generator: Policy | None = None  # None in the independent encoder's file
+    generator: Policy | None = None  # None in the separate encoder's file
     encoder: JointEncoder | None = None  # a caption discriminator, for re-ranking
     extractor: dict[str, Any] | None = None  # how to make this model's image features
     provenance: dict[str, Any] = field(default_factory=dict)

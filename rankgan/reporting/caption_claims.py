@@ -20,7 +20,7 @@ from rankgan.reporting.results import CONTROLS, Results
 
 _MEASURES = {
     **dict.fromkeys(("diversity_paper", "recall_1_paper"), "the paper's protocol"),
-    **dict.fromkeys(("diversity", "recall_1"), "the independent encoder"),
+    **dict.fromkeys(("diversity", "recall_1"), "the separate encoder"),
     "vendi": "the Vendi score",
     "judge_recall_1": "the pretrained judge",
 }
@@ -61,7 +61,7 @@ def caption_claims(results: Results) -> Iterator[Claim]:
         )
     pairs = [(f"{results.name(a)} less {results.name(b)}", [a, b]) for a, b in pairwise(order)]
     yield (
-        "That order of diversity is in every cluster, by the independent encoder (Table 2)",
+        "That order of diversity is in every cluster, by the separate encoder (Table 2)",
         [
             per_seed(results, f"Least over clusters, {name}", pair, worst_cluster)
             for name, pair in pairs

@@ -130,7 +130,7 @@ def _learning(results: Results) -> Iterator[Block]:
 def _diversity(results: Results) -> Iterator[Block]:
     yield Paragraph(
         "Each model is in its own decoding here, as in the paper. First, diversity inside groups "
-        "of similar pictures, under the independent encoder:"
+        "of similar pictures, under the separate encoder:"
     )
     yield Group("wide", [_picture(figures.cluster_diversity, "Diversity by cluster", results)])
     yield from tables.clusters_by_paper_protocol(results)

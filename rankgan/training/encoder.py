@@ -1,4 +1,4 @@
-"""The independent encoder: it measures diversity and recall, and takes part in no method."""
+"""The separate encoder: it measures diversity and recall, and takes part in no method."""
 
 from pathlib import Path
 from typing import cast
