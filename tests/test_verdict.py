@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rankgan.reporting import tables
+from rankgan.reporting import figures, tables
 from rankgan.reporting.document import Table
 from rankgan.reporting.verdict import Findings
 from tests.planted import BEAM, captions, text
@@ -254,3 +254,24 @@ def test_no_test_score_moves_the_choice():
             scores |= {name: rng.random() for name in run["metrics"]["test"]}
         run["parts"]["test"] = {name: list(rng.random(40)) for name in run["parts"]["test"]}
     assert Findings(results).choice == before and before.method == "rankgan"
+
+
+def test_the_trade_off_joins_only_models_that_differ_in_the_rewards_weight():
+    def mixed(weight, rounds=10):
+        weights = {"cal_weight": weight, "cider_weight": 2.0}
+        return {"methods.cal_cider": weights, "adversarial": {"rounds": rounds}}
+
+    settings = {
+        "cal_cider": mixed(6.0),
+        "cal_cider_long": mixed(8.0, rounds=20),
+        "cal_cider_light": mixed(1.0),
+        "scst": {"methods.scst": {}, "adversarial": {"rounds": 10}},
+        "cal": {"methods.cal": {}, "adversarial": {"rounds": 10}},
+    }
+    results = captions(50, **dict.fromkeys(settings, NO_ADVERSARY))
+    assert "s weight" not in figures.accuracy_recall(results, Findings(results).choice)
+    for method, own in settings.items():
+        results.first(method)["settings"] = own
+    joined = [("scst", 0), ("cal_cider_light", 0.5), ("cal_cider", 3)]
+    assert list(results.cal_weights.items()) == joined
+    assert "s weight" in figures.accuracy_recall(results, Findings(results).choice)

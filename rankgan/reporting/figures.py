@@ -161,6 +161,11 @@ def accuracy_recall(results: Results, choice: Choice) -> Figure:
     scores = [*reversed(results.key_scores)]
     figure, axes = _key_axes(results, *scores)
     _marks(axes, results, results.alike.test[scores])
+    if weights := results.cal_weights:
+        line = results.alike.test[scores].groupby("method").mean().loc[list(weights)].to_numpy()
+        axes.plot(*line.T, color="#666666", linewidth=1, label="By CAL's weight, as marked")
+        for weight, point in zip(weights.values(), line, strict=True):
+            axes.annotate(f"{weight:g}", tuple(point), (3, 6), textcoords="offset points")
     rows = results.rows("decodings").query("split == 'test'")
     others = [name for name in rows.decoding.unique() if name != results.common_decoding]
     for name, marker in zip(others, cycle("^vD<>p")):

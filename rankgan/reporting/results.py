@@ -94,6 +94,25 @@ class Results:
         """What was trained on from MLE, on a reward that is meant to carry a signal."""
         return [m for m in self.methods if m not in (*baselines(self.kind), *self.controls)]
 
+    @property
+    def cal_weights(self) -> dict[str, float]:
+        """CAL's weight over CIDEr's, rising, of the models that differ in no other loop setting.
+
+        Self-critical training is weight 0.
+        """
+        weights: dict[str, float] = {}
+        loops = {}
+        for method in self.contenders:
+            settings = self.first(method).get("settings", {})
+            mixed = settings.get("methods.cal_cider", {})
+            if mixed.get("cider_weight"):
+                weights[method] = mixed["cal_weight"] / mixed["cider_weight"]
+            elif "methods.scst" in settings:
+                weights[method] = 0.0
+            loops[method] = settings.get("adversarial")
+        alike = [m for m in weights if "cal_cider" in loops and loops[m] == loops["cal_cider"]]
+        return {m: weights[m] for m in sorted(alike, key=weights.__getitem__) if len(alike) > 1}
+
     def mean(self, method: str, metric: str, split: str = "test") -> float:
         """Over the seeds. NaN if it was not measured, so that no comparison with it holds."""
         runs = (self.runs[method, seed]["metrics"].get(split, {}) for seed in self.seeds)
