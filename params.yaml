@@ -336,6 +336,70 @@ experiments:
         samples, and rerank_cold does so at temperature 0.3. The long variants pretrain their
         discriminators three times as long.
 
+  # The best captioner that we have trained on two cores, and what CAL's reward adds to it.
+  flickr8k_best:
+    kind: captions
+    run: {methods: [scst, cal, cal_cider, shuffled_reward], seeds: [0]}
+    runtime: {threads: 1}
+    data:
+      captions: [Flickr8k.token.txt]
+      images: Flicker8k_Dataset
+      splits:
+        train: Flickr_8k.trainImages.txt
+        validation: Flickr_8k.devImages.txt
+        test: Flickr_8k.testImages.txt
+    vocabulary: {tokenizer: alphanumeric, min_count: 5, max_length: 20}
+    features: {backbone: facebook/dinov2-small, crop: false, grid: 4}
+    pretrain:
+      generator: {network: transformer, hidden: 192}
+      epochs: 10
+      lr: 0.002
+      lr_decay: true
+      warmup_steps: 300
+      weight_decay: 0.1
+      dropout: 0.15
+    adversarial:
+      rounds: 600
+      rollouts: 0
+      baseline: greedy
+      lr: 3.0e-5
+      adversary_pretrain_steps: 600
+      adversary_steps: 0
+      adversary_lr: 0.003
+      monitor_every: 200
+    methods:
+      cal: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
+      cal_cider: {cal_weight: 3.0, network: {embedding: 128, hidden: 256, dropout: 0.2}}
+    variants:
+      cal_cider_light: {method: cal_cider, cal_weight: 1.0}
+      cal_cider_heavy: {method: cal_cider, cal_weight: 10.0}
+    encoder:
+      network: {embedding: 128, hidden: 256}
+      steps: 600
+      lr: 0.003
+      judge:
+        text: sentence-transformers/all-MiniLM-L6-v2
+        features: {backbone: resnet50, crop: false}
+        precomputed: resnet50.h5
+        grades: ExpertAnnotations.txt
+    evaluate:
+      captions:
+        scoring: {tokenizer: ptb, meteor: true}
+        decodings:
+          greedy: null
+          sample: null
+          rerank: null
+          beam: {strategy: beam, beam: 3, length_power: 0.5}
+        headline: {cal: beam, ggan: beam, ggan_no_reg: beam, shuffled_reward: beam}
+    compare: {ablation: []}
+    report:
+      pictures: false
+      note: >-
+        A small Transformer on DINOv2's grid, with beam search for every model. The discriminator
+        is pretrained and then frozen. It learns to match captions to pictures, and is at chance
+        between people's and the model's. CAL's weight is 3 in cal_cider, 1 in the light variant
+        and 10 in the heavy one.
+
   # Three generators on 4,000 news sentences, each as `init` sizes it.
   news_lstm:
     kind: text

@@ -58,6 +58,10 @@ _KARPATHY = (
     "4cfd70132527b80933105e5829dc9034eaab9573482e2e680abbab6130244817",
 )
 _FLICKR = "ask the authors for Flickr8k at https://forms.illinois.edu/sec/1713398"
+_FLICKR_TEXT = [
+    Source("Flickr8k.token.txt", instructions=_FLICKR),
+    *(Source(f"Flickr_8k.{s}Images.txt", instructions=_FLICKR) for s in ("train", "dev", "test")),
+]
 SOURCES: dict[str, list[Source]] = {
     "oracle": [
         Source(
@@ -79,15 +83,21 @@ SOURCES: dict[str, list[Source]] = {
         )
     ],
     "flickr8k": [
-        Source("Flickr8k.token.txt", instructions=_FLICKR),
-        *(
-            Source(f"Flickr_8k.{s}Images.txt", instructions=_FLICKR)
-            for s in ("train", "dev", "test")
-        ),
+        *_FLICKR_TEXT,
         Source(
             "resnet50.h5",
             instructions="precomputed features (docs/data.md); or put the pictures in this "
             "folder and set experiments.flickr8k.data.precomputed to null",
+        ),
+    ],
+    "flickr8k_best": [
+        *_FLICKR_TEXT,
+        Source("Flicker8k_Dataset", instructions=_FLICKR),
+        Source("ExpertAnnotations.txt", instructions=_FLICKR),
+        Source(
+            "resnet50.h5",
+            instructions="the judge's precomputed features (docs/data.md); or set "
+            "experiments.flickr8k_best.encoder.judge.precomputed to null",
         ),
     ],
     "news_lstm": [
