@@ -122,6 +122,10 @@ def train_adversarially(
         loop.update(learners[1], loss)
         loop.log("adversary_loss", loss)
 
+    def begin(step: int, finished: int) -> None:
+        if isinstance(reward, Coach):
+            reward.turn = Turn(generator, key / "turn" / step, finished / settings.rounds)
+
     def measure(finished: int) -> None:
         if not rank():
             measured = monitor()
@@ -131,11 +135,11 @@ def train_adversarially(
 
     # Two counts, since a round's updates take far longer than the adversary's own.
     for step in loop.steps("adversary", warm_up):
+        begin(step, 0)
         update_adversary(key / "warm-up", range(warm_up), step)
     for step in loop.steps("adversarial", warm_up + settings.rounds * per_round, warm_up):
         finished, turn = divmod(step - warm_up, per_round)
-        if isinstance(reward, Coach):
-            reward.turn = Turn(generator, key / "turn" / step, max(0, finished) / settings.rounds)
+        begin(step, finished)
         if step == warm_up:
             measure(0)
         # Keyed by round, so that all methods see the same batches and the same random numbers.
