@@ -16,7 +16,7 @@ from rankgan.core.console import say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import read_text
 from rankgan.core.overrides import Block, merge, shadowed
-from rankgan.core.settings import S, describe
+from rankgan.core.settings import S, Settings, describe
 
 Kind = Literal["oracle", "text", "captions"]
 PARAMS_FILE = Path("params.yaml")
@@ -98,7 +98,11 @@ class Params:
             path, message = describe(error)
             owners = [b for b in blocks if _at(b.values, ".".join(path[:2])) is not None]
             raise UserError(f"{self.path}: {(owners or blocks)[-1].key}{message}") from None
-        defaults = model.model_construct().model_dump(mode="json")
+        blank = model.model_construct()
+        defaults = blank.model_dump(mode="json")
+        for name, rows in blank:  # params.yaml writes a list's blocks without their own defaults
+            if isinstance(rows, tuple) and all(isinstance(row, Settings) for row in rows):
+                defaults[name] = [row.model_dump(mode="json", exclude_unset=True) for row in rows]
         for warning in shadowed(blocks, defaults, self._edited):
             self.warn(warning)
         return settings
