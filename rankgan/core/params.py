@@ -16,7 +16,7 @@ from rankgan.core.console import say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import read_text
 from rankgan.core.overrides import Block, merge, shadowed
-from rankgan.core.settings import S, Settings, describe
+from rankgan.core.settings import S, describe, plain
 
 Kind = Literal["oracle", "text", "captions"]
 PARAMS_FILE = Path("params.yaml")
@@ -100,9 +100,7 @@ class Params:
             raise UserError(f"{self.path}: {(owners or blocks)[-1].key}{message}") from None
         blank = model.model_construct()
         defaults = blank.model_dump(mode="json")
-        for name, rows in blank:  # params.yaml writes a list's blocks without their own defaults
-            if isinstance(rows, tuple) and all(isinstance(row, Settings) for row in rows):
-                defaults[name] = [row.model_dump(mode="json", exclude_unset=True) for row in rows]
+        defaults |= {name: plain(rows) for name, rows in blank if isinstance(rows, tuple)}
         for warning in shadowed(blocks, defaults, self._edited):
             self.warn(warning)
         return settings

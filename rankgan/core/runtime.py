@@ -61,7 +61,7 @@ class Runtime:
 
 def pick_device(name: str) -> torch.device:
     """`auto` is CUDA, then MPS, then the CPU."""
-    several = int(os.environ.get("WORLD_SIZE", "1")) > 1
+    several = _launched_with_others()
     available = {
         "cuda": torch.cuda.is_available(),
         "mps": torch.backends.mps.is_available() and not several,
@@ -97,12 +97,16 @@ def start(settings: RuntimeSettings, device: str | None = None) -> Iterator[Runt
         if settings.deterministic:
             os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
             torch.use_deterministic_algorithms(True)
-    if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+    if _launched_with_others():
         threading.Thread(target=_end_with_launcher, daemon=True).start()
         dist.init_process_group("nccl" if chosen.type == "cuda" else "gloo")
     yield Runtime(chosen, settings)
     if dist.is_initialized():
         dist.destroy_process_group()
+
+
+def _launched_with_others() -> bool:
+    return int(os.environ.get("WORLD_SIZE", "1")) > 1
 
 
 def _end_with_launcher() -> None:

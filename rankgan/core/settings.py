@@ -7,7 +7,7 @@ from pydantic_core import PydanticCustomError
 
 from rankgan.core.errors import UserError, suggest
 
-OWN_NETWORKS = ("lstm", "transformer", "relational")  # any other generator is a hub model
+OWN_NETWORKS = ("lstm", "transformer", "relational", "leaked")  # any other is a hub model
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -36,6 +36,15 @@ class Settings(BaseModel):
 
 
 S = TypeVar("S", bound=Settings)
+
+
+def plain(value: Any) -> Any:
+    """A default as params.yaml writes it: a list's blocks lack their own defaults."""
+    if isinstance(value, Settings):
+        return value.model_dump(mode="json", exclude_unset=True)
+    if isinstance(value, dict):
+        return {name: plain(item) for name, item in value.items()}
+    return list(map(plain, value)) if isinstance(value, tuple) else value
 
 
 def describe(error: ValidationError) -> tuple[list[str], str]:

@@ -7,7 +7,7 @@ from typing import Any
 from rankgan.core.files import write_text
 from rankgan.core.overrides import merge
 from rankgan.core.params import PARAMS_FILE, Kind
-from rankgan.core.settings import Settings
+from rankgan.core.settings import Settings, plain
 from rankgan.project.sections import CLASSES, UNUSED
 from rankgan.project.yaml_text import dumped, laid_out
 from rankgan.rewards.registry import load_method, method_files
@@ -60,16 +60,8 @@ def _fields(settings: Settings, key: str, notes: dict[str, str]) -> dict[str, An
             notes[f"{key}.{name}"] = field.description
         if field.repr:
             nested = isinstance(value, Settings)
-            values[name] = _fields(value, f"{key}.{name}", notes) if nested else _plain(value)
+            values[name] = _fields(value, f"{key}.{name}", notes) if nested else plain(value)
     return values
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Settings):
-        return value.model_dump(mode="json", exclude_unset=True)
-    if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
-    return list(map(_plain, value)) if isinstance(value, tuple) else value
 
 
 def _pruned(values: dict[str, Any], keys: tuple[str, ...], prefix: str = "") -> dict[str, Any]:
