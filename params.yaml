@@ -179,6 +179,25 @@ experiments:
         trains its ranker at 30 times the rate. rankgan_ngrams and the from_best variants start
         from mle_best, with a baseline and batches of 256.
 
+  # The authors' setting, but for the adversaries' passes over the data. For a GPU, or a night.
+  oracle_full:
+    kind: oracle
+    run:
+      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, constant_reward, shuffled_reward]
+      seeds: [0, 1, 2]
+    runtime: {threads: 1, rollout_memory_mb: 2048}
+    oracle: {weights: target_params.pkl}
+    pretrain: {epochs: 120}
+    adversarial: {rounds: 200, adversary_pretrain_steps: 4680, adversary_steps: 156}
+    methods:
+      pg_bleu: {adversarial: {rounds: 800, monitor_every: 40}}
+      rankgan: {adversarial: {batch_size: 32}}
+      constant_reward: {adversarial: {batch_size: 32}}
+    evaluate:
+      text: {samples: 10000, temperatures: [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2]}
+    report:
+      paper: oracle
+
   poems:
     kind: text
     run:
@@ -570,7 +589,7 @@ experiments:
 
 pretrain:
   generator:
-    network: lstm           # or transformer, relational, or a hub language model
+    network: lstm           # or transformer, relational, leaked, or a hub model
     embedding: 32           # the LSTM's; the transformer's is `hidden`
     hidden: 32
     layers: 2               # the transformer's
@@ -591,7 +610,7 @@ pretrain:
 
 adversarial:
   start: mle                # mle is the last epoch, mle_best the best on validation
-  rounds: 100
+  rounds: 100               # 0 trains the adversary alone
   generator_steps: 1        # updates a round
   batch_size: 64
   rollouts: 16              # 0 gives every token its sentence's reward
@@ -627,6 +646,11 @@ methods:                    # a method's `adversarial` block overrides the loop'
     network: {embedding: 512, hidden: 512, dropout: 0.0}
   ggan_no_reg:
     network: {embedding: 512, hidden: 512, dropout: 0.0}
+  leakgan:
+    delta: 12.0
+    l2: 0.2
+    dropout: 0.25
+    adversarial: {rollouts: 4, lr: 0.001, mle_weight: 1.0}
   maligan:
     l2: 0.2
     network: {embedding: 64, dropout: 0.25, pretrained: null}
@@ -749,6 +773,7 @@ evaluate:
     diversity_samples: 1000  # Self-BLEU depends on this count
     temperatures: [0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1]
     sweep_samples: 2000
+    candidates: {}          # METHOD: N scores the best of every N samples, by its adversary
     judge:
       model: null           # a causal language model on the hub, for lm_nll
       mauve: false          # on that model's features; needs rankgan[mauve]

@@ -7,9 +7,9 @@ import torch
 
 from rankgan.core.parallel import rank, synchronised
 from rankgan.core.randomness import Key
-from rankgan.core.runtime import RuntimeSettings, start
+from rankgan.core.runtime import RuntimeSettings, initialising, start
 from rankgan.data.corpus import Corpus
-from rankgan.rewards.base import Adversary, Coach, Turn
+from rankgan.rewards.base import Adversary, Insider, Turn
 from rankgan.training.likelihood import likelihood_loss
 from rankgan.training.policy_gradient import advantages, generate, policy_loss
 from tests.helpers import tiny_generator
@@ -20,6 +20,7 @@ def gradients(project, runtime):
     """An odd batch, so that two ranks cannot share it evenly."""
     results = {}
     others = [("t", "rankgan", "transformer"), ("c", "cal", "transformer"), ("t", "seqgan", "gpt2")]
+    others += [("t", "leakgan", "leaked")]
     for kind, name, network in [*((*case, "lstm") for case in EVERY), *others]:
         features = project / "data/features/c.h5" if kind == "c" else None
         corpus = Corpus(project / "data/prepared" / kind, features, runtime.device)
@@ -32,6 +33,9 @@ def gradients(project, runtime):
         )
         fake = generate(generator, real, Key(1))
         reward.turn = Turn(generator, Key(3), 0.5)
+        if isinstance(reward, Insider):
+            with initialising(Key(4)):
+                reward.meet(generator)
         if isinstance(reward, Adversary):
             reward.to(runtime.device)
             for module in reward.modules():
@@ -44,20 +48,21 @@ def gradients(project, runtime):
         values, _ = advantages(generator, reward, real, fake, 3, "none", Key(2), runtime)
         results[*case, "values"] = values.cpu()
         results[*case, "policy"] = _of(generator, model, policy_loss, fake, values)
-        if isinstance(reward, Coach):
+        if isinstance(reward, Insider):
             results[*case, "own"] = _of(generator, model, _coached, reward, real, fake, values)
         results[*case, "mle"] = _of(generator, model, likelihood_loss, corpus.space, real)
     return results
 
 
 def _coached(model, reward, real, fake, values):
-    return policy_loss(model, fake, values) + reward.generator_loss(real, fake)
+    values, own = reward.lesson(real, fake, values)
+    return policy_loss(model, fake, values) + own
 
 
 def _of(module, wrapped, loss, *arguments):
     module.zero_grad()
     loss(wrapped, *arguments).backward()
-    return torch.cat([parameter.grad.flatten() for parameter in module.parameters()]).cpu()
+    return torch.cat([w.grad.flatten() for w in module.parameters() if w.requires_grad]).cpu()
 
 
 if __name__ == "__main__":

@@ -146,6 +146,7 @@ def tiny_params():
     methods |= {name: {"network": CNN} for name in ("seqgan", "rankgan", "maligan")}
     methods |= {name: {"network": JOINT} for name in ("ggan", "ggan_no_reg", "cal", "cal_cider")}
     methods["rankgan_authors"] = {"network": CNN, "references": 3}
+    methods["leakgan"] = {"dropout": 0.1}  # it needs its own generator, so it is in neither list
     methods["cot"] = {"hidden": 12, "dropout": 0.1}
     methods["relgan"] = {"representations": 4, "filters": 6, "dropout": 0.1}
     methods["rankgan_ngrams"] = {"references": 1, "comparisons": 1}

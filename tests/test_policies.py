@@ -39,6 +39,7 @@ EVERY = [
     ("transformer", 3, 0),
     ("transformer", 3, 4),
     ("relational", 0, 0),
+    ("leaked", 0, 0),
     ("gpt2", 0, 0),  # learned positions
     ("llama", 0, 0),  # rotary positions, and shared keys
 ]
@@ -146,7 +147,8 @@ def test_the_code_for_a_cpu_and_for_an_accelerator_agree(case):
     def results(side):
         with side:
             log_p = policy(batch.tokens, batch.features, batch.noise, temperature=0.7)
-            gradients = torch.autograd.grad(log_p.sum(), list(policy.parameters()))
+            weights = [weight for weight in policy.parameters() if weight.requires_grad]
+            gradients = torch.autograd.grad(log_p.sum(), weights)
             drawn = sample(policy, 6, Key(0), batch.features, batch.noise)
             scores = rollout_scores(policy, batch, scorer, 3, Key(0), 20)
             return log_p, policy.log_probs_at(batch, [0.7, 2]), gradients, drawn, scores

@@ -68,7 +68,7 @@ def sigmoid(x):
 
 
 def test_the_tests_cover_every_method():
-    assert {name for _, name in EVERY} == set(method_files())
+    assert {name for _, name in EVERY} | {"leakgan"} == set(method_files())
 
 
 @pytest.mark.parametrize(("references", "comparisons"), [(1, 1), (2, 1), (1, 2)])
@@ -129,13 +129,14 @@ def test_ggan_equation_8(corpora, name):
     def d(angle, b):
         return sigmoid(4 * math.cos(angle - IMAGES[b]))
 
-    terms = [
-        d(REAL[b], b) * (1 - d(FAKE[b], b)) * (1 - d(REAL[(b + 1) % 4], b) * (name == "ggan"))
-        for b in range(4)
-    ]
+    def unrelated(b):
+        others = [math.log(1 - d(REAL[other], b)) for other in range(4) if other != b]
+        return mean(others) if name == "ggan" else 0
+
+    terms = [math.log(d(REAL[b], b) * (1 - d(FAKE[b], b))) + unrelated(b) for b in range(4)]
     loss, scores = on_a_circle(corpora["c"], name)
     assert scores == pytest.approx([d(FAKE[b], b) for b in range(4)], rel=1e-5)
-    assert loss == pytest.approx(-mean(map(math.log, terms)), rel=1e-5)
+    assert loss == pytest.approx(-mean(terms), rel=1e-5)
 
 
 def test_the_contrastive_loss():

@@ -27,12 +27,17 @@ class TextDecoding(Settings):
 
 
 def write_sentences(model: Model, count: int, how: TextDecoding, key: Key) -> list[str]:
+    return model.vocabulary.texts(choose_sentences(model, count, how, key).tolist())
+
+
+def choose_sentences(model: Model, count: int, how: TextDecoding, key: Key) -> Tensor:
+    """(count, T)."""
     ranker = model.require_ranker() if how.candidates > 1 else None
     tokens = _draw(model, count * how.candidates, how, key)
     if ranker:
         best = ranker(tokens).view(count, -1).argmax(1)
         tokens = tokens.unflatten(0, (count, -1))[torch.arange(count, device=best.device), best]
-    return model.vocabulary.texts(tokens.tolist())
+    return tokens
 
 
 def _draw(model: Model, count: int, how: TextDecoding, key: Key) -> Tensor:

@@ -4,6 +4,7 @@ from rankgan.core.job import Job
 from rankgan.core.settings import Settings
 from rankgan.evaluation.captions import CaptionEvaluation
 from rankgan.evaluation.text import TextEvaluation
+from rankgan.rewards.registry import Methods
 
 
 class EvaluateSettings(Settings):
@@ -16,4 +17,7 @@ def evaluation_settings(job: Job) -> TextEvaluation | CaptionEvaluation:
     job.params.settings(EvaluateSettings, job.params.blocks(job.experiment, "evaluate"))
     if job.kind == "captions":
         return job.settings(CaptionEvaluation, "evaluate.captions")
-    return job.settings(TextEvaluation, "evaluate.text")
+    settings = job.settings(TextEvaluation, "evaluate.text")
+    for name in settings.candidates:  # a misspelt one would be scored unfiltered, in silence
+        Methods(job.params, job.experiment).require(name)
+    return settings

@@ -14,7 +14,7 @@ from rankgan.core.layout import DECODED_FILE, SAMPLES_FILE
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
-from rankgan.decoding.sampling import sample
+from rankgan.decoding.text import TextDecoding, choose_sentences
 from rankgan.evaluation.text_judge import TextJudge
 from rankgan.evaluation.text_parts import Parts, TextParts
 from rankgan.metrics import text, undefined
@@ -28,6 +28,7 @@ from rankgan.models.policy import Policy
 
 BySplit = dict[str, dict[str, float | None]]
 _KEPT_SAMPLES = 50  # at each temperature, for the report to show
+_FILTERED = "the adversary chose among the samples, so their probabilities are not known"
 
 
 class TextEvaluation(Settings):
@@ -35,6 +36,9 @@ class TextEvaluation(Settings):
     diversity_samples: int = Field(1000, ge=2, description="Self-BLEU depends on this count")
     temperatures: tuple[PositiveFloat, ...] = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1)
     sweep_samples: PositiveInt = 2000
+    candidates: dict[str, PositiveInt] = Field(
+        {}, description="METHOD: N scores the best of every N samples, by its adversary"
+    )
     judge: LanguageModelSettings = LanguageModelSettings()
 
 
@@ -60,17 +64,18 @@ class TextEvaluator:
         pooled = min(self.varied, settings.samples // 2, settings.sweep_samples // 2)
         self.parts = TextParts(corpus, self.blocks, min(settings.samples, self.varied), pooled)
         self.judge = TextJudge(corpus, settings.judge)
-        self._scored: dict[tuple[bytes, Key], tuple[Measured, dict[str, Any]]] = {}
+        self._scored: dict[tuple[bytes, Key, str], tuple[Measured, dict[str, Any]]] = {}
 
     def __call__(self, model: Model | None, method: str, key: Key, folder: Path) -> dict[str, Any]:
         """Write the samples and return the scores. No model means the row for human text."""
+        candidates = self.settings.candidates.get(method, 1)
         if model is None:
             measured, more = self._human(key)
         else:  # `mle` is `mle_best` whenever the last epoch was the best
             self.judge.require_independent(model)
-            generator = model.require_generator()
-            if (same := (_fingerprint(generator), key)) not in self._scored:
-                self._scored[same] = self._generated(generator, key)
+            same = _fingerprint(model.require_generator()), key, method if candidates > 1 else ""
+            if same not in self._scored:
+                self._scored[same] = self._generated(model, candidates, key)
             measured, more = self._scored[same]
         texts = self.corpus.vocabulary.texts(measured.tokens.tolist())
         write_text(folder / SAMPLES_FILE, "".join(f"{line}\n" for line in texts))
@@ -98,8 +103,11 @@ class TextEvaluator:
             yardstick["self_bleu_2"] = text.variety(drawn)["self_bleu_2"]
         return measured, {"sweep": [], "yardstick": yardstick}
 
-    def _generated(self, generator: Policy, key: Key) -> tuple[Measured, dict[str, Any]]:
+    def _generated(
+        self, model: Model, candidates: int, key: Key
+    ) -> tuple[Measured, dict[str, Any]]:
         settings, held_out = self.settings, self.corpus.held_out
+        generator = model.require_generator()
         heats = sorted({1.0, *settings.temperatures})
         nlls = {name: heldout_nlls(generator, split, heats) for name, split in held_out.items()}
         likelihoods = {heat: {name: nlls[name][i] for name in nlls} for i, heat in enumerate(heats)}
@@ -108,8 +116,10 @@ class TextEvaluator:
         def at(temperature: float, count: int, key: Key, orders: dict[str, int]) -> Measured:
             # Fewer samples from one key are the first of more.
             if len(drawn.get((temperature, key), ())) < count:
-                drawn[temperature, key] = sample(generator, count, key, temperature=temperature)
-            return self._measure(drawn[temperature, key][:count], likelihoods[temperature], orders)
+                how = TextDecoding(temperature=temperature, candidates=candidates)
+                drawn[temperature, key] = choose_sentences(model, count, how, key)
+            nll = likelihoods[temperature] if candidates == 1 else {}
+            return self._measure(drawn[temperature, key][:count], nll, orders)
 
         measured = at(1.0, settings.samples, key, {"test": max(text.ORDERS)})
         # Other samples, or a score that needs no references would be the same in both splits.
@@ -127,7 +137,11 @@ class TextEvaluator:
                 sweep_parts.append(point.parts[name])
         for name, split in held_out.items():
             measured.metrics[name] |= collapse
-            if not self.oracle:
+            if candidates > 1:  # these are the generator's, and say nothing of the chosen ones
+                unknown = dict.fromkeys((*collapse, "heldout_nll", "bits_per_byte"), _FILTERED)
+                measured.metrics[name] |= dict.fromkeys(unknown)
+                measured.reasons[name] = measured.reasons[name] | unknown
+            elif not self.oracle:
                 measured.metrics[name]["bits_per_byte"] = bits_per_byte(
                     generator, split, likelihoods[1.0][name]
                 )

@@ -1,6 +1,7 @@
 """Building a generator by its network's name."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,16 @@ from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import UNKNOWN
 from rankgan.models.hub_policy import HubPolicy
 from rankgan.models.image_input import centre
+from rankgan.models.leaked import LeakedPolicy
 from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.policy import GeneratorSettings, Policy
 from rankgan.models.relational import RelationalPolicy
 from rankgan.models.transformer import TransformerPolicy
+
+_TEXT_ONLY: dict[str, Callable[[GeneratorSettings, Space], Policy]] = {
+    "relational": RelationalPolicy,
+    "leaked": LeakedPolicy,
+}
 
 
 def blank_generator(
@@ -31,10 +38,10 @@ def blank_generator(
         return LSTMPolicy(settings, space, feature_size)
     if settings.network == "transformer":
         return TransformerPolicy(settings, space, feature_size, cells)
-    if settings.network == "relational":
+    if settings.network in _TEXT_ONLY:
         if feature_size:
-            raise UserError("a relational memory generates text; use lstm or transformer")
-        return RelationalPolicy(settings, space)
+            raise UserError(f"{settings.network} generates text alone; use lstm or transformer")
+        return _TEXT_ONLY[settings.network](settings, space)
     return HubPolicy.blank(settings, space, architecture or {})
 
 

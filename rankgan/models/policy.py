@@ -23,7 +23,7 @@ NOISE_SCALE = 0.1  # keeps 100 numbers from U(-1, 1) from drowning the image
 
 
 class GeneratorSettings(Settings):
-    network: str = Field("lstm", description="or transformer, relational, or a hub language model")
+    network: str = Field("lstm", description="or transformer, relational, leaked, or a hub model")
     embedding: PositiveInt = Field(32, description="the LSTM's; the transformer's is `hidden`")
     hidden: PositiveInt = 32
     layers: PositiveInt = Field(2, description="the transformer's")
@@ -76,6 +76,10 @@ class Policy(nn.Module, ABC):
     def architecture(self) -> dict[str, Any] | None:
         """What a model file needs to build the network, beyond the settings."""
         return None
+
+    def imitation_loss(self, batch: Batch) -> Tensor | float:
+        """What pretraining adds to the likelihood's loss, for a part that this does not train."""
+        return 0.0
 
     @property
     def device(self) -> torch.device:

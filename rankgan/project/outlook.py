@@ -7,6 +7,7 @@ import torch
 
 from rankgan.core.params import Kind
 from rankgan.core.settings import OWN_NETWORKS
+from rankgan.models.leaked import GOAL
 from rankgan.preparation.splitting import Prepared
 from rankgan.project.choices import BEST_BACKBONE
 from rankgan.project.defaults import shared_values
@@ -53,9 +54,10 @@ def _seconds(kind: Kind, values: dict[str, Any], prepared: Prepared, methods: in
     some = texts[:: 1 + len(texts) // 1000]
     length = 1 + np.mean([min(limit, len(prepared.vocabulary.spell(text))) for text in some])
     inners = {"lstm": 8, "relational": 12, "transformer": 32 * generator["layers"]}
-    inner = inners.get(generator["network"])
-    width = generator["hidden"]
-    weights = width * (inner * width + len(prepared.vocabulary)) if inner else _HUB_WEIGHTS
+    inner = (inners | {"leaked": 250}).get(generator["network"])
+    width, outputs = generator["hidden"], len(prepared.vocabulary)
+    outputs *= GOAL if generator["network"] == "leaked" else 1
+    weights = width * (inner * width + outputs) if inner else _HUB_WEIGHTS
     drawn = loop["batch_size"] * (5 + loop["rollouts"] * length) + 2 * loop["adversary_batch_size"]
     passes = 3 * pretrain["epochs"] * len(texts) + methods * loop["rounds"] * drawn
     passes += methods * loop["adversary_pretrain_steps"] * 2 * loop["adversary_batch_size"]

@@ -41,6 +41,7 @@ METHODS = {
     "maligan": Method("MaliGAN", "#8c6d31", "Samples weighted by a binary classifier's odds"),
     "cot": Method("CoT", "#882255", "Drawn toward a model of its own and human text"),
     "relgan": Method("RelGAN", "#999933", "Follows a discriminator's gradient"),
+    "leakgan": Method("LeakGAN", "#44aa99", "Steered by a binary classifier's own features"),
     "pg_bleu": Method("PG-BLEU", "#cc79a7", "Rewarded by BLEU, with no adversary"),
     "cal": Method("CAL", "#d55e00", "Rewarded for fitting a picture better than other captions"),
     "cal_cider": Method("CAL + CIDEr", "#e69f00", "Rewarded by CAL's score and by CIDEr"),

@@ -93,10 +93,27 @@ class Turn(NamedTuple):
     progress: float  # the share of the rounds that are finished
 
 
-class Coach(Adversary):
+class Insider(Adversary):
+    """An adversary that sees the generator, and has a say in its loss."""
+
+    turn: Turn  # the loop sets it before every call but `meet`
+
+    def meet(self, generator: Policy) -> None:
+        """Once, before any training. It may build networks, or refuse the generator."""
+
+    def brief(self) -> None:
+        """Before the generator draws the sentences for one of its updates."""
+
+    @abstractmethod
+    def lesson(self, real: Batch, fake: Batch, values: Tensor) -> tuple[Tensor, Tensor]:
+        """From the tokens' values (B, T): those for the policy gradient, and a loss to add."""
+
+
+class Coach(Insider):
     """An adversary that gives the generator a loss of its own, in place of a policy gradient."""
 
-    turn: Turn  # the loop sets it before every call
+    def lesson(self, real: Batch, fake: Batch, values: Tensor) -> tuple[Tensor, Tensor]:
+        return values, self.generator_loss(real, fake)
 
     @abstractmethod
     def generator_loss(self, real: Batch, fake: Batch) -> Tensor:

@@ -29,11 +29,12 @@ class GGAN(CaptionDiscriminator):
         return lambda candidates, rows: self.match(images[rows], candidates).sigmoid()
 
     def forward(self, real: Batch, fake: Batch) -> Tensor:
-        """Minus Eq. 8: E log D(h) + log(1 - D(g)) + log(1 - D(u)); u is the next image's h."""
+        """Minus Eq. 8: E log D(h) + log(1 - D(g)) + log(1 - D(u)); u is every other image's h."""
         human, machine = self.similarities(real, fake)
         objective = F.logsigmoid(human.diagonal()) + F.logsigmoid(-machine)
         if self.regularised:
-            objective = objective + F.logsigmoid(-human.roll(-1, 1).diagonal())
+            refused = F.logsigmoid(-human)
+            objective = objective + (refused.sum(1) - refused.diagonal()) / max(1, len(human) - 1)
         return -objective.mean()
 
 

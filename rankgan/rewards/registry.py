@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from rankgan.rewards.base import Reward
 
 # A project from before these were built in may have a method or a variant of the name.
-_SHADOWABLE = ("cot", "maligan", "relgan")
+_SHADOWABLE = ("cot", "leakgan", "maligan", "relgan")
 
 
 @dataclass(frozen=True)

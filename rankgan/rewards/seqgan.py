@@ -23,12 +23,15 @@ class MethodSettings(Settings):
     network: TextCNNSettings = TextCNNSettings()
 
 
-class SeqGAN(Adversary):
-    def __init__(self, settings: MethodSettings, vocabulary: Vocabulary) -> None:
+class Classifier(Adversary):
+    network: TextNetwork
+
+    def __init__(self, l2: float) -> None:
         super().__init__()
-        self.l2 = settings.l2
-        self.network: TextNetwork = text_network(settings.network, vocabulary)
-        self.head = nn.Linear(self.network.size, 2)  # fake, real
+        self.l2 = l2
+
+    def classify_with(self, network: TextNetwork) -> None:
+        self.network, self.head = network, nn.Linear(network.size, 2)  # fake, real
 
     def _logit(self, tokens: Tensor) -> Tensor:
         """(N, T) -> (N,): the log-odds of being real."""
@@ -47,6 +50,12 @@ class SeqGAN(Adversary):
         human, machine = spread(self._logit, torch.cat([real.tokens, fake.tokens])).chunk(2)
         entropy = -(F.logsigmoid(human).mean() + F.logsigmoid(-machine).mean()) / 2
         return entropy + self.l2 / 2 * sum(p.square().sum() for p in self.head.parameters())
+
+
+class SeqGAN(Classifier):
+    def __init__(self, settings: MethodSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings.l2)
+        self.classify_with(text_network(settings.network, vocabulary))
 
 
 def build(settings: MethodSettings, corpus: Corpus) -> SeqGAN:

@@ -11,13 +11,13 @@ from torch import Tensor
 
 from rankgan.core.parallel import rank, synchronised
 from rankgan.core.randomness import Key
-from rankgan.core.runtime import Runtime
+from rankgan.core.runtime import Runtime, initialising
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.models.image_input import centre
 from rankgan.models.policy import Policy
-from rankgan.rewards.base import Adversary, Coach, Reward, Turn
+from rankgan.rewards.base import Adversary, Coach, Insider, Reward, Turn
 from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
 from rankgan.training.monitor import Monitor
@@ -37,7 +37,7 @@ class AdversarialSettings(Settings):
     start: Literal["mle", "mle_best"] = Field(
         "mle", description="mle is the last epoch, mle_best the best on validation"
     )
-    rounds: PositiveInt = 100
+    rounds: NonNegativeInt = Field(100, description="0 trains the adversary alone")
     generator_steps: PositiveInt = Field(1, description="updates a round")
     batch_size: int = Field(64, ge=2)
     rollouts: NonNegativeInt = Field(16, description="0 gives every token its sentence's reward")
@@ -67,6 +67,9 @@ def train_adversarially(
     key = Key(seed) / "adversarial"
     learners = [Learner(generator, settings.lr, settings.clip)]
     warm_up, per_round = 0, settings.generator_steps
+    if isinstance(reward, Insider):
+        with initialising(key / "meeting"):
+            reward.meet(generator)
     if isinstance(reward, Adversary):
         centre(reward, corpus)
         learners.append(Learner(reward.to(runtime.device), settings.adversary_lr, settings.clip))
@@ -79,19 +82,23 @@ def train_adversarially(
 
     def lesson(real: Batch, fake: Batch, key: Key) -> tuple[Tensor, Tensor | float]:
         """The value of each generated token, and any loss that the method adds to theirs."""
-        if isinstance(reward, Coach):
-            with runtime.autocast():
-                loss = reward.generator_loss(real, fake)
-            loop.log("generator_loss", loss)
-            return loss.new_zeros(fake.tokens.shape), loss
-        how = settings.rollouts, settings.baseline, key / "rollouts", runtime
-        values, rewards = advantages(generator, reward, real, fake, *how)
-        loop.log("reward", rewards.mean())
-        return values, 0.0
+        values = torch.zeros_like(fake.tokens, dtype=torch.float32)
+        if not isinstance(reward, Coach):
+            how = settings.rollouts, settings.baseline, key / "rollouts", runtime
+            values, rewards = advantages(generator, reward, real, fake, *how)
+            loop.log("reward", rewards.mean())
+        if not isinstance(reward, Insider):
+            return values, 0.0
+        with runtime.autocast():
+            values, loss = reward.lesson(real, fake, values)
+        loop.log("generator_loss", loss)
+        return values, loss
 
     def update_generator(key: Key) -> None:
         if isinstance(reward, Adversary):
             reward.eval()
+        if isinstance(reward, Insider):
+            reward.brief()
         real = corpus.train.draw(settings.batch_size, key / "real")
         batch = generate(generator, real, key)
         values, own_loss = lesson(real, batch, key)
@@ -123,8 +130,8 @@ def train_adversarially(
         loop.log("adversary_loss", loss)
 
     def begin(step: int, finished: int) -> None:
-        if isinstance(reward, Coach):
-            reward.turn = Turn(generator, key / "turn" / step, finished / settings.rounds)
+        if isinstance(reward, Insider):
+            reward.turn = Turn(generator, key / "turn" / step, finished / max(1, settings.rounds))
 
     def measure(finished: int) -> None:
         if not rank():
@@ -150,6 +157,9 @@ def train_adversarially(
         due = (finished + 1) % settings.monitor_every == 0 or finished + 1 == settings.rounds
         if turn == per_round - 1 and due:
             measure(finished + 1)
+    if not settings.rounds:
+        begin(warm_up, 0)
+        measure(0)
     return loop.curve
 
 

@@ -79,7 +79,8 @@ def pretrain(
         batch = Batch(real.tokens, real.features, generator.draw_noise(len(real), key / step))
         with runtime.autocast():
             loss = likelihood_loss(model, corpus.space, batch, settings.dropout)
-        loop.update(learner, loss)
+            imitation = generator.imitation_loss(batch)
+        loop.update(learner, loss + imitation)
         loop.log("train_nll", loss)
         if index < per_epoch - 1:
             continue
