@@ -66,8 +66,9 @@ class TextCNN(nn.Module):
         """Working memory without gradients, on the path that this device takes."""
         if cpu_path(self.embedding.weight):
             return 3 * self.size
-        widest = max(len(weight) for weight, _ in self._filters())
-        return 6 * self.size + self.length * (2 * self.embedding.embedding_dim + widest)
+        size, shapes = self.embedding.embedding_dim, self.settings.filters
+        windows = max((self.length - width + 1) * (width * size + count) for width, count in shapes)
+        return 6 * self.size + self.length * size + windows
 
     def _filters(self) -> list[tuple[Tensor, Tensor]]:
         """Each width's weight (count, E, width) and bias (count,)."""
@@ -79,8 +80,12 @@ class TextCNN(nn.Module):
         if full_precision_cpu(embedded):
             pooled = [max_over_time(embedded, weight) + bias for weight, bias in self._filters()]
             return torch.cat(pooled, 1).relu()
-        embedded = embedded.transpose(1, 2).contiguous()
-        pooled = [F.conv1d(embedded, *filters).max(2).values for filters in self._filters()]
+        # Products and `amax`: a GPU's repeatable kernels for convolutions and for `max` are few.
+        pooled = [
+            F.linear(embedded.unfold(1, weight.shape[2], 1).flatten(2), weight.flatten(1)).amax(1)
+            + bias
+            for weight, bias in self._filters()
+        ]
         return torch.cat(pooled, 1).relu()
 
     def _look_up(self, tokens: Tensor) -> Tensor:

@@ -68,8 +68,9 @@ class Loop:
         loss.backward()
         weights = [weight for weight in learner.network.parameters() if weight.grad is not None]
         norm = nn.utils.get_total_norm(cast(Tensor, weight.grad) for weight in weights)
-        self._require_finite("the loss or its gradient", loss.detach() + norm)
-        if norm > learner.clip:  # torch would make a pass to multiply by one
+        read = torch.stack([loss.detach() + norm, norm]).cpu()  # one wait for the device
+        self._require_finite("the loss or its gradient", read)
+        if read[1] > learner.clip:  # torch would make a pass to multiply by one
             nn.utils.clip_grads_with_norm_(weights, learner.clip, norm)
         learner.step()
 
