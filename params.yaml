@@ -299,9 +299,9 @@ experiments:
   flickr8k:
     kind: captions
     run:
-      methods: [ggan, ggan_no_reg, cal, scst, cal_cider, constant_reward, shuffled_reward]
-      seeds: [0]
-    runtime: {threads: 1}
+      methods: [ggan, ggan_no_reg, cal, constant_reward, shuffled_reward]
+      seeds: [0, 1, 2]
+    runtime: {threads: 1, rollout_memory_mb: 2048}
     data:
       captions: [Flickr8k.token.txt]
       precomputed: resnet50.h5
@@ -311,54 +311,41 @@ experiments:
         test: Flickr_8k.testImages.txt
     vocabulary: {tokenizer: letters, min_count: 5}
     features: {backbone: resnet50, crop: false}
-    pretrain:
-      generator: {embedding: 256, hidden: 256}
-      epochs: 5
-      lr: 0.002
-      lr_decay: true
-      dropout: 0.25
+    pretrain: {generator: {embedding: 256, hidden: 256}, epochs: 20, lr: 5.0e-4, dropout: 0.25}
     adversarial:
-      rounds: 75
-      rollouts: 2
+      rounds: 200
       baseline: mean
       lr: 5.0e-4
-      adversary_pretrain_steps: 400
-      adversary_steps: 1
-      adversary_lr: 0.003
-      monitor_every: 25
+      adversary_pretrain_steps: 4690    # ten epochs
+      adversary_lr: 5.0e-4
+      monitor_every: 50
     methods:
       ggan: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
       ggan_no_reg: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
       cal: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
-      scst: {adversarial: {rounds: 150, batch_size: 128, lr: 2.0e-4, monitor_every: 50}}
-      cal_cider:
-        cal_weight: 6.0
-        network: {embedding: 128, hidden: 256, dropout: 0.2}
-        adversarial: {rounds: 200, batch_size: 128, rollouts: 0, lr: 3.0e-4, monitor_every: 50}
-    variants:
-      ggan_long: {method: ggan, adversarial: {adversary_pretrain_steps: 1200}}
-      cal_long: {method: cal, adversarial: {adversary_pretrain_steps: 1200}}
-    encoder: {network: {embedding: 128, hidden: 256}, steps: 600, lr: 0.003}
-    evaluate:
-      captions:
-        scoring: {tokenizer: ptb, meteor: true}
-        decodings:
-          greedy: null
-          rerank_cold: {strategy: sample, temperature: 0.3, noise: true, candidates: 16}
-        headline: {cal_cider: rerank_cold}
+    encoder:
+      network: {embedding: 128, hidden: 256}
+      steps: 600
+      lr: 0.003
+      judge:
+        text: sentence-transformers/all-MiniLM-L6-v2
+        features: {backbone: facebook/dinov2-small, crop: false}
+        precomputed: dinov2.h5          # a copy of data/features/flickr8k_best.h5
+        grades: ExpertAnnotations.txt
+    evaluate: {captions: {scoring: {tokenizer: ptb, meteor: true}, decodings: {greedy: null}}}
     report:
       paper: coco
       note: >-
-        Flickr8k (6,000 training images, 1,000 to retrieve from) with ResNet-50 features, width
-        256 and short schedules. The paper uses COCO (113,287 and 5,000), ResNet-152 and width
-        512, so compare the order of the methods and not the figures. rerank keeps the best of 16
-        samples, and rerank_cold does so at temperature 0.3. The long variants pretrain their
-        discriminators three times as long.
+        The paper's schedule on Flickr8k (6,000 training images, 1,000 to retrieve from), with
+        ResNet-50 features, width 256 and a baseline. The paper uses COCO (113,287 and 5,000),
+        ResNet-152 and width 512, so compare the order of the methods and not the figures. It does
+        not say how many rounds it trains; we run 200. Neither G-GAN nor CAL was tuned. rerank keeps
+        the best of 16 samples.
 
   # The best captioner that we have trained on two cores, and what CAL's reward adds to it.
   flickr8k_best:
     kind: captions
-    run: {methods: [scst, cal, cal_cider, shuffled_reward], seeds: [0]}
+    run: {methods: [scst, cal, cal_cider, shuffled_reward], seeds: [0, 1, 2]}
     runtime: {threads: 1}
     data:
       captions: [Flickr8k.token.txt]
@@ -378,7 +365,7 @@ experiments:
       weight_decay: 0.1
       dropout: 0.15
     adversarial:
-      rounds: 600
+      rounds: 1200
       rollouts: 0
       baseline: greedy
       lr: 3.0e-5
