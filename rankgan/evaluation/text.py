@@ -80,6 +80,8 @@ class TextEvaluator:
         texts = self.corpus.vocabulary.texts(measured.tokens.tolist())
         write_text(folder / SAMPLES_FILE, "".join(f"{line}\n" for line in texts))
         record = {"metrics": measured.metrics, "signatures": self._signatures(len(texts))} | more
+        if model and candidates > 1:
+            record["signatures"]["candidates"] = f"the-adversarys-best|of:{candidates}"
         write_json(folder / DECODED_FILE, record.pop("decoded", {}))
         return record | {"undefined": undefined.explain(method, measured.metrics, measured.reasons)}
 

@@ -89,6 +89,12 @@ SOURCES: dict[str, list[Source]] = {
             instructions="precomputed features (docs/data.md); or put the pictures in this "
             "folder and set experiments.flickr8k.data.precomputed to null",
         ),
+        Source("ExpertAnnotations.txt", instructions=_FLICKR),
+        Source(
+            "dinov2.h5",
+            instructions="the judge's features: a copy of data/features/flickr8k_best.h5; or with "
+            "the pictures here, set experiments.flickr8k.encoder.judge.precomputed to null",
+        ),
     ],
     "flickr8k_best": [
         *_FLICKR_TEXT,
@@ -129,6 +135,7 @@ SOURCES: dict[str, list[Source]] = {
 }
 # These use another experiment's data, through a link.
 SHARED = {f"paper_{name}": name for name in ("oracle", "poems", "coco_text", "shakespeare")}
+SHARED |= {f"oracle_{name}": "oracle" for name in ("full", "tuned", "relgan", "leakgan")}
 SHARED |= dict.fromkeys(("news_transformer", "news_hub"), "news_lstm")
 
 

@@ -39,8 +39,10 @@ def _generator(results: Results, sound: list[str]) -> Choice:
         why = "Of MLE's epochs it fits the validation data best"
         why += ", and no other model is a real gain there." if results.contenders else "."
         why += "" if heat == 1 else " Cooled this far, it is still as varied as real text."
-    command = _command(results, "sample", method, "--temperature", f"{heat:g}")
-    return Choice(method, f"{heat:g}", f"at temperature {heat:g}", why, command)
+    flags, how = ["--temperature", f"{heat:g}"], f"at temperature {heat:g}"
+    if candidates := results.counted(method, "candidates"):
+        flags, how = [*flags, "--candidates", str(candidates)], f"{how}, best of {candidates}"
+    return Choice(method, f"{heat:g}", how, why, _command(results, "sample", method, *flags))
 
 
 def _temperature(results: Results) -> float:
