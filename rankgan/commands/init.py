@@ -16,7 +16,7 @@ def init(
     name: Annotated[str, typer.Option(help="The experiment's name.")] = "mine",
     generator: Annotated[
         str | None,
-        typer.Option(help="lstm, transformer, or a hub language model or its folder."),
+        typer.Option(help="lstm, transformer, relational, leaked, or a hub model or its folder."),
     ] = None,
     start_from: Annotated[
         Path | None, typer.Option("--from", metavar="MODEL", help="Fine-tune one of your models.")
