@@ -197,6 +197,99 @@ experiments:
       text: {samples: 10000, temperatures: [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2]}
     report:
       paper: oracle
+      note: >-
+        The authors' setting: 120 epochs, their batch sizes, 16 rollouts, 1,720 filters and 200
+        rounds. The one cut is in the adversaries' updates. Each gets 1 in 5 of the 23,400 with
+        which they pretrain the ranker, and of its 780 a round. Their SeqGAN has 2,340 a round; ours
+        has as many as the ranker. Nothing was tuned.
+
+  # Later methods against the best MLE model that we found.
+  oracle_tuned:
+    kind: oracle
+    run: {methods: [maligan, cot, shuffled_reward], seeds: [0, 1, 2]}
+    runtime: {threads: 1}
+    oracle: {weights: target_params.pkl, validation: 1000, test: 2000}
+    pretrain: {epochs: 20, lr_decay: true, weight_decay: 0.05, dropout: 0.1, monitor_samples: 500}
+    adversarial:
+      rounds: 200
+      rollouts: 0
+      baseline: mean
+      lr: 0.002
+      adversary_pretrain_steps: 300
+      adversary_steps: 1
+      adversary_lr: 0.003
+      monitor_every: 50
+      monitor_samples: 500
+    methods:
+      cot: {adversarial: {adversary_pretrain_steps: 1000}}
+      maligan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan: {network: {filters: [[1, 64], [2, 128], [3, 64]]}}
+      rankgan_ngrams: {references: 8, comparisons: 8}
+    variants:
+      rankgan_ngrams_kl:
+        method: rankgan_ngrams
+        adversarial: {rounds: 60, batch_size: 256, kl_weight: 0.01, lr: 0.003, monitor_every: 20}
+      rankgan_ngrams_filter: {method: rankgan_ngrams, adversarial: {rounds: 0}}
+    evaluate:
+      text:
+        temperatures: [0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 1.0, 1.1, 1.2]
+        candidates: {rankgan_ngrams_filter: 4}
+    report:
+      note: >-
+        MLE has dropout, weight decay and a falling rate, and every method starts from it. CoT's
+        mediator is twice as wide as the generator. The kl variant trains with a baseline and a KL
+        term; the filter keeps the best of 4 of MLE's samples.
+
+  # RelGAN and LeakGAN have their own generators, so each has its own MLE to beat.
+  oracle_relgan:
+    kind: oracle
+    run: {methods: [relgan], seeds: [0, 1, 2]}
+    runtime: {threads: 1}
+    oracle: {weights: target_params.pkl, validation: 1000, test: 2000}
+    pretrain:
+      generator: {network: relational, hidden: 64, heads: 2}
+      epochs: 16
+      lr_decay: true
+      weight_decay: 0.05
+      dropout: 0.1
+      monitor_samples: 500
+    adversarial:
+      {rounds: 100, batch_size: 32, adversary_steps: 1, adversary_batch_size: 32, monitor_samples: 500}
+    methods:
+      relgan:
+        beta_max: 2.0
+        representations: 16
+        filters: 32
+        adversarial: {lr: 0.001, adversary_lr: 0.001}
+    variants:
+      relgan_short: {method: relgan, adversarial: {rounds: 30}}
+    evaluate: {text: {temperatures: [0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2]}}
+    report:
+      note: >-
+        A memory of width 64 where the authors' has 512, a discriminator of 16 representations and
+        128 filters where theirs has 64 and 1,200, and 100 or 30 rounds at ten times the rate of
+        their 3,000.
+
+  oracle_leakgan:
+    kind: oracle
+    run: {methods: [leakgan], seeds: [0, 1, 2]}
+    runtime: {threads: 1}
+    oracle: {weights: target_params.pkl, validation: 1000, test: 2000}
+    pretrain:
+      generator: {network: leaked}
+      epochs: 5
+      lr: 0.005
+      lr_decay: true
+      weight_decay: 0.05
+      dropout: 0.2
+      monitor_samples: 500
+    adversarial:
+      {rounds: 200, adversary_lr: 0.001, monitor_every: 25, monitor_samples: 500}
+    methods:
+      leakgan: {adversarial: {mle_weight: 0.1}}
+    evaluate: {text: {temperatures: [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2]}}
+    report:
+      note: A CNN of 128 filters where the authors' has 1,720, and a far shorter schedule.
 
   poems:
     kind: text
