@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from rankgan.reporting.caption_claims import caption_claims
+from rankgan.reporting.cooling import Axes, lead
 from rankgan.reporting.evidence import estimate, exceeds, judge, t_interval
 from rankgan.reporting.text_claims import oracle_claims
 from tests.planted import captions, gathered
@@ -75,6 +76,19 @@ def test_the_gap_to_mles_temperature_curve(heldout, oracle, gap):
     question = "Our question: RankGAN lies below MLE's temperature curves, at equal "
     assert claims[question + "Held-out NLL"][0].mean == pytest.approx(gap, nan_ok=True)
     assert claims[question + "Self-BLEU-2"][0].mean == pytest.approx(8.25 - oracle)
+
+
+@pytest.mark.parametrize(("cooled", "gap"), [(8.2, 0.6), (9.0, -0.2)])
+def test_a_model_more_varied_than_mle_can_be_is_cooled_to_meet_it(cooled, gap):
+    def swept(*points):
+        names = ("temperature", "heldout_nll", "oracle_nll")
+        return [dict(zip(names, point, strict=True), split="test") for point in points]
+
+    mle = [run(sweep=swept((0.5, 9, 8), (1, 8, 9)))]
+    points = swept((0.5, 8.9, 5), (0.8, 8.2, cooled), (0.9, 7.9, 9.1), (1, 7.8, 9.5))
+    own = run(sweep=points, heldout_nll=7.8, oracle_nll=9.5)
+    table = results(mle=mle, mle_best=mle, cot=[own])
+    assert lead(table, "cot", Axes("oracle_nll", "heldout_nll")).mean == pytest.approx(gap)
 
 
 @pytest.mark.parametrize(

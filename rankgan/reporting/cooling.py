@@ -67,13 +67,14 @@ def _parts(run: Run, split: str) -> dict[str, list[float]]:
 def _bounds(run: Run, mles: list[Run], axes: Axes, split: str, resample: bool) -> Floats:
     """(2, R): the least and the most that the lead over the better curve can be."""
     own = _point(run["metrics"].get(split, {}), _parts(run, split), axes, resample)
-    if own is None:
+    curves = [_curve(mle, axes, split, resample) for mle in mles]
+    if own is None or not all(map(len, curves)):
         return _UNKNOWN
+    lowest = min(curve[:, 0, 0].min() for curve in curves)
+    if axes.sameness == "heldout_nll" and own[0, 0] < lowest:  # so cool it until MLE can match it
+        own = next((p for p in _curve(run, axes, split, resample)[::-1] if p[0, 0] >= lowest), own)
     leads = []
-    for mle in mles:
-        curve = _curve(mle, axes, split, resample)
-        if not len(curve):
-            return _UNKNOWN
+    for curve in curves:
         sameness = curve[:, 0, 0]
         hotter, colder = own[0, 0] < sameness.min(), own[0, 0] > sameness.max()
         if hotter and axes.sameness == "heldout_nll":  # no temperature takes this model so low
