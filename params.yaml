@@ -284,12 +284,13 @@ experiments:
       dropout: 0.2
       monitor_samples: 500
     adversarial:
-      {rounds: 200, adversary_lr: 0.001, monitor_every: 25, monitor_samples: 500}
+      {rounds: 100, batch_size: 32, adversary_steps: 2, adversary_lr: 0.001, monitor_every: 25, monitor_samples: 500}
     methods:
-      leakgan: {adversarial: {mle_weight: 0.1}}
-    evaluate: {text: {temperatures: [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2]}}
+      leakgan: {adversarial: {rollouts: 1, mle_weight: 0.1}}
+    evaluate:
+      text: {samples: 2000, temperatures: [0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2], sweep_samples: 1000}
     report:
-      note: A CNN of 128 filters where the authors' has 1,720, and a far shorter schedule.
+      note: A CNN of 128 filters where the authors' has 1,720, one rollout and a far shorter schedule.
 
   poems:
     kind: text
