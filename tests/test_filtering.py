@@ -9,7 +9,9 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
 from rankgan.decoding.sampling import sample
 from rankgan.models.model_file import load_model
+from rankgan.reporting.choice import choose
 from tests.helpers import cli, edit_params, refused
+from tests.planted import text
 
 
 def use_filter(project, name, candidates):
@@ -44,7 +46,13 @@ def test_each_scored_sample_is_the_best_of_its_candidates(project, name):
     assert "sieve" in (project / "reports" / name / "report.html").read_text()
 
 
-def test_a_misspelt_name_and_a_model_with_no_adversary_are_refused(project):
+def test_the_advice_on_a_filtered_model_names_its_candidates():
+    results = text(rankgan={"lead": 0.1})
+    results.first("rankgan")["signatures"]["candidates"] = "the-adversarys-best|of:4"
+    assert choose(results).command.endswith("rankgan/0 --temperature 1 --candidates 4")
+
+
+def test_a_name_that_is_no_trained_method_is_refused(project):
     use_filter(project, "t", {"mle": 3})
     assert "unknown method 'mle'" in refused(project, "evaluate", "t", "mle")
     use_filter(project, "o", {"seive": 3})

@@ -14,6 +14,7 @@ from rankgan.models.model_file import load_model
 from rankgan.rewards import leakgan
 from rankgan.rewards.base import Turn
 from tests.helpers import cli, contents, edit_params, refused, tiny_generator, use_generator
+from tests.test_faults import after_saves, interrupt
 
 SPACE = Space(5, 7, True)
 TOKENS = torch.tensor([[1, 2, 3, 4, 2, 1, 3], [4, 4, 1, 0, 0, 0, 0], [2, 3, 3, 1, 4, 0, 0]])
@@ -107,6 +108,18 @@ def test_the_generator_reads_the_discriminators_features(project):
     with torch.device("meta"):  # a tensor made on the default device would have no values
         cli(project, "adversarial", "t", "leakgan")
     assert contents(project / "runs") == before
+
+
+@pytest.mark.parametrize("saves", [2, 5, 6])
+def test_a_resumed_run_leaks_the_same_features(project, monkeypatch, saves):
+    use_generator(project, "t", "leaked")
+    edit_params(project, {"runtime": {"checkpoint_seconds": 0}})
+    cli(project, "adversarial", "t", "leakgan")
+    unbroken = contents(project / "runs")
+    after_saves(monkeypatch, saves, interrupt)
+    refused(project, "adversarial", "t", "leakgan")
+    assert "resuming" in cli(project, "adversarial", "t", "leakgan").stderr
+    assert contents(project / "runs") == unbroken
 
 
 def test_another_generator_is_refused(project):

@@ -79,9 +79,10 @@ class TextEvaluator:
             measured, more = self._scored[same]
         texts = self.corpus.vocabulary.texts(measured.tokens.tolist())
         write_text(folder / SAMPLES_FILE, "".join(f"{line}\n" for line in texts))
-        record = {"metrics": measured.metrics, "signatures": self._signatures(len(texts))} | more
-        if model and candidates > 1:
-            record["signatures"]["candidates"] = f"the-adversarys-best|of:{candidates}"
+        signatures = self._signatures(len(texts))
+        if candidates > 1:
+            signatures["candidates"] = f"the-adversarys-best|of:{candidates}"
+        record = {"metrics": measured.metrics, "signatures": signatures} | more
         write_json(folder / DECODED_FILE, record.pop("decoded", {}))
         return record | {"undefined": undefined.explain(method, measured.metrics, measured.reasons)}
 
