@@ -179,30 +179,6 @@ experiments:
         trains its ranker at 30 times the rate. rankgan_ngrams and the from_best variants start
         from mle_best, with a baseline and batches of 256.
 
-  # The authors' setting, but for the adversaries' passes over the data. For a GPU, or a night.
-  oracle_full:
-    kind: oracle
-    run:
-      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, constant_reward, shuffled_reward]
-      seeds: [0, 1, 2]
-    runtime: {threads: 1, rollout_memory_mb: 2048}
-    oracle: {weights: target_params.pkl}
-    pretrain: {epochs: 120}
-    adversarial: {rounds: 200, adversary_pretrain_steps: 4680, adversary_steps: 156}
-    methods:
-      pg_bleu: {adversarial: {rounds: 800, monitor_every: 40}}
-      rankgan: {adversarial: {batch_size: 32}}
-      constant_reward: {adversarial: {batch_size: 32}}
-    evaluate:
-      text: {samples: 10000, temperatures: [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2]}
-    report:
-      paper: oracle
-      note: >-
-        The authors' setting: 120 epochs, their batch sizes, 16 rollouts, 1,720 filters and 200
-        rounds. The one cut is in the adversaries' updates. Each gets 1 in 5 of the 23,400 with
-        which they pretrain the ranker, and of its 780 a round. Their SeqGAN has 2,340 a round; ours
-        has as many as the ranker. Nothing was tuned.
-
   # Later methods against the best MLE model that we found.
   oracle_tuned:
     kind: oracle
@@ -420,9 +396,9 @@ experiments:
   flickr8k:
     kind: captions
     run:
-      methods: [ggan, ggan_no_reg, cal, constant_reward, shuffled_reward]
-      seeds: [0, 1, 2]
-    runtime: {threads: 1, rollout_memory_mb: 2048}
+      methods: [ggan, ggan_no_reg, cal, scst, cal_cider, constant_reward, shuffled_reward]
+      seeds: [0]
+    runtime: {threads: 1}
     data:
       captions: [Flickr8k.token.txt]
       precomputed: resnet50.h5
@@ -432,41 +408,54 @@ experiments:
         test: Flickr_8k.testImages.txt
     vocabulary: {tokenizer: letters, min_count: 5}
     features: {backbone: resnet50, crop: false}
-    pretrain: {generator: {embedding: 256, hidden: 256}, epochs: 20, lr: 5.0e-4, dropout: 0.25}
+    pretrain:
+      generator: {embedding: 256, hidden: 256}
+      epochs: 5
+      lr: 0.002
+      lr_decay: true
+      dropout: 0.25
     adversarial:
-      rounds: 200
+      rounds: 75
+      rollouts: 2
       baseline: mean
       lr: 5.0e-4
-      adversary_pretrain_steps: 4690    # ten epochs
-      adversary_lr: 5.0e-4
-      monitor_every: 50
+      adversary_pretrain_steps: 400
+      adversary_steps: 1
+      adversary_lr: 0.003
+      monitor_every: 25
     methods:
       ggan: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
       ggan_no_reg: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
       cal: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
-    encoder:
-      network: {embedding: 128, hidden: 256}
-      steps: 600
-      lr: 0.003
-      judge:
-        text: sentence-transformers/all-MiniLM-L6-v2
-        features: {backbone: facebook/dinov2-small, crop: false}
-        precomputed: dinov2.h5          # a copy of data/features/flickr8k_best.h5
-        grades: ExpertAnnotations.txt
-    evaluate: {captions: {scoring: {tokenizer: ptb, meteor: true}, decodings: {greedy: null}}}
+      scst: {adversarial: {rounds: 150, batch_size: 128, lr: 2.0e-4, monitor_every: 50}}
+      cal_cider:
+        cal_weight: 6.0
+        network: {embedding: 128, hidden: 256, dropout: 0.2}
+        adversarial: {rounds: 200, batch_size: 128, rollouts: 0, lr: 3.0e-4, monitor_every: 50}
+    variants:
+      ggan_long: {method: ggan, adversarial: {adversary_pretrain_steps: 1200}}
+      cal_long: {method: cal, adversarial: {adversary_pretrain_steps: 1200}}
+    encoder: {network: {embedding: 128, hidden: 256}, steps: 600, lr: 0.003}
+    evaluate:
+      captions:
+        scoring: {tokenizer: ptb, meteor: true}
+        decodings:
+          greedy: null
+          rerank_cold: {strategy: sample, temperature: 0.3, noise: true, candidates: 16}
+        headline: {cal_cider: rerank_cold}
     report:
       paper: coco
       note: >-
-        The paper's schedule on Flickr8k (6,000 training images, 1,000 to retrieve from), with
-        ResNet-50 features, width 256 and a baseline. The paper uses COCO (113,287 and 5,000),
-        ResNet-152 and width 512, so compare the order of the methods and not the figures. It does
-        not say how many rounds it trains; we run 200. Neither G-GAN nor CAL was tuned. rerank keeps
-        the best of 16 samples.
+        Flickr8k (6,000 training images, 1,000 to retrieve from) with ResNet-50 features, width
+        256 and short schedules. The paper uses COCO (113,287 and 5,000), ResNet-152 and width
+        512, so compare the order of the methods and not the figures. rerank keeps the best of 16
+        samples, and rerank_cold does so at temperature 0.3. The long variants pretrain their
+        discriminators three times as long.
 
   # The best captioner that we have trained on two cores, and what CAL's reward adds to it.
   flickr8k_best:
     kind: captions
-    run: {methods: [scst, cal, cal_cider, shuffled_reward], seeds: [0, 1, 2]}
+    run: {methods: [scst, cal, cal_cider, shuffled_reward], seeds: [0]}
     runtime: {threads: 1}
     data:
       captions: [Flickr8k.token.txt]
@@ -486,7 +475,7 @@ experiments:
       weight_decay: 0.1
       dropout: 0.15
     adversarial:
-      rounds: 1200
+      rounds: 600
       rollouts: 0
       baseline: greedy
       lr: 3.0e-5
@@ -601,6 +590,77 @@ experiments:
     encoder: {network: {embedding: 32, hidden: 64}, steps: 50}
     evaluate: {captions: {clusters: 2}}
     report: {note: 'Too few pictures to learn from.'}
+
+  # ---- The papers' schedules on small data, for a GPU or a night on two cores. ----
+
+  oracle_full:
+    kind: oracle
+    run:
+      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, constant_reward, shuffled_reward]
+      seeds: [0, 1, 2]
+    runtime: {threads: 1, rollout_memory_mb: 2048}
+    oracle: {weights: target_params.pkl}
+    pretrain: {epochs: 120}
+    adversarial: {rounds: 200, adversary_pretrain_steps: 4680, adversary_steps: 156}
+    methods:
+      pg_bleu: {adversarial: {rounds: 800, monitor_every: 40}}
+      rankgan: {adversarial: {batch_size: 32}}
+      constant_reward: {adversarial: {batch_size: 32}}
+    evaluate:
+      text: {samples: 10000, temperatures: [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2]}
+    report:
+      paper: oracle
+      note: >-
+        The authors' setting: 120 epochs, their batch sizes, 16 rollouts, 1,720 filters and 200
+        rounds. The one cut is in the adversaries' updates. Each gets 1 in 5 of the 23,400 with
+        which they pretrain the ranker, and of its 780 a round. Their SeqGAN has 2,340 a round; ours
+        has as many as the ranker. Nothing was tuned.
+
+  flickr8k_full:
+    kind: captions
+    run:
+      methods: [ggan, ggan_no_reg, cal, constant_reward, shuffled_reward]
+      seeds: [0, 1, 2]
+    runtime: {threads: 1, rollout_memory_mb: 2048}
+    data:
+      captions: [Flickr8k.token.txt]
+      precomputed: resnet50.h5
+      splits:
+        train: Flickr_8k.trainImages.txt
+        validation: Flickr_8k.devImages.txt
+        test: Flickr_8k.testImages.txt
+    vocabulary: {tokenizer: letters, min_count: 5}
+    features: {backbone: resnet50, crop: false}
+    pretrain: {generator: {embedding: 256, hidden: 256}, epochs: 20, lr: 5.0e-4, dropout: 0.25}
+    adversarial:
+      rounds: 200
+      baseline: mean
+      lr: 5.0e-4
+      adversary_pretrain_steps: 4690    # ten epochs
+      adversary_lr: 5.0e-4
+      monitor_every: 50
+    methods:
+      ggan: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
+      ggan_no_reg: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
+      cal: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
+    encoder:
+      network: {embedding: 128, hidden: 256}
+      steps: 600
+      lr: 0.003
+      judge:
+        text: sentence-transformers/all-MiniLM-L6-v2
+        features: {backbone: facebook/dinov2-small, crop: false}
+        precomputed: dinov2.h5          # a copy of data/features/flickr8k_best.h5
+        grades: ExpertAnnotations.txt
+    evaluate: {captions: {scoring: {tokenizer: ptb, meteor: true}, decodings: {greedy: null}}}
+    report:
+      paper: coco
+      note: >-
+        The paper's schedule on Flickr8k (6,000 training images, 1,000 to retrieve from), with
+        ResNet-50 features, width 256 and a baseline. The paper uses COCO (113,287 and 5,000),
+        ResNet-152 and width 512, so compare the order of the methods and not the figures. It does
+        not say how many rounds it trains; we run 200. Neither G-GAN nor CAL was tuned. rerank keeps
+        the best of 16 samples.
 
   # ---- The papers' sizes, for a GPU. An epoch of the adversary is one pass over the training set. ----
 
