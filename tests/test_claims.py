@@ -88,7 +88,9 @@ def test_a_model_more_varied_than_mle_can_be_is_cooled_to_meet_it(cooled, gap):
     points = swept((0.5, 8.9, 5), (0.8, 8.2, cooled), (0.9, 7.9, 9.1), (1, 7.8, 9.5))
     own = run(sweep=points, heldout_nll=7.8, oracle_nll=9.5)
     table = results(mle=mle, mle_best=mle, cot=[own])
-    assert lead(table, "cot", Axes("oracle_nll", "heldout_nll")).mean == pytest.approx(gap)
+    found = lead(table, "cot", Axes("oracle_nll", "heldout_nll"))
+    assert found.mean == pytest.approx(gap)
+    assert found.label.endswith("at temperature 0.8")
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
+from rankgan.core.errors import UserError
 from rankgan.core.files import write_json, write_text
 from rankgan.core.layout import DECODED_FILE, SAMPLES_FILE
 from rankgan.core.randomness import Key
@@ -73,6 +74,11 @@ class TextEvaluator:
             measured, more = self._human(key)
         else:  # `mle` is `mle_best` whenever the last epoch was the best
             self.judge.require_independent(model)
+            if candidates > 1 and not model.ranker:
+                raise UserError(
+                    f"evaluate.text.candidates.{method}: its model file keeps no adversary to "
+                    "choose with; take that entry out"
+                )
             same = _fingerprint(model.require_generator()), key, method if candidates > 1 else ""
             if same not in self._scored:
                 self._scored[same] = self._generated(model, candidates, key)
@@ -129,7 +135,7 @@ class TextEvaluator:
         others = at(1.0, settings.samples, key / "validation", {"validation": 2})
         measured.metrics["validation"] = others.metrics["validation"]
         measured.reasons["validation"] = others.reasons["validation"]
-        collapse = collapse_check(generator, self.corpus)
+        collapse = collapse_check(generator, self.corpus, others.tokens if candidates > 1 else None)
         sweep, sweep_parts, decoded = [], [], {}
         for temperature in settings.temperatures:
             point = at(temperature, settings.sweep_samples, key, dict.fromkeys(held_out, 2))
@@ -141,7 +147,7 @@ class TextEvaluator:
         for name, split in held_out.items():
             measured.metrics[name] |= collapse
             if candidates > 1:  # these are the generator's, and say nothing of the chosen ones
-                unknown = dict.fromkeys((*collapse, "heldout_nll", "bits_per_byte"), _FILTERED)
+                unknown = dict.fromkeys(("entropy", "heldout_nll", "bits_per_byte"), _FILTERED)
                 measured.metrics[name] |= dict.fromkeys(unknown)
                 measured.reasons[name] = measured.reasons[name] | unknown
             elif not self.oracle:

@@ -18,14 +18,20 @@ MAX_DUPLICATES = 0.5
 _SAMPLES = 256  # fixed, because the share of duplicates grows with the count
 
 
-def collapse_check(generator: Policy, corpus: Corpus) -> dict[str, float]:
-    """Entropy and duplicates of plain samples, and `collapsed` (0 or 1) with a warning."""
+def collapse_check(
+    generator: Policy, corpus: Corpus, chosen: Tensor | None = None
+) -> dict[str, float]:
+    """Entropy and duplicates of plain samples, and `collapsed` (0 or 1) with a warning.
+
+    Samples that an adversary has `chosen` are searched for repeats in their place.
+    """
     key = Key(0) / "collapse"
     real = corpus.train.draw(_SAMPLES, key / "images")
     features, count = real.features, len(real)
     noise = generator.draw_noise(count, key / "noise")
     tokens = sample(generator, count, key, features, noise)
     entropy = nll(generator, [Batch(tokens, features, noise)])
+    tokens = tokens if chosen is None else chosen[:count]
     duplicates = duplicate_share(tokens.tolist())
     phrases, human = (_distinct_phrases(rows, corpus.space) for rows in (tokens, real.tokens))
     repeating = phrases is not None and human is not None and repeats_phrases(phrases, human)

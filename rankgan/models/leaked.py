@@ -14,6 +14,7 @@ from rankgan.models.text_cnn import TextCNN, TextCNNSettings
 
 HORIZON, GOAL = 4, 16  # the paper's c and k
 _WIDTHS = (1, 2, 3, 4)
+_PREFIXES_AT_ONCE = 2048
 
 
 class LeakedPolicy(Policy):
@@ -68,7 +69,8 @@ class LeakedPolicy(Policy):
         """(B, S) -> (B, 1 + S, D): f_0 to f_S. A prefix is padded as a short sentence is."""
         places = torch.arange(1 + tokens.shape[1], device=tokens.device)
         prefixes = tokens[:, None].where(places[:-1] < places[:, None], BOUNDARY)
-        return cast(Tensor, self.reader(prefixes.flatten(0, 1)).unflatten(0, prefixes.shape[:2]))
+        blocks = prefixes.flatten(0, 1).split(_PREFIXES_AT_ONCE)
+        return torch.cat(list(map(self.reader, blocks))).view(*prefixes.shape[:2], -1)
 
     def goals(self, leaked: Tensor) -> Tensor:
         """(B, S, D) -> (B, S, D): g_t, of length 1."""
@@ -103,4 +105,5 @@ class LeakedPolicy(Policy):
         return cast(Tensor, (worker[..., None] * self.psi(goals)[..., None, :]).flatten(-2))
 
     def floats_per_row(self) -> int:
-        return (2 * GOAL + 24) * self.settings.hidden + self.reader.size * (self.reader.length + 8)
+        """Teacher forcing takes the most: features, goals and the output's input at each place."""
+        return (2 * GOAL * self.settings.hidden + 4 * self.reader.size) * self.reader.length

@@ -16,6 +16,7 @@ _CUT = _COPIED = 0.1  # as shares of the samples, above the human text's own
 _LEAST_TEST_ITEMS = 200
 _CHANCE_AUC = 0.6
 _OVERFIT, _STILL_FALLING = 0.03, 0.01  # as shares of the validation NLL
+_OF_GENERATOR = ("heldout_nll", "bits_per_byte", "entropy", "duplicates", "collapsed")
 
 
 class Caution(NamedTuple):
@@ -186,7 +187,7 @@ def _undefined(results: Results) -> Iterator[Caution]:
     methods: dict[str, None] = {}
     for (method, _), run in results.runs.items():
         for key, reason in run.get("undefined", {}).get("test", {}).items():
-            if key in names.METRICS:
+            if key in names.METRICS and not (results.candidates(method) and key in _OF_GENERATOR):
                 by_reason.setdefault(reason, {})[names.metric(key).name] = methods[method] = None
     if by_reason:
         lines = (f"{names.listed([*keys], 9)}: {reason}." for reason, keys in by_reason.items())

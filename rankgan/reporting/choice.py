@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from rankgan.core.layout import Layout
 from rankgan.reporting.cautions import collapsed, recites
 from rankgan.reporting.contests import against_cooled_mle
+from rankgan.reporting.cooling import matching_heat
 from rankgan.reporting.results import Results
 
 
@@ -33,16 +34,16 @@ def _generator(results: Results, sound: list[str]) -> Choice:
     sound = [m for m in sound if results.kind == "oracle" or results.base(m) != "pg_bleu"]
     if winners := [method for method in sound if judged[method].verdict == "holds"]:
         method = max(winners, key=lambda m: min(d.mean for d in judged[m].differences))
-        heat, why = 1.0, "On validation data it has the widest clear lead over cooled MLE."
+        heat = matching_heat(results, method, "validation")
+        why = "On validation data it has the widest clear lead over cooled MLE."
     else:
         method, heat = "mle_best", _temperature(results)
         why = "Of MLE's epochs it fits the validation data best"
         why += ", and no other model is a real gain there." if results.contenders else "."
         why += "" if heat == 1 else " Cooled this far, it is still as varied as real text."
-    flags, how = ["--temperature", f"{heat:g}"], f"at temperature {heat:g}"
-    if candidates := results.counted(method, "candidates"):
-        flags, how = [*flags, "--candidates", str(candidates)], f"{how}, best of {candidates}"
-    return Choice(method, f"{heat:g}", how, why, _command(results, "sample", method, *flags))
+    flags = ["--candidates", str(count)] if (count := results.candidates(method)) else []
+    command = _command(results, "sample", method, "--temperature", f"{heat:g}", *flags)
+    return Choice(method, f"{heat:g}", f"at temperature {heat:g}", why, command)
 
 
 def _temperature(results: Results) -> float:

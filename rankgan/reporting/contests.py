@@ -25,7 +25,11 @@ def contests(results: Results) -> list[Contest]:
         ]
     axes = cooling.axes_of(results)
     controls = {
-        method: [cooling.lead(results, method, a, over=c) for c in results.controls for a in axes]
+        method: [
+            cooling.lead(results, method, each, over=control)
+            for control in results.controls
+            for each in cooling.axes_of(results, method)
+        ]
         for method in results.contenders
     }
     measure = "At equal variety" + " and length" * any(each.matched for each in axes)
@@ -33,10 +37,10 @@ def contests(results: Results) -> list[Contest]:
 
 
 def against_cooled_mle(results: Results, split: str) -> dict[str, Judged]:
-    axes = cooling.axes_of(results)
-    return _judged(
-        {m: [cooling.lead(results, m, each, split) for each in axes] for m in results.contenders}
-    )
+    def leads(method: str) -> list[Difference]:
+        return [cooling.lead(results, method, a, split) for a in cooling.axes_of(results, method)]
+
+    return _judged({method: leads(method) for method in results.contenders})
 
 
 def _captions(alike: Results, metric: str, measure: str) -> Contest:

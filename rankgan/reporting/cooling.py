@@ -11,6 +11,7 @@ from rankgan.reporting.evidence import Difference, Floats, from_resamples, resam
 from rankgan.reporting.results import Results
 
 Run = dict[str, Any]
+Scored = tuple[dict[str, Any], dict[str, list[float]]]  # the scores, and their parts
 _UNKNOWN = np.array([[-np.inf], [np.inf]])
 
 
@@ -25,14 +26,31 @@ class Axes:
         return at + (" and length" if self.matched else "")
 
 
-def axes_of(results: Results) -> list[Axes]:
+def axes_of(results: Results, method: str = "mle") -> list[Axes]:
     """A gain must show on all of these."""
     if results.kind == "oracle":
         # Held-out NLL hardly notices a model that repeats a few likely phrases. Self-BLEU does.
-        return [Axes("oracle_nll", "heldout_nll"), Axes("oracle_nll", "self_bleu_2")]
+        axes = [Axes("oracle_nll", "heldout_nll"), Axes("oracle_nll", "self_bleu_2")]
+        return axes[1:] if results.candidates(method) else axes  # chosen samples have no NLL
     stored = "parts" in results.first("mle")
     axes = [Axes("bleu_2", "self_bleu_2", matched) for matched in (False, True)[: 1 + stored]]
     return axes + [Axes("lm_nll", "self_bleu_2")] * results.measured("lm_nll")
+
+
+def matching_heat(results: Results, method: str, split: str) -> float:
+    """1; or for an oracle's model that is more varied than MLE can be, the highest that is not."""
+
+    def nlls(name: str, seed: int) -> dict[float, float]:
+        rows = (row for row in results.runs[name, seed].get("sweep", ()) if row["split"] == split)
+        return {row["temperature"]: row["heldout_nll"] for row in rows if row.get("heldout_nll")}
+
+    def within(heat: float, seed: int) -> bool:
+        reached = [nll for mle in PRETRAINED["oracle"] for nll in nlls(mle, seed).values()]
+        return nlls(method, seed)[heat] >= min(reached, default=0)
+
+    heats = nlls(method, results.seeds[0]) if results.kind == "oracle" else {}
+    fit = (h for h in heats if h <= 1 and all(within(h, seed) for seed in results.seeds))
+    return max(fit, default=1.0) if 1 in heats else 1.0
 
 
 def lead(
@@ -43,12 +61,15 @@ def lead(
     involved = [method, *PRETRAINED[results.kind], *([over] if over else [])]
     if not set(involved) <= set(results.methods):
         return Difference(label)
+    heats = {name: matching_heat(results, name, split) for name in (method, over or method)}
+    label += "" if heats[method] == 1 else f", at temperature {heats[method]:g}"
     counts = {len(_parts(results.first(m), split).get(axes.quality, ())) for m in involved}
     blocks = counts.pop() if len(counts) == len(results.seeds) == 1 else 0
 
     def bounds(name: str, seed: int) -> Floats:
         mles = [results.runs[m, seed] for m in PRETRAINED[results.kind]]
-        return _bounds(results.runs[name, seed], mles, axes, split, resample=blocks > 0)
+        own = _point(*_at(results.runs[name, seed], heats[name], split), axes, blocks > 0)
+        return _bounds(own, mles, axes, split, resample=blocks > 0)
 
     found = [bounds(method, s) - (bounds(over, s)[::-1] if over else 0) for s in results.seeds]
     low, high = np.stack(found, 1)
@@ -64,15 +85,24 @@ def _parts(run: Run, split: str) -> dict[str, list[float]]:
     return parts
 
 
-def _bounds(run: Run, mles: list[Run], axes: Axes, split: str, resample: bool) -> Floats:
+def _sweep(run: Run, split: str) -> dict[float, Scored]:
+    """By temperature, rising."""
+    rows = run.get("sweep", ())
+    pairs = zip(rows, run.get("parts", {}).get("sweep", [{}] * len(rows)), strict=True)
+    own = {row["temperature"]: (row, parts) for row, parts in pairs if row["split"] == split}
+    return dict(sorted(own.items()))
+
+
+def _at(run: Run, heat: float, split: str) -> Scored:
+    plain = run["metrics"].get(split, {}), _parts(run, split)
+    return plain if heat == 1 else _sweep(run, split)[heat]
+
+
+def _bounds(own: Floats | None, mles: list[Run], axes: Axes, split: str, resample: bool) -> Floats:
     """(2, R): the least and the most that the lead over the better curve can be."""
-    own = _point(run["metrics"].get(split, {}), _parts(run, split), axes, resample)
     curves = [_curve(mle, axes, split, resample) for mle in mles]
     if own is None or not all(map(len, curves)):
         return _UNKNOWN
-    lowest = min(curve[:, 0, 0].min() for curve in curves)
-    if axes.sameness == "heldout_nll" and own[0, 0] < lowest:  # so cool it until MLE can match it
-        own = next((p for p in _curve(run, axes, split, resample)[::-1] if p[0, 0] >= lowest), own)
     leads = []
     for curve in curves:
         sameness = curve[:, 0, 0]
@@ -88,13 +118,7 @@ def _bounds(run: Run, mles: list[Run], axes: Axes, split: str, resample: bool) -
 
 def _curve(mle: Run, axes: Axes, split: str, resample: bool) -> Floats:
     """(P, 2, R), from the coldest point to the most varied. Held-out NLL rises again past it."""
-    rows = mle.get("sweep", ())
-    pairs = zip(rows, mle.get("parts", {}).get("sweep", [{}] * len(rows)), strict=True)
-    points = (
-        _point(row, parts, axes, resample)
-        for row, parts in sorted(pairs, key=lambda pair: pair[0]["temperature"])
-        if row["split"] == split
-    )
+    points = (_point(*scored, axes, resample) for scored in _sweep(mle, split).values())
     curve = np.array([point for point in points if point is not None])
     return curve[: curve[:, 0, 0].argmin() + 1] if len(curve) else curve
 

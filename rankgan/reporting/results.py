@@ -69,7 +69,13 @@ class Results:
     def name(self, method: str) -> str:
         if method == HUMAN and self.kind == "oracle":
             return "Oracle's own"
-        return names.method_name(method, self.base(method) if method in self.methods else "")
+        base = self.base(method) if method in self.methods else ""
+        filtered = f", best of {count}" if (count := self.candidates(method)) else ""
+        return names.method_name(method, base) + filtered
+
+    def candidates(self, method: str) -> int:
+        """Among how many its adversary chose each sentence; 0 for plain samples."""
+        return self.counted(method, "candidates") if method in self.methods else 0
 
     @cached_property
     def colours(self) -> dict[str, str]:

@@ -103,6 +103,8 @@ class Findings:
         adversarial = {method for method in results.contenders if results.adversary_aucs(method)}
         subject = "adversarial training" if adversarial else "training on a reward"
         counted = adversarial or set(results.contenders)
+        if all(map(results.candidates, counted.intersection(won) or counted)):
+            subject = "filtering by an adversary"
         if counted.intersection(won, over_controls):
             answer = f"{subject} beat {rival} and the controls"
         elif counted.intersection(won):
