@@ -48,10 +48,7 @@ def test_a_published_experiment_has_the_scores_of_its_runs_and_the_settings_of_n
     assert not changed_settings(steps(params, name, runs), record)
     for method, seed in itertools.product(record["methods"], record["seeds"]):
         run, outputs = f"scores/{method}/{seed}", record["outputs"]
-        if name == "coco_text":  # docs/results.md says why it has DVC's hashes
-            assert outputs[f"runs/{name}/{run}"].startswith("md5:")
-        else:
-            assert sha256(folder / run / "scores.json") == outputs[f"runs/{name}/{run}/scores.json"]
+        assert sha256(folder / run / "scores.json") == outputs[f"runs/{name}/{run}/scores.json"]
 
 
 @pytest.mark.parametrize("name", [name for name in PUBLISHED if name.startswith("news_")])
