@@ -22,7 +22,7 @@ FOLDERS = {"coco_text": "coco-text", "coco": "coco-mini"}
 def project_on(real_data, folder, name):
     shutil.copy(ROOT / "params.yaml", folder)
     (folder / "data/raw").mkdir(parents=True)
-    data = name.removeprefix("paper_")
+    data = name.removeprefix("paper_").removesuffix("_full")
     (folder / "data/raw" / name).symlink_to(real_data / FOLDERS.get(data, data))
 
 
@@ -81,7 +81,8 @@ def test_each_data_set_has_its_papers_splits(real_data, tmp_path, name, sizes):
 
 
 @pytest.mark.parametrize(
-    "name", [n for n in load_yaml(ROOT / "params.yaml")["experiments"] if "paper" in n]
+    "name",
+    [n for n in load_yaml(ROOT / "params.yaml")["experiments"] if "paper" in n or "full" in n],
 )
 def test_paper_experiments_update_at_full_model_size(real_data, tmp_path, name):
     """Only the amount of data and the schedules are cut."""
@@ -95,7 +96,7 @@ def test_paper_experiments_update_at_full_model_size(real_data, tmp_path, name):
     }
     changes = {"pretrain": {"epochs": 1, "monitor_samples": 8}, "adversarial": loop}
     first, method = ["vocabulary"], "rankgan"
-    if name == "paper_oracle":
+    if "oracle" in name:
         first, changes["oracle"] = ["oracle"], {"train": 200, "validation": 50, "test": 50}
     elif name == "paper_coco":
         files = [f"annotations/captions_{split}2017.json" for split in ("train", "val")]
@@ -104,6 +105,12 @@ def test_paper_experiments_update_at_full_model_size(real_data, tmp_path, name):
             "captions": {"scoring": {"tokenizer": "vocabulary", "meteor": False}}
         }
         first, method = ["vocabulary", "features"], "cal"
+    elif name == "flickr8k_full":
+        changes["data"] = {"max_train": 100}
+        changes["evaluate"] = {
+            "captions": {"scoring": {"tokenizer": "vocabulary", "meteor": False}}
+        }
+        first, method = ["vocabulary", "features"], "ggan"
     else:
         changes["data"] = {"max_train": 300, "validation": 50}
     edit_params(tmp_path, {"experiments": {name: changes}})
