@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import shutil
 
 import pytest
@@ -58,6 +59,19 @@ def test_the_docs_quote_the_news_results(name):
     shown = json.loads((ROOT / f"reports/published/{name}/examples.json").read_text("utf-8"))
     assert f"| {metrics(name)['mle_best']['bits_per_byte']:.3f} |" in row
     assert row.endswith(f"| {shown['texts']['mle_best']['0']} |")
+
+
+def test_the_docs_quote_the_later_methods():
+    page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| `(oracle_\w+)` \| `(\w+)` \| ([\d. ±]+) \| ([^|]+) \|", page)
+    assert len(rows) == 9
+    for name, method, *cells in rows:
+        scores = metrics(name)[method]
+        for key, cell in zip(("oracle_nll", "heldout_nll"), cells, strict=True):
+            known = scores[key] is not None
+            assert cell == (
+                f"{scores[key]:.2f} ± {scores[f'{key}_std']:.2f}" if known else "Not known"
+            )
 
 
 def readme_table(column):
