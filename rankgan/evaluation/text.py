@@ -118,7 +118,8 @@ class TextEvaluator:
         settings, held_out = self.settings, self.corpus.held_out
         generator = model.require_generator()
         heats = sorted({1.0, *settings.temperatures})
-        nlls = {name: heldout_nlls(generator, split, heats) for name, split in held_out.items()}
+        read = held_out if candidates == 1 else {}  # chosen samples have no likelihood
+        nlls = {name: heldout_nlls(generator, split, heats) for name, split in read.items()}
         likelihoods = {heat: {name: nlls[name][i] for name in nlls} for i, heat in enumerate(heats)}
         drawn: dict[tuple[float, Key], Tensor] = {}
 
@@ -127,8 +128,7 @@ class TextEvaluator:
             if len(drawn.get((temperature, key), ())) < count:
                 how = TextDecoding(temperature=temperature, candidates=candidates)
                 drawn[temperature, key] = choose_sentences(model, count, how, key)
-            nll = likelihoods[temperature] if candidates == 1 else {}
-            return self._measure(drawn[temperature, key][:count], nll, orders)
+            return self._measure(drawn[temperature, key][:count], likelihoods[temperature], orders)
 
         measured = at(1.0, settings.samples, key, {"test": max(text.ORDERS)})
         # Other samples, or a score that needs no references would be the same in both splits.

@@ -53,8 +53,8 @@ def _seconds(kind: Kind, values: dict[str, Any], prepared: Prepared, methods: in
     generator, limit = pretrain["generator"], values["vocabulary"]["max_length"]
     some = texts[:: 1 + len(texts) // 1000]
     length = 1 + np.mean([min(limit, len(prepared.vocabulary.spell(text))) for text in some])
-    inners = {"lstm": 8, "relational": 12, "transformer": 32 * generator["layers"]}
-    inner = (inners | {"leaked": 250}).get(generator["network"])
+    inners = {"lstm": 8, "relational": 12, "leaked": 250, "transformer": 32 * generator["layers"]}
+    inner = inners.get(generator["network"])
     width, outputs = generator["hidden"], len(prepared.vocabulary)
     outputs *= GOAL if generator["network"] == "leaked" else 1
     weights = width * (inner * width + outputs) if inner else _HUB_WEIGHTS

@@ -41,8 +41,8 @@ def matching_heat(results: Results, method: str, split: str) -> float:
     """1; or for an oracle's model that is more varied than MLE can be, the highest that is not."""
 
     def nlls(name: str, seed: int) -> dict[float, float]:
-        rows = (row for row in results.runs[name, seed].get("sweep", ()) if row["split"] == split)
-        return {row["temperature"]: row["heldout_nll"] for row in rows if row.get("heldout_nll")}
+        points = _sweep(results.runs[name, seed], split).items()
+        return {heat: row["heldout_nll"] for heat, (row, _) in points if row.get("heldout_nll")}
 
     def within(heat: float, seed: int) -> bool:
         reached = [nll for mle in PRETRAINED["oracle"] for nll in nlls(mle, seed).values()]
