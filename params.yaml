@@ -396,8 +396,8 @@ experiments:
   flickr8k:
     kind: captions
     run:
-      methods: [ggan, ggan_no_reg, cal, scst, cal_cider, constant_reward, shuffled_reward]
-      seeds: [0]
+      methods: [ggan, ggan_no_reg, cal, constant_reward, shuffled_reward]
+      seeds: [0, 1, 2]
     runtime: {threads: 1}
     data:
       captions: [Flickr8k.token.txt]
@@ -415,42 +415,41 @@ experiments:
       lr_decay: true
       dropout: 0.25
     adversarial:
-      rounds: 75
+      rounds: 100
       rollouts: 2
       baseline: mean
       lr: 5.0e-4
-      adversary_pretrain_steps: 400
-      adversary_steps: 1
-      adversary_lr: 0.003
-      monitor_every: 25
+      adversary_pretrain_steps: 4690    # ten epochs
+      adversary_lr: 5.0e-4
+      monitor_every: 50
     methods:
-      ggan: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
-      ggan_no_reg: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
-      cal: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
-      scst: {adversarial: {rounds: 150, batch_size: 128, lr: 2.0e-4, monitor_every: 50}}
+      ggan: {network: {embedding: 128, hidden: 128, dropout: 0.2}}
+      ggan_no_reg: {network: {embedding: 128, hidden: 128, dropout: 0.2}}
+      cal: {network: {embedding: 128, hidden: 128, dropout: 0.2}}
+      scst: {adversarial: {rounds: 150, batch_size: 128, lr: 2.0e-4}}
       cal_cider:
         cal_weight: 6.0
-        network: {embedding: 128, hidden: 256, dropout: 0.2}
-        adversarial: {rounds: 200, batch_size: 128, rollouts: 0, lr: 3.0e-4, monitor_every: 50}
-    variants:
-      ggan_long: {method: ggan, adversarial: {adversary_pretrain_steps: 1200}}
-      cal_long: {method: cal, adversarial: {adversary_pretrain_steps: 1200}}
-    encoder: {network: {embedding: 128, hidden: 256}, steps: 600, lr: 0.003}
-    evaluate:
-      captions:
-        scoring: {tokenizer: ptb, meteor: true}
-        decodings:
-          greedy: null
-          rerank_cold: {strategy: sample, temperature: 0.3, noise: true, candidates: 16}
-        headline: {cal_cider: rerank_cold}
+        network: {embedding: 128, hidden: 128, dropout: 0.2}
+        adversarial: {rounds: 200, batch_size: 128, rollouts: 0, lr: 3.0e-4}
+    encoder:
+      network: {embedding: 128, hidden: 256}
+      steps: 600
+      lr: 0.003
+      judge:
+        text: sentence-transformers/all-MiniLM-L6-v2
+        features: {backbone: facebook/dinov2-small, crop: false}
+        precomputed: dinov2.h5          # a copy of data/features/flickr8k_best.h5
+        grades: ExpertAnnotations.txt
+    evaluate: {captions: {scoring: {tokenizer: ptb, meteor: true}, decodings: {greedy: null}}}
     report:
       paper: coco
       note: >-
-        Flickr8k (6,000 training images, 1,000 to retrieve from) with ResNet-50 features, width
-        256 and short schedules. The paper uses COCO (113,287 and 5,000), ResNet-152 and width
-        512, so compare the order of the methods and not the figures. rerank keeps the best of 16
-        samples, and rerank_cold does so at temperature 0.3. The long variants pretrain their
-        discriminators three times as long.
+        Flickr8k (6,000 training images, 1,000 to retrieve from) with ResNet-50 features. The paper
+        uses COCO (113,287 and 5,000) and ResNet-152, so compare the order of the methods and not
+        the figures. The discriminators have the paper's schedule: ten epochs, then five updates a
+        round, at its rate. They have width 128 and the generator 256, where it has 512, and there
+        are 2 rollouts for its 16, with a baseline. It does not say how many rounds it trains; we
+        run 100. Neither G-GAN nor CAL was tuned. rerank keeps the best of 16 samples.
 
   # The best captioner that we have trained on two cores, and what CAL's reward adds to it.
   flickr8k_best:
@@ -591,7 +590,7 @@ experiments:
     evaluate: {captions: {clusters: 2}}
     report: {note: 'Too few pictures to learn from.'}
 
-  # ---- The papers' schedules on small data, for a GPU or a night on two cores. ----
+  # ---- The authors' schedule on the oracle, for a GPU or a night on two cores. ----
 
   oracle_full:
     kind: oracle
@@ -615,52 +614,6 @@ experiments:
         rounds. The one cut is in the adversaries' updates. Each gets 1 in 5 of the 23,400 with
         which they pretrain the ranker, and of its 780 a round. Their SeqGAN has 2,340 a round; ours
         has as many as the ranker. Nothing was tuned.
-
-  flickr8k_full:
-    kind: captions
-    run:
-      methods: [ggan, ggan_no_reg, cal, constant_reward, shuffled_reward]
-      seeds: [0, 1, 2]
-    runtime: {threads: 1, rollout_memory_mb: 2048}
-    data:
-      captions: [Flickr8k.token.txt]
-      precomputed: resnet50.h5
-      splits:
-        train: Flickr_8k.trainImages.txt
-        validation: Flickr_8k.devImages.txt
-        test: Flickr_8k.testImages.txt
-    vocabulary: {tokenizer: letters, min_count: 5}
-    features: {backbone: resnet50, crop: false}
-    pretrain: {generator: {embedding: 256, hidden: 256}, epochs: 20, lr: 5.0e-4, dropout: 0.25}
-    adversarial:
-      rounds: 200
-      baseline: mean
-      lr: 5.0e-4
-      adversary_pretrain_steps: 4690    # ten epochs
-      adversary_lr: 5.0e-4
-      monitor_every: 50
-    methods:
-      ggan: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
-      ggan_no_reg: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
-      cal: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
-    encoder:
-      network: {embedding: 128, hidden: 256}
-      steps: 600
-      lr: 0.003
-      judge:
-        text: sentence-transformers/all-MiniLM-L6-v2
-        features: {backbone: facebook/dinov2-small, crop: false}
-        precomputed: dinov2.h5          # a copy of data/features/flickr8k_best.h5
-        grades: ExpertAnnotations.txt
-    evaluate: {captions: {scoring: {tokenizer: ptb, meteor: true}, decodings: {greedy: null}}}
-    report:
-      paper: coco
-      note: >-
-        The paper's schedule on Flickr8k (6,000 training images, 1,000 to retrieve from), with
-        ResNet-50 features, width 256 and a baseline. The paper uses COCO (113,287 and 5,000),
-        ResNet-152 and width 512, so compare the order of the methods and not the figures. It does
-        not say how many rounds it trains; we run 200. Neither G-GAN nor CAL was tuned. rerank keeps
-        the best of 16 samples.
 
   # ---- The papers' sizes, for a GPU. An epoch of the adversary is one pass over the training set. ----
 
