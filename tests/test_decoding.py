@@ -2,6 +2,7 @@ import pytest
 import torch
 from scipy.stats import chisquare
 
+from rankgan.core.devices import as_accelerator
 from rankgan.core.randomness import Key
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
@@ -93,6 +94,17 @@ def test_a_beam_of_one_is_the_coldest_sample():
     generator, features = tiny_generator(space, 3), random_batch(20, space, 3).features
     coldest = sample(generator, 20, Key(0), features, temperature=1e-5)
     assert torch.equal(beam_search(generator, 20, 1, features), coldest)
+
+
+@pytest.mark.parametrize(("width", "power"), [(1, 0.0), (2, 0.0), (3, 0.5)])
+def test_searches_that_end_at_different_steps_keep_their_own_beams(width, power):
+    space = Space(5, 9, True)
+    generator, features = tiny_generator(space, 3, 1), random_batch(40, space, 3).features
+    together = beams(generator, 40, width, features, length_power=power)
+    assert len(space.words(together).sum(2).amax(1).unique()) > 2
+    with as_accelerator():  # which takes every search to the last step
+        alone = [beams(generator, 1, width, row[None], length_power=power) for row in features]
+    assert torch.equal(together, torch.cat(alone))
 
 
 @torch.no_grad()

@@ -10,7 +10,7 @@ from rankgan.core.devices import as_accelerator
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, initialising
 from rankgan.data.sequences import Batch, Space, take
-from rankgan.decoding.beam import beam_search
+from rankgan.decoding.beam import beam_search, beams
 from rankgan.decoding.rollouts import rollout_scores
 from rankgan.decoding.sampling import Sampler, draw_uniforms, sample
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
@@ -151,7 +151,11 @@ def test_the_code_for_a_cpu_and_for_an_accelerator_agree(case):
             gradients = torch.autograd.grad(log_p.sum(), weights)
             drawn = sample(policy, 6, Key(0), batch.features, batch.noise)
             scores = rollout_scores(policy, batch, scorer, 3, Key(0), 20)
-            return log_p, policy.log_probs_at(batch, [0.7, 2]), gradients, drawn, scores
+            found = [
+                beams(policy, 6, width, batch.features, batch.noise, length_power=power)
+                for width, power in ((1, 0.0), (2, 0.0), (5, 0.7))
+            ]
+            return log_p, policy.log_probs_at(batch, [0.7, 2]), gradients, drawn, scores, found
 
     torch.testing.assert_close(
         results(nullcontext()), results(as_accelerator()), atol=1e-4, rtol=1e-4

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
+from rankgan.core.devices import cpu_path
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.policy import Policy
 
@@ -45,6 +47,7 @@ def beams(
     # A finished sentence goes on with padding alone, at no cost.
     ids = torch.arange(space.size, device=device)
     padding = torch.where(ids == BOUNDARY, 0.0, -torch.inf)
+    going, done = torch.arange(count, device=device), []
     for step in range(space.max_length):
         logits, state = generator.step(tokens[:, -1], state)
         log_p = logits.log_softmax(1)
@@ -62,10 +65,19 @@ def beams(
             ranked = (extended.view(len(tokens), -1) / lengths**length_power).view(count, -1)
         best = ranked.topk(min(width, ranked.shape[1])).indices
         scores = extended.gather(1, best)
-        parent = (best // space.size + kept * torch.arange(count, device=device)[:, None]).flatten()
-        tokens = torch.cat([tokens[parent], (best % space.size).view(-1, 1)], 1)
-        state = generator.select(state, parent)
-    return space.clean(tokens.view(count, scores.shape[1], -1)[..., 1:])
+        parent = best // space.size + kept * torch.arange(count, device=device)[:, None]
+        grown = torch.cat([tokens[parent], (best % space.size)[..., None]], 2)
+        if space.has_end and cpu_path(grown) and scores.shape[1] == width:
+            over = (grown[..., -1] == BOUNDARY).all(1)  # such a search can no longer change
+            done.append((going[over], F.pad(grown[over], (0, space.max_length - 1 - step))))
+            going, grown, scores, parent = (x[~over] for x in (going, grown, scores, parent))
+            if not (count := len(going)):
+                break
+        tokens, state = grown.flatten(0, 1), generator.select(state, parent.flatten())
+    else:
+        done.append((going, grown))
+    places, found = map(torch.cat, zip(*done, strict=True))
+    return space.clean(found[places.argsort()][..., 1:])
 
 
 def _without_repeats(log_p: Tensor, tokens: Tensor, order: int) -> Tensor:

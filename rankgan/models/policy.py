@@ -67,7 +67,7 @@ class Policy(nn.Module, ABC):
     def read(
         self, inputs: Tensor, features: Tensor | None, noise: Tensor | None, dropout: float
     ) -> Tensor:
-        """(B, S) -> (B, S, H): `hidden` after each token, all at once."""
+        """(B, S) -> (B, S, H): `hidden` after each token, all at once; anything after padding."""
 
     @abstractmethod
     def floats_per_row(self) -> int:

@@ -3,17 +3,38 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import zip_longest
-from typing import cast
+from typing import NamedTuple, cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from rankgan.core.devices import cpu_path
 from rankgan.data.sequences import Space
 from rankgan.models.cached import Cache, CachedPolicy
 from rankgan.models.image_input import ImageInput
 from rankgan.models.policy import NOISE_SCALE, GeneratorSettings, State
 from rankgan.models.products import Linear
+
+
+class _Packing(NamedTuple):
+    """Leaves padding out of all but attention itself. Without `live` (N, S), it does nothing."""
+
+    live: Tensor | None = None
+
+    def pack(self, x: Tensor) -> Tensor:
+        """(N, S, ...) -> (L, ...)."""
+        if self.live is None:
+            return x
+        return x.flatten(0, 1).index_select(0, self.live.flatten().nonzero()[:, 0])
+
+    def unpack(self, x: Tensor) -> Tensor:
+        """(L, ...) -> (N, S, ...), with zeros for padding."""
+        if self.live is None:
+            return x
+        padded = x.new_zeros(self.live.numel(), *x.shape[1:])
+        padded.index_copy_(0, self.live.flatten().nonzero()[:, 0], x)
+        return padded.view(*self.live.shape, *x.shape[1:])
 
 
 class _Attention(nn.Module):
@@ -27,14 +48,17 @@ class _Attention(nn.Module):
         self.mix = Linear(width, width)
 
     def pairs(self, x: Tensor) -> Tensor:
-        return cast(Tensor, self.key_value(x).unflatten(2, (2, self.heads, -1)))
+        return cast(Tensor, self.key_value(x).unflatten(-1, (2, self.heads, -1)))
 
-    def forward(self, x: Tensor, memory: Tensor, mask: Tensor | None) -> Tensor:
-        """Eq. 1: (N, S, H) -> (N, S, H)."""
-        query = self.query(x).unflatten(2, (self.heads, -1)).transpose(1, 2)
+    def forward(self, x: Tensor, memory: Tensor, mask: Tensor | None, packing: _Packing) -> Tensor:
+        """Eq. 1: (N, S, H) -> (N, S, H), both packed."""
+        query = packing.unpack(self.query(x)).unflatten(2, (self.heads, -1)).transpose(1, 2)
+        if cpu_path(x):  # where bf16 attention's gradient takes ten times as long
+            query, memory = query.float(), memory.float()
         keys, values = memory.permute(2, 0, 3, 1, 4)
-        read = F.scaled_dot_product_attention(query, keys, values, mask)
-        return cast(Tensor, self.mix(read.transpose(1, 2).flatten(2)))
+        with torch.autocast("cpu", enabled=False):
+            read = F.scaled_dot_product_attention(query, keys, values, mask)
+        return cast(Tensor, self.mix(packing.pack(read.transpose(1, 2).flatten(2))))
 
 
 class _Block(nn.Module):
@@ -53,13 +77,14 @@ class _Block(nn.Module):
         mask: Tensor,
         picture: Tensor | None,
         dropout: float,
+        packing: _Packing,
     ) -> Tensor:
         normed = self.words.norm(x)
-        pairs = self.words.pairs(normed)
+        pairs = packing.unpack(self.words.pairs(normed))
         memory = with_earlier(pairs) if with_earlier else pairs
-        x = x + F.dropout(self.words(normed, memory, mask), dropout)
+        x = x + F.dropout(self.words(normed, memory, mask, packing), dropout)
         if self.picture:
-            x = x + F.dropout(self.picture(self.picture.norm(x), picture, None), dropout)
+            x = x + F.dropout(self.picture(self.picture.norm(x), picture, None, packing), dropout)
         return x + F.dropout(self.feed(x), dropout)
 
 
@@ -108,7 +133,7 @@ class TransformerPolicy(CachedPolicy):
         mask = cache.visible[:, None, None].expand(-1, 1, steps, -1).tril(columns - steps)
         for layer, block in enumerate(self.blocks):
             picture = cache.fixed[layer].index_select(0, cache.origins) if cache.fixed else None
-            x = block(x, partial(cache.remember, layer), mask, picture, 0.0)
+            x = block(x, partial(cache.remember, layer), mask, picture, 0.0, _Packing())
         return cast(Tensor, self.norm(x))
 
     def read(
@@ -116,10 +141,12 @@ class TransformerPolicy(CachedPolicy):
     ) -> Tensor:
         pictures = self.start(len(inputs), features, noise, dropout)[1].fixed
         places = torch.arange(inputs.shape[1], device=self.device)
-        x = F.dropout(self._embed(inputs, places, len(places)), dropout)
+        live = F.pad(self.space.words(inputs[:, 1:]), (1, 0), value=True)
+        packing = _Packing(live if cpu_path(inputs) else None)
+        x = F.dropout(packing.pack(self._embed(inputs, places, len(places))), dropout)
         for block, picture in zip_longest(self.blocks, pictures):
-            x = block(x, None, places[:, None] >= places, picture, dropout)
-        return cast(Tensor, self.norm(x))
+            x = block(x, None, places[:, None] >= places, picture, dropout, packing)
+        return packing.unpack(self.norm(x))
 
     def _embed(self, tokens: Tensor, places: Tensor, length: int) -> Tensor:
         """(N, S) at places below `length` -> (N, S, H)."""
