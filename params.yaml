@@ -739,6 +739,7 @@ adversarial:
   mle_weight: 0.0           # a likelihood term in the loss
   kl_weight: 0.0            # holds the generator near its start
   lr: 0.01
+  lr_decay: false           # true lowers it linearly to zero
   clip: 5.0
   adversary_pretrain_steps: 500
   adversary_steps: 5        # updates a round

@@ -12,6 +12,7 @@ from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Space
 from rankgan.decoding.sampling import sample
 from rankgan.training.adversarial import AdversarialSettings, train_adversarially
+from rankgan.training.learner import Learner
 from tests.helpers import ROOT, RUNTIME, cli, edit_params, tiny_generator, write_tiny_project
 from tests.test_rewards import EVERY, build
 
@@ -97,3 +98,15 @@ def test_a_likelihood_term_learns_where_the_reward_says_nothing(planted):
     settings = AdversarialSettings(rounds=40, rollouts=0, mle_weight=1, lr=0.02, monitor_samples=16)
     train_adversarially(generator, build(corpus, "constant_reward"), corpus, settings, 0, RUNTIME)
     assert share_of_common_words(generator, corpus) > 0.7
+
+
+@pytest.mark.parametrize(("decay", "rates"), [(False, [4, 4, 4, 4]), (True, [4, 3, 2, 1])])
+def test_only_the_generators_rate_falls_round_by_round(planted, monkeypatch, decay, rates):
+    corpus, used = planted["t"], []
+    monkeypatch.setattr(Learner, "step", lambda learner: used.append(learner.lr))
+    schedule = {"rounds": 4, "adversary_pretrain_steps": 1, "adversary_steps": 1, "rollouts": 0}
+    settings = AdversarialSettings(lr=4, lr_decay=decay, adversary_lr=7, **schedule)
+    generator = tiny_generator(corpus.space)
+    train_adversarially(generator, build(corpus, "rankgan"), corpus, settings, 0, RUNTIME)
+    assert used[1::2] == rates
+    assert used[::2] == [7] * 5

@@ -45,6 +45,7 @@ class AdversarialSettings(Settings):
     mle_weight: NonNegativeFloat = Field(0.0, description="a likelihood term in the loss")
     kl_weight: NonNegativeFloat = Field(0.0, description="holds the generator near its start")
     lr: PositiveFloat = 0.01
+    lr_decay: bool = Field(False, description="true lowers it linearly to zero")
     clip: PositiveFloat = 5.0
     adversary_pretrain_steps: NonNegativeInt = 500
     adversary_steps: NonNegativeInt = Field(5, description="updates a round")
@@ -151,6 +152,7 @@ def train_adversarially(
             measure(0)
         # Keyed by round, so that all methods see the same batches and the same random numbers.
         if turn < settings.generator_steps:
+            learners[0].lr = settings.lr * (1 - settings.lr_decay * finished / settings.rounds)
             update_generator(key / finished / turn)
         else:
             update_adversary(key / finished, range(settings.generator_steps, per_round), turn)
