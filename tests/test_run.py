@@ -99,6 +99,8 @@ def test_a_dry_run_sees_new_data(copy):
     [
         ("paper_oracle", "target_params.pkl: run `rankgan download paper_oracle`"),
         ("flickr8k", "Flickr8k.token.txt: ask the authors"),
+        ("flickr8k", "dinov2.h5: the judge's features"),
+        ("flickr8k_best", "ExpertAnnotations.txt: ask the authors"),
         ("poems", "quatrains_13123.txt: take the five-character quatrains"),
     ],
 )

@@ -89,11 +89,7 @@ SOURCES: dict[str, list[Source]] = {
             instructions="precomputed features (docs/data.md); or put the pictures in this "
             "folder and set experiments.flickr8k.data.precomputed to null",
         ),
-    ],
-    "flickr8k_full": [
-        *_FLICKR_TEXT,
         Source("ExpertAnnotations.txt", instructions=_FLICKR),
-        Source("resnet50.h5", instructions="precomputed features (docs/data.md)"),
         Source(
             "dinov2.h5",
             instructions="the judge's features: a copy of data/features/flickr8k_best.h5",

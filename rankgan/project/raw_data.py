@@ -8,6 +8,7 @@ from rankgan.data.splits import DataSettings
 from rankgan.models.oracle import OracleSettings
 from rankgan.project.demos import generate_demos, is_demo
 from rankgan.project.downloads import SHARED, SOURCES
+from rankgan.training.encoder import EncoderSettings
 
 
 def _needed(params: Params, experiment: str) -> list[str]:
@@ -16,8 +17,12 @@ def _needed(params: Params, experiment: str) -> list[str]:
         weights = params.settings(OracleSettings, params.blocks(experiment, "oracle")).weights
         return [weights] if weights else []
     data = params.settings(DataSettings, params.blocks(experiment, "data"))
-    pictures = kind == "captions" and not data.precomputed
-    return [*data.files(), *([data.images] if pictures else [])]
+    if kind == "text":
+        return [*data.files()]
+    judge = params.settings(EncoderSettings, params.blocks(experiment, "encoder")).judge
+    judged = [judge.precomputed or data.images, judge.grades] if judge.text else []
+    names = [*data.files(), data.precomputed or data.images, *judged]
+    return [*dict.fromkeys(filter(None, names))]
 
 
 def missing_data(params: Params, experiment: str) -> str:
