@@ -84,13 +84,17 @@ def test_a_version_3_model_gives_the_results_it_always_did():
     assert results_of_version_3(folder) == json.loads((folder / "expected.json").read_text())
 
 
-def test_a_version_1_publication_is_rebuilt_with_its_scores(tmp_path):
-    shutil.unpack_archive(STORED / "publication.zip", folder := tmp_path / "reports/published/mine")
+@pytest.mark.parametrize(
+    ("file", "name", "method"),
+    [("publication.zip", "mine", "RankGAN"), ("caption_publication.zip", "c", "G-GAN")],
+)
+def test_a_version_1_publication_is_rebuilt_with_its_scores(tmp_path, file, name, method):
+    shutil.unpack_archive(STORED / file, folder := tmp_path / "reports/published" / name)
     before = leaves(json.loads((folder / "metrics.json").read_text()))
     (folder / "metrics.json").unlink()
-    cli(tmp_path, "publish", "mine", "--rebuild")
+    cli(tmp_path, "publish", name, "--rebuild")
     assert before.items() <= leaves(json.loads((folder / "metrics.json").read_text())).items()
-    assert "rankgan" in (folder / "report.html").read_text(encoding="utf-8")
+    assert method in (folder / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", ["t", "c"])
