@@ -734,6 +734,7 @@ adversarial:
   rounds: 100               # 0 trains the adversary alone
   generator_steps: 1        # updates a round
   batch_size: 64
+  draws: 1                  # captions for each picture of a batch
   rollouts: 16              # 0 gives every token its sentence's reward
   baseline: none            # none, mean or greedy
   mle_weight: 0.0           # a likelihood term in the loss

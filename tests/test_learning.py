@@ -13,7 +13,15 @@ from rankgan.data.sequences import Space
 from rankgan.decoding.sampling import sample
 from rankgan.training.adversarial import AdversarialSettings, train_adversarially
 from rankgan.training.learner import Learner
-from tests.helpers import ROOT, RUNTIME, cli, edit_params, tiny_generator, write_tiny_project
+from tests.helpers import (
+    ROOT,
+    RUNTIME,
+    cli,
+    edit_params,
+    refused,
+    tiny_generator,
+    write_tiny_project,
+)
 from tests.test_rewards import EVERY, build
 
 COMMON = ["a", "b", "c", "d"]
@@ -47,14 +55,20 @@ def share_of_common_words(generator, corpus):
     return torch.isin(tokens, ids).float().mean().item()
 
 
-@pytest.mark.parametrize(("kind", "name"), EVERY)
-def test_rewards_move_the_generator_toward_the_signal_and_controls_do_not(planted, kind, name):
+@pytest.mark.parametrize(
+    ("kind", "name", "draws"),
+    [*((*pair, 1) for pair in EVERY), ("c", "cal_cider", 4), ("c", "shuffled_reward", 4)],
+)
+def test_rewards_move_the_generator_toward_the_signal_and_controls_do_not(
+    planted, kind, name, draws
+):
     corpus = planted[kind]
     assert corpus.space == Space(18, 3, True)
     generator = tiny_generator(corpus.space, corpus.feature_size, std=0.1)
     settings = AdversarialSettings(
         rounds=60,
-        batch_size=32,
+        batch_size=32 // draws,
+        draws=draws,
         rollouts=0 if name == "scst" else 3,
         baseline={"constant_reward": "none", "scst": "greedy"}.get(name, "mean"),
         lr=0.02,
@@ -110,3 +124,12 @@ def test_only_the_generators_rate_falls_round_by_round(planted, monkeypatch, dec
     train_adversarially(generator, build(corpus, "rankgan"), corpus, settings, 0, RUNTIME)
     assert used[1::2] == rates
     assert used[::2] == [7] * 5
+
+
+def test_several_draws_take_a_likelihood_term_and_are_refused_for_text(project):
+    several = {"adversarial": {"draws": 3, "mle_weight": 0.1, "kl_weight": 0.1}}
+    edit_params(project, {"experiments": dict.fromkeys("tc", several)})
+    assert "adversarial.draws is for captions" in refused(project, "adversarial", "t", "rankgan")
+    cli(project, "adversarial", "c", "cal")
+    first, *_, last = json.loads((project / "runs/c/models/cal/0/curve.json").read_text())
+    assert first["heldout_nll"] != last["heldout_nll"]

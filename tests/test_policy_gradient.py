@@ -7,10 +7,11 @@ from benchmarks import textbook
 from rankgan.core.randomness import Key
 from rankgan.data.sequences import Batch, Space, take
 from rankgan.decoding.rollouts import rollout_scores
+from rankgan.decoding.sampling import sample
 from rankgan.rewards.base import Reward
 from rankgan.training.learner import Learner
 from rankgan.training.likelihood import PretrainSettings, learning_rate
-from rankgan.training.policy_gradient import advantages, generate, policy_loss
+from rankgan.training.policy_gradient import advantages, generate, policy_loss, repeated
 from tests.helpers import RUNTIME, all_sentences, random_batch, tiny_generator
 
 
@@ -93,6 +94,45 @@ def test_the_mean_baseline_leaves_out_the_sentence_itself_and_padding():
     )
     assert values[0].tolist() == pytest.approx([a - (b + c) / 2, a - b, a - b, a - (b + c) / 2])
     assert values[2, 0].item() == pytest.approx(c - (a + b) / 2)
+
+
+class EasyPictures(Arbitrary):
+    """Each picture has a reward of its own, and a bonus that no caption changes."""
+
+    def bind(self, real):
+        scale, bonus = real.features[:, :2].T[..., None]
+        return lambda candidates, rows: scale[rows] * self.score(candidates) + 50 * bonus[rows]
+
+
+def test_a_captions_baseline_is_the_mean_of_its_pictures_other_draws():
+    space = Space(3, 4, False)
+    real = Batch(torch.zeros(2, 4).long(), torch.tensor([[1.0, 3.0], [2.0, -1.0]]))
+    generator = tiny_generator(space, 2)
+    fake = generate(generator, repeated(real, 3), Key(0))
+    assert torch.equal(fake.features[:, 0], torch.tensor([1.0, 2, 1, 2, 1, 2]))
+    a, x, b, y, c, z = Arbitrary().score(fake.tokens).tolist()
+    values, own = advantages(generator, EasyPictures(), real, fake, 0, "mean", Key(0), RUNTIME)
+    assert own[:2].tolist() == pytest.approx([a + 150, 2 * x - 50])
+    expected = [a - (b + c) / 2, 2 * x - y - z, b - (a + c) / 2, 2 * y - x - z]
+    assert values[:4, 0].tolist() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("rollouts", [0, 2])
+def test_several_draws_of_a_picture_estimate_the_exact_gradient(rollouts):
+    space, count = Space(3, 4, True), 16_000
+    generator, every, reward = tiny_generator(space, 2), all_sentences(space), EasyPictures()
+    pictures = torch.tensor([[1.0, 3.0], [2.0, -1.0]])
+    real = Batch(torch.zeros(count, 4).long(), pictures.repeat(count // 2, 1))
+    paired, quiet = repeated(real, 3), torch.zeros(3 * count, 3)
+    fake = Batch(sample(generator, 3 * count, Key(0), paired.features), paired.features, quiet)
+    chances = [generator(every, row.expand(len(every), -1)).sum(1).exp() for row in pictures]
+    expectation = (chances[0] + 2 * chances[1]) @ reward.score(every) / 2
+    values, _ = advantages(generator, reward, real, fake, rollouts, "mean", Key(1), RUNTIME)
+    exact, estimate = (
+        torch.cat([g.flatten() for g in torch.autograd.grad(objective, generator.parameters())])
+        for objective in (expectation, -policy_loss(generator, fake, values / len(fake)))
+    )
+    assert (estimate - exact).norm() < 0.06 * exact.norm()
 
 
 @pytest.mark.parametrize("decay", [0.0, 0.5])

@@ -58,7 +58,8 @@ def _seconds(kind: Kind, values: dict[str, Any], prepared: Prepared, methods: in
     width, outputs = generator["hidden"], len(prepared.vocabulary)
     outputs *= GOAL if generator["network"] == "leaked" else 1
     weights = width * (inner * width + outputs) if inner else _HUB_WEIGHTS
-    drawn = loop["batch_size"] * (5 + loop["rollouts"] * length) + 2 * loop["adversary_batch_size"]
+    drawn = loop["batch_size"] * loop["draws"] * (5 + loop["rollouts"] * length)
+    drawn += 2 * loop["adversary_batch_size"]
     passes = 3 * pretrain["epochs"] * len(texts) + methods * loop["rounds"] * drawn
     passes += methods * loop["adversary_pretrain_steps"] * 2 * loop["adversary_batch_size"]
     rate = _NARROW_PRODUCTS_A_SECOND if inner and width <= _NARROW else _WIDE_PRODUCTS_A_SECOND

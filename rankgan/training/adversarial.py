@@ -28,6 +28,7 @@ from rankgan.training.policy_gradient import (
     generate,
     generate_many,
     policy_loss,
+    repeated,
 )
 
 _NEGATIVES_AT_ONCE = 512
@@ -40,6 +41,7 @@ class AdversarialSettings(Settings):
     rounds: NonNegativeInt = Field(100, description="0 trains the adversary alone")
     generator_steps: PositiveInt = Field(1, description="updates a round")
     batch_size: int = Field(64, ge=2)
+    draws: PositiveInt = Field(1, description="captions for each picture of a batch")
     rollouts: NonNegativeInt = Field(16, description="0 gives every token its sentence's reward")
     baseline: Baseline = Field("none", description="none, mean or greedy")
     mle_weight: NonNegativeFloat = Field(0.0, description="a likelihood term in the loss")
@@ -91,7 +93,7 @@ def train_adversarially(
         if not isinstance(reward, Insider):
             return values, 0.0
         with runtime.autocast():
-            values, loss = reward.lesson(real, fake, values)
+            values, loss = reward.lesson(repeated(real, settings.draws), fake, values)
         loop.log("generator_loss", loss)
         return values, loss
 
@@ -101,16 +103,17 @@ def train_adversarially(
         if isinstance(reward, Insider):
             reward.brief()
         real = corpus.train.draw(settings.batch_size, key / "real")
-        batch = generate(generator, real, key)
+        paired = repeated(real, settings.draws)
+        batch = generate(generator, paired, key)
         values, own_loss = lesson(real, batch, key)
         if origin:
             drift = divergence(generator, origin, batch)
             values = values - settings.kl_weight * drift
             loop.log("kl", drift[:, 0].mean())
         if settings.mle_weight:
-            batch, values = _with_real(batch, values, real, settings.mle_weight)
+            batch, values = _with_real(batch, values, paired, settings.mle_weight)
         with runtime.autocast():
-            loss = policy_loss(models[0], batch, values / len(real))
+            loss = policy_loss(models[0], batch, values / len(paired))
         loop.update(learners[0], loss + own_loss)
 
     @lru_cache(1)

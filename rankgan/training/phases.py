@@ -77,6 +77,8 @@ def _earlier(path: Path, corpus: Corpus) -> Model:
 
 
 def build_reward(run: MethodRun, corpus: Corpus, seed: int) -> Reward:
+    if run.loop.draws > 1 and not corpus.feature_size:
+        raise UserError("adversarial.draws is for captions; for text, raise adversarial.batch_size")
     with initialising(Key(seed) / "adversary"):
         reward = run.method.build(run.own, corpus)
     if not isinstance(reward, Reward):

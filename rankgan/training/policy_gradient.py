@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from rankgan.core.parallel import spread
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
-from rankgan.data.sequences import Batch
+from rankgan.data.sequences import Batch, take
 from rankgan.decoding.beam import beam_search
 from rankgan.decoding.rollouts import chunk_size, rollout_scores
 from rankgan.decoding.sampling import Sampler, draw_uniforms
@@ -17,6 +17,12 @@ from rankgan.models.policy import Policy
 from rankgan.rewards.base import Reward
 
 Baseline = Literal["none", "mean", "greedy"]
+
+
+def repeated(real: Batch, draws: int) -> Batch:
+    """The whole batch `draws` times over, so that row b is row b mod B of `real`."""
+    rows = torch.arange(draws * len(real), device=real.tokens.device) % len(real)
+    return Batch(real.tokens[rows], take(real.features, rows), images=take(real.images, rows))
 
 
 def generate(generator: Policy, real: Batch, key: Key) -> Batch:
@@ -53,19 +59,26 @@ def advantages(
     key: Key,
     runtime: Runtime,
 ) -> tuple[Tensor, Tensor]:
-    """(B, T) the value of each token less its baseline, and (B,) each sentence's own reward."""
+    """(B, T) the value of each token less its baseline, and (B,) each sentence's own reward.
+
+    `fake` may be drawn for `real` repeated. The mean baseline is then that of each picture's other
+    captions (Luo, 2020), which takes out how easy the picture is.
+    """
     with runtime.autocast():
         bound = reward.bind(real)
 
     def scorer(candidates: Tensor, rows: Tensor) -> Tensor:
         with runtime.autocast():  # the generator draws in float32 whatever the precision
-            return bound(candidates, rows).float()
+            return bound(candidates, rows % len(real)).float()
 
     chunk = chunk_size(generator, reward.floats_per_candidate(), runtime.settings.rollout_memory_mb)
     scores = rollout_scores(generator, fake, scorer, rollouts, key, chunk)
     values = reward.across_batch(scores).mean(2)  # (B, T)
     if baseline == "mean":
-        return values - _others_mean(values, generator.space.actions(fake.tokens)), values[:, -1]
+        groups = (len(fake) // len(real), len(real)) if len(fake) > len(real) else (len(fake), 1)
+        chosen = generator.space.actions(fake.tokens)
+        others = _others_mean(values.view(*groups, -1), chosen.view(*groups, -1))
+        return values - others.flatten(0, 1), values[:, -1]
     if baseline == "greedy":
         greedy = beam_search(generator, len(fake), 1, fake.features, fake.noise)
         rows = torch.arange(len(fake), device=greedy.device)
@@ -74,7 +87,7 @@ def advantages(
 
 
 def _others_mean(values: Tensor, chosen: Tensor) -> Tensor:
-    """The mean at each position over the other sentences, so that it adds no bias.
+    """(N, groups, T): the mean at each position over a group's others, so that it adds no bias.
 
     Where no other sentence is as long, their final rewards stand in.
     """
