@@ -12,7 +12,7 @@ import psutil
 import torch
 
 from rankgan.core.files import MEGABYTE
-from rankgan.models.products import linear
+from rankgan.core.products import linear
 
 _ENOUGH_SECONDS = 60
 

@@ -7,13 +7,13 @@ import torch
 import torch.nn.functional as F
 
 from benchmarks import textbook, textbook_attention
-from rankgan.core import hub
+from rankgan.core import hub, products
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.sequences import Space
 from rankgan.decoding.rollouts import rollout_scores
 from rankgan.decoding.sampling import sample
-from rankgan.models import cached, products, softmax
+from rankgan.models import cached, softmax
 from rankgan.models.hub_policy import HubPolicy
 from rankgan.models.policy import GeneratorSettings
 from rankgan.models.text_cnn import TextCNN, TextCNNSettings
@@ -40,16 +40,19 @@ def tiny_ranker(space):
 @pytest.mark.parametrize("layout", ["rows", "columns", "strided"])
 @pytest.mark.parametrize("biased", [True, False])
 @pytest.mark.parametrize("piece", [8, 1000])
-def test_a_product_equals_torchs(layout, biased, piece, monkeypatch):
+@pytest.mark.parametrize("gradients_too", [True, False])
+@pytest.mark.parametrize("outputs", [3, 7])
+def test_a_product_equals_torchs(layout, biased, piece, gradients_too, outputs, monkeypatch):
     monkeypatch.setattr(products, "_PIECE", piece)
+    monkeypatch.setattr(products, "_GRADIENTS_TOO", gradients_too)
     torch.manual_seed(0)
     weight = {
-        "rows": torch.randn(7, 5),
-        "columns": torch.randn(5, 7).T,
-        "strided": torch.randn(7, 10)[:, ::2],
+        "rows": torch.randn(outputs, 5),
+        "columns": torch.randn(5, outputs).T,
+        "strided": torch.randn(outputs, 10)[:, ::2],
     }[layout]
-    given = [torch.randn(3, 4, 6)[..., :5], weight, *[torch.randn(7)] * biased]
-    given, weights = [tensor.requires_grad_() for tensor in given], torch.randn(3, 4, 7)
+    given = [torch.randn(3, 4, 6)[..., :5], weight, *[torch.randn(outputs)] * biased]
+    given, weights = [tensor.requires_grad_() for tensor in given], torch.randn(3, 4, outputs)
     ours, theirs = (
         (result := linear(*given), torch.autograd.grad(result, given, weights))
         for linear in (products.linear, F.linear)

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 
 from rankgan.core.devices import cpu_path
+from rankgan.core.products import linear
 from rankgan.core.randomness import Key
 from rankgan.data.sequences import take
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.policy import Policy, State
-from rankgan.models.products import linear
 from rankgan.models.softmax import LOG2_E, SAFE_LOGIT, bias_of, block_rows, largest_logit
 
 _SENTENCES_AT_ONCE = 8192

@@ -6,15 +6,15 @@ from typing import Any
 from torch import Tensor, nn
 
 from rankgan.core import hub
+from rankgan.core.products import linear, replace_linear_layers
 from rankgan.models.cached import Cache
-from rankgan.models.products import Linear, linear
 
 
 def speed_up(network: nn.Module) -> None:
     """Give its plain layers faster code. Their weights, and the names of those, stay."""
+    replace_linear_layers(network)
     library = hub.transformers()
     faster = {
-        nn.Linear: Linear,
         library.pytorch_utils.Conv1D: _Transposed,
         library.activations.NewGELUActivation: _TanhGELU,
     }

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from rankgan.models.products import linear
+from rankgan.core.products import linear
 
 
 def max_over_time(embedded: Tensor, weight: Tensor) -> Tensor:

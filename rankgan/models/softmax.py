@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from rankgan.core.devices import cpu_path
-from rankgan.models.products import full_precision_cpu, linear
+from rankgan.core.products import full_precision_cpu, linear, weight_gradient
 
 LOG2_E = 1.4426950408889634  # logits are scaled to base 2, since exp2 takes a third of exp's time
 SAFE_LOGIT = 50.0  # below this, powers neither overflow nor vanish, and need no shift first
@@ -107,6 +107,6 @@ class _InPlace(torch.autograd.Function):
         gradient, factor = gradient[:, None], (-gradient / total)[:, None]
         d_hidden = linear(mass, weight.T) * factor + weight[targets] * gradient
         inputs = F.pad(hidden, (0, 1), value=1.0)  # the last column is the bias's
-        d_both = mass.T @ (inputs * factor)  # (V, H + 1)
+        d_both = weight_gradient(mass, inputs * factor).contiguous()  # (V, H + 1)
         d_both.index_add_(0, targets, inputs * gradient)
         return d_hidden, d_both[:, :-1], d_both[:, -1], None

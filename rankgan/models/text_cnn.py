@@ -8,11 +8,11 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from rankgan.core.devices import cpu_path
+from rankgan.core.products import Linear, full_precision_cpu, linear
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.max_over_time import max_over_time
-from rankgan.models.products import Linear, full_precision_cpu, linear
 from rankgan.models.recurrent import prefix_tree
 
 # (width, count): 1,720 in all, as in the code of both papers' authors.

@@ -10,11 +10,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rankgan.core.devices import cpu_path
+from rankgan.core.products import Linear
 from rankgan.data.sequences import Space
 from rankgan.models.cached import Cache, CachedPolicy
 from rankgan.models.image_input import ImageInput
 from rankgan.models.policy import NOISE_SCALE, GeneratorSettings, State
-from rankgan.models.products import Linear
 
 
 class _Packing(NamedTuple):

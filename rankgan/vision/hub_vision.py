@@ -11,6 +11,7 @@ from torch import Tensor
 
 from rankgan.core import hub
 from rankgan.core.errors import UserError
+from rankgan.core.products import replace_linear_layers
 from rankgan.core.runtime import CPU, Runtime
 from rankgan.vision.backbone import Extractor
 from rankgan.vision.network import BLANK, Backbone
@@ -32,6 +33,7 @@ class HubVision(Backbone):
             self.network = getattr(network, "vision_model", network)  # CLIP has two towers
             if self.network.main_input_name != "pixel_values":
                 raise UserError(f"{name} is not a vision model")
+            replace_linear_layers(self.network)
             processor = hub.open_pretrained("AutoImageProcessor", name, folder)
             side = _prepare(processor, 0, BLANK).shape[-1]
             prepare = partial(_prepare, processor, 0 if extractor.crop else side)

@@ -1,7 +1,7 @@
 """Large float32 matrix products on a CPU.
 
 torch gives them to MKL. On AMD processors oneDNN, the other library that torch carries, is up to
-half as fast again, and most where one side is narrow.
+half as fast again, and three times as fast on those with AVX-512, which MKL leaves unused there.
 """
 
 from functools import partial
@@ -21,6 +21,8 @@ _ONEDNN = (
     and torch.backends.mkldnn.is_available()
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
+# With narrower vectors, torch's own choice is the faster on a gradient's transposed operands.
+_GRADIENTS_TOO = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def full_precision_cpu(tensor: Tensor) -> bool:
@@ -32,16 +34,35 @@ def full_precision_cpu(tensor: Tensor) -> bool:
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`: (..., I), (O, I), (O,) -> (..., O)."""
-    large = inputs.numel() * len(weight) >= _WORTHWHILE
-    if not (_ONEDNN and large and full_precision_cpu(inputs)):
+    if not _suits_onednn(inputs, len(weight)):
         return F.linear(inputs, weight, bias)
     rows = _Linear.apply(inputs.reshape(-1, inputs.shape[-1]), weight, bias)
     return cast(Tensor, rows.view(*inputs.shape[:-1], -1))
 
 
+def weight_gradient(gradient: Tensor, inputs: Tensor) -> Tensor:
+    """(N, O), (N, I) -> (O, I): `gradient.T @ inputs`, with no gradient of its own."""
+    if not (_GRADIENTS_TOO and _suits_onednn(gradient, inputs.shape[1])):
+        return gradient.T @ inputs
+    if gradient.shape[1] > inputs.shape[1]:  # oneDNN copies its first operand
+        return weight_gradient(inputs, gradient).T
+    return _product(gradient.T, inputs.contiguous().T, None)
+
+
 class Linear(nn.Linear):
     def forward(self, inputs: Tensor) -> Tensor:
         return linear(inputs, self.weight, self.bias)
+
+
+def replace_linear_layers(network: nn.Module) -> None:
+    """Their weights, and the names of those, stay."""
+    for layer in network.modules():
+        if type(layer) is nn.Linear:
+            layer.__class__ = Linear
+
+
+def _suits_onednn(inputs: Tensor, outputs: int) -> bool:
+    return _ONEDNN and inputs.numel() * outputs >= _WORTHWHILE and full_precision_cpu(inputs)
 
 
 def _product(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -64,8 +85,9 @@ class _Linear(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (inputs, weight), wanted = ctx.saved_tensors, ctx.needs_input_grad
-        return (  # on these transposed operands torch's own choice is the faster
-            gradient @ weight if wanted[0] else None,
-            gradient.T @ inputs if wanted[1] else None,
+        product = linear if _GRADIENTS_TOO else F.linear
+        return (
+            product(gradient, weight.T) if wanted[0] else None,
+            weight_gradient(gradient, inputs) if wanted[1] else None,
             gradient.sum(0) if wanted[2] else None,
         )
