@@ -16,6 +16,7 @@ from rankgan.decoding.sampling import sample
 from rankgan.models import cached, softmax
 from rankgan.models.hub_policy import HubPolicy
 from rankgan.models.policy import GeneratorSettings
+from rankgan.models.recurrent import lstm_step
 from rankgan.models.text_cnn import TextCNN, TextCNNSettings
 from rankgan.rewards.rankgan import RankGAN, RankSettings
 from rankgan.training import adversarial
@@ -58,6 +59,13 @@ def test_a_product_equals_torchs(layout, biased, piece, gradients_too, outputs, 
         for linear in (products.linear, F.linear)
     )
     torch.testing.assert_close(ours, theirs)
+
+
+def test_an_lstm_step_equals_torchs():
+    torch.manual_seed(0)
+    lstm, inputs, state = torch.nn.LSTM(3, 5), torch.randn(4, 3), torch.randn(2, 1, 4, 5)
+    _, (h, c) = lstm(inputs[None], tuple(state))
+    torch.testing.assert_close(lstm_step(lstm, inputs, tuple(state[:, 0])), (h[0], c[0]))
 
 
 # Padding makes windows tie. 300 places do not fit the byte in which shorter ones are sorted.

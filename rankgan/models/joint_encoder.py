@@ -7,6 +7,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from rankgan.core.devices import cpu_path
+from rankgan.core.products import Linear
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
@@ -33,7 +34,7 @@ class JointEncoder(nn.Module):
         self.embedding = nn.Embedding(space.size, settings.embedding)
         self.lstm = nn.LSTM(settings.embedding, settings.hidden, batch_first=True)
         self.features = ImageInput(feature_size)
-        self.projection = nn.Linear(feature_size, settings.hidden)
+        self.projection = Linear(feature_size, settings.hidden)
         self.dropout = nn.Dropout(settings.dropout)
 
     def images(self, features: Tensor | None) -> Tensor:

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from rankgan.core.products import Linear
 from rankgan.data.sequences import Space
 from rankgan.models.image_input import ImageInput
 from rankgan.models.policy import NOISE_SCALE, GeneratorSettings, Policy, State
@@ -24,7 +25,7 @@ class LSTMPolicy(Policy):
             # The image comes once, so start with the forget gate open.
             self.lstm.get_parameter("bias_ih_l0").data.chunk(4)[1].add_(2)
             self.features = ImageInput(feature_size)
-            self.image = nn.Linear(feature_size + settings.noise, 2 * settings.hidden)
+            self.image = Linear(feature_size + settings.noise, 2 * settings.hidden)
 
     def start(
         self, count: int, features: Tensor | None, noise: Tensor | None, dropout: float = 0.0

@@ -7,12 +7,20 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
+from rankgan.core.products import full_precision_cpu, linear
+
 
 def lstm_step(lstm: nn.LSTM, inputs: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
     """One time step of a one-layer LSTM, on (h, c) and its whole-sequence kernel's weights."""
     weights = cast(list[Tensor], lstm.all_weights[0])
-    h, c = torch.lstm_cell(inputs, state, *weights)
-    return h, c
+    if not full_precision_cpu(inputs):
+        h, c = torch.lstm_cell(inputs, state, *weights)
+        return h, c
+    # The same sums in the same order, with our products.
+    gates = linear(state[0], *weights[1::2]) + linear(inputs, *weights[::2])
+    admit, keep, candidate, show = gates.chunk(4, 1)
+    c = keep.sigmoid() * state[1] + admit.sigmoid() * candidate.tanh()
+    return show.sigmoid() * c.tanh(), c
 
 
 def lstm_outputs(

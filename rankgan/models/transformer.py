@@ -109,7 +109,7 @@ class TransformerPolicy(CachedPolicy):
         self.cells = cells
         if feature_size:
             self.features = ImageInput(feature_size)
-            self.image = nn.Linear(feature_size + settings.noise, width)
+            self.image = Linear(feature_size + settings.noise, width)
             self.places = nn.Parameter(0.02 * torch.randn(1 + cells, width))
             self.image_norm = nn.LayerNorm(width)
 
