@@ -454,7 +454,7 @@ experiments:
   # The best captioner that we have trained on two cores, and what CAL's reward adds to it.
   flickr8k_best:
     kind: captions
-    run: {methods: [scst, cal, cal_cider, shuffled_reward], seeds: [0]}
+    run: {methods: [scst, cal, cal_cider, shuffled_reward], seeds: [0, 1, 2]}
     runtime: {threads: 1}
     data:
       captions: [Flickr8k.token.txt]
@@ -475,14 +475,18 @@ experiments:
       dropout: 0.15
     adversarial:
       rounds: 600
+      batch_size: 16
+      draws: 4
       rollouts: 0
-      baseline: greedy
-      lr: 3.0e-5
-      adversary_pretrain_steps: 600
+      baseline: mean
+      lr: 1.5e-4
+      lr_decay: true
+      adversary_pretrain_steps: 1500
       adversary_steps: 0
       adversary_lr: 0.003
       monitor_every: 200
     methods:
+      scst: {adversarial: {baseline: mean}}
       cal: {network: {embedding: 128, hidden: 256, dropout: 0.2}}
       cal_cider: {cal_weight: 3.0, network: {embedding: 128, hidden: 256, dropout: 0.2}}
     variants:
