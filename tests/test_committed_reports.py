@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import shutil
+from statistics import mean, stdev
 
 import pytest
 
@@ -23,6 +24,7 @@ COLUMNS = {
     "Shakespeare BLEU-2": ("shakespeare", "bleu_2", 2),
     "COCO BLEU-2": ("coco_text", "bleu_2", 2),
 }
+CAPTION_COLUMNS = {"cider": 3, "judge_recall_1": 1, "vendi": 0}
 
 
 def metrics(experiment):
@@ -74,26 +76,42 @@ def test_the_docs_quote_the_later_methods():
             )
 
 
-def readme_table(column):
-    blocks = (ROOT / "README.md").read_text(encoding="utf-8").split("\n\n")
-    (table,) = [block for block in blocks if f"| {column} |" in block]
-    head, _, *rows = ([cell.strip("` ") for cell in row.split("|")] for row in table.splitlines())
+def table(page, column):
+    blocks = (ROOT / page).read_text(encoding="utf-8").split("\n\n")
+    (found,) = [block for block in blocks if f"| {column} |" in block]
+    head, _, *rows = ([cell.strip("` ") for cell in row.split("|")] for row in found.splitlines())
     assert rows
     return head, rows
 
 
+def caption_cells(experiment, method, decoding):
+    """CIDEr, the judge's recall at 1 and the Vendi score on the test split, over the seeds."""
+    files = (ROOT / f"reports/published/{experiment}/scores/{method}").glob("*/scores.json")
+    runs = [json.loads(file.read_text()) for file in files]
+    own = [run["metrics"]["test"] for run in runs]
+    if method != "human":
+        rows = [row for run in runs for row in run["decodings"]]
+        own = [row for row in rows if (row["decoding"], row["split"]) == (decoding, "test")]
+    columns = [([row[key] for row in own], digits) for key, digits in CAPTION_COLUMNS.items()]
+    return [f"{mean(values):.{digits}f} ± {stdev(values):.{digits}f}" for values, digits in columns]
+
+
 def test_the_readme_compares_captioners_under_one_decoding():
-    for _, method, cider, recall, _ in readme_table("Flickr8k CIDEr")[1]:
-        file = ROOT / f"reports/published/flickr8k/scores/{method}/0/scores.json"
-        rows = json.loads(file.read_text())["decodings"]
-        (own,) = [row for row in rows if (row["decoding"], row["split"]) == ("rerank_cold", "test")]
-        assert (cider, recall) == (f"{own['cider']:.3f}", f"{own['recall_1']:.1f}")
+    for _, experiment, method, *cells, _ in table("README.md", "Flickr8k CIDEr")[1]:
+        assert cells == caption_cells(experiment, method, "beam")
+
+
+def test_the_docs_quote_the_caption_results():
+    for _, method, decoding, *cells, _ in table("docs/results.md", "Decoding")[1]:
+        assert cells == caption_cells("flickr8k", method, decoding)
+    for _, method, _, *cells, _ in table("docs/results.md", "CAL's weight beside CIDEr's")[1]:
+        assert cells == caption_cells("flickr8k_best", method, "beam")
 
 
 @pytest.mark.parametrize("column", COLUMNS)
 def test_the_readme_quotes_the_reports(column):
     experiment, metric, digits = COLUMNS[column]
-    head, rows = readme_table(column)
+    head, rows = table("README.md", column)
     for row in rows:
         scores = metrics(experiment)[row[1]]
         values = [scores[key] for key in (metric, f"{metric}_std") if scores[key] is not None]
