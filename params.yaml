@@ -449,7 +449,8 @@ experiments:
         the figures. The discriminators have the paper's schedule: ten epochs, then five updates a
         round, at its rate. They have width 128 and the generator 256, where it has 512, and there
         are 2 rollouts for its 16, with a baseline. It does not say how many rounds it trains; we
-        run 100. Neither G-GAN nor CAL was tuned. rerank keeps the best of 16 samples.
+        run 100. G-GAN and CAL share the generator's settings, from a short trial of CAL. rerank
+        keeps the best of 16 samples.
 
   # The best captioner that we have trained on two cores, and what CAL's reward adds to it.
   flickr8k_best:
