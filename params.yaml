@@ -600,8 +600,8 @@ experiments:
   oracle_full:
     kind: oracle
     run:
-      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, constant_reward]
-      seeds: [0, 1]
+      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, constant_reward, shuffled_reward]
+      seeds: [0, 1, 2]
     runtime: {threads: 1, rollout_memory_mb: 2048}
     oracle: {weights: target_params.pkl}
     pretrain: {epochs: 120}
