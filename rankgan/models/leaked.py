@@ -73,11 +73,11 @@ class LeakedPolicy(Policy):
         return torch.cat(list(map(self.reader, blocks))).view(*prefixes.shape[:2], -1)
 
     def goals(self, leaked: Tensor) -> Tensor:
-        """(B, S, D) -> (B, S, D): g_t, of length 1."""
+        """(B, S, D) -> (B, S, D): g_t, of length 1 (Eqs. 2 and 3)."""
         return self._unit_goal(lstm_outputs(self.manager, leaked))
 
     def foresight(self, tokens: Tensor) -> Tensor:
-        """(B, T): cos(f_(t+c) - f_t, g_t), which the manager raises. 0 at padding."""
+        """(B, T): cos(f_(t+c) - f_t, g_t), which the manager raises (Eq. 7). 0 at padding."""
         leaked, length = self.leaked(tokens), tokens.shape[1]
         later = (torch.arange(length, device=tokens.device) + HORIZON).clamp(max=length)
         moved = F.normalize(leaked[:, later] - leaked[:, :-1], dim=2, eps=1e-3)
@@ -85,7 +85,7 @@ class LeakedPolicy(Policy):
 
     @torch.no_grad()
     def obedience(self, tokens: Tensor) -> Tensor:
-        """(B, T): the worker's reward, the mean over i = 1..c of cos(f_t - f_(t-i), g_(t-i))."""
+        """(B, T): the worker's reward, mean of cos(f_t - f_(t-i), g_(t-i)) for i = 1..c (Eq. 9)."""
         leaked = self.leaked(tokens)
         goals, total = self.goals(leaked), leaked.new_zeros(tokens.shape)
         for back in range(1, HORIZON + 1):
@@ -94,14 +94,14 @@ class LeakedPolicy(Policy):
         return total / HORIZON
 
     def imitation_loss(self, batch: Batch) -> Tensor:
-        """The manager learns where human sentences go."""
+        """The manager learns where human sentences go (Eq. 10)."""
         return -self.foresight(batch.tokens).sum() / self.space.actions(batch.tokens).sum()
 
     def _unit_goal(self, manager: Tensor) -> Tensor:
         return F.normalize(self.goal(manager).float(), dim=-1)
 
     def _steered(self, worker: Tensor, goals: Tensor) -> Tensor:
-        """The logits O_t w_t are bilinear in h and w = psi(goals), so linear in their products."""
+        """Eqs. 4 to 6. O_t w_t is bilinear in h and w = psi(goals), so linear in their products."""
         return cast(Tensor, (worker[..., None] * self.psi(goals)[..., None, :]).flatten(-2))
 
     def floats_per_row(self) -> int:

@@ -45,7 +45,7 @@ class LeakGAN(Insider, Classifier):
         self._generator().reader.load_state_dict(self.network.state_dict())
 
     def lesson(self, real: Batch, fake: Batch, values: Tensor) -> tuple[Tensor, Tensor]:
-        """The worker is paid for following goals, and the manager for goals that ended well."""
+        """Eq. 8 pays the worker for following goals, and Eq. 7 the manager for good ones."""
         generator, worth = self._generator(), rescaled(values, self.settings.delta)
         loss = -(worth * generator.foresight(fake.tokens)).sum() / len(fake)
         return generator.obedience(fake.tokens), loss
@@ -55,7 +55,7 @@ class LeakGAN(Insider, Classifier):
 
 
 def rescaled(values: Tensor, delta: float) -> Tensor:
-    """(B, T): sigmoid(delta (0.5 - rank / B)), where each column's highest value has rank 1."""
+    """(B, T): sigmoid(delta (0.5 - rank / B)), Eq. 11. A column's highest value has rank 1."""
     ranks = 1 + (values[None] > values[:, None]).sum(1)
     return (delta * (0.5 - ranks / len(values))).sigmoid()
 
