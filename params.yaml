@@ -600,7 +600,7 @@ experiments:
   oracle_full:
     kind: oracle
     run:
-      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, constant_reward, shuffled_reward]
+      methods: [pg_bleu, seqgan, rankgan, rankgan_authors, constant_reward]
       seeds: [0, 1, 2]
     runtime: {threads: 1, rollout_memory_mb: 2048}
     oracle: {weights: target_params.pkl}
@@ -619,6 +619,24 @@ experiments:
         rounds. The one cut is in the adversaries' updates. Each gets 1 in 20 of the 23,400 with
         which they pretrain the ranker, and of its 780 a round. Their SeqGAN has 2,340 a round; ours
         has as many as the ranker. Nothing was tuned.
+
+  oracle_full_shuffled:
+    kind: oracle
+    run:
+      methods: [shuffled_reward]
+      seeds: [2]
+    runtime: {threads: 1, rollout_memory_mb: 2048}
+    oracle: {weights: target_params.pkl}
+    pretrain: {epochs: 120}
+    adversarial: {rounds: 200, adversary_pretrain_steps: 1170, adversary_steps: 39}
+    methods:
+      rankgan: {adversarial: {batch_size: 32}}
+    evaluate:
+      text: {samples: 10000, temperatures: [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2]}
+    report:
+      note: >-
+        The shuffled control of `oracle_full`, with the same settings. It trains as RankGAN does
+        there, but each sentence gets another sentence's rewards.
 
   # ---- The papers' sizes, for a GPU. An epoch of the adversary is one pass over the training set. ----
 

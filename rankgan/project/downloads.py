@@ -134,7 +134,9 @@ SOURCES: dict[str, list[Source]] = {
 }
 # These use another experiment's data, through a link.
 SHARED = {f"paper_{name}": name for name in ("oracle", "poems", "coco_text", "shakespeare")}
-SHARED |= {f"oracle_{name}": "oracle" for name in ("full", "tuned", "relgan", "leakgan")}
+SHARED |= {
+    f"oracle_{name}": "oracle" for name in ("full", "full_shuffled", "tuned", "relgan", "leakgan")
+}
 SHARED |= dict.fromkeys(("news_transformer", "news_hub"), "news_lstm")
 
 
