@@ -86,15 +86,31 @@ def table(page, column):
 
 def test_the_docs_quote_the_authors_schedule():
     rows = table("docs/results.md", "Adversary's last AUC")[1]
-    assert {row[1] for row in rows} == metrics("oracle_full").keys() - {"human"}
+    source = {m: name for name in ("oracle_full_shuffled", "oracle_full") for m in metrics(name)}
+    assert {row[1] for row in rows} == source.keys() - {"human"}
     for _, method, oracle_nll, _, heldout_nll, auc, _ in rows:
-        files = (ROOT / f"reports/published/oracle_full/scores/{method}").glob("*/scores.json")
+        files = (ROOT / "reports/published" / source[method]).glob(f"scores/{method}/*/scores.json")
         runs = [json.loads(file.read_text()) for file in sorted(files)]
         tests = [run["metrics"]["test"] for run in runs]
         last = filter(None, (run["curve"][-1].get("adversary_auc") for run in runs))
         assert oracle_nll == ", ".join(f"{test['oracle_nll']:.3f}" for test in tests)
         assert heldout_nll == ", ".join(f"{test['heldout_nll']:.2f}" for test in tests)
         assert auc == ", ".join(f"{value:.2f}" for value in last)
+
+
+def test_the_shuffled_control_has_the_settings_and_the_start_of_the_runs_it_is_set_beside():
+    full, control = (ROOT / f"reports/published/oracle_full{end}" for end in ("", "_shuffled"))
+
+    def run(folder, method):
+        return json.loads((folder / f"scores/{method}/2/scores.json").read_text())
+
+    assert run(control, "mle")["metrics"] == run(full, "mle")["metrics"]
+    shuffled, rankgan = (
+        run(control, "shuffled_reward")["settings"],
+        run(full, "rankgan")["settings"],
+    )
+    assert shuffled["adversarial"] == rankgan["adversarial"]
+    assert shuffled["methods.shuffled_reward"]["text"] == rankgan["methods.rankgan"]
 
 
 def caption_cells(experiment, method, decoding):
