@@ -14,6 +14,7 @@ from rankgan.decoding.sampling import sample
 from rankgan.metrics.likelihood import oracle_nll
 from rankgan.models.oracle import load_oracle
 from rankgan.preparation.caption_files import read_captions
+from rankgan.project.downloads import SHARED
 from tests.helpers import ROOT, cli, edit_params, load_yaml
 
 FOLDERS = {"coco_text": "coco-text", "coco": "coco-mini"}
@@ -22,7 +23,7 @@ FOLDERS = {"coco_text": "coco-text", "coco": "coco-mini"}
 def project_on(real_data, folder, name):
     shutil.copy(ROOT / "params.yaml", folder)
     (folder / "data/raw").mkdir(parents=True)
-    data = name.removeprefix("paper_").removesuffix("_full")
+    data = SHARED.get(name, name).removeprefix("paper_")
     (folder / "data/raw" / name).symlink_to(real_data / FOLDERS.get(data, data))
 
 
@@ -95,7 +96,7 @@ def test_paper_experiments_update_at_full_model_size(real_data, tmp_path, name):
         "monitor_samples": 8,
     }
     changes = {"pretrain": {"epochs": 1, "monitor_samples": 8}, "adversarial": loop}
-    first, method = ["vocabulary"], "rankgan"
+    first, method = ["vocabulary"], "shuffled_reward" if "shuffled" in name else "rankgan"
     if "oracle" in name:
         first, changes["oracle"] = ["oracle"], {"train": 200, "validation": 50, "test": 50}
     elif name == "paper_coco":
