@@ -6,7 +6,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 .PHONY: repro test install params gpu
 
 repro: install
-	dvc repro
+	rankgan run --jobs 2
 
 test: install
 	ruff check .

@@ -2,7 +2,7 @@
 
 from rankgan.commands.add import add
 from rankgan.commands.caption import caption
-from rankgan.commands.common import new_app, reported, use_checkout
+from rankgan.commands.common import new_app, reported, under_dvc
 from rankgan.commands.download import download
 from rankgan.commands.init import init
 from rankgan.commands.pipeline import pipeline
@@ -21,7 +21,6 @@ from .encoder import encoder
 from .evaluate import evaluate
 from .features import features
 from .oracle import oracle
-from .plan import plan
 from .pretrain import pretrain
 from .report import report
 from .vocabulary import vocabulary
@@ -29,13 +28,15 @@ from .vocabulary import vocabulary
 app = new_app(
     help="RankGAN and CAL: adversarial text generation and captioning.", no_args_is_help=True
 )
-app.callback()(use_checkout)
+app.callback()(reported(under_dvc))
 for command in (
     *(init, add, download, run, publish, sample, rank, caption, score),
-    *(plan, demo, vocabulary, features, oracle, pretrain, adversarial),
+    *(demo, vocabulary, features, oracle, pretrain, adversarial),
     *(encoder, evaluate, compare, report, pipeline, version),
 ):
     app.command()(reported(command))
+# The first stage of an earlier release's dvc.yaml: `under_dvc` says how to upgrade that.
+app.command("plan", hidden=True)(lambda: None)
 app.add_typer(study, name="study")
 
 if __name__ == "__main__":

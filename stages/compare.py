@@ -1,9 +1,11 @@
 """The `compare` stage."""
 
-from rankgan.commands.common import Device, Experiment, run
+from rankgan.commands.common import Device, Experiment, Methods, Seeds, run
 
 
-def compare(experiment: Experiment, device: Device = None) -> None:
+def compare(
+    experiment: Experiment, method: Methods = None, seed: Seeds = None, device: Device = None
+) -> None:
     """Measure diversity and recall in the CAL paper's protocol, and run its Table 3 ablation."""
     from rankgan.core.job import Job
 
@@ -14,7 +16,7 @@ def compare(experiment: Experiment, device: Device = None) -> None:
     from rankgan.core.files import read_json, write_json
     from rankgan.core.layout import CAPTIONS_FILE
     from rankgan.core.randomness import Key
-    from rankgan.core.runs import HUMAN, gathered_runs
+    from rankgan.core.runs import HUMAN
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.evaluation.captions import CaptionEvaluation
     from rankgan.evaluation.comparison import CompareSettings, ablation, paper_protocol
@@ -22,7 +24,7 @@ def compare(experiment: Experiment, device: Device = None) -> None:
 
     settings = job.settings(CompareSettings, "compare")
     clusters = job.settings(CaptionEvaluation, "evaluate.captions").clusters
-    runs = job.covers(gathered_runs(job.params, experiment))
+    runs = job.covers(method, seed)
     methods = runs.rows(job.kind)
     with (
         start(job.settings(RuntimeSettings, "runtime"), device) as runtime,
@@ -30,16 +32,16 @@ def compare(experiment: Experiment, device: Device = None) -> None:
     ):
         corpus = open_corpus(job, runtime.device)
         judge, seeds = open_encoder(job, corpus), {}
-        for seed in tracked("compare", runs.seeds):
-            models = {m: open_model(job, corpus, m, seed) for m in methods if m != HUMAN}
+        for number in tracked("compare", runs.seeds):
+            models = {m: open_model(job, corpus, m, number) for m in methods if m != HUMAN}
             captions = {}
-            for method in methods:
-                made_by = f"evaluate {experiment} {method} --seed {seed}"
-                rows = read_json(job.read(job.paths.scores(method, seed) / CAPTIONS_FILE, made_by))
-                captions[method] = [row["caption"] for row in rows]
-            seeds[seed] = {
+            for name in methods:
+                made_by = f"evaluate {experiment} {name} --seed {number}"
+                rows = read_json(job.read(job.paths.scores(name, number) / CAPTIONS_FILE, made_by))
+                captions[name] = [row["caption"] for row in rows]
+            seeds[number] = {
                 "methods": paper_protocol(corpus, models, captions, clusters),
-                "ablation": ablation(corpus, models, judge, settings, Key(seed) / "ablation"),
+                "ablation": ablation(corpus, models, judge, settings, Key(number) / "ablation"),
             }
         write_json(path, {"format": "comparison", "version": 1, "seeds": seeds})
 

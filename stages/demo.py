@@ -8,7 +8,7 @@ def demo() -> None:
     from rankgan.core.params import Params
     from rankgan.project.demos import generate_demos
 
-    generate_demos(Params(), again=True)
+    generate_demos(Params())
 
 
 if __name__ == "__main__":

@@ -27,10 +27,6 @@ def vocabulary(experiment: Experiment) -> None:
     else:
         prepared = prepare_captions(job.watch(job.raw()), data, settings)
         source = {"images": data.images, "precomputed": data.precomputed}
-    for link in (p for p in job.paths.raw.iterdir() if p.is_symlink() and p.is_dir()):
-        say(
-            f"warning: DVC will not see changes inside the link {link}; link {job.paths.raw} itself"
-        )
     for file in files:  # hashed only now, so that a file over the limits is refused at once
         job.read(file)
     with job.publish(job.paths.prepared) as (folder,):

@@ -7,11 +7,11 @@ import shutil
 from statistics import mean, stdev
 
 import pytest
+from rankgan.project.plan import steps
 
 from rankgan.core.files import sha256
 from rankgan.core.params import Params
 from rankgan.core.runs import own_runs
-from rankgan.project.plan import steps
 from rankgan.project.publishing import changed_settings
 from rankgan.reporting.published import read_record
 from tests.helpers import ROOT, cli, contents

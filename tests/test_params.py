@@ -1,12 +1,12 @@
 import sys
 
 import pytest
+from rankgan.project.plan import steps
 
 from rankgan.core.job import Job
 from rankgan.core.params import Params
 from rankgan.core.runs import own_runs
 from rankgan.project import defaults
-from rankgan.project.plan import steps
 from rankgan.project.sections import CLASSES
 from rankgan.training.likelihood import PretrainSettings
 from rankgan.training.methods import method_run

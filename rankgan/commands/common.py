@@ -19,10 +19,18 @@ from rankgan.core.errors import UserError
 # As torch says it on CUDA and MPS, and on a CPU.
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory")
 
-Experiment = Annotated[str, typer.Argument(help="A block under `experiments` in params.yaml.")]
+Experiment = Annotated[str, typer.Argument(help="In params.yaml, or in experiments/.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The seed of this run.")]
+Methods = Annotated[
+    list[str] | None,
+    typer.Option(help="A method or variant; repeatable. Default: the listed ones."),
+]
+Seeds = Annotated[list[int] | None, typer.Option(help="Repeatable. Default: the listed ones.")]
 Device = Annotated[
-    str | None, typer.Option(help="auto, cpu, cuda, cuda:N or mps. Overrides runtime.device.")
+    str | None,
+    typer.Option(
+        envvar="RANKGAN_DEVICE", help="auto, cpu, cuda, cuda:N or mps. Overrides runtime.device."
+    ),
 ]
 ModelFile = Annotated[Path, typer.Argument(help="A model file, or a run's folder.")]
 Text = Annotated[Path | None, typer.Option(help="Your text: a sentence a line, or a table.")]
@@ -83,14 +91,21 @@ def run(command: Callable[..., None]) -> None:
     app()
 
 
-def use_checkout() -> None:
-    # Under DVC, a copy of the repository runs its own code and not the installed one. A queued
-    # experiment works in such a copy, and must not see later edits to the original.
+def under_dvc() -> None:
+    """Before a stage: make sure that it will run what DVC is going to record."""
+    if "DVC_STAGE" not in os.environ:
+        return
+    # A copy of the repository runs its own code and not the installed one. A queued experiment
+    # works in such a copy, and must not see later edits to the original.
     own, here = Path(__file__).resolve(), Path("rankgan/commands/common.py")
-    if "DVC_STAGE" in os.environ and here.exists() and here.resolve() != own:
+    if here.exists() and here.resolve() != own:
         path = os.pathsep.join(filter(None, [str(Path.cwd()), os.environ.get("PYTHONPATH")]))
         command = [sys.executable, "-m", "stages", *sys.argv[1:]]
         raise typer.Exit(subprocess.call(command, env=os.environ | {"PYTHONPATH": path}))
+
+    from rankgan.project.upgrade import require_recordable
+
+    require_recordable(os.environ["DVC_STAGE"], " ".join(["rankgan", *sys.argv[1:]]))
 
 
 def launch(processes: int, module: str, device: str | None, *arguments: str) -> None:

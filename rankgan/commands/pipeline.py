@@ -1,9 +1,24 @@
 """The `pipeline` command."""
 
+from typing import Annotated
 
-def pipeline() -> None:
-    """Write this project's dvc.yaml again, after upgrading rankgan."""
-    from rankgan.core.params import Params
-    from rankgan.project.pipeline import write_pipeline
+import typer
 
-    write_pipeline(Params().path.parent)
+
+def pipeline(
+    experiment: Annotated[
+        str | None, typer.Argument(help="Also write the stages of this unlisted experiment.")
+    ] = None,
+    check: Annotated[
+        bool,
+        typer.Option("--check", help="Check every setting, and fail if a stage had to change."),
+    ] = False,
+) -> None:
+    """Write dvc.yaml from params.yaml, and move the project to the installed rankgan."""
+    from rankgan.project.upgrade import check_pipeline, require_this_release, upgrade
+
+    if check:
+        require_this_release()
+        check_pipeline(experiment)
+    else:
+        upgrade(experiment)

@@ -1,70 +1,73 @@
 """The `run` command."""
 
-from contextlib import nullcontext
+import re
+import sys
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from rankgan.commands.common import Experiment
+from rankgan.commands.common import Methods, Seeds, show
+from rankgan.core.errors import UserError
+
+
+class Cluster(StrEnum):
+    slurm = "slurm"
 
 
 def run(
-    experiment: Experiment,
-    method: Annotated[
-        list[str] | None, typer.Option(help="A method or variant; repeatable. Default: its own.")
+    experiment: Annotated[
+        str | None, typer.Argument(help="Default: all that `dvc repro` would run.")
     ] = None,
-    seed: Annotated[list[int] | None, typer.Option(help="Repeatable. Default: its own.")] = None,
+    method: Methods = None,
+    seed: Seeds = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            min=1, help="Stages at once. Default: 1, or one a device, or all on a cluster."
+        ),
+    ] = None,
+    devices: Annotated[
+        str | None, typer.Option(help="To share among the stages, as cuda:0,cuda:1 or 0,1.")
+    ] = None,
+    cluster: Annotated[
+        Cluster | None,
+        typer.Option(help="Run each stage as a job, as `cluster` in params.yaml says."),
+    ] = None,
     dry: Annotated[
         bool, typer.Option("--dry", help="Only list the stages that would run.")
     ] = False,
 ) -> None:
-    """Run one experiment through DVC, and print its scores beside any published ones."""
+    """Run the stages that are out of date, side by side, and print the scores."""
+    from rankgan.core.console import say
     from rankgan.core.params import Params
 
-    kind = Params().kind(experiment)  # a mistyped name need not wait for torch
+    if (method or seed) and not experiment:
+        raise UserError("--method and --seed choose among one experiment's runs; name it")
+    if devices and cluster:
+        raise UserError("Slurm gives each job its devices; set cluster.gpus in place of --devices")
+    named, params = _devices(devices), Params()
 
-    from rankgan.core.console import say
-    from rankgan.core.errors import UserError, some
-    from rankgan.core.files import read_json
-    from rankgan.core.layout import Layout
-    from rankgan.project.plan import pending, steps, vouch_for
+    from rankgan.project import running
     from rankgan.project.publishing import changed_settings
-    from rankgan.project.raw_data import missing_data, provide_data
-    from rankgan.project.selection import choose_runs, reproduce, sole_run, warn_if_abandoned
-    from rankgan.reporting import published, terminal
-    from rankgan.reporting.verdict import read_verdict
+    from rankgan.project.runner import Workers
+    from rankgan.project.slurm import Slurm
+    from rankgan.reporting import terminal
 
-    paths = Layout(experiment)
-    with nullcontext() if dry else sole_run():
-        params = Params()
-        runs = choose_runs(params, experiment, method or [], seed or [])
-        planned, missing = steps(params, experiment, runs), missing_data(params, experiment)
-        if dry:
-            warn_if_abandoned()
-            lines = [f"rankgan {step.command}  # {why}" for step, why in pending(planned)]
-            typer.echo("\n".join(lines) or f"{experiment} is up to date")
-            if missing:
-                say(missing)
-            return
-        if missing:
-            raise UserError(missing)
-        provide_data(params, experiment)
-        reproduce(params, experiment, runs)
-        vouch_for(planned)
+    request = running.Request(experiment, method or [], seed or [])
+    if dry:
+        return show(running.dry_run(request) or [f"{experiment or 'everything'} is up to date"])
+    count = jobs or (sys.maxsize if cluster else len(named) or 1)
+    workers = Workers(count, named, Slurm(params) if cluster else None)
+    for place, name in enumerate(running.run(request, workers)):
+        scores, verdict = terminal.outcome(name, changed_settings(params, name))
+        show([""] * bool(place) + [scores])
+        say(verdict)
 
-    summary, verdict = read_json(paths.metrics), read_verdict(paths.report)
-    seeds = ", ".join(map(str, runs.seeds))
-    alike = f", every model with {verdict['decoding']}" if verdict["scores"] else ""
-    typer.echo(
-        f"{experiment} on the test split (seeds: {seeds}){alike}. See {paths.report}/report.html\n"
-    )
-    typer.echo(terminal.headline_table(verdict["scores"] or summary, kind))
-    if paths.published.exists():
-        record = published.read_record(paths.published)
-        theirs = read_json(paths.published / published.METRICS_FILE)
-        own = ", each model in its own decoding" if alike else ""
-        typer.echo(f"\nBeside {paths.published}, of commit {str(record['commit'])[:7]}{own}:\n")
-        if changed := changed_settings(planned, record):
-            typer.echo(f"These settings are not the published ones: {some(changed)}\n")
-        typer.echo(terminal.beside_published(summary, theirs, kind))
-    say(terminal.verdict_lines(verdict))
+
+def _devices(listed: str | None) -> list[str]:
+    names = [] if listed is None else [name.strip() for name in listed.split(",")]
+    for name in names:
+        if not re.fullmatch(r"cpu|mps|cuda|(cuda:)?[0-9]+", name):
+            raise UserError(f"--devices: '{name}' is none of cpu, mps, cuda, cuda:N and N")
+    return [f"cuda:{name}" if name.isdecimal() else name for name in names]

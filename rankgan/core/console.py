@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -37,14 +38,21 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
             yield bar.update
         return
     first, started = done, time.monotonic()
-    said = started
+    said, shown = started, 0.0
+    watched = is_first_rank() and os.environ.get("RANKGAN_PROGRESS")  # by `rankgan run`
 
     def advance(count: int) -> None:
-        nonlocal done, said
+        nonlocal done, said, shown
         done += count
-        if (now := time.monotonic()) - said >= LINE_SECONDS:
-            said, left = now, (now - started) * max(0, total - done) / (done - first)
-            say(f"{label}: {done:,} of {total:,}, {tqdm.format_interval(left)} to go")
+        if (now := time.monotonic()) - shown < min(0.5, LINE_SECONDS):
+            return
+        shown, left = now, (now - started) * max(0, total - done) / max(1, done - first)
+        line = f"{label}: {done:,} of {total:,}, {tqdm.format_interval(left)} to go"
+        if watched:
+            Path(watched).write_text(line + "\n", encoding="utf-8")
+        if now - said >= LINE_SECONDS:
+            said = now
+            say(line)
 
     yield advance
 

@@ -1,6 +1,5 @@
 """One run of one stage: what it read, where it keeps checkpoints, and how it publishes."""
 
-import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,16 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rankgan import __version__
-from rankgan.core import receipts
 from rankgan.core.console import is_first_rank
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import alone, atomic, digest, read_json, remove, sha256, tracked_files
-from rankgan.core.layout import PIPELINE_FILE, PLANS, WORK, Layout
+from rankgan.core.files import alone, atomic, digest, remove, sha256, tracked_files
+from rankgan.core.layout import WORK, Layout
 from rankgan.core.overrides import Block
-from rankgan.core.params import PARAMS_FILE, Kind, Params
-from rankgan.core.runs import RunSettings
+from rankgan.core.params import Kind, Params
+from rankgan.core.runs import RunSettings, chosen_runs, list_key, runs_of
 from rankgan.core.settings import S
-from rankgan.core.sources import code_digest, stage_files
+from rankgan.core.sources import source_files, stage_sources
+from rankgan.core.timings import Timing, keep_timing
 
 if TYPE_CHECKING:
     from rankgan.core.runtime import Runtime
@@ -26,8 +25,8 @@ if TYPE_CHECKING:
 class Job:
     """Records the params, inputs and code that a stage uses, as it asks for them.
 
-    The record is its plan, the provenance in its outputs, the key of its checkpoints, and the
-    check that nothing changed while it ran: DVC hashes dependencies only after a stage ends.
+    The record is the provenance in its outputs, the key of its checkpoints, and the check
+    that nothing changed while it ran: DVC hashes dependencies only after a stage ends.
     """
 
     def __init__(
@@ -37,16 +36,15 @@ class Job:
         self.paths = Layout(experiment)
         self.params = params or Params()
         self.kind = self.params.kind(experiment)
-        self.plan_file = self.paths.plan(stage, method)
         self._since = time.monotonic()
         self._raw: dict[str, Any] = {}
-        self._settings: dict[str, Any] = {}
+        self.used: dict[str, Any] = {}
         self._inputs: dict[str, str] = {}
         self._stats: dict[Path, Any] = {}
         self._code: dict[Path, str] = {}
         self._resumed = False
-        self._lasting: Path | None = None
-        self.uses_code(stage_files(stage))
+        self._lasting: dict[Path, Path] = {}
+        self.uses_code(source_files(*stage_sources(stage)))
 
     def require_kind(self, *kinds: Kind) -> None:
         if self.kind not in kinds:
@@ -55,7 +53,7 @@ class Job:
             )
 
     def uses_code(self, files: Iterable[Path]) -> None:
-        self._code |= {file: code_digest([file]) for file in files}
+        self._code |= {file: sha256(file) for file in files}
 
     def blocks(self, *sections: str) -> list[Block]:
         """Each section's shared block, then the experiment's override."""
@@ -65,14 +63,15 @@ class Job:
 
     def settings(self, model: type[S], section: str, blocks: list[Block] | None = None) -> S:
         settings = self.params.settings(model, blocks or self.blocks(section))
-        self._settings[section] = settings.model_dump(mode="json")
+        self.used[section] = settings.model_dump(mode="json")
         return settings
 
-    def covers(self, runs: RunSettings) -> RunSettings:
-        """For the stages that gather many runs."""
-        self.blocks(f"run.{self.kind}")
-        self._settings["runs"] = {"methods": list(runs.rows(self.kind)), "seeds": list(runs.seeds)}
-        return runs
+    def covers(self, methods: list[str] | None, seeds: list[int] | None) -> RunSettings:
+        """For the stages that gather many runs: those named, or else the listed ones."""
+        for name in ("methods", "variants", "seeds"):
+            if key := list_key(self.params, self.experiment, name):
+                self._raw[key] = self.params.get(key)
+        return chosen_runs(runs_of(self.params, self.experiment), methods, seeds)
 
     def watch(self, path: Path, made_by: str = "") -> Path:
         """Fail at the end if the file or folder changes from now on."""
@@ -94,14 +93,10 @@ class Job:
         self._inputs |= {str(f): sha256(f) for f in tracked_files(self.watch(path, made_by))}
         return path
 
-    def plan(self) -> dict[str, Any]:
-        """All that decides the outputs, but for the data."""
-        return {"settings": self._settings, "code": digest(sorted(self._code.values()))}
-
     def provenance(self, **more: Any) -> dict[str, Any]:
         """No time, machine or code hash, so that equal runs write equal bytes."""
         # Nor the runtime section, which is about the machine.
-        settings = {name: value for name, value in self._settings.items() if name != "runtime"}
+        settings = {name: value for name, value in self.used.items() if name != "runtime"}
         return {
             "package_version": __version__,
             "experiment": self.experiment,
@@ -112,7 +107,7 @@ class Job:
 
     def checkpoint(self, target: Path, *more: Any, inputs: bool = True) -> Path:
         """Where work toward `target` is kept, under a name that only the same work would get."""
-        key = digest([self.plan(), inputs and self._inputs, more])
+        key = digest([self.used, sorted(self._code.values()), inputs and self._inputs, more])
         path = WORK / target / f"{key[:20]}.checkpoint"
         self._resumed = path.exists()
         return path
@@ -122,10 +117,11 @@ class Job:
 
         With the same data, the run was forced, and it should do all of its work again.
         """
-        self._lasting, kept = checkpoint, checkpoint.with_suffix(".kept")
-        if is_first_rank() and kept.exists() and not checkpoint.exists():
-            earlier = map(read_json, checkpoint.parent.glob("*.receipt"))
-            if not receipts.still_valid(earlier, digest(self.plan())):
+        sizes = [(str(file), size) for files in self._stats.values() for file, size, _ in files]
+        same = checkpoint.with_suffix(f".{digest([self._inputs, sizes])[:20]}.kept")
+        self._lasting[checkpoint] = same
+        for kept in checkpoint.parent.glob(f"{checkpoint.stem}*.kept"):
+            if is_first_rank() and kept != same and not checkpoint.exists():
                 kept.rename(checkpoint)
                 self._resumed = True
         return checkpoint
@@ -137,7 +133,6 @@ class Job:
         Only the first rank gets paths, and so only it writes. What is read inside the block is
         an input of these outputs alone.
         """
-        self._require_planned()
         if not is_first_rank():
             yield []
             return
@@ -146,56 +141,25 @@ class Job:
             with ExitStack() as stack:
                 yield [stack.enter_context(atomic(target)) for target in targets]
                 self._require_unchanged()
-            self._keep_receipts(targets, on)
+            seconds = (time.monotonic() - self._since) / len(targets)
+            hardware = on.hardware() if on else {}
+            for target in targets:
+                keep_timing(
+                    target, Timing(seconds=seconds, resumed=self._resumed, hardware=hardware)
+                )
             # Or `dvc repro -f` would only resume.
             for checkpoint in [*work.glob("*.kept"), *work.glob("*.checkpoint")]:
-                if checkpoint == self._lasting:
-                    checkpoint.rename(checkpoint.with_suffix(".kept"))
+                if checkpoint in self._lasting:
+                    checkpoint.rename(self._lasting[checkpoint])
                 else:
                     remove(checkpoint)
         (self._inputs, self._stats), self._since = shared, time.monotonic()
-
-    def _keep_receipts(self, targets: tuple[Path, ...], runtime: "Runtime | None") -> None:
-        seconds = (time.monotonic() - self._since) / len(targets)
-        for target in filter(Path.exists, targets):
-            receipt = receipts.Receipt(
-                plan=digest(self.plan()),
-                inputs=self._inputs,
-                folders={str(path): receipts.listing(path) for path in self._stats},
-                output=receipts.contents(target),
-                seconds=seconds,
-                resumed=self._resumed,
-                hardware=runtime.hardware() if runtime else {},
-            )
-            receipts.keep(target, receipt)
-
-    def needs_plans(self, key: str) -> None:
-        """The first release's dvc.yaml lists what each stage reads, and `key` adds to that."""
-        if self.params.path == PARAMS_FILE and PIPELINE_FILE.exists() and not _has_plans():
-            raise UserError(
-                f"{key}: this project's dvc.yaml cannot watch it; run `rankgan pipeline`"
-            )
-
-    def _require_planned(self) -> None:
-        """DVC files an output under its plan, so the two must not part between stages."""
-        if (
-            "DVC_STAGE" in os.environ
-            and self.plan_file.exists()
-            and _has_plans()
-            and read_json(self.plan_file) != self.plan()
-        ):
-            raise UserError(
-                f"params.yaml or the code has changed since {self.plan_file} was written; "
-                "run `dvc repro` again"
-            )
 
     def _require_unchanged(self) -> None:
         now = Params()
         changed = [key for key, value in self._raw.items() if now.get(key) != value]
         changed += [str(p) for p, old in self._stats.items() if not p.exists() or _stat(p) != old]
-        changed += [
-            str(p) for p, old in self._code.items() if not p.exists() or code_digest([p]) != old
-        ]
+        changed += [str(p) for p, old in self._code.items() if not p.exists() or sha256(p) != old]
         if changed:
             raise UserError(
                 f"{some(changed)} changed while the stage ran, so its output was not written. "
@@ -207,10 +171,6 @@ def require_output(path: Path, made_by: str) -> Path:
     if not path.exists():
         raise UserError(f"{path} is missing; run `dvc repro`, or `rankgan {made_by}`")
     return path
-
-
-def _has_plans() -> bool:
-    return PLANS.as_posix().encode() in PIPELINE_FILE.read_bytes()
 
 
 def _stat(path: Path) -> list[tuple[Path, int, int]]:

@@ -9,21 +9,26 @@ SCORES_FILE = "scores.json"
 SAMPLES_FILE = "samples.txt"
 CAPTIONS_FILE = "captions.json"
 DECODED_FILE = "decoded.json"
+PAGE_FILE = "report.html"
 SCORES_VERSION = 2
 WORK = Path(".rankgan")
-PLANS = WORK / "plan"
+EXPERIMENTS = Path("experiments")
 PIPELINE_FILE = Path("dvc.yaml")
 INDEX = Path("reports/index.html")
 # Folders of reports/, where an experiment of the same name would put its own.
 RESERVED = ("metrics", "curves", "brief", "published")
+# What `rankgan demo` writes for each demo, in its raw folder.
+DEMOS = {"demo_text": ("sentences.txt",), "demo_scenes": ("captions.csv", "images")}
 
 
 @dataclass(frozen=True)
 class Layout:
     experiment: str
 
-    def plan(self, stage: str, method: str = "") -> Path:
-        return PLANS / self.experiment / (f"methods/{method}.json" if method else f"{stage}.json")
+    @property
+    def folder(self) -> Path:
+        """For its own params.yaml, and unless it is listed its own dvc.yaml."""
+        return EXPERIMENTS / self.experiment
 
     @property
     def raw(self) -> Path:
@@ -71,6 +76,12 @@ class Layout:
     def reported(self) -> tuple[Path, ...]:
         """All that the `report` stage writes."""
         return self.report, self.metrics, self.curves, self.brief
+
+    def tracked_report(self, kind: str) -> list[Path]:
+        """The part of that which git keeps. The rest is large, or shows the user's data."""
+        figure = "accuracy_recall.svg" if kind == "captions" else "quality_diversity.svg"
+        inside = ("README.md", figure, "verdict.json", "about.json")
+        return [*(self.report / name for name in inside), self.metrics, self.curves, self.brief]
 
     @property
     def published(self) -> Path:

@@ -1,6 +1,6 @@
 """Merging blocks of params, and finding the changes that a later block would hide."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 
@@ -26,25 +26,12 @@ def leaves(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return found
 
 
-def shadowed(
-    blocks: Sequence[Block], defaults: dict[str, Any], edited: Callable[[str], bool]
-) -> Iterator[str]:
-    """A warning for each value that somebody set and that does not take effect.
-
-    That is one `edited` since the last commit, or a shared one that is not the default and that
-    the experiment overrides. Any other override is what its author meant.
-    """
+def shadowed(blocks: Sequence[Block]) -> Iterator[tuple[str, str]]:
+    """Each key whose value does not take effect, with the key that overrides it."""
     flat = [(block.key, leaves(block.values)) for block in blocks]
     winners = {name: (key, value) for key, values in flat for name, value in values.items()}
-    usual = leaves(defaults)
-    for place, (key, values) in enumerate(flat):
+    for key, values in flat:
         for name, value in values.items():
             winner, final = winners[name]
-            if value == final or winner == key:
-                continue
-            unusual = place == 0 and name in flat[1][1] and value != usual.get(name, value)
-            if unusual or edited(f"{key}.{name}"):
-                yield (
-                    f"{key}.{name} is {value}, but {winner}.{name} overrides it with {final}. "
-                    "To change that too, set it there"
-                )
+            if value != final and winner != key:
+                yield f"{key}.{name}", f"{winner}.{name}"

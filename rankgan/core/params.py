@@ -1,9 +1,13 @@
-"""params.yaml: shared defaults at the top level, overridden by an experiment's block."""
+"""params.yaml: shared defaults at the top level, overridden by an experiment's block.
+
+That block is under `experiments` there, or is the whole of experiments/NAME/params.yaml. Either
+way, its keys are `experiments.NAME...` here.
+"""
 
 import re
 import subprocess
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -15,14 +19,15 @@ from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEv
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import read_text
+from rankgan.core.layout import EXPERIMENTS
 from rankgan.core.overrides import Block, merge, shadowed
-from rankgan.core.settings import S, describe, plain
+from rankgan.core.settings import S, describe
 
 Kind = Literal["oracle", "text", "captions"]
 PARAMS_FILE = Path("params.yaml")
 SECTIONS = (
     *("oracle", "data", "vocabulary", "features", "pretrain", "adversarial"),
-    *("methods", "encoder", "evaluate", "compare", "report", "run", "runtime"),
+    *("methods", "encoder", "evaluate", "compare", "report", "run", "runtime", "cluster"),
 )
 MAX_PARAMS_MB = 1
 MAX_NESTING = 20
@@ -45,47 +50,77 @@ class Params:
         if values is None and not path.exists():
             raise UserError(f"{path}: no such file; run this in a project (see `rankgan init`)")
         self.path = path
-        self.values = values or _load_yaml(path, read_text(path, MAX_PARAMS_MB))
-        self._require_known("", self.values, ("demo", "experiments", *SECTIONS))
+        self._documents = {path: values} if values else {}
+        self._committed: dict[Path, Any] = {}
         self._warned: set[str] = set()
+        self._own: dict[str, Path] = {}
+        self.require_known("", ("demo", "experiments", *SECTIONS))
+        inside = [str(name) for name in self.block("experiments").values]
+        if values is None:
+            files = sorted((path.parent / EXPERIMENTS).glob(f"*/{PARAMS_FILE}"))
+            self._own = {file.parent.name: file for file in files}
+        for name in self._own.keys() & inside:
+            raise UserError(f"{name} is in both {path} and {self._own[name]}; keep one of them")
+        self.experiments = [*inside, *self._own]
+
+    def place(self, key: str) -> tuple[Path, str]:
+        """The file that has a key, or would, and the key's name in that file."""
+        section, name, inner = [*key.split(".", 2), "", ""][:3]
+        own = section == "experiments" and name in self._own
+        return (self._own[name], inner) if own else (self.path, key)
+
+    def where(self, key: str) -> str:
+        """How a message names a key."""
+        return ": ".join(filter(None, map(str, self.place(key))))
 
     def get(self, key: str) -> Any:
         """The value at a dotted key; None where there is none."""
-        return _at(self.values, key)
+        file, inner = self.place(key)
+        return _at(self.document(file), inner)
+
+    def document(self, file: Path) -> Any:
+        if file not in self._documents:
+            self._documents[file] = _load_yaml(file, read_text(file, MAX_PARAMS_MB))
+        return self._documents[file]
+
+    def has(self, key: str) -> bool:
+        """Whether the key is written, even as null."""
+        parent, _, name = key.rpartition(".")
+        return isinstance(block := self.get(parent), dict) and name in block
 
     def kind(self, experiment: str) -> Kind:
         """Check the outline of an experiment's block, and return its kind."""
-        where = f"experiments.{experiment}"
-        experiments = self.get("experiments") or {}
-        if experiment not in experiments:
-            raise UserError(f"{self.path}: no {where}; {suggest(experiment, experiments)}")
+        key = f"experiments.{experiment}"
+        if experiment not in self.experiments:
+            raise UserError(f"{self.path}: no {key}; {suggest(experiment, self.experiments)}")
         check_name(experiment)
-        self._require_known(f"{where}.", experiments[experiment], ("kind", "variants", *SECTIONS))
-        kind: Kind = self.get(f"{where}.kind")
+        self.require_known(key, ("kind", "variants", "download", *SECTIONS))
+        kind: Kind = self.get(f"{key}.kind")
         if kind not in get_args(Kind):
-            raise UserError(f"{self.path}: {where}.kind: {suggest(kind, get_args(Kind))}")
+            raise UserError(f"{self.where(f'{key}.kind')}: {suggest(kind, get_args(Kind))}")
         return kind
 
     def variants(self, experiment: str) -> dict[str, str]:
         """The method that each of an experiment's variants runs."""
-        where = f"experiments.{experiment}.variants"
-        blocks = self.get(where) or {}
-        if not isinstance(blocks, dict):
-            raise UserError(f"{self.path}: {where}: must be a block of keys (got {blocks!r})")
+        key, blocks = self.block(f"experiments.{experiment}.variants")
         for name, block in blocks.items():
             if not isinstance(block, dict) or not isinstance(block.get("method"), str):
-                raise UserError(f"{self.path}: {where}.{name}: needs `method: NAME`")
+                raise UserError(f"{self.where(f'{key}.{name}')}: needs `method: NAME`")
         return {str(name): block["method"] for name, block in blocks.items()}
 
     def block(self, key: str) -> Block:
         values = self.get(key)
         if not isinstance(values, dict | None):
-            raise UserError(f"{self.path}: {key}: must be a block of keys (got {values!r})")
+            raise UserError(f"{self.where(key)}: must be a block of keys (got {values!r:.60})")
         return Block(key, values or {})
 
     def blocks(self, experiment: str, *sections: str) -> list[Block]:
         """Each section's shared block, then the experiment's override."""
         return [self.block(key) for s in sections for key in (s, f"experiments.{experiment}.{s}")]
+
+    def merged(self, experiment: str, section: str) -> dict[str, Any]:
+        """As written, and unchecked: for those who cannot wait for the section's class."""
+        return merge(*(block.values for block in self.blocks(experiment, section)))
 
     def settings(self, model: type[S], blocks: Sequence[Block]) -> S:
         """Merge the blocks over the class's defaults, later ones winning, and validate them."""
@@ -97,47 +132,53 @@ class Params:
         except ValidationError as error:
             path, message = describe(error)
             owners = [b for b in blocks if _at(b.values, ".".join(path[:2])) is not None]
-            raise UserError(f"{self.path}: {(owners or blocks)[-1].key}{message}") from None
-        blank = model.model_construct()
-        defaults = blank.model_dump(mode="json")
-        defaults |= {name: plain(rows) for name, rows in blank if isinstance(rows, tuple)}
-        for warning in shadowed(blocks, defaults, self._edited):
-            self.warn(warning)
+            raise UserError(f"{self.where((owners or blocks)[-1].key)}{message}") from None
+        for key, winner in shadowed(blocks):
+            if self.has(key) and self._edited(key):  # any other override is what its author meant
+                file, inner = self.place(winner)
+                there = "" if file == self.place(key)[0] else f" in {file}"
+                self.warn(
+                    f"{self.where(key)} is {self.get(key)}, but {inner}{there} overrides it with "
+                    f"{self.get(winner)}. To change that too, set it there"
+                )
         return settings
 
     def warn(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
-            say(f"warning: {self.path}: {message}")
+            say(f"warning: {message}")
+
+    def require_known(self, key: str, valid: Sequence[str]) -> None:
+        for name in self.block(key).values:
+            if name not in valid:
+                where = self.where(f"{key}.{name}".lstrip("."))
+                raise UserError(f"{where}: unknown key; {suggest(name, valid)}")
 
     def _edited(self, key: str) -> bool:
-        return self._committed is not None and _at(self._committed, key) != self.get(key)
+        """Since the last commit, which is what `dvc exp run -S` starts from."""
+        file, inner = self.place(key)
+        if file not in self._committed:
+            self._committed[file] = _as_committed(file)
+        then = self._committed[file]
+        return then is not None and _at(then, inner) != self.get(key)
 
-    @cached_property
-    def _committed(self) -> Any:
-        """The file as the last commit has it, which is what `dvc exp run -S` starts from."""
-        try:
-            command = ["git", "show", f"HEAD:./{self.path.name}"]
-            shown = subprocess.run(command, cwd=self.path.parent, capture_output=True, check=True)
-            return _load_yaml(self.path, shown.stdout.decode("utf-8-sig"))
-        except (OSError, ValueError, UserError, subprocess.CalledProcessError):
-            return None
 
-    def _require_known(self, prefix: str, block: Any, valid: tuple[str, ...]) -> None:
-        if not isinstance(block, dict):
-            raise UserError(f"{self.path}: {prefix[:-1] or 'the file'} must be a block of keys")
-        for key in block:
-            if key not in valid:
-                raise UserError(f"{self.path}: {prefix}{key}: unknown key; {suggest(key, valid)}")
+def _as_committed(file: Path) -> Any:
+    try:
+        command = ["git", "show", f"HEAD:./{file.name}"]
+        shown = subprocess.run(command, cwd=file.parent, capture_output=True, check=True)
+        return _load_yaml(file, shown.stdout.decode("utf-8-sig"))
+    except (OSError, ValueError, UserError, subprocess.CalledProcessError):
+        return None
 
 
 def _at(value: Any, key: str) -> Any:
-    for part in key.split("."):
+    for part in filter(None, key.split(".")):
         value = value.get(part) if isinstance(value, dict) else None
     return value
 
 
-@lru_cache(4)
+@lru_cache(64)
 def _load_yaml(path: Path, text: str) -> Any:
     """YAML 1.2, as DVC reads it: `5e-4` is a number."""
     depth = 0

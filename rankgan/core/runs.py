@@ -1,6 +1,6 @@
 """Which runs an experiment has. Reports list them from here, never from the disk."""
 
-from collections.abc import Iterator
+from typing import get_args
 
 from pydantic import Field
 
@@ -25,7 +25,7 @@ class RunSettings(Settings):
 
     @property
     def trained(self) -> tuple[str, ...]:
-        return *self.methods, *self.variants
+        return tuple(dict.fromkeys((*self.methods, *self.variants)))
 
     def rows(self, kind: Kind) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*baselines(kind), *self.trained)))
@@ -36,39 +36,55 @@ def baselines(kind: Kind) -> tuple[str, ...]:
     return (HUMAN, *PRETRAINED[kind])
 
 
-def listed_runs(params: Params, kind: Kind) -> RunSettings:
-    """What `dvc repro` runs."""
+def kind_runs(params: Params, kind: Kind) -> RunSettings:
     return params.settings(RunSettings, [params.block(f"run.{kind}")])
 
 
-def own_runs(params: Params, experiment: str) -> RunSettings:
-    """What `rankgan run` runs: the lists in the experiment's block, over those of its kind."""
-    listed = listed_runs(params, params.kind(experiment))
-    own = params.block(f"experiments.{experiment}.run")
-    if "experiments" in own.values:
-        raise UserError(f"{params.path}: {own.key} holds only methods, variants and seeds")
-    values = listed.model_dump() | {"experiments": [experiment]}
-    values["variants"] = list(params.variants(experiment))
-    return params.settings(RunSettings, [Block(own.key, values | own.values)])
-
-
-def gathered_runs(params: Params, experiment: str) -> RunSettings:
-    """What a report covers: the lists that DVC is running, if they name the experiment."""
-    listed = listed_runs(params, params.kind(experiment))
-    return listed if experiment in listed.experiments else own_runs(params, experiment)
-
-
-def checked_listing(params: Params, kind: Kind) -> Iterator[tuple[str, RunSettings]]:
-    """Each experiment that `run` lists under a kind, with those lists."""
-    runs = listed_runs(params, kind)
-    for name in runs.experiments:
+def listed_experiments(params: Params) -> list[str]:
+    """Those that `dvc repro` runs."""
+    params.require_known("run", get_args(Kind))
+    listed = [(e, kind) for kind in get_args(Kind) for e in kind_runs(params, kind).experiments]
+    for name, kind in listed:
         if (actual := params.kind(name)) != kind:
             raise UserError(f"{params.path}: run.{kind} lists {name}, which is of kind {actual}")
-        own = own_runs(params, name)
-        differ = (own.trained, own.seeds) != (runs.trained, runs.seeds)
-        if differ and params.get(f"experiments.{name}.run"):
-            params.warn(
-                f"DVC runs the lists in run.{kind}, and not those in experiments.{name}.run; "
-                f"`rankgan run {name}` runs those"
-            )
-        yield name, runs
+    return list(dict(listed))
+
+
+def list_key(params: Params, experiment: str, name: str) -> str | None:
+    """The key that gives an experiment its `methods`, `variants` or `seeds`, if any does."""
+    kind = params.kind(experiment)
+    own, shared = f"experiments.{experiment}.run.{name}", f"run.{kind}.{name}"
+    if params.has(own):
+        return own
+    # Variants belong to one experiment, so its kind's list can only choose among a listed one's.
+    if name == "variants":
+        runs = kind_runs(params, kind)
+        return shared if runs.variants and experiment in runs.experiments else None
+    return shared if params.has(shared) else None
+
+
+def runs_of(params: Params, experiment: str) -> RunSettings:
+    """Its own lists, or those of its kind. Unless a list chooses, every variant runs."""
+    own = f"experiments.{experiment}.run"
+    kind_runs(params, params.kind(experiment))  # so that a mistake there is named there
+    params.require_known(own, ("methods", "variants", "seeds"))
+    values = {"variants": list(params.variants(experiment))}
+    for name in ("methods", "variants", "seeds"):
+        if key := list_key(params, experiment, name):
+            values[name] = params.get(key)
+    runs = params.settings(RunSettings, [Block(own, values)])
+    if len(set(runs.seeds)) < len(runs.seeds):
+        where = params.where(list_key(params, experiment, "seeds") or own)
+        raise UserError(f"{where}: a seed is there twice")
+    return runs
+
+
+def chosen_runs(
+    listed: RunSettings, methods: list[str] | None, seeds: list[int] | None
+) -> RunSettings:
+    """Those that `--method` and `--seed` name, in place of the listed ones."""
+    chosen = {
+        "methods": methods or listed.trained,
+        "seeds": [*dict.fromkeys(seeds or listed.seeds)],
+    }
+    return RunSettings.parse("options", chosen)

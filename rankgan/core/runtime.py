@@ -15,8 +15,8 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from rankgan.core.errors import UserError
 from rankgan.core.parallel import world_size
 from rankgan.core.randomness import Key
-from rankgan.core.receipts import processor
 from rankgan.core.settings import Settings
+from rankgan.core.timings import processor
 
 CPU = torch.device("cpu")
 _PARENT = os.getppid()

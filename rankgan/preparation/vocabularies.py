@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from rankgan.core.errors import UserError
 from rankgan.core.hub import open_pretrained
 from rankgan.core.job import Job
-from rankgan.core.overrides import Block, leaves, merge
+from rankgan.core.overrides import Block, leaves
 from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.model_header import read_header
 from rankgan.data.subwords import Subwords
@@ -24,10 +23,7 @@ def origin(pretrain: dict[str, Any]) -> dict[str, Any]:
 
 def vocabulary_settings(job: Job) -> VocabularySettings:
     """The `vocabulary` section, and from `pretrain` its origin: no other key there matters."""
-    pretrain = (block.values for block in job.params.blocks(job.experiment, "pretrain"))
-    source = Block("pretrain", origin(reduce(merge, pretrain)))
-    if any(source.values.values()):
-        job.needs_plans("a model to start from")
+    source = Block("pretrain", origin(job.params.merged(job.experiment, "pretrain")))
     return job.settings(VocabularySettings, "vocabulary", [*job.blocks("vocabulary"), source])
 
 

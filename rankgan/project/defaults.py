@@ -15,6 +15,7 @@ from rankgan.rewards.registry import load_method, method_files
 MARK = "# ---- The defaults. `make params` writes them from the settings classes. ----\n"
 _NOTES = {
     "methods": "a method's `adversarial` block overrides the loop's for it alone",
+    "cluster": "each job of `rankgan run --cluster slurm`",
     "data": "paths are relative to data/raw/EXPERIMENT",
     "encoder": "measures diversity and recall, and takes part in no method",
 }

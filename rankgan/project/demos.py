@@ -1,22 +1,30 @@
-"""Keeping the demos' generated data in step with its settings and its code."""
+"""Writing the demos' generated data, and leaving all else in their folders alone."""
 
-from rankgan.core.files import digest
-from rankgan.core.job import Job
-from rankgan.core.layout import Layout
+import re
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rankgan.core.files import atomic
+from rankgan.core.layout import DEMOS, Layout
 from rankgan.core.params import Params
-from rankgan.core.receipts import receipts_of, still_valid
-from rankgan.preparation.scenes import DEMOS, DemoSettings, write_demos
+from rankgan.preparation.scenes import DemoSettings, write_demos
 
 
-def is_demo(params: Params, experiment: str) -> bool:
-    return experiment in DEMOS and "demo" in params.values
-
-
-def generate_demos(params: Params, again: bool = False) -> None:
-    present = [name for name in DEMOS if name in (params.get("experiments") or {})]
-    job = Job((present or DEMOS)[-1], "demo", params=params)
-    settings = job.settings(DemoSettings, "demo")
-    folders = [Layout(name).raw for name in DEMOS]
-    if again or not all(still_valid(receipts_of(f), digest(job.plan())) for f in folders):
-        with job.publish(*folders) as (oracle, text, scenes):
-            write_demos(oracle, text, scenes, settings)
+def generate_demos(params: Params) -> None:
+    settings = params.settings(DemoSettings, [params.block("demo")])
+    with TemporaryDirectory() as scratch:
+        write_demos(Path(scratch, "demo_text"), Path(scratch, "demo_scenes"), settings)
+        for demo, names in DEMOS.items():
+            for name in names:
+                made, target = Path(scratch, demo, name), Layout(demo).raw / name
+                if made.is_dir():
+                    for picture in target.glob("*.png"):
+                        if re.fullmatch(
+                            r"\d{4,}\.png", picture.name
+                        ):  # as `write_scenes` names them
+                            picture.unlink()
+                    shutil.copytree(made, target, dirs_exist_ok=True)
+                else:
+                    with atomic(target) as partial:
+                        shutil.copyfile(made, partial)

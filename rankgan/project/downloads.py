@@ -2,21 +2,18 @@
 
 import shutil
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-from requests.utils import get_environ_proxies
+from typing import Literal
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import atomic, digest, write_text
 from rankgan.core.layout import WORK, Layout
-from rankgan.data.tokenizer import tokenize
-from rankgan.preparation.caption_files import read_captions
-from rankgan.project.transfer import download
+from rankgan.core.params import PARAMS_FILE, Params
+from rankgan.core.settings import Settings
 
 
 def _move(download: Path, name: str, output: Path) -> None:
@@ -36,6 +33,9 @@ def _unzip(download: Path, name: str, output: Path) -> None:
 
 def _coco_text(download: Path, name: str, output: Path) -> None:
     """COCO's distinct captions of 8 to 20 words (RankGAN section 4.3)."""
+    from rankgan.data.tokenizer import tokenize
+    from rankgan.preparation.caption_files import read_captions
+
     document = download.with_name("dataset_coco.json")
     _unzip(download, document.name, document)
     captions = dict.fromkeys(record.caption for record in read_captions(document))
@@ -44,118 +44,58 @@ def _coco_text(download: Path, name: str, output: Path) -> None:
     document.unlink()
 
 
-@dataclass(frozen=True)
-class Source:
-    name: str  # the file or folder in data/raw/EXPERIMENT
+_UNPACK = {None: _move, "zip": _unzip, "coco_text": _coco_text}
+
+
+class Source(Settings):
+    """Of one file or folder in data/raw/EXPERIMENT."""
+
     url: str | None = None
     sha256: str | None = None
-    make: Callable[[Path, str, Path], None] = _move
-    instructions: str = ""
+    unpack: Literal["zip", "coco_text"] | None = None
+    instructions: str = ""  # for what has no address
 
 
-_KARPATHY = (
-    "https://cs.stanford.edu/people/karpathy/deepimagesent/caption_datasets.zip",
-    "4cfd70132527b80933105e5829dc9034eaab9573482e2e680abbab6130244817",
-)
-_FLICKR = "ask the authors for Flickr8k at https://forms.illinois.edu/sec/1713398"
-_FLICKR_TEXT = [
-    Source("Flickr8k.token.txt", instructions=_FLICKR),
-    *(Source(f"Flickr_8k.{s}Images.txt", instructions=_FLICKR) for s in ("train", "dev", "test")),
-]
-SOURCES: dict[str, list[Source]] = {
-    "oracle": [
-        Source(
-            "target_params.pkl",
-            "https://raw.githubusercontent.com/LantaoYu/SeqGAN/"
-            "e2b52fb6309851b14765290e8a972ccac09f1bec/save/target_params.pkl",
-            "6a0b3b967aa03a952b353709493e2b430fc261d15f9dd658823019b4eaab6c1c",
-        )
-    ],
-    # Gutenberg revises its files, so this one has no checksum.
-    "shakespeare": [Source("pg1513.txt", "https://www.gutenberg.org/cache/epub/1513/pg1513.txt")],
-    "coco_text": [Source("captions_8to20.txt", *_KARPATHY, _coco_text)],
-    "poems": [
-        Source(
-            "quatrains_13123.txt",
-            instructions="take the five-character quatrains from "
-            "http://homepages.inf.ed.ac.uk/mlap/Data/EMNLP14/ and write one poem a line: "
-            "train, then 1,000 for validation, then 1,025 for test",
-        )
-    ],
-    "flickr8k": [
-        *_FLICKR_TEXT,
-        Source(
-            "resnet50.h5",
-            instructions="precomputed features (docs/data.md); or put the pictures in this "
-            "folder and set experiments.flickr8k.data.precomputed to null",
-        ),
-        Source("ExpertAnnotations.txt", instructions=_FLICKR),
-        Source(
-            "dinov2.h5",
-            instructions="the judge's features: a copy of data/features/flickr8k_best.h5",
-        ),
-    ],
-    "flickr8k_best": [
-        *_FLICKR_TEXT,
-        Source("Flicker8k_Dataset", instructions=_FLICKR),
-        Source("ExpertAnnotations.txt", instructions=_FLICKR),
-        Source(
-            "resnet50.h5",
-            instructions="the judge's precomputed features (docs/data.md); or set "
-            "experiments.flickr8k_best.encoder.judge.precomputed to null",
-        ),
-    ],
-    "news_lstm": [
-        Source(
-            "valid.txt",
-            instructions="the validation file of the EMNLP 2017 news set, "
-            "from https://github.com/pclucas14/GansFallingShort",
-        )
-    ],
-    "coco_mini": [
-        Source(name, instructions="any few dozen COCO 2017 pictures, in COCO's own layout")
-        for name in ("annotations", "train2017", "val2017")
-    ],
-    "paper_coco": [
-        Source("dataset_coco.json", *_KARPATHY, _unzip),
-        Source(
-            "train2014",
-            "http://images.cocodataset.org/zips/train2014.zip",
-            "ede4087e640bddba550e090eae701092534b554b42b05ac33f0300b984b31775",
-            _unzip,
-        ),
-        Source(
-            "val2014",
-            "http://images.cocodataset.org/zips/val2014.zip",
-            "fe9be816052049c34717e077d9e34aa60814a55679f804cd043e3cbee3b9fde0",
-            _unzip,
-        ),
-    ],
-}
-# These use another experiment's data, through a link.
-SHARED = {f"paper_{name}": name for name in ("oracle", "poems", "coco_text", "shakespeare")}
-SHARED |= {
-    f"oracle_{name}": "oracle" for name in ("full", "full_shuffled", "tuned", "relgan", "leakgan")
-}
-SHARED |= dict.fromkeys(("news_transformer", "news_hub"), "news_lstm")
+def sources_of(params: Params, experiment: str) -> tuple[str, dict[str, Source]]:
+    """An experiment's `download` block, and whose that is: it may name another's instead."""
+    if params.get(f"experiments.{experiment}.download") is None:
+        params = Params(
+            Path(__file__).with_name(PARAMS_FILE.name)
+        )  # the papers' are known anywhere
+    owner = params.get(f"experiments.{experiment}.download")
+    if isinstance(owner, str):
+        params.kind(owner)
+    else:
+        owner = experiment
+    key, files = params.block(f"experiments.{owner}.download")
+    for name in map(str, files):
+        if Path(name).name != name or name in ("", ".."):
+            raise UserError(f"{params.where(key)}: '{name}' must be a name with no folder in it")
+    return owner, {str(n): Source.parse(f"{params.where(key)}.{n}", files[n]) for n in files}
 
 
 def download_experiment(name: str) -> None:
-    if name not in SOURCES | SHARED:
-        raise UserError(f"no public data set is named '{name}'; {suggest(name, SOURCES | SHARED)}")
-    folder, owner = Layout(name).raw, SHARED.get(name, name)
+    shipped = Params(Path(__file__).with_name(PARAMS_FILE.name))
+    params = Params() if PARAMS_FILE.exists() else shipped
+    owner, sources = sources_of(params, name)
+    if not sources:
+        public = [
+            e for e in {*params.experiments, *shipped.experiments} if sources_of(params, e)[1]
+        ]
+        raise UserError(f"no public data set is named '{name}'; {suggest(name, public)}")
+    folder = Layout(name).raw
     if owner != name and not folder.exists():
         Layout(owner).raw.mkdir(parents=True, exist_ok=True)
         with suppress(OSError):  # Windows lets few users link; it then gets a download of its own
             folder.symlink_to(owner, target_is_directory=True)
-    fetch(SOURCES[owner], folder)
+    fetch(sources, folder)
 
 
-def fetch(sources: Sequence[Source], folder: Path) -> None:
+def fetch(sources: Mapping[str, Source], folder: Path) -> None:
     """Files already in place are used as they are."""
     by_hand = []
-    for source in sources:
-        target = folder / source.name
+    for name, source in sources.items():
+        target = folder / name
         if target.exists():
             say(f"{target} is in place")
         elif source.url is None:
@@ -163,13 +103,17 @@ def fetch(sources: Sequence[Source], folder: Path) -> None:
         else:
             file = _retrieve(source.url, source.sha256, target)
             with atomic(target) as output:
-                source.make(file, source.name, output)
+                _UNPACK[source.unpack](file, name, output)
             say(f"{target} is ready")
     if by_hand:
         raise UserError("these have no public address; put them in place:\n" + "\n".join(by_hand))
 
 
 def _retrieve(url: str, sha256: str | None, target: Path) -> Path:
+    from requests.utils import get_environ_proxies  # slow to import, and every run comes by here
+
+    from rankgan.project.transfer import download
+
     say(f"downloading {url}")
     path = WORK / "downloads" / digest(url)[:20]
     try:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import alone, atomic, read_text, write_json, write_text
+from rankgan.core.files import alone, atomic, write_json, write_text
 from rankgan.core.job import Job
 from rankgan.core.layout import WORK
-from rankgan.core.params import MAX_PARAMS_MB, PARAMS_FILE, Kind, Params
+from rankgan.core.params import Kind, Params
 from rankgan.data.splits import DataSettings
 from rankgan.data.tokenizer import tidy
 from rankgan.preparation.additions import Additions
@@ -28,9 +28,9 @@ from rankgan.preparation.splitting import (
 )
 from rankgan.preparation.text_files import read_corpus
 from rankgan.preparation.vocabularies import vocabulary_settings
-from rankgan.project.demos import is_demo
+from rankgan.project.graph import is_demo
 from rankgan.project.intake import readable_pictures, show_records
-from rankgan.project.yaml_text import dumped, on_one_line, parsed
+from rankgan.project.listing import set_keys
 from rankgan.vision.pictures import find_pictures
 
 
@@ -48,16 +48,16 @@ def add_data(name: str | None, file: Path, images: Path | None, wanted: Wanted) 
         )
         if stored is None:
             return say("nothing was added: the project has all of it already")
-        _list_in_params(job.experiment, [*data.added, stored])
+        set_keys(Params(), {f"experiments.{job.experiment}.data.added": [*data.added, stored]})
     say(f"added to {job.paths.raw}. Run `dvc repro`, or `rankgan run {job.experiment}`")
 
 
 def _experiment(name: str | None, kind: Kind) -> str:
     params = Params()
     own = [
-        str(each)
-        for each in params.get("experiments") or {}
-        if params.kind(str(each)) == kind and not is_demo(params, each)
+        each
+        for each in params.experiments
+        if params.kind(each) == kind and not is_demo(params, each)
     ]
     if name is None and len(own) == 1:
         return own[0]
@@ -180,12 +180,3 @@ def _compare(before: Prepared, after: Prepared, unit: str) -> None:
 def _free_name(raw: Path, suffix: str) -> str:
     numbers = (number for number in count(1) if not any(raw.glob(f"added/{number}.*")))
     return f"added/{next(numbers)}{suffix}"
-
-
-def _list_in_params(experiment: str, files: list[str]) -> None:
-    document = parsed(read_text(PARAMS_FILE, MAX_PARAMS_MB))
-    block = document["experiments"][experiment]
-    block["data"] = block.get("data") or {}
-    block["data"]["added"] = on_one_line(files)
-    with atomic(PARAMS_FILE) as partial:
-        write_text(partial, dumped(document))

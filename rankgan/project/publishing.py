@@ -1,45 +1,59 @@
 """`rankgan publish`: check that an experiment is finished, and record where it came from."""
 
 import subprocess
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import atomic, check_format, read_json, sha256, tracked_files
-from rankgan.core.layout import RESERVED, Layout
+from rankgan.core.files import atomic, read_json, sha256, tracked_files
+from rankgan.core.layout import Layout
 from rankgan.core.overrides import leaves
-from rankgan.core.params import Params, check_name
-from rankgan.core.runs import RunSettings, baselines
+from rankgan.core.params import Params
+from rankgan.core.runs import RunSettings, baselines, runs_of
 from rankgan.core.sources import version_line
-from rankgan.project.plan import UNRECORDED, Step, steps
-from rankgan.reporting.published import add_seeds, read_record, write_publication
-from rankgan.reporting.results import Results
+from rankgan.core.timings import timing_of
+from rankgan.project.graph import Stage, experiment_stages, parts_of
+from rankgan.project.pipeline import Pipelines
+from rankgan.project.running import Runs
+from rankgan.project.tracker import tracking
+from rankgan.project.upgrade import require_this_release
+from rankgan.reporting.stored import ABOUT_FILE, read_about, read_record
+
+if TYPE_CHECKING:
+    from rankgan.reporting.results import Results
 
 
 def publish_experiment(params: Params, experiment: str, add: bool = False) -> None:
-    """With `add`, its seeds join those that are published, if any are."""
+    """With `add`, its new seeds join those that are published, if any are."""
+    # Slow to import, and `rankgan run` needs only `changed_settings`.
+    from rankgan.project.reports import compare_outside_dvc
+    from rankgan.project.validation import settings_of
+    from rankgan.reporting.published import add_seeds, write_publication
+    from rankgan.reporting.results import Results
+
     kind, paths = params.kind(experiment), Layout(experiment)
-    check_name(experiment, taken=RESERVED)
     runs = _reported_runs(params, experiment)
-    planned = steps(params, experiment, runs)
-    problems = {step.command: step.problem for step in planned if step.problem}
-    if stale := [f"`{step}` ({why})" for step, why in problems.items() if why != UNRECORDED]:
-        raise UserError(f"out of date: {some(stale)}. Run `rankgan run {experiment}` first")
-    results, settings = Results.load(paths, kind, runs), settings_of(planned)
+    earlier = read_record(paths.published) if add and paths.published.exists() else None
+    if earlier:
+        if not (seeds := tuple(seed for seed in runs.seeds if seed not in earlier["seeds"])):
+            raise UserError(
+                f"{paths.published} has seed {some([*map(str, runs.seeds)])} already. "
+                f"Run a new one first: `rankgan run {experiment} --seed N`"
+            )
+        runs = runs.model_copy(update={"seeds": seeds})
+    settings = settings_of(params, experiment, runs)
+    if not _require_current(params, experiment, runs):
+        compare_outside_dvc(params, experiment, runs)
+    results = Results.load(paths, kind, runs)
+    # `dvc commit` can make any output look current.
     if changed := _departures(_stored_settings(results), settings):
-        raise UserError(
-            f"out of date: {some(changed)} changed. Run `rankgan run {experiment}` first"
-        )
-    if problems:
-        say(
-            f"warning: {UNRECORDED}, so its time is unknown and its code unchecked: "
-            f"{some(list(problems))}"
-        )
-    record = _origin() | _cost(planned) | {"settings": settings}
-    files = (f for step in planned[:-1] for output in step.outputs for f in tracked_files(output))
+        raise UserError(f"out of date: {some(changed)} changed since its models were trained")
+    done = [run for s in experiment_stages(params, experiment, runs) for _, run in s.instances()]
+    record = _origin() | _cost(done[:-1]) | {"settings": settings}
+    files = (file for run in done[:-1] for out in run.outs for file in tracked_files(Path(out)))
     record["outputs"] = {file.as_posix(): sha256(file) for file in files}
-    if add and paths.published.exists():
-        earlier = read_record(paths.published)
+    if earlier:
         if changed := _departures(settings, earlier["settings"]):
             raise UserError(f"{paths.published} was made with another {some(changed)}")
         add_seeds(results, record, earlier)
@@ -48,22 +62,43 @@ def publish_experiment(params: Params, experiment: str, add: bool = False) -> No
         write_publication(results, record, folder)
 
 
-def settings_of(planned: list[Step]) -> dict[str, Any]:
-    """By stage, and for the adversarial stage by method."""
-    return {
-        f"{job.stage} {job.method}".strip(): {
-            name: values for name, values in job.plan()["settings"].items() if name != "runs"
-        }
-        for job in (step.job for step in planned)
+def _require_current(params: Params, experiment: str, runs: RunSettings) -> bool:
+    """Ask DVC about the runs. Say whether what the report takes from them all is current too."""
+    require_this_release()
+    listed, again = runs_of(params, experiment), f"Run `rankgan run {experiment}` first"
+    if {*runs.trained} - {*listed.trained} or {*runs.seeds} - {*listed.seeds}:
+        raise UserError(f"the last report has runs that are no longer listed. {again}")
+    with tracking(Pipelines(params, [experiment]).files.values()) as tracker:
+        stages = Runs(tracker, params, experiment)
+        pending = tracker.pending(stages.scoring(runs).values()).items()
+        stale = [
+            f"{stage.addressing} ({why})"
+            for stage, why in pending
+            if parts_of(stage.cmd)[0] != "pipeline"
+        ]
+        if stale:
+            raise UserError(f"out of date: {some(stale, 3)}. {again}")
+        return all(
+            parts_of(stage.cmd)[0] != "compare" for stage in tracker.pending([stages.report])
+        )
+
+
+def changed_settings(params: Params, experiment: str) -> list[str]:
+    """The keys in which the last run departs from the published one, but for the machine's."""
+    paths = Layout(experiment)
+    if not paths.published.exists():
+        return []
+    theirs, trained = read_record(paths.published)["settings"], read_about(paths.report)["settings"]
+    ours = {
+        stage: trained.get(stage.partition(" ")[2]) or {}
+        if stage.startswith("adversarial ")
+        else {section: params.merged(experiment, section) for section in sections}
+        for stage, sections in theirs.items()
     }
+    return _departures(ours, theirs)
 
 
-def changed_settings(planned: list[Step], record: dict[str, Any]) -> list[str]:
-    """The keys in which a run departs from a published one, but for those of the machine."""
-    return _departures(settings_of(planned), record["settings"])
-
-
-def _stored_settings(results: Results) -> dict[str, Any]:
+def _stored_settings(results: "Results") -> dict[str, Any]:
     """What the outputs themselves say that they were made with, in the form of `settings_of`."""
     prepared = read_json(results.paths.prepared / "vocabulary.json")["provenance"]["settings"]
     stored = {"oracle" if results.kind == "oracle" else "vocabulary": prepared}
@@ -91,18 +126,17 @@ def _differ(one: Any, other: Any) -> bool:
 
 def _reported_runs(params: Params, experiment: str) -> RunSettings:
     """The methods and seeds of the last report, however they were chosen."""
-    path = Layout(experiment).report / "about.json"
+    path = Layout(experiment).report / ABOUT_FILE
     if not path.exists():
         raise UserError(f"{experiment} has no report yet; run `rankgan run {experiment}` first")
-    about = read_json(path)
-    check_format(path, about, "report", 1)
+    about = read_about(path.parent)
     trained = [m for m in about["signatures"] if m not in baselines(params.kind(experiment))]
     return RunSettings.parse(str(path), {"methods": trained, "seeds": about["seeds"]})
 
 
 def _origin() -> dict[str, Any]:
     commit = _git("rev-parse", "--verify", "HEAD")
-    edited = _git("diff", "--name-only", "HEAD", "--", ".", ":!reports", ":!dvc.lock").splitlines()
+    edited = _git("diff", "--name-only", "HEAD", "--", ".", ":!reports", ":!*dvc.lock").splitlines()
     if not commit:
         say("warning: git has no commit here, so the record names none")
     elif edited:
@@ -110,16 +144,17 @@ def _origin() -> dict[str, Any]:
     return {"commit": commit or None, "uncommitted": edited, "package": version_line()}
 
 
-def _cost(planned: list[Step]) -> dict[str, Any]:
+def _cost(runs: list[Stage]) -> dict[str, Any]:
     """`seconds` is the sum over the stages, if all of them ran here."""
-    receipts = [receipt for step in planned for receipt in step.receipts]
-    machines = {tuple(r["hardware"].items()): r["hardware"] for r in receipts if r["hardware"]}
-    times = [receipt["seconds"] for receipt in receipts]
-    whole = None not in times and not any(step.problem for step in planned)
+    found = [(run.cmd, timing_of(Path(out))) for run in runs for out in run.outs]
+    known = [(cmd.removeprefix("rankgan "), timing) for cmd, timing in found if timing]
+    machines = {tuple(t["hardware"].items()): t["hardware"] for _, t in known if t["hardware"]}
+    if elsewhere := [*dict.fromkeys(f"`{cmd}`" for cmd, timing in found if not timing)]:
+        say(f"warning: the record gives no time, since {some(elsewhere, 3)} ran elsewhere")
     return {
         "hardware": list(machines.values()),
-        "seconds": round(sum(filter(None, times))) if whole else None,
-        "resumed": [s.command for s in planned if any(r["resumed"] for r in s.receipts)],
+        "seconds": None if elsewhere else round(sum(timing["seconds"] for _, timing in known)),
+        "resumed": [*dict.fromkeys(cmd for cmd, timing in known if timing["resumed"])],
     }
 
 

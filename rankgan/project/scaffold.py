@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from functools import partial, reduce
 from operator import getitem
 from pathlib import Path
@@ -14,7 +15,7 @@ from rankgan.core import hub
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import LITTER, write_text
-from rankgan.core.layout import RESERVED, Layout
+from rankgan.core.layout import EXPERIMENTS, RESERVED, Layout
 from rankgan.core.params import PARAMS_FILE, Kind, check_name
 from rankgan.core.runs import RunSettings
 from rankgan.core.settings import OWN_NETWORKS
@@ -29,8 +30,8 @@ from rankgan.project.choices import Choices
 from rankgan.project.defaults import shared_sections
 from rankgan.project.intake import readable_pictures, show_records, stored_name
 from rankgan.project.outlook import describe
-from rankgan.project.pipeline import write_pipeline
 from rankgan.project.sizing import Reader, sized_settings
+from rankgan.project.upgrade import start_pipeline
 from rankgan.project.yaml_text import dumped, laid_out
 from rankgan.rewards.registry import load_method, method_files
 
@@ -41,6 +42,7 @@ _METHODS = {
 }
 _IGNORED = (
     *("/.rankgan/", "/.venv/", "/runs/", "/dvc_plots/", "__pycache__/", "*.partial"),
+    "/reports/index.html",
     # With a plain *, DVC would take data/raw itself as ignored and miss its .dvc files.
     *("/data/prepared/", "/data/features/", "/data/raw/?*", "!/data/raw/*.dvc"),
 )
@@ -91,12 +93,17 @@ def create_project(
         write_text(root / PARAMS_FILE, params)
         write_text(root / ".gitignore", "\n".join(_IGNORED) + "\n")
         write_text(root / ".dvcignore", "\n".join(("*.partial", *LITTER)) + "\n")
-        write_pipeline(root)
+        if not source:
+            for shipped in Path(__file__).parent.glob(f"{EXPERIMENTS}/*/{PARAMS_FILE}"):
+                (root / EXPERIMENTS / shipped.parent.name).mkdir(parents=True)
+                shutil.copy(shipped, root / EXPERIMENTS / shipped.parent.name)
+        with chdir(root):
+            start_pipeline()
         _start_repositories(root)
         folder.mkdir(exist_ok=True)
         for path in list(root.iterdir()):
             shutil.move(path, folder)
-    say(f"{outlook}{folder} is ready. In it, look over params.yaml and run `dvc repro`")
+    say(f"{outlook}{folder} is ready. In it, look over params.yaml and run `rankgan run`")
 
 
 def _text_reader(text: Path, wanted: Wanted) -> Reader:
@@ -133,12 +140,20 @@ def _own_params(kind: Kind, name: str, files: dict[str, Any], sized: dict[str, A
         each: RunSettings(experiments=(name,) * (each == kind), methods=_methods(each, sized))
         for each in (kind, *get_args(Kind))
     }
-    lists = laid_out({"run": {each: run.model_dump(mode="json") for each, run in runs.items()}}, {})
+    lists = laid_out(
+        {
+            "run": {
+                each: run.model_dump(mode="json", exclude={"variants"})
+                for each, run in runs.items()
+            }
+        },
+        {},
+    )
     for each in runs.keys() - {kind}:
         lists["run"][each].fa.set_flow_style()
     others = [method for method in method_files() if kind in load_method(method).kinds]
     parts = [
-        f"# What `dvc repro` runs, besides MLE. The methods are:\n# {', '.join(others)}\n"
+        f"# What the pipeline runs, besides MLE. The methods are:\n# {', '.join(others)}\n"
         + dumped(lists),
         "# ---- Settings, sized for this data. ----\n",
         shared_sections(kind, sized, tuple(f"data.{key}" for key in (*files, "added"))),

@@ -9,6 +9,7 @@ from rankgan.evaluation.comparison import CompareSettings
 from rankgan.evaluation.settings import EvaluateSettings
 from rankgan.models.oracle import OracleSettings
 from rankgan.preparation.scenes import DemoSettings
+from rankgan.project.slurm import ClusterSettings
 from rankgan.reporting.settings import ReportSettings
 from rankgan.training.adversarial import AdversarialSettings
 from rankgan.training.encoder import EncoderSettings
@@ -28,6 +29,7 @@ CLASSES: dict[str, type[Settings]] = {
     "evaluate": EvaluateSettings,
     "compare": CompareSettings,
     "report": ReportSettings,
+    "cluster": ClusterSettings,
     "demo": DemoSettings,
 }
 # What each kind of experiment never reads.

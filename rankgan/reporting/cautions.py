@@ -9,7 +9,8 @@ import numpy as np
 from rankgan.core.runs import HUMAN
 from rankgan.metrics.repetition import repeats_phrases
 from rankgan.reporting import names
-from rankgan.reporting.results import HEADLINE, Results
+from rankgan.reporting.names import HEADLINE
+from rankgan.reporting.results import Results
 
 _LENGTH = 0.15  # as a share of the human length
 _CUT = _COPIED = 0.1  # as shares of the samples, above the human text's own

@@ -11,8 +11,9 @@ from urllib.parse import quote
 import jinja2
 
 from rankgan.core.files import write_text
+from rankgan.core.layout import PAGE_FILE
 
-PAGE_FILE, MARKDOWN_FILE = "report.html", "README.md"
+MARKDOWN_FILE = "README.md"
 
 
 @dataclass(frozen=True)
@@ -150,8 +151,9 @@ def as_page(title: str, blocks: list[Block]) -> str:
     return str(page.render(title=title, blocks=blocks, page_file=PAGE_FILE, **helpers))
 
 
-def write_document(folder: Path, title: str, blocks: list[Block]) -> None:
-    write_text(folder / MARKDOWN_FILE, as_markdown(title, blocks))
-    write_text(folder / PAGE_FILE, as_page(title, blocks))
-    for picture in _pictures(blocks):
+def write_document(folder: Path, title: str, page: list[Block], readme: list[Block]) -> None:
+    """The page comes last, so that it is out of date if any file beside it is newer."""
+    write_text(folder / MARKDOWN_FILE, as_markdown(title, readme))
+    for picture in _pictures(page):
         (folder / picture.name).write_bytes(picture.content)
+    write_text(folder / PAGE_FILE, as_page(title, page))

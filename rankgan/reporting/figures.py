@@ -17,7 +17,8 @@ from matplotlib.ticker import MaxNLocator
 from rankgan.core.runs import HUMAN, PRETRAINED
 from rankgan.reporting import names
 from rankgan.reporting.choice import Choice
-from rankgan.reporting.results import HEADLINE, Results
+from rankgan.reporting.names import HEADLINE
+from rankgan.reporting.results import Results
 
 P = ParamSpec("P")
 _STYLE = {

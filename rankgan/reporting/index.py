@@ -7,7 +7,7 @@ from rankgan.core.errors import UserError
 from rankgan.core.files import alone, atomic, write_text
 from rankgan.core.layout import INDEX, WORK, Layout
 from rankgan.reporting.document import (
-    PAGE_FILE,
+    MARKDOWN_FILE,
     Block,
     Group,
     Heading,
@@ -16,7 +16,7 @@ from rankgan.reporting.document import (
     as_markdown,
     as_page,
 )
-from rankgan.reporting.verdict import read_verdict
+from rankgan.reporting.stored import read_verdict
 
 _KINDS = {"oracle": "Synthetic sequences", "text": "Text", "captions": "Captions"}
 
@@ -33,7 +33,7 @@ def write_index() -> None:
 def _blocks() -> Iterator[Block]:
     every = Layout("*")
     for title, pattern in (("Last runs", every.report), ("Published", every.published)):
-        folders = sorted(page.parent for page in Path().glob((pattern / PAGE_FILE).as_posix()))
+        folders = sorted(page.parent for page in Path().glob((pattern / MARKDOWN_FILE).as_posix()))
         if cards := [_card(folder) for folder in folders if not folder.name.startswith(".")]:
             yield Heading(title)
             yield Group("cards", cards)

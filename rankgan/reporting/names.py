@@ -4,6 +4,15 @@ import colorsys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from rankgan.core.params import Kind
+
+# The few that fit a terminal: quality first, then what a model could give up to get it.
+HEADLINE: dict[Kind, tuple[str, ...]] = {
+    "oracle": ("oracle_nll", "heldout_nll"),
+    "text": ("bleu_2", "self_bleu_2", "heldout_nll"),
+    "captions": ("cider", "recall_1", "heldout_nll"),
+}
+
 
 class Method(NamedTuple):
     name: str

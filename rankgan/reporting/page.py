@@ -1,11 +1,12 @@
 """A report in reading order: the verdict, the key figure, samples, and the details folded away."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
+from rankgan.core.layout import PAGE_FILE
 from rankgan.core.runs import HUMAN
 from rankgan.reporting import figures, gallery, names, tables
-from rankgan.reporting.document import Block, Command, Fold, Group, Paragraph, Picture
+from rankgan.reporting.document import Block, Command, Fold, Group, Paragraph, Picture, Table
 from rankgan.reporting.evidence import RULE, basis
 from rankgan.reporting.examples import Examples
 from rankgan.reporting.index import scope
@@ -17,11 +18,27 @@ _OUTCOMES = {"holds": "won", "does not hold": "lost"}
 _OUTCOMES |= dict.fromkeys(("inconclusive", "not run"), "cannot be told")
 
 
-def page(found: Findings, shown: Examples, settings: ReportSettings) -> Iterator[Block]:
+# What a README in git has of the folded sections. The others need figures that git does not keep.
+_SUMMARY = (
+    *("Scores", "Other finished runs", "More scores", "Evidence for the verdict", "Claims"),
+    *("The paper's protocol", "Every decoding", "Names and conventions"),
+)
+
+
+class Rest(NamedTuple):
+    """The listed runs that a report does not cover, each as a method and a seed."""
+
+    finished: dict[tuple[str, int], dict[str, Any]]  # their test scores
+    waiting: list[tuple[str, int]]
+
+
+def page(found: Findings, shown: Examples, settings: ReportSettings, rest: Rest) -> Iterator[Block]:
     results, captions = found.results, found.results.kind == "captions"
     yield Paragraph(scope(results.kind, len(results.seeds)), style="aside")
     verdict, figure = list(_verdict(found)), list(_key_figure(found))
     note = [Paragraph(settings.note, "About this experiment.", "aside")] if settings.note else []
+    if rest.waiting:
+        note.append(Paragraph(_by_method(rest.waiting), "Listed, but not in this report.", "aside"))
     yield Group("top", [Group("verdict", verdict), Group("figure", figure), *note])
     if settings.samples and captions:
         yield from gallery.gallery(results, shown, found.choice, settings.samples)
@@ -29,6 +46,7 @@ def page(found: Findings, shown: Examples, settings: ReportSettings) -> Iterator
         yield from gallery.samples(results, shown, found.choice)
     yield Fold("Scores", list(tables.headline(results)), open=True)
     sections: dict[str, Iterable[Block]] = {
+        "Other finished runs": _others(results, rest),
         "More scores": tables.more_scores(results),
         "Quality by other measures": _other_judges(found),
         "Evidence for the verdict": _evidence(found),
@@ -42,6 +60,34 @@ def page(found: Findings, shown: Examples, settings: ReportSettings) -> Iterator
     for title, blocks in sections.items():
         if inside := list(blocks):
             yield Fold(title, inside)
+
+
+def summary(whole: list[Block]) -> list[Block]:
+    """The page without its samples, which may quote the data, and with only its key figure."""
+    folds = [block for block in whole if isinstance(block, Fold) and block.title in _SUMMARY]
+    more = (
+        f"The samples and the other figures are in {PAGE_FILE}, which git does not keep. "
+        "`rankgan run` writes it."
+    )
+    return [*whole[:2], Paragraph(more, style="aside"), *folds]
+
+
+def _by_method(runs: list[tuple[str, int]]) -> str:
+    seeds: dict[str, list[str]] = {}
+    for method, seed in runs:
+        seeds.setdefault(method, []).append(str(seed))
+    return "; ".join(f"{method} (seed {', '.join(own)})" for method, own in seeds.items()) + "."
+
+
+def _others(results: Results, rest: Rest) -> Iterator[Block]:
+    keys = names.HEADLINE[results.kind]
+    if rest.finished:
+        yield Paragraph("Test scores. The verdict takes these in once every method has every seed.")
+        rows = [
+            [method, str(seed), *("" if own.get(k) is None else f"{own[k]:.3f}" for k in keys)]
+            for (method, seed), own in rest.finished.items()
+        ]
+        yield Table(["Model", "Seed", *(names.metric(key).name for key in keys)], rows)
 
 
 def _verdict(found: Findings) -> Iterator[Block]:

@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import atomic, check_format, read_json, sha256, write_json
+from rankgan.core.files import atomic, read_json, sha256, write_json
 from rankgan.core.layout import SCORES_FILE, Layout
 from rankgan.core.runs import RunSettings, baselines
 from rankgan.reporting.examples import Examples
 from rankgan.reporting.report import write_metrics, write_report
 from rankgan.reporting.results import Results
 from rankgan.reporting.settings import ReportSettings
+from rankgan.reporting.stored import METRICS_FILE, RECORD_FILE, RECORD_VERSION, read_record
 from rankgan.reporting.verdict import Findings
 
-RECORD_FILE, METRICS_FILE, CURVES_FILE = "record.json", "metrics.json", "curves.csv"
-FORMAT_VERSION = 2
+CURVES_FILE = "curves.csv"
 
 
 @dataclass(frozen=True)
@@ -31,19 +31,13 @@ class _Stored(Layout):
         return self.folder / super().comparison.name
 
 
-def read_record(folder: Path) -> dict[str, Any]:
-    record: dict[str, Any] = read_json(folder / RECORD_FILE)
-    check_format(folder / RECORD_FILE, record, "publication", FORMAT_VERSION)
-    return record
-
-
 def write_publication(results: Results, record: dict[str, Any], folder: Path) -> None:
     """`record` says where the results came from, and holds their settings."""
     paths, stored = results.paths, _Stored(results.paths.experiment, folder)
     _copy_scores(results, stored)
     if results.kind == "captions":
         shutil.copyfile(paths.comparison, stored.comparison)
-    head = {"format": "publication", "version": FORMAT_VERSION, "experiment": paths.experiment}
+    head = {"format": "publication", "version": RECORD_VERSION, "experiment": paths.experiment}
     runs = {"kind": results.kind, "methods": results.methods, "seeds": results.seeds}
     write_json(folder / RECORD_FILE, head | runs | record)
     settings = ReportSettings.parse(RECORD_FILE, record["settings"]["report"]["report"])
@@ -98,11 +92,6 @@ def _require_alike(
 ) -> None:
     """The page's intervals pair every run's scores, item by item."""
     paths, where = ours.paths, ours.paths.published
-    if again := [str(seed) for seed in ours.seeds if seed in theirs.seeds]:
-        raise UserError(
-            f"{where} has seed {some(again)} already. Run only the new ones first: "
-            f"`rankgan run {paths.experiment} --seed N`"
-        )
     if odd := sorted({*ours.methods} ^ {*theirs.methods}):
         raise UserError(f"{some(odd)} must be in both {where} and the last report, or in neither")
     if ours.first("mle")["version"] != theirs.first("mle")["version"]:

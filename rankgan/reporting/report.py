@@ -7,10 +7,11 @@ import pandas as pd
 from rankgan.core.files import write_json
 from rankgan.reporting.document import write_document
 from rankgan.reporting.examples import Examples
-from rankgan.reporting.page import page
+from rankgan.reporting.page import Rest, page, summary
 from rankgan.reporting.results import Results
 from rankgan.reporting.settings import ReportSettings
 from rankgan.reporting.sheets import write_sheet
+from rankgan.reporting.stored import ABOUT_FILE, ABOUT_VERSION
 from rankgan.reporting.verdict import Findings
 
 
@@ -26,20 +27,28 @@ def write_brief(results: Results, folder: Path) -> None:
         write_json(folder / f"{method}.json", scores)
 
 
-def write_report(found: Findings, shown: Examples, settings: ReportSettings, folder: Path) -> None:
+def write_report(
+    found: Findings,
+    shown: Examples,
+    settings: ReportSettings,
+    folder: Path,
+    rest: Rest | None = None,
+) -> None:
+    """A publication has no `rest`, and its README is the whole page."""
     results = found.results
     folder.mkdir(exist_ok=True)
     splits = {split: results.by_run(split).dropna(how="all") for split in ("validation", "test")}
     write_sheet(folder / "runs.csv", pd.concat(splits, names=["split"]).reset_index())
-    summary = pd.DataFrame.from_dict(results.summary(), orient="index")
-    write_sheet(folder / "table.csv", summary.reset_index(names="method"))
+    means = pd.DataFrame.from_dict(results.summary(), orient="index")
+    write_sheet(folder / "table.csv", means.reset_index(names="method"))
     part = "decodings" if results.kind == "captions" else "sweep"
     write_sheet(folder / f"{part}.csv", results.rows(part))
     first = {method: results.first(method) for method in results.methods}
-    about = {"format": "report", "version": 1, "seeds": results.seeds}
+    about = {"format": "report", "version": ABOUT_VERSION, "seeds": results.seeds}
     about |= {
         key: {m: run.get(key) for m, run in first.items()} for key in ("signatures", "settings")
     }
-    write_json(folder / "about.json", about)
+    write_json(folder / ABOUT_FILE, about)
     found.save(folder)
-    write_document(folder, results.paths.experiment, list(page(found, shown, settings)))
+    whole = list(page(found, shown, settings, rest or Rest({}, [])))
+    write_document(folder, results.paths.experiment, whole, summary(whole) if rest else whole)

@@ -15,14 +15,9 @@ from rankgan.core.layout import SCORES_FILE, SCORES_VERSION, Layout
 from rankgan.core.params import Kind
 from rankgan.core.runs import HUMAN, RunSettings, baselines
 from rankgan.reporting import names
+from rankgan.reporting.names import HEADLINE
 
 CONTROLS = ("constant_reward", "shuffled_reward")
-# The few that fit a terminal: quality first, then what a model could give up to get it.
-HEADLINE: dict[Kind, tuple[str, ...]] = {
-    "oracle": ("oracle_nll", "heldout_nll"),
-    "text": ("bleu_2", "self_bleu_2", "heldout_nll"),
-    "captions": ("cider", "recall_1", "heldout_nll"),
-}
 _JUDGED = {"bleu_2": "lm_nll", "recall_1": "judge_recall_1"}
 
 

@@ -1,13 +1,15 @@
 """What `rankgan run` ends with: the headline scores, and how they stand to the published ones."""
 
 import math
+from collections import Counter
 from typing import Any
 
-import pandas as pd
-from scipy import stats
-
+from rankgan.core.errors import some
+from rankgan.core.files import read_json
+from rankgan.core.layout import PAGE_FILE, Layout
 from rankgan.core.params import Kind
-from rankgan.reporting.results import HEADLINE
+from rankgan.reporting.names import HEADLINE
+from rankgan.reporting.stored import METRICS_FILE, read_record, read_verdict
 
 Summary = dict[str, dict[str, Any]]  # reports/metrics/EXP.json
 RULE = (
@@ -15,6 +17,26 @@ RULE = (
     "gives, ours and the published pooled."
 )
 _ROUNDING = 1e-4  # processors differ by this much, as a share, with no seed to blame
+
+
+def outcome(experiment: str, changed: list[str]) -> tuple[str, str]:
+    """The scores, and the verdict. `changed` are the settings that are not the published ones."""
+    paths = Layout(experiment)
+    summary, verdict = read_json(paths.metrics), read_verdict(paths.report)
+    seeds, kind = ", ".join(map(str, verdict["seeds"])), verdict["kind"]
+    alike = f", every model with {verdict['decoding']}" if verdict["scores"] else ""
+    parts = [
+        f"{experiment} on the test split (seeds: {seeds}){alike}. See {paths.report / PAGE_FILE}",
+        headline_table(verdict["scores"] or summary, kind),
+    ]
+    if paths.published.exists():
+        commit = str(read_record(paths.published)["commit"])[:7]
+        own = ", each model in its own decoding" if alike else ""
+        parts.append(f"Beside {paths.published}, of commit {commit}{own}:")
+        if changed:
+            parts.append(f"These settings are not the published ones: {some(changed)}")
+        parts.append(beside_published(summary, read_json(paths.published / METRICS_FILE), kind))
+    return "\n\n".join(parts), verdict_lines(verdict)
 
 
 def _figure(scores: dict[str, Any], metric: str) -> str:
@@ -31,9 +53,11 @@ def agreement(ours: dict[str, Any], theirs: dict[str, Any], metric: str) -> str:
     n, m = ours["seeds"], theirs["seeds"]
     if n + m == 2:
         return "cannot tell: one seed each"
+    from scipy.special import stdtrit  # scipy.stats takes a second to import
+
     squares = sum((s["seeds"] - 1) * (s[f"{metric}_std"] or 0) ** 2 for s in (ours, theirs))
     error = math.sqrt(squares / (n + m - 2) * (1 / n + 1 / m))
-    within = abs(ours[metric] - theirs[metric]) <= stats.t.ppf(0.975, n + m - 2) * error
+    within = abs(ours[metric] - theirs[metric]) <= stdtrit(n + m - 2, 0.975) * error
     return "agrees" if within else "differs"
 
 
@@ -60,8 +84,8 @@ def beside_published(summary: Summary, published: Summary, kind: Kind) -> str:
             verdict = agreement(ours, theirs, metric) if known else "not published"
             figures = {"this run": _figure(ours, metric), "published": _figure(theirs, metric)}
             rows.append({"method": method, "metric": metric, **figures, "verdict": verdict})
-    counts = pd.Series([row["verdict"] for row in rows]).value_counts()
-    tally = "; ".join(f"{verdict} ({count} of {len(rows)})" for verdict, count in counts.items())
+    counts = Counter(row["verdict"] for row in rows).most_common()
+    tally = "; ".join(f"{verdict} ({count} of {len(rows)})" for verdict, count in counts)
     return f"{_table(rows)}\n\n{RULE}\nIn all: {tally}."
 
 

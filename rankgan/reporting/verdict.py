@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from rankgan.core.files import check_format, read_json, write_json
+from rankgan.core.files import write_json
 from rankgan.reporting import names
 from rankgan.reporting.caption_claims import caption_claims
 from rankgan.reporting.cautions import Caution, cautions, collapsed, recites
@@ -17,10 +17,8 @@ from rankgan.reporting.cooling import axes_of
 from rankgan.reporting.evidence import OURS, Judged, judge
 from rankgan.reporting.papers import Paper
 from rankgan.reporting.results import Results
+from rankgan.reporting.stored import VERDICT_FILE, VERDICT_VERSION
 from rankgan.reporting.text_claims import oracle_claims, text_claims
-
-VERDICT_FILE = "verdict.json"
-_VERSION = 1
 
 
 class Statement(NamedTuple):
@@ -80,7 +78,7 @@ class Findings:
     def save(self, folder: Path) -> None:
         """For the index page and for `rankgan run`."""
         results = self.results
-        stored = {"format": "verdict", "version": _VERSION, "kind": results.kind}
+        stored = {"format": "verdict", "version": VERDICT_VERSION, "kind": results.kind}
         stored |= {"seeds": results.seeds, "method": self.choice.method}
         stored |= {
             "command": self.choice.command,
@@ -159,9 +157,3 @@ def _sides(judged: dict[str, Judged]) -> list[list[str]]:
     """Those that won, those that lost, and the rest."""
     groups = (("holds",), ("does not hold",), ("inconclusive", "not run"))
     return [[method for method in judged if judged[method].verdict in group] for group in groups]
-
-
-def read_verdict(folder: Path) -> dict[str, Any]:
-    stored: dict[str, Any] = read_json(folder / VERDICT_FILE)
-    check_format(folder / VERDICT_FILE, stored, "verdict", _VERSION)
-    return stored

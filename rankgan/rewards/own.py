@@ -6,9 +6,11 @@ import traceback
 from functools import cache
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from rankgan.core.errors import UserError
 from rankgan.core.files import digest, require_file
+from rankgan.core.sources import PACKAGE
 
 _entered: list[Path] = []
 
@@ -52,7 +54,8 @@ def _enter(folder: Path) -> None:
 
 
 def files_used(path: Path) -> set[Path]:
-    """The file, and those beside it that it imports, however indirectly."""
+    """The file, and those beside it and of this folder that it imports, however indirectly."""
+    require_file(path)
     found, waiting = set(), [path]
     while waiting:
         found.add(file := waiting.pop())
@@ -64,15 +67,37 @@ def files_used(path: Path) -> set[Path]:
     return found
 
 
-def _imports(file: Path, folder: Path) -> list[tuple[Path, str]]:
-    """Each dotted name, with the folder that it starts from."""
+def written_value(file: Path, name: str) -> Any:
+    """What a file assigns to a name at its top level, read without running it."""
+    for node in _parsed(file, file.read_bytes()).body:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            if ast.unparse(target) == name:
+                try:
+                    return ast.literal_eval(node.value)
+                except ValueError:
+                    raise UserError(f"{file}: write {name} out, as a plain value") from None
+    return None
+
+
+@cache
+def _parsed(file: Path, source: bytes) -> ast.Module:
     try:
-        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+        return ast.parse(source)
     except SyntaxError as error:
         raise UserError(f"{file}, line {error.lineno}: SyntaxError: {error.msg}") from None
+
+
+def _imports(file: Path, folder: Path) -> list[tuple[Path, str]]:
+    """Each dotted name, with the folder that it starts from."""
+    nodes = list(ast.walk(_parsed(file, file.read_bytes())))
     found = [(folder, a.name) for node in nodes if isinstance(node, ast.Import) for a in node.names]
     for node in nodes:
         if isinstance(node, ast.ImportFrom):
             start = file.parents[node.level - 1] if node.level else folder
             found += [(start, f"{node.module or ''}.{a.name}".lstrip(".")) for a in node.names]
-    return [(start, name) for start, name in found if name.partition(".")[0] != "rankgan"]
+    ours = f"{__package__}."
+    methods = [
+        (PACKAGE / "rewards", name.removeprefix(ours)) for _, name in found if name.startswith(ours)
+    ]
+    return methods + [(start, name) for start, name in found if name.partition(".")[0] != "rankgan"]

@@ -1,7 +1,6 @@
 """Finding a method by its name. It is a file that defines `build`, here or in the project."""
 
-import inspect
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -12,7 +11,7 @@ from rankgan.core.errors import UserError, suggest
 from rankgan.core.params import Kind, Params, check_name
 from rankgan.core.runs import baselines
 from rankgan.core.settings import Settings
-from rankgan.rewards.own import files_used, import_file
+from rankgan.rewards.own import files_used, import_file, written_value
 
 if TYPE_CHECKING:
     from rankgan.data.corpus import Corpus
@@ -31,22 +30,13 @@ class Method:
     kinds: tuple[Kind, ...] = get_args(Kind)
     loop: dict[str, Any] = field(default_factory=dict)
     follows: dict[Kind, tuple[str, str]] = field(default_factory=dict)
-    sources: frozenset[Path] = frozenset()
 
     @classmethod
-    def of(cls, module: ModuleType, sources: Iterable[Path] = ()) -> Self:
+    def of(cls, module: ModuleType) -> Self:
         names = {"MethodSettings": "settings", "KINDS": "kinds", "LOOP": "loop"}
         names |= {"FOLLOWS": "follows", "build": "build"}
         given = {ours: vars(module)[name] for name, ours in names.items() if name in vars(module)}
-        files = {Path(inspect.getfile(used)) for used in _built_on(module, ())}
-        return cls(**given, sources=frozenset(files.union(sources)))
-
-
-def _built_on(module: ModuleType, seen: Collection[ModuleType]) -> set[ModuleType]:
-    """The modules of this folder that it uses, and itself if it is one."""
-    used = {inspect.getmodule(value) for value in vars(module).values()} | {module}
-    near = {m for m in used if m and m.__package__ == __package__ and m not in seen}
-    return near.union(*(_built_on(other, {*seen, module}) for other in near - {module}))
+        return cls(**given)
 
 
 def method_files() -> dict[str, Path]:
@@ -93,7 +83,16 @@ class Methods:
             raise UserError(f"{path} must define build(settings, corpus)")
         if not issubclass(getattr(module, "MethodSettings", Settings), Settings):
             raise UserError(f"{path}: MethodSettings must be a subclass of rankgan.Settings")
-        return Method.of(module, files_used(path))
+        return Method.of(module)
+
+    def sources(self, name: str) -> set[Path]:
+        """Its file, and the other methods' and the user's that it imports. Nothing is run."""
+        return files_used(self.own.get(name) or method_files()[_require(name, self.names)])
+
+    def followed(self, name: str, kind: Kind) -> list[str]:
+        """The methods whose settings it takes, found without the wait for torch."""
+        tables = (written_value(file, "FOLLOWS") or {} for file in sorted(self.sources(name)))
+        return [table[kind][1] for table in tables if kind in table]
 
 
 def _require(name: str, known: list[str]) -> str:

@@ -28,10 +28,8 @@ def method_run(job: Job, run: str) -> MethodRun:
     """
     methods = Methods(job.params, job.experiment)
     method = methods.load(name := methods.name_of(run))
-    if name in methods.own:
-        job.needs_plans(f"methods.{name}.module")
     job.require_kind(*method.kinds)
-    job.uses_code(method.sources)
+    job.uses_code(methods.sources(name))
 
     own, loop = [], job.blocks("adversarial")
     # The first release wrote every such field out, and its dvc.yaml watches no other method.

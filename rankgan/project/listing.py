@@ -1,0 +1,69 @@
+"""Adding to the lists in params.yaml, with its comments and layout left as they are."""
+
+import copy
+from functools import reduce
+from typing import Any
+
+from rankgan.core.files import atomic, read_text, write_text
+from rankgan.core.params import MAX_PARAMS_MB, Params
+from rankgan.core.runs import RunSettings, baselines, kind_runs, list_key, runs_of
+from rankgan.project.yaml_text import dumped, on_one_line, parsed
+from rankgan.rewards.registry import Methods
+
+
+def asked_runs(
+    params: Params, experiment: str, methods: list[str], seeds: list[int]
+) -> RunSettings:
+    """The experiment's lists, or those given in their place. The baselines always run."""
+    chosen = runs_of(params, experiment).model_dump()
+    if methods:
+        known, always = Methods(params, experiment), baselines(params.kind(experiment))
+        names = [known.require(name, always) for name in dict.fromkeys(methods)]
+        chosen["methods"] = [name for name in names if name not in (*always, *known.variants)]
+        chosen["variants"] = [name for name in names if name in known.variants]
+    chosen["seeds"] = [*dict.fromkeys(seeds or chosen["seeds"])]
+    return RunSettings.parse("options", chosen)
+
+
+def longer_lists(params: Params, experiment: str, asked: RunSettings) -> dict[str, list[Any]]:
+    """The keys to set so that `asked` is listed, for this experiment and no other."""
+    listed, kind = runs_of(params, experiment), params.kind(experiment)
+    own = f"experiments.{experiment}.run"
+    alone = kind_runs(params, kind).experiments == (experiment,)
+    others = [e for e in params.experiments if e != experiment and params.kind(e) == kind]
+    changes = {}
+    for name in ("methods", "variants", "seeds"):
+        have = getattr(listed, name)
+        known = listed.trained if name != "seeds" else have
+        if new := [item for item in getattr(asked, name) if item not in known]:
+            key = list_key(params, experiment, name)
+            shared = any(list_key(params, other, name) == key for other in others)
+            changes[key if key and alone and not shared else f"{own}.{name}"] = [*have, *new]
+    return changes
+
+
+def with_keys(params: Params, changes: dict[str, list[Any]]) -> Params:
+    """As `set_keys` would leave them, with nothing written."""
+    changed = copy.deepcopy(params)
+    for key, value in changes.items():
+        file, inner = changed.place(key)
+        _set(changed.document(file), inner, value)
+    return changed
+
+
+def set_keys(params: Params, changes: dict[str, list[Any]]) -> None:
+    for key, value in changes.items():
+        file, inner = params.place(key)
+        document = parsed(read_text(file, MAX_PARAMS_MB))
+        _set(document, inner, on_one_line(value))
+        with atomic(file.resolve()) as partial:  # a link stays a link
+            write_text(partial, dumped(document))
+
+
+def _set(document: Any, key: str, value: Any) -> None:
+    def inside(block: Any, name: str) -> Any:
+        block[name] = block.get(name) or {}
+        return block[name]
+
+    *blocks, last = key.split(".")
+    reduce(inside, blocks, document)[last] = value

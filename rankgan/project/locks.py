@@ -1,0 +1,81 @@
+"""Reading and writing DVC's lock files, in a small part of the time that DVC takes over it."""
+
+from collections import OrderedDict
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import yaml
+from ruamel.yaml.resolver import implicit_resolvers
+
+from rankgan.core.errors import UserError
+from rankgan.core.files import alone, atomic, write_text
+from rankgan.core.layout import WORK
+
+Entry = dict[str, Any]  # a stage's `cmd`, and the `deps`, `params` and `outs` of its last run
+_written: dict[Path, tuple[bytes, dict[str, Any]]] = {}
+_texts: dict[str, str] = {}
+
+
+class _Loader(yaml.CSafeLoader):
+    yaml_implicit_resolvers: dict[str, Any] = {}  # noqa: RUF012
+
+
+class _Dumper(yaml.CSafeDumper):
+    yaml_implicit_resolvers: dict[str, Any] = {}  # noqa: RUF012
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+# DVC's files are YAML 1.2, where `no` is a word and `5e-4` a number.
+for _versions, _tag, _pattern, _first in implicit_resolvers:
+    if (1, 2) in _versions:
+        _Loader.add_implicit_resolver(_tag, _pattern, _first)
+        _Dumper.add_implicit_resolver(_tag, _pattern, _first)
+_Dumper.add_representer(OrderedDict, _Dumper.represent_dict)
+# As DVC writes them, so that git sees no change when the two take turns.
+_Dumper.add_representer(type(None), lambda d, _: d.represent_scalar("tag:yaml.org,2002:null", ""))
+_Dumper.add_representer(float, lambda d, x: d.represent_scalar("tag:yaml.org,2002:float", repr(x)))
+
+
+def editing() -> AbstractContextManager[None]:
+    """Held while any pipeline or lock file is read in order to be written again."""
+    return alone(WORK / "pipeline.lock", "another rankgan is writing the pipeline", seconds=120)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Empty if there is no such file. The result is shared, so do not change it."""
+    content = path.read_bytes() if path.exists() else b""
+    if _written.get(path, [None])[0] != content:
+        try:
+            document = yaml.load(content, _Loader) or {}
+        except yaml.YAMLError as error:
+            raise UserError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+        if not isinstance(document, dict) or not isinstance(document.get("stages") or {}, dict):
+            raise UserError(f"{path}: not a file of DVC's")
+        _written[path] = content, document
+    return _written[path][1]
+
+
+def stages_in(path: Path) -> dict[str, Any]:
+    return read_yaml(path).get("stages") or {}
+
+
+def write_lock(path: Path, entries: dict[str, Entry]) -> None:
+    rest = {"schema": "2.0"} | {k: v for k, v in read_yaml(path).items() if k != "stages"}
+    texts = (_entry_text({name: entry}) for name, entry in entries.items())
+    text = as_yaml(rest) + ("stages:\n" if entries else "stages: {}\n") + "".join(texts)
+    with atomic(path) as partial:
+        write_text(partial, text)
+    _written[path] = text.encode(), rest | {"stages": entries}
+
+
+def as_yaml(document: Any) -> str:
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+
+
+def _entry_text(entry: dict[str, Entry]) -> str:
+    if (key := repr(entry)) not in _texts:
+        _texts[key] = as_yaml({"stages": entry}).removeprefix("stages:\n")
+    return _texts[key]

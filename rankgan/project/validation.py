@@ -1,0 +1,53 @@
+"""Checking every setting that an experiment's stages will read, before the first of them runs."""
+
+from typing import Any
+
+from rankgan.core.job import Job
+from rankgan.core.params import Params
+from rankgan.core.runs import RunSettings, list_key, runs_of
+from rankgan.evaluation.settings import evaluation_settings
+from rankgan.preparation.vocabularies import vocabulary_settings
+from rankgan.project.graph import experiment_stages, parts_of
+from rankgan.project.sections import CLASSES
+from rankgan.project.slurm import resources
+from rankgan.training.methods import method_run
+
+_SECTIONS = {
+    "oracle": ("oracle", "runtime"),
+    "vocabulary": ("data",),
+    "features": ("features", "runtime"),
+    "pretrain": ("pretrain", "runtime"),
+    "adversarial": ("runtime",),
+    "encoder": ("encoder", "runtime"),
+    "evaluate": ("runtime",),
+    "compare": ("compare", "runtime"),
+    "report": ("report",),
+}
+
+
+def settings_of(params: Params, experiment: str, runs: RunSettings) -> dict[str, Any]:
+    """By stage, and for the adversarial stage by method."""
+    found = {}
+    for entry in experiment_stages(params, experiment, runs):
+        stage, _, method = parts_of(entry.cmd)
+        job = Job(experiment, stage, method if stage == "adversarial" else "", params)
+        if job.method:
+            method_run(job, method)
+        for section in _SECTIONS[stage]:
+            job.settings(CLASSES[section], section)
+        if stage == "vocabulary":
+            vocabulary_settings(job)
+        if stage in ("evaluate", "compare"):
+            evaluation_settings(job)
+        resources(params, entry.cmd)
+        found[f"{stage} {job.method}".strip()] = job.used
+    return found
+
+
+def validate(params: Params, experiment: str) -> None:
+    runs = runs_of(params, experiment)
+    settings_of(params, experiment, runs)
+    key = list_key(params, experiment, "variants")
+    for name in params.variants(experiment):
+        if key and name not in runs.trained:
+            params.warn(f"{params.where(key)} leaves out the variant {name}, so it does not run")
