@@ -5,7 +5,7 @@ from rankgan.commands.caption import caption
 from rankgan.commands.common import new_app, reported, under_dvc
 from rankgan.commands.download import download
 from rankgan.commands.init import init
-from rankgan.commands.pipeline import pipeline
+from rankgan.commands.pipeline import pipeline, plan
 from rankgan.commands.publish import publish
 from rankgan.commands.rank import rank
 from rankgan.commands.run import run
@@ -35,8 +35,7 @@ for command in (
     *(encoder, evaluate, compare, report, pipeline, version),
 ):
     app.command()(reported(command))
-# The first stage of an earlier release's dvc.yaml: `under_dvc` says how to upgrade that.
-app.command("plan", hidden=True)(lambda: None)
+app.command(hidden=True)(reported(plan))
 app.add_typer(study, name="study")
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from hypothesis import settings
 
 from rankgan.core.runtime import CPU
 from rankgan.data.corpus import Corpus
-from tests.helpers import CAPTION_METHODS, TEXT_METHODS, cli, write_tiny_project
+from tests.helpers import CAPTION_METHODS, TEXT_METHODS, cli, commit, write_tiny_project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -54,6 +54,23 @@ def finished(pretrained, tmp_path_factory):
             cli(folder, "compare", name)
         cli(folder, "report", name)
     return folder
+
+
+@pytest.fixture(scope="session")
+def own_after_a_run(tmp_path_factory):
+    """From `init`, with RankGAN run on one seed, published and committed. `own` is a copy."""
+    from tests.projects import own_project, run  # a machine for the GPU tests may lack DVC
+
+    folder = own_project(tmp_path_factory.mktemp("own"))
+    (folder.parent / "printed.txt").write_text(run(folder, "mine").stdout)
+    cli(folder, "publish", "mine")
+    commit(folder)
+    return folder
+
+
+@pytest.fixture
+def own(own_after_a_run, tmp_path):
+    return shutil.copytree(own_after_a_run, tmp_path / "a copy")
 
 
 @pytest.fixture(scope="session")

@@ -257,8 +257,10 @@ def commit(folder):
 
 
 def ran(output):
-    """The stages that DVC ran, but for `plan`, which always does."""
-    return set(re.findall(r"Running stage '(.*)'", output)) - {"plan"}
+    """The stages that DVC or `rankgan run` ran, but for the checks of params.yaml."""
+    names = re.findall(r"Running stage '(?:.*:)?(.*)'", output)
+    names += re.findall(r"(?m)^(\S+): started", output)
+    return {name for name in names if not name.endswith("pipeline")}
 
 
 def contents(folder):

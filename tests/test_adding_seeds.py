@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from rankgan.core.runs import baselines
+from rankgan.project import publishing
 from tests.helpers import cli, contents, edit_params, refused, sentences
 
 METHODS = {"o": "rankgan", "t": "rankgan", "c": "cal"}
@@ -25,6 +26,12 @@ def report(project, name, *seeds, methods=None):
     if name == "c":
         cli(project, "compare", name)
     cli(project, "report", name)
+
+
+@pytest.fixture(autouse=True)
+def without_dvc(monkeypatch):
+    """These runs are made by hand. test_run.py has `publish` under DVC."""
+    monkeypatch.setattr(publishing, "_require_current", lambda *_: False)
 
 
 def record_of(project, name):

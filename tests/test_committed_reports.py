@@ -7,13 +7,13 @@ import shutil
 from statistics import mean, stdev
 
 import pytest
-from rankgan.project.plan import steps
 
 from rankgan.core.files import sha256
 from rankgan.core.params import Params
-from rankgan.core.runs import own_runs
-from rankgan.project.publishing import changed_settings
-from rankgan.reporting.published import read_record
+from rankgan.core.runs import runs_of
+from rankgan.project.publishing import _departures
+from rankgan.project.validation import settings_of
+from rankgan.reporting.stored import read_record
 from tests.helpers import ROOT, cli, contents
 
 PUBLISHED = sorted(path.name for path in (ROOT / "reports/published").glob("*/"))
@@ -46,9 +46,9 @@ def test_a_published_page_is_what_its_folder_builds(name, tmp_path):
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_a_published_experiment_has_the_scores_of_its_runs_and_the_settings_of_now(name):
     folder, params = ROOT / "reports/published" / name, Params(ROOT / "params.yaml")
-    record, runs = read_record(folder), own_runs(params, name)
+    record, runs = read_record(folder), runs_of(params, name)
     assert (record["methods"], record["seeds"]) == ([*runs.rows(record["kind"])], [*runs.seeds])
-    assert not changed_settings(steps(params, name, runs), record)
+    assert not _departures(settings_of(params, name, runs), record["settings"])
     for method, seed in itertools.product(record["methods"], record["seeds"]):
         run, outputs = f"scores/{method}/{seed}", record["outputs"]
         assert sha256(folder / run / "scores.json") == outputs[f"runs/{name}/{run}/scores.json"]

@@ -12,7 +12,7 @@ import pytest
 from rankgan.core.errors import UserError
 from rankgan.core.files import sha256
 from rankgan.project import transfer
-from rankgan.project.downloads import Source, _coco_text, _unzip, fetch
+from rankgan.project.downloads import Source, fetch
 from tests.helpers import cli, contents, refused
 
 RAW = Path("raw")
@@ -37,13 +37,13 @@ def test_a_file_is_checked_and_then_left_alone(served):
     folder, url = served
     (folder / "f").write_text("data")
     with pytest.raises(UserError, match="expected SHA-256"):
-        fetch([Source("x", f"{url}/f", "0" * 64)], RAW)
+        fetch({"x": Source(url=f"{url}/f", sha256="0" * 64)}, RAW)
     assert not contents(RAW)
-    source = Source("x", f"{url}/f", sha256(folder / "f"))
-    fetch([source], RAW)
+    source = Source(url=f"{url}/f", sha256=sha256(folder / "f"))
+    fetch({"x": source}, RAW)
     assert contents(RAW) == {"x": b"data"}
     (RAW / "x").write_text("mine")
-    fetch([source], RAW)
+    fetch({"x": source}, RAW)
     assert contents(RAW) == {"x": b"mine"}
 
 
@@ -66,10 +66,10 @@ def test_a_broken_download_resumes_and_so_does_the_next_call(tmp_path, monkeypat
     with ThreadingHTTPServer(("127.0.0.1", 0), Flaky) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/f"
-        source = Source("x", url, hashlib.sha256(data).hexdigest())
+        source = Source(url=url, sha256=hashlib.sha256(data).hexdigest())
         with pytest.raises(UserError, match="again to resume"):
-            fetch([source], RAW)
-        fetch([source], RAW)
+            fetch({"x": source}, RAW)
+        fetch({"x": source}, RAW)
         server.shutdown()
     assert contents(RAW) == {"x": data}
     assert starts == ([0, 2**16, *[2**17] * 4] if ranges else [0] * 5)
@@ -80,12 +80,12 @@ def test_a_malformed_proxy_is_not_called_a_wrong_checksum(served, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("http_proxy", "http://")
     with pytest.raises(UserError, match="through your proxy"):
-        fetch([Source("x", f"{served[1]}/f", "0" * 64)], RAW)
+        fetch({"x": Source(url=f"{served[1]}/f", sha256="0" * 64)}, RAW)
 
 
 def test_a_failed_download_says_where_to_put_the_file(served):
     with pytest.raises(UserError, match="put it at raw/x"):
-        fetch([Source("x", f"{served[1]}/absent")], RAW)
+        fetch({"x": Source(url=f"{served[1]}/absent")}, RAW)
 
 
 def test_an_archive_cannot_write_outside_its_folder(served, tmp_path):
@@ -93,7 +93,7 @@ def test_an_archive_cannot_write_outside_its_folder(served, tmp_path):
     with zipfile.ZipFile(folder / "a.zip", "w") as archive:
         for name in ("pictures/1.jpg", "pictures/../../../../out.jpg", "../out.jpg", "other/2.jpg"):
             archive.writestr(name, "x")
-    fetch([Source("pictures", f"{url}/a.zip", None, _unzip)], RAW)
+    fetch({"pictures": Source(url=f"{url}/a.zip", unpack="zip")}, RAW)
     assert set(contents(tmp_path)) == {"served/a.zip", "raw/pictures/1.jpg", "raw/pictures/out.jpg"}
 
 
@@ -104,7 +104,7 @@ def test_coco_text_is_the_distinct_captions_of_8_to_20_words(served):
         archive.writestr(
             "dataset_coco.json", json.dumps({"images": [{"filename": "a", "sentences": captions}]})
         )
-    fetch([Source("c.txt", f"{url}/k.zip", None, _coco_text)], RAW)
+    fetch({"c.txt": Source(url=f"{url}/k.zip", unpack="coco_text")}, RAW)
     assert [len(line.split()) for line in (RAW / "c.txt").read_text().splitlines()] == [8, 20]
 
 

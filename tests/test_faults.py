@@ -17,6 +17,8 @@ import torch
 from filelock import FileLock
 
 from rankgan.core import console
+from rankgan.core.errors import UserError
+from rankgan.core.files import atomic
 from rankgan.core.job import Job
 from rankgan.core.runtime import CPU
 from rankgan.metrics import collapse
@@ -301,7 +303,8 @@ def test_a_full_disk_leaves_the_old_output_whole(project, fill_disk, command, ou
 
 def test_a_file_never_replaces_a_folder(project):
     before = contents(project / "data")
-    assert "cannot write data: Is a directory" in refused(project, "version", "--output", "data")
+    with pytest.raises(UserError, match="Is a directory"), atomic(project / "data") as partial:
+        partial.write_text("a file")
     assert contents(project / "data") == before
 
 

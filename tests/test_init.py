@@ -13,7 +13,18 @@ from rankgan.preparation.scenes import write_scenes
 from rankgan.preparation.splitting import prepare_lines
 from rankgan.project.choices import Choices
 from rankgan.project.sizing import sized_settings
-from tests.helpers import ROOT, cli, edit_params, load_yaml, refused, sentences, shell, tiny_params
+from tests.helpers import (
+    ROOT,
+    cli,
+    contents,
+    edit_params,
+    load_yaml,
+    refused,
+    sentences,
+    shell,
+    tiny_params,
+)
+from tests.projects import in_dvc, stale
 
 
 @pytest.fixture
@@ -100,7 +111,7 @@ def test_init_on_pictures_leaves_out_and_names_the_broken(tmp_path):
     stages = shell(
         tmp_path / "new", sys.executable, "-m", "dvc", "stage", "list", "--name-only"
     ).split()
-    assert "adversarial_captions@mine-cal-0" in stages and "features@mine" in stages
+    assert "mine_cal@0" in stages and "mine_features" in stages
 
 
 def test_raw_data_added_to_dvc_reaches_a_clone_through_a_remote(tmp_path, text):
@@ -119,7 +130,9 @@ def test_raw_data_added_to_dvc_reaches_a_clone_through_a_remote(tmp_path, text):
 def test_init_with_no_data_writes_the_demos(tmp_path):
     cli(tmp_path, "init", ".")
     assert (tmp_path / "params.yaml").read_text() == (ROOT / "params.yaml").read_text()
-    assert (tmp_path / "dvc.yaml").read_text() == (ROOT / "dvc.yaml").read_text()
+    assert contents(tmp_path / "experiments") == contents(ROOT / "experiments")
+    ours, theirs = (load_yaml(folder / "dvc.yaml")["stages"] for folder in (tmp_path, ROOT))
+    assert [stage["cmd"] for stage in ours.values()] == [stage["cmd"] for stage in theirs.values()]
 
 
 def test_init_never_overwrites_and_leaves_nothing_when_it_fails(tmp_path, text):
@@ -133,8 +146,9 @@ def test_init_never_overwrites_and_leaves_nothing_when_it_fails(tmp_path, text):
 
 def test_from_a_wheel_a_project_runs_and_a_new_version_makes_it_stale(tmp_path, text):
     source, venv, project = tmp_path / "source", tmp_path / "venv", tmp_path / "mon répertoire"
-    for name in ("rankgan", "stages"):
-        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("rankgan", "stages", "experiments"):
+        litter = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(ROOT / name, source / name, symlinks=True, ignore=litter)
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     pip = [sys.executable, "-m", "pip", "--quiet"]
@@ -165,6 +179,7 @@ def test_from_a_wheel_a_project_runs_and_a_new_version_makes_it_stale(tmp_path, 
     )
     (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
     assert not (packages / "stages").exists()
+    assert contents(packages / "rankgan/project/experiments") == contents(ROOT / "experiments")
 
     def run(folder, *command):
         return shell(
@@ -193,7 +208,9 @@ def test_from_a_wheel_a_project_runs_and_a_new_version_makes_it_stale(tmp_path, 
 
     with (packages / "rankgan/__init__.py").open("a") as file:
         file.write('__version__ = "9"\n')
-    run(project, "python", "-m", "dvc", "repro", "plan")
-    assert "pretrain_text@mine-0" in json.loads(
-        run(project, "python", "-m", "dvc", "status", "--json")
-    )
+    with pytest.raises(AssertionError, match=r"this is rankgan 9 .* run `rankgan pipeline`"):
+        run(project, "rankgan", "run")
+    run(project, "rankgan", "pipeline")
+    assert "mine_pretrain@0" in stale(project)
+    in_dvc(project, "commit", "--force")
+    assert not stale(project)

@@ -9,14 +9,14 @@ import time
 
 import pytest
 
-from tests.helpers import contents, dvc, edit_params, environment
+from tests.helpers import cli, contents, dvc, edit_params, environment
 from tests.test_pipeline import tiny_repository
 
 KILLS = int(os.environ.get("RANKGAN_KILLS", "0"))
 STAGES = {
-    "features@c": "data/features/c.h5",
-    "pretrain_captions@c-0": "runs/c/models/mle/0",
-    "adversarial_captions@c-cal-0": "runs/c/models/cal/0",
+    "c_features": "data/features/c.h5",
+    "c_pretrain@0": "runs/c/models/mle/0",
+    "c_cal@0": "runs/c/models/cal/0",
 }
 
 
@@ -27,6 +27,7 @@ def project_at(folder):
     edit_params(
         folder, {"run": run, "runtime": {"checkpoint_seconds": 0}, "experiments": {"c": longer}}
     )
+    cli(folder, "pipeline")
     return folder
 
 

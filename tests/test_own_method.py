@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 import rankgan
-from tests.helpers import ROOT, cli, commit, contents, dvc, edit_params, ran, refused, sentences
+from tests.helpers import ROOT, cli, edit_params, load_yaml, ran, refused
+from tests.projects import run, stale
 
 WANTED = """
 import rankgan
@@ -117,30 +118,27 @@ def test_two_methods_keep_their_own_helpers(project):
         (project / name / "m.py").write_text(f"from helper import only_{name}\n{LEARNED}")
         edit_params(project, {"methods": {name: {"module": f"{name}/m.py"}}})
     edit_params(project, {"run": {"text": {"methods": ["a", "b"]}}})
-    cli(project, "plan")
-    assert len(contents(project / ".rankgan/plan/t/methods")) == 2
+    cli(project, "pipeline")
+    cli(project, "pipeline", "--check")
+    stages = load_yaml(project / "dvc.yaml")["stages"]
+    assert [dep for dep in stages["t_b"]["deps"] if dep.endswith(".py")] == [
+        "b/helper.py",
+        "b/m.py",
+    ]
 
 
-def test_a_file_that_it_imports_is_in_its_plan_alone(project):
-    add(project, WANTED)
-    edit_params(project, {"run": {"text": {"methods": ["wanted", "rankgan"]}}})
-    cli(project, "plan")
-    before = contents(project / ".rankgan/plan")
-    (project / "mine/wanted_words.py").write_text("COLOUR = 'red'\n")
-    cli(project, "plan")
-    after = contents(project / ".rankgan/plan")
-    assert [name for name in after if after[name] != before[name]] == ["t/methods/wanted.json"]
+def test_an_edit_to_it_or_to_what_it_imports_reruns_it_alone(own):
+    add(own, WANTED)
+    shutil.copy(ROOT / "examples/own_reward.py", own / "brief.py")
+    edit_params(own, {"methods": {"brevity": {"module": "brief.py"}}})
+    edit_params(own, {"run": {"text": {"methods": ["rankgan", "wanted", "brevity"]}}})
+    run(own, "mine")
+    (own / "mine/wanted_words.py").write_text("COLOUR = 'red'\n")
+    assert stale(own) == {"pipeline", "mine_wanted@0"}
+    assert ran(run(own).stderr) == {"mine_wanted@0", "mine_evaluate@wanted-0", "mine_report"}
 
-
-def test_under_dvc_an_edit_reruns_it_alone(tmp_path):
-    (tmp_path / "text.txt").write_text("\n".join(sentences(60)))
-    cli(tmp_path, "init", "p", "--text", "text.txt")
-    project = tmp_path / "p"
-    own = shutil.copy(ROOT / "examples/own_reward.py", project / "brief.py")
-    changes = {"run": {"text": {"methods": ["brevity"]}}, "pretrain": {"epochs": 2}}
-    edit_params(project, changes | {"methods": {"brevity": {"module": "brief.py"}}})
-    commit(project)
-    stage = "adversarial_text@mine-brevity-0"
-    assert "pretrain_text@mine-0" in ran(dvc(project, "repro", stage))
-    own.write_text(own.read_text().replace("-len", "len"))
-    assert ran(dvc(project, "repro", stage)) == {stage}
+    (own / "more.py").write_text("")
+    (own / "brief.py").write_text("import more\n" + (own / "brief.py").read_text())
+    run(own)
+    (own / "more.py").write_text("x = 1\n")
+    assert stale(own) == {"pipeline", "mine_brevity@0"}

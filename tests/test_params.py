@@ -1,13 +1,14 @@
+import shutil
 import sys
 
 import pytest
-from rankgan.project.plan import steps
 
 from rankgan.core.job import Job
 from rankgan.core.params import Params
-from rankgan.core.runs import own_runs
+from rankgan.core.runs import runs_of
 from rankgan.project import defaults
 from rankgan.project.sections import CLASSES
+from rankgan.project.validation import settings_of
 from rankgan.training.likelihood import PretrainSettings
 from rankgan.training.methods import method_run
 from stages.__main__ import app
@@ -16,8 +17,21 @@ from tests.helpers import ROOT, cli, commit, edit_params, load_yaml, refused, sa
 PARAMS = Params(ROOT / "params.yaml")
 
 
-def plans(params, experiment):
-    return [step.job.plan() for step in steps(params, experiment, own_runs(params, experiment))]
+def resolved(params, experiment):
+    return settings_of(params, experiment, runs_of(params, experiment))
+
+
+def shipped_copy(folder, text):
+    """Away from git, and its edits."""
+    shutil.copytree(ROOT / "experiments", folder / "experiments")
+    (folder / "params.yaml").write_text(text)
+    return Params(folder / "params.yaml")
+
+
+def check(project, ok=True):
+    """What the pipeline's first stage says."""
+    cli(project, "pipeline")
+    return cli(project, "pipeline", "--check", ok=ok).stderr
 
 
 def test_the_written_defaults_are_the_classes():
@@ -25,31 +39,31 @@ def test_the_written_defaults_are_the_classes():
     assert path.read_text() == defaults.refreshed(path), "run `make params`"
 
 
-@pytest.mark.parametrize("name", PARAMS.get("experiments"))
+@pytest.mark.parametrize("name", PARAMS.experiments)
 def test_every_shipped_experiment_validates_and_warns_of_nothing(name, tmp_path, capsys):
-    (tmp_path / "p").write_bytes(PARAMS.path.read_bytes())  # away from git, and its edits
-    params = Params(tmp_path / "p")
-    runs = own_runs(params, name)
-    assert len(plans(params, name)) >= 2 + 2 * len(runs.seeds) * (1 + len(runs.trained))
+    params = shipped_copy(tmp_path, PARAMS.path.read_text())
+    trained = {f"adversarial {method}" for method in runs_of(params, name).trained}
+    assert resolved(params, name).keys() >= {"pretrain", "evaluate", "report", *trained}
     assert not capsys.readouterr().err
 
 
 @pytest.mark.parametrize("name", ["oracle", "poems", "paper_coco"])
 def test_the_written_defaults_add_nothing_to_the_classes(name, tmp_path):
-    (tmp_path / "p").write_text(PARAMS.path.read_text().partition(defaults.MARK)[0])
-    assert plans(Params(tmp_path / "p"), name) == plans(PARAMS, name)
+    bare = shipped_copy(tmp_path, PARAMS.path.read_text().partition(defaults.MARK)[0])
+    assert resolved(bare, name) == resolved(PARAMS, name)
 
 
-def test_params_has_no_placeholder():
+def test_params_is_short_and_has_no_placeholder():
+    assert len(PARAMS.path.read_text().splitlines()) <= 380
     assert "{}" not in PARAMS.path.read_text().partition(defaults.MARK)[0]
-    assert set(PARAMS.values) == {"run", "experiments", "methods", *CLASSES}
+    assert set(PARAMS.get("")) == {"run", "experiments", "methods", *CLASSES}
 
 
 def method_and_loop(experiment, name, params=PARAMS):
     return method_run(Job(experiment, "adversarial", name, params), name)[1:]
 
 
-@pytest.mark.parametrize("name", PARAMS.get("experiments"))
+@pytest.mark.parametrize("name", PARAMS.experiments)
 def test_the_shuffled_control_has_its_methods_settings(name):
     captions = PARAMS.kind(name) == "captions"
     control, loop = method_and_loop(name, "shuffled_reward")
@@ -111,18 +125,21 @@ def test_the_loops_settings_merge_in_the_documented_order(tmp_path):
             False,
             "methods.constant_reward.adversarial.baseline",
         ),
-        ({"adversarial": {"baseline": "mean"}}, True, None),  # the control is meant to differ
+        ({"adversarial": {"baseline": "mean"}}, "with a run", None),  # it is meant to differ
     ],
 )
 def test_a_hidden_change_gets_a_warning_that_names_the_key(project, changes, committed, winner):
     edit_params(project, {"run": {"oracle": {"experiments": []}, "captions": {"experiments": []}}})
     edit_params(project, {"run": {"text": {"methods": ["rankgan", "constant_reward"]}}})
     shell(project, "git", "init", "--quiet")
+    (project / "dvc.lock").write_text("schema: '2.0'\n")
     commit(project)
     edit_params(project, changes)
+    if committed == "with a run":
+        (project / "dvc.lock").write_text("schema: '2.0'\nstages: {}\n")
     if committed:
         commit(project)
-    warnings = cli(project, "plan").stderr.splitlines()
+    warnings = check(project).splitlines()
     assert len(warnings) == bool(winner)
     assert all(f"but {winner} overrides it" in warning for warning in warnings)
 
@@ -136,6 +153,8 @@ def test_a_variant_of_a_tuned_method_gets_no_warning(project):
 
 
 def test_a_stage_by_itself_warns_too(project):
+    shell(project, "git", "init", "--quiet")
+    commit(project)
     edit_params(project, {"pretrain": {"epochs": 5}})
     assert "but experiments.t.pretrain.epochs overrides" in cli(project, "pretrain", "t").stderr
 
@@ -143,10 +162,37 @@ def test_a_stage_by_itself_warns_too(project):
 def test_an_experiments_own_lists(project):
     own = {"run": {"methods": ["seqgan"], "seeds": [4, 5]}, "variants": {"v": {"method": "seqgan"}}}
     edit_params(project, {"experiments": {"t": own}})
-    runs = own_runs(Params(project / "params.yaml"), "t")
+    runs = runs_of(Params(project / "params.yaml"), "t")
     assert (runs.trained, runs.seeds) == (("seqgan", "v"), (4, 5))
-    assert "`rankgan run t` runs those" in cli(project, "plan").stderr
-    assert load_yaml(project / ".rankgan/plan/t/report.json")["settings"]["runs"]["seeds"] == [0]
+
+
+def test_an_experiment_in_its_own_file_is_the_same_experiment(project):
+    before, values = (
+        resolved(Params(project / "params.yaml"), "t"),
+        load_yaml(project / "params.yaml"),
+    )
+    (own := project / "experiments/t/params.yaml").parent.mkdir(parents=True)
+    save_yaml(own, block := values["experiments"].pop("t"))
+    assert "t is in both params.yaml and experiments/t/params.yaml" in refused(
+        project, "report", "t"
+    )
+    save_yaml(project / "params.yaml", values)
+    assert resolved(Params(project / "params.yaml"), "t") == before
+    save_yaml(own, block | {"pretrain": {"epocs": 1}})
+    assert "experiments/t/params.yaml: pretrain.epocs: unknown" in refused(project, "pretrain", "t")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"report": {"smaples": 1}}, "report.smaples: unknown key"),
+        ({"run": {"text": {"methods": ["cal"]}}}, "is of kind text; this needs captions"),
+        ({"cluster": {"stages": {"pretrian": {}}}}, "did you mean 'pretrain'?"),
+    ],
+)
+def test_the_first_stage_finds_a_later_ones_mistake(project, changes, message):
+    edit_params(project, changes)
+    assert message in check(project, ok=False)
 
 
 def test_exponents_are_numbers_and_overrides_merge(tmp_path):
@@ -219,10 +265,8 @@ def test_a_variant_trains_as_its_method_would_with_those_settings(project):
         ({}, "pretrain tt", "no experiments.tt; did you mean 't'?"),
         ({}, "adversarial t seqgan --seed 4", "`rankgan pretrain t --seed 4`"),
         ({}, "evaluate t rnakgan", "did you mean 'rankgan'?"),
-        ({"report": {"smaples": 1}}, "plan", "report.smaples: unknown key"),
         ({"evaluate": {"txet": {}}}, "evaluate t mle", "did you mean 'text'?"),
-        ({"run": {"text": {"experiments": ["c"]}}}, "plan", "lists c, which is of kind captions"),
-        ({"run": {"text": {"methods": ["cal"]}}}, "plan", "is of kind text; this needs captions"),
+        ({"run": {"text": {"experiments": ["c"]}}}, "run", "lists c, which is of kind captions"),
         ({}, "run t --dry --method rnakgan", "unknown method 'rnakgan'; did you mean 'rankgan'?"),
         ({}, "run t --dry --seed -1", "options.seeds.0"),
         ({}, "run t", "dvc.yaml: no such file"),

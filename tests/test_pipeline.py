@@ -1,4 +1,4 @@
-"""dvc.yaml, and a tiny real run of DVC."""
+"""dvc.yaml, and a tiny real run of DVC in a checkout."""
 
 import json
 import shutil
@@ -6,8 +6,11 @@ import shutil
 import grimp
 import pytest
 
-from rankgan.core.sources import LAYERS, code_digest, stage_files
-from rankgan.project.pipeline import PLOT_TEMPLATE
+from rankgan.core.params import Params
+from rankgan.core.runs import RunSettings
+from rankgan.core.sources import LAYERS, source_files, stage_sources
+from rankgan.project.graph import experiment_stages
+from rankgan.project.pipeline import PLOT_TEMPLATE, Pipelines
 from rankgan.rewards.registry import load_method, method_files
 from tests.helpers import (
     ROOT,
@@ -16,78 +19,50 @@ from tests.helpers import (
     contents,
     dvc,
     edit_params,
+    load_yaml,
     ran,
-    refused,
     shell,
     use_pictures,
     write_tiny_project,
 )
+from tests.projects import in_dvc, run, stale
 
 
-def test_a_new_project_gets_the_repositorys_own_pipeline(project):
-    cli(project, "pipeline")
-    for path in ("dvc.yaml", PLOT_TEMPLATE):
-        assert (project / path).read_text() == (ROOT / path).read_text()
+def test_the_repositorys_pipeline_is_short_and_is_what_its_params_give(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    root = next(iter(Pipelines(Params()).files.values()))
+    assert root.document == load_yaml(ROOT / "dvc.yaml"), "run `rankgan pipeline`"
+    assert len((ROOT / "dvc.yaml").read_text().splitlines()) <= 200
 
 
 @pytest.fixture(scope="module")
-def graph():
-    return grimp.build_graph(
+def imported():
+    """The files that a module runs."""
+    graph = grimp.build_graph(
         "rankgan", "stages", exclude_type_checking_imports=True, cache_dir=None
     )
+    # The launcher's own imports only check the pipeline.
+    graph.remove_module("rankgan.commands.common")
+
+    def files(module):
+        modules = {module, *graph.find_upstream_modules(module)} - {"rankgan"}
+        return {ROOT / f"{name.replace('.', '/')}.py" for name in modules}
+
+    return files
 
 
-@pytest.mark.parametrize(
-    ("stage", "method"),
-    [*((s, None) for s in LAYERS), *(("adversarial", m) for m in method_files())],
-)
-def test_a_stages_digest_covers_its_imports(graph, stage, method):
-    roots = {f"stages.{stage}", *([f"rankgan.rewards.{method}"] if method else [])}
-    covered = {*stage_files(stage), *(load_method(method).sources if method else ())}
-    modules = roots.union(*map(graph.find_upstream_modules, roots))
-    for module in modules - {"rankgan", "rankgan.commands.common"}:
-        assert ROOT / f"{module.replace('.', '/')}.py" in covered
+@pytest.mark.parametrize("stage", LAYERS)
+def test_a_stages_deps_cover_its_imports(imported, stage):
+    assert not imported(f"stages.{stage}") - {*source_files(*stage_sources(stage))}
 
 
-@pytest.mark.parametrize(
-    ("edited", "same"),
-    [
-        (
-            '"""Other words."""\n\ndef f(x = 0):  # why\n    """More."""\n    return (x +\n 1)\n',
-            True,
-        ),
-        ("def f(x=0):\n    return x + 1.0\n", False),
-        ("def f(x=False):\n    return x + 1\n", False),
-        ("def f(x=None):\n    return x + 1\n", False),
-        ("def f(x=0):\n    return x - 1\n", False),
-        ("def f(x=0):\n    return x +\n", False),
-    ],
-)
-def test_a_digest_sees_code_and_not_comments(tmp_path, edited, same):
-    (tmp_path / "a.py").write_text("def f(x=0):\n    return x + 1\n")
-    (tmp_path / "b.py").write_text(edited)
-    assert (code_digest([tmp_path / "a.py"]) == code_digest([tmp_path / "b.py"])) == same
-
-
-def test_a_stage_refuses_a_plan_that_is_out_of_date(project, monkeypatch):
-    cli(project, "pipeline")
-    cli(project, "plan")
-    monkeypatch.setenv("DVC_STAGE", "any")
-    for command in ("oracle o", "vocabulary c", "features c", "encoder c", "pretrain c"):
-        cli(project, *command.split())
-    edit_params(project, {"pretrain": {"lr": 0.02}})
-    assert "has changed since .rankgan/plan/c/pretrain.json" in refused(project, "pretrain", "c")
-
-
-def test_the_plan_keeps_the_demos_data_in_step(tmp_path):
-    shutil.copy(ROOT / "params.yaml", tmp_path)
-    captions = tmp_path / "data/raw/demo_scenes/captions.csv"
-    seen = []
-    for pictures in (2, 2, 3):
-        edit_params(tmp_path, {"demo": {"pictures": pictures}})
-        assert not cli(tmp_path, "plan").stderr
-        seen.append((len(captions.read_text().splitlines()), captions.stat().st_mtime_ns))
-    assert [rows for rows, _ in seen] == [11, 11, 16] and seen[0] == seen[1]
+@pytest.mark.parametrize("method", method_files())
+def test_a_methods_deps_cover_its_imports(imported, monkeypatch, method):
+    monkeypatch.chdir(ROOT)
+    name = "demo_text" if "text" in load_method(method).kinds else "demo_scenes"
+    stages = experiment_stages(Params(), name, RunSettings(methods=(method,)))
+    (deps,) = [stage.deps for stage in stages if stage.name == f"{name}_{method}"]
+    assert not imported(f"rankgan.rewards.{method}") - {*source_files(*(ROOT / d for d in deps))}
 
 
 def tiny_repository(folder, pictures=12):
@@ -95,7 +70,6 @@ def tiny_repository(folder, pictures=12):
     for name in ("rankgan", "stages"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in (
-        "dvc.yaml",
         ".gitignore",
         ".dvcignore",
         ".dvc/config",
@@ -110,13 +84,14 @@ def tiny_repository(folder, pictures=12):
     run["captions"] = {"experiments": [], "methods": ["cal"]}
     edit_params(folder, {"run": run})
     shell(folder, "git", "init", "--quiet")
+    cli(folder, "pipeline")
 
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dvc") / "a repo"  # DVC's queue fails on accents in this path
     tiny_repository(folder)
-    dvc(folder, "add", "data/raw/c")
+    in_dvc(folder, "add", "data/raw/c")
     dvc(folder, "repro")
     commit(folder)
     return folder
@@ -124,32 +99,34 @@ def repository(tmp_path_factory):
 
 def test_a_second_run_does_nothing(repository):
     assert not ran(dvc(repository, "repro"))
-    assert json.loads(dvc(repository, "status", "--json")) == {"plan": ["always changed"]}
+    assert json.loads(dvc(repository, "status", "--json")) == {}
     assert not shell(repository, "git", "status", "--short")
 
 
 @pytest.mark.parametrize(
-    ("file", "line", "stale"),
+    ("file", "stages"),
     [
-        ("rewards/seqgan.py", "x = 1", {"methods/seqgan"}),
-        ("rewards/seqgan.py", "# a comment", set()),
-        ("rewards/scst.py", "x = 1", set()),
-        ("training/likelihood.py", "x = 1", {"pretrain", "methods/seqgan", "methods/rankgan"}),
-        ("reporting/page.html.j2", "<p>", {"report"}),
+        ("rewards/seqgan.py", {"o_seqgan@0"}),
+        ("rewards/scst.py", set()),
+        ("training/likelihood.py", {"o_pretrain@0", "o_seqgan@0", "o_rankgan@0"}),
+        ("reporting/page.html.j2", {"o_report"}),
     ],
 )
-def test_changed_code_changes_the_plans_of_its_stages(repository, file, line, stale):
-    """The installed `rankgan` is another checkout's, so this also shows which code runs."""
-    plans = repository / ".rankgan/plan/o"
-    before = contents(plans)
+def test_status_names_the_stages_that_run_a_changed_file(repository, file, stages):
     with (repository / "rankgan" / file).open("a") as source:
-        source.write(f"{line}\n")
-    shell(repository, "rankgan", "plan", PYTHONPATH="", DVC_STAGE="plan")
-    after = contents(plans)
+        source.write("x = 1\n")
+    found = stale(repository)
     shell(repository, "git", "checkout", f"rankgan/{file}")
-    for name, text in before.items():
-        (plans / name).write_bytes(text)
-    assert {name.removesuffix(".json") for name in after if after[name] != before[name]} == stale
+    assert found == stages
+
+
+def test_under_dvc_a_checkout_runs_its_own_code(repository):
+    """The installed `rankgan` is another checkout's."""
+    with (repository / "rankgan/__init__.py").open("a") as source:
+        source.write('__version__ = "9"\n')
+    printed = shell(repository, "rankgan", "version", PYTHONPATH="", DVC_STAGE="any")
+    shell(repository, "git", "checkout", "rankgan/__init__.py")
+    assert printed.startswith("rankgan 9 ")
 
 
 def test_metrics_show_has_a_row_a_method_of_validation_scores(repository):
@@ -165,11 +142,10 @@ def test_metrics_show_has_a_row_a_method_of_validation_scores(repository):
 
 def test_gamma_reruns_rankgan_alone_and_the_diffs_show_it(repository):
     edit_params(repository, {"methods": {"rankgan": {"gamma": 30.0}}})
-    assert ran(dvc(repository, "repro")) == {
-        "adversarial_oracle@o-rankgan-0",
-        "evaluate_oracle@o-rankgan-0",
-        "report_oracle@o",
-    }
+    assert stale(repository) == {"pipeline", "o_rankgan@0"}
+    assert "rankgan adversarial o rankgan" in dvc(repository, "repro", "--dry")
+    assert ran(dvc(repository, "repro", "--single-item", "o_rankgan@0")) == {"o_rankgan@0"}
+    assert ran(run(repository).stderr) == {"o_evaluate@rankgan-0", "o_report"}
     commit(repository)
     changed = json.loads(dvc(repository, "metrics", "diff", "--json", "HEAD~", "HEAD"))
     assert list(changed) == ["reports/brief/o/rankgan.json"]
@@ -192,39 +168,27 @@ def test_a_queued_experiment_changes_its_own_metrics(repository):
     assert "val_heldout_nll" in changed["reports/brief/o/rankgan.json"]
 
 
-def test_a_variant_shares_the_pretrained_model_and_joins_the_report(repository):
-    variants = {"wide": {"method": "rankgan", "references": 3}}
-    edit_params(repository, {"experiments": {"o": {"variants": variants}}})
-    edit_params(repository, {"run": {"oracle": {"variants": ["wide"]}}})
-    assert ran(dvc(repository, "repro")) == {
-        "adversarial_variant_oracle@o-wide-0",
-        "evaluate_variant_oracle@o-wide-0",
-        "report_oracle@o",
-    }
-    assert "wide" in json.loads((repository / "reports/metrics/o.json").read_text())
-    edit_params(repository, {"experiments": {"o": {"variants": {"wide": {"references": 2}}}}})
-    dvc(repository, "repro", "plan")
-    status = json.loads(dvc(repository, "status", "--json"))
-    assert set(status) == {"plan", "adversarial_variant_oracle@o-wide-0"}
+def test_a_new_block_needs_no_second_command_under_exp_run(repository):
+    option = "+experiments.o.methods.seqgan.adversarial.lr=0.5"
+    assert "o_seqgan@0" in ran(dvc(repository, "exp", "run", "-S", option, "o_seqgan@0"))
+    run(repository)
     commit(repository)
 
 
-def test_switching_the_experiment_list_loses_no_report(repository):
-    before = contents(repository / "reports")
-    dvc(
-        repository,
-        "exp",
-        "run",
-        "-S",
-        "run.oracle.experiments=[]",
-        "-S",
-        "run.captions.experiments=[c]",
-    )
+def test_switching_the_experiment_list_loses_no_report_and_no_model(repository):
+    before = contents(repository / "reports"), contents(repository / "runs/o")
+    edit_params(repository, {"run": {"oracle": {"experiments": []}}})
+    edit_params(repository, {"run": {"captions": {"experiments": ["c"]}}})
+    run(repository)
+    in_dvc(repository, "gc", "--workspace", "--force")
+    shutil.rmtree(repository / "runs")
+    in_dvc(repository, "checkout")
     after = contents(repository / "reports")
-    assert {name for name in before if after.get(name) != before[name]} == {
+    assert {name for name in before[0] if after.get(name) != before[0][name]} == {
         "index.html",
         "index.md",
     }
+    assert contents(repository / "runs/o") == before[1] and not stale(repository)
     assert all(f"({name}/README.md)".encode() in after["index.md"] for name in "oc")
     assert json.loads(after["metrics/c.json"])["cal"]["cider"] >= 0
     assert any(name.startswith("c/picture-") for name in after)

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import rankgan
+from rankgan.core.params import Params
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
 from rankgan.decoding.beam import beam_search
@@ -14,16 +15,18 @@ from rankgan.decoding.sampling import sample
 from rankgan.metrics.likelihood import oracle_nll
 from rankgan.models.oracle import load_oracle
 from rankgan.preparation.caption_files import read_captions
-from rankgan.project.downloads import SHARED
-from tests.helpers import ROOT, cli, edit_params, load_yaml
+from rankgan.project.downloads import sources_of
+from tests.helpers import ROOT, cli, edit_params
 
 FOLDERS = {"coco_text": "coco-text", "coco": "coco-mini"}
+PARAMS = Params(ROOT / "params.yaml")
 
 
 def project_on(real_data, folder, name):
     shutil.copy(ROOT / "params.yaml", folder)
+    shutil.copytree(ROOT / "experiments" / name, folder / "experiments" / name)
     (folder / "data/raw").mkdir(parents=True)
-    data = SHARED.get(name, name).removeprefix("paper_")
+    data = sources_of(PARAMS, name)[0].removeprefix("paper_")
     (folder / "data/raw" / name).symlink_to(real_data / FOLDERS.get(data, data))
 
 
@@ -83,7 +86,7 @@ def test_each_data_set_has_its_papers_splits(real_data, tmp_path, name, sizes):
 
 @pytest.mark.parametrize(
     "name",
-    [n for n in load_yaml(ROOT / "params.yaml")["experiments"] if "paper" in n or "full" in n],
+    [n for n in PARAMS.experiments if "paper" in n or "full" in n],
 )
 def test_paper_experiments_update_at_full_model_size(real_data, tmp_path, name):
     """Only the amount of data and the schedules are cut."""
@@ -108,7 +111,7 @@ def test_paper_experiments_update_at_full_model_size(real_data, tmp_path, name):
         first, method = ["vocabulary", "features"], "cal"
     else:
         changes["data"] = {"max_train": 300, "validation": 50}
-    edit_params(tmp_path, {"experiments": {name: changes}})
+    edit_params(tmp_path / "experiments" / name, changes)
     for command in (
         *([stage, name] for stage in first),
         ["pretrain", name],

@@ -1,4 +1,4 @@
-"""A project as the first release's `init` and `dvc repro` left it, in tests/stored/v1."""
+"""Projects as earlier releases left them, in tests/stored."""
 
 import json
 import shutil
@@ -6,15 +6,27 @@ import shutil
 import pytest
 
 from rankgan.core.overrides import leaves
-from tests.helpers import ROOT, cli, commit, dvc, edit_params, ran, refused, shell
+from tests.helpers import ROOT, cli, commit, contents, dvc, ran, refused, shell
+from tests.projects import in_dvc, run, stale
+
+
+def unpacked(name, folder):
+    shutil.unpack_archive(ROOT / "tests/stored" / name, folder)
+    shell(folder, "git", "init", "--quiet")
+    commit(folder)
+    return folder
 
 
 @pytest.fixture
 def old(tmp_path):
-    shutil.unpack_archive(ROOT / "tests/stored/v1/project.zip", tmp_path)
-    shell(tmp_path, "git", "init", "--quiet")
-    commit(tmp_path)
-    return tmp_path
+    """The first release's, after `init` and `dvc repro`."""
+    return unpacked("v1/project.zip", tmp_path)
+
+
+@pytest.fixture
+def planned(tmp_path):
+    """Commit e340cc6's. It has a stage of its user's, and two runs that its lists leave out."""
+    return unpacked("v2/project.zip", tmp_path)
 
 
 def scores(project):
@@ -29,30 +41,48 @@ def test_its_stored_runs_are_read(old):
     cli(old, "report", "mine")
     assert scores(old) == before
     assert len(cli(old, "sample", "runs/mine/models/rankgan/0", "-n", 3).stdout.split("\n")) == 4
+    cli(old, "pipeline")
+    in_dvc(old, "commit", "--force")
     cli(old, "publish", "mine")
     assert json.loads((old / "reports/published/mine/metrics.json").read_text())["rankgan"]
 
 
-def test_what_its_pipeline_cannot_watch_is_refused(old):
-    shutil.copy(ROOT / "examples/own_reward.py", old)
-    edit_params(old, {"methods": {"brevity": {"module": "own_reward.py"}}})
-    assert "run `rankgan pipeline`" in refused(old, "adversarial", "mine", "brevity")
-    cli(old, "pipeline")
-    cli(old, "adversarial", "mine", "brevity")
-
-
-def test_its_own_pipeline_trains_to_the_same_scores(old):
-    before = scores(old)
-    assert "adversarial_text@mine-rankgan-0" in ran(dvc(old, "repro"))  # as after any upgrade
-    assert scores(old) == pytest.approx(before, rel=1e-3)
-    assert (old / "package-version.txt").read_text() == cli(old, "version").stdout
-    assert "rankgan " in shell(old, "rankgan", "run", "mine", "--method", "rankgan")
-    assert not shell(old, "git", "diff", "params.yaml", "dvc.yaml")
-
-
-def test_the_new_pipeline_takes_its_params_unchanged(old):
+def test_the_new_pipeline_takes_its_params_unchanged_and_trains_to_the_same_scores(old):
     before = scores(old)
     cli(old, "pipeline")
-    assert "adversarial_text@mine-rankgan-0" in ran(dvc(old, "repro"))
+    assert "mine_rankgan@0" in ran(run(old).stderr)
     assert scores(old) == pytest.approx(before, rel=1e-3)
     assert not shell(old, "git", "diff", "params.yaml")
+
+
+@pytest.mark.parametrize("release", ["old", "planned"])
+def test_until_it_is_upgraded_it_says_how_and_loses_nothing(request, release):
+    project = request.getfixturevalue(release)
+    before = contents(project / "runs")
+    assert "run `rankgan pipeline`" in refused(project, "run", "mine")
+    with pytest.raises(AssertionError, match="run `rankgan pipeline`"):
+        dvc(project, "repro")
+    assert contents(project / "runs") == before
+
+
+def test_after_the_upgrade_dvc_knows_every_model(planned):
+    before = contents(planned / "runs")
+    assert {"mine/models/seqgan/1/model.safetensors", "other/models/mle/3/curve.json"} < {*before}
+    assert "`dvc commit -f` keeps the results" in cli(planned, "pipeline").stderr
+    in_dvc(planned, "checkout")
+    assert contents(planned / "runs") == before
+    in_dvc(planned, "gc", "--workspace", "--force")
+    shutil.rmtree(planned / "runs")
+    in_dvc(planned, "checkout")
+    assert contents(planned / "runs") == before
+
+
+def test_after_the_upgrade_its_results_are_kept_without_training(planned):
+    before = contents(planned / "runs")
+    cli(planned, "pipeline")
+    in_dvc(planned, "commit", "--force")
+    assert not stale(planned)
+    for experiment in ("mine", "other"):
+        assert not ran(run(planned, experiment).stderr) - {f"{experiment}_report"}
+    assert contents(planned / "runs") == before
+    assert "  # How long the training text is.\n  words:\n" in (planned / "dvc.yaml").read_text()

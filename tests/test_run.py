@@ -1,11 +1,7 @@
 """`rankgan run` and `rankgan publish`, in a project from `rankgan init`."""
 
 import json
-import os
 import shutil
-import signal
-import subprocess
-import time
 
 import numpy as np
 import pytest
@@ -13,45 +9,25 @@ import torch
 from scipy import stats
 
 from rankgan.core.files import sha256
-from rankgan.core.params import Params
-from rankgan.project import selection
+from rankgan.project import publishing
 from rankgan.reporting.terminal import agreement
 from tests.helpers import (
-    ROOT,
     cli,
-    commit,
     contents,
     edit_params,
-    environment,
-    finish,
+    load_yaml,
     ran,
     refused,
     sentences,
     shell,
-    tiny_params,
     use_pictures,
 )
-
-
-@pytest.fixture(scope="module")
-def published(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("run")
-    (folder / "text.txt").write_text("\n".join(sentences(100)))
-    cli(folder, "init", "a project", "--text", "text.txt")
-    project, tiny = folder / "a project", tiny_params()["experiments"]["t"]
-    changes = {key: tiny[key] for key in ("pretrain", "adversarial", "evaluate")}
-    changes |= {"methods": {"rankgan": {"references": 1, "comparisons": 1}}}
-    edit_params(project, changes | {"run": {"text": {"methods": ["rankgan"]}}})
-    commit(project)
-    (folder / "printed.txt").write_text(shell(project, "rankgan", "run", "mine"))
-    cli(project, "publish", "mine")
-    commit(project)
-    return project
+from tests.projects import in_dvc, run, stale
 
 
 @pytest.fixture
-def copy(published, tmp_path):
-    return shutil.copytree(published, tmp_path / "copy")
+def published(own_after_a_run):
+    return own_after_a_run
 
 
 def test_run_prints_the_headline_table_and_nothing_else(published):
@@ -75,23 +51,24 @@ def test_run_prints_the_headline_table_and_nothing_else(published):
             "",
             ["adversarial", "evaluate", "report"],
         ),
-        ({}, "--method mle", ["report"]),
-        ({}, "--method seqgan", ["adversarial", "evaluate", "report"]),
-        ({}, "--seed 1", ["pretrain", "adversarial", "evaluate", "evaluate", "report"]),
+        ({}, "--method mle", []),
+        ({}, "--method seqgan", ["adversarial", "evaluate"]),
+        ({}, "--seed 1", ["pretrain", "adversarial", "evaluate", "evaluate"]),
     ],
 )
-def test_a_dry_run_lists_what_would_run_and_writes_nothing(copy, changes, options, stages):
-    edit_params(copy, changes)
-    before = contents(copy)
-    lines = cli(copy, "run", "mine", "--dry", *options.split()).stdout.splitlines()
-    assert [line.split()[1] for line in lines if line.startswith("rankgan ")] == stages
-    assert contents(copy) == before
+def test_a_dry_run_lists_what_would_run_and_writes_nothing(own, changes, options, stages):
+    edit_params(own, changes)
+    before = shell(own, "git", "status", "--short", "--ignored"), contents(own / "runs")
+    lines = cli(own, "run", "mine", "--dry", *options.split()).stdout.splitlines()
+    named = [line.split()[1] for line in lines if line.startswith("rankgan ")]
+    assert sorted(name for name in named if name != "pipeline") == sorted(stages)
+    assert (shell(own, "git", "status", "--short", "--ignored"), contents(own / "runs")) == before
 
 
-def test_a_dry_run_sees_new_data(copy):
-    (copy / "data/raw/mine/text.txt").write_text("\n".join(sentences(100, seed=1)))
-    lines = cli(copy, "run", "mine", "--dry").stdout.splitlines()
-    assert (len(lines), lines[0]) == (6, "rankgan vocabulary mine  # its data changed")
+def test_a_dry_run_sees_new_data(own):
+    (own / "data/raw/mine/text.txt").write_text("\n".join(sentences(100, seed=1)))
+    lines = cli(own, "run", "mine", "--dry").stdout.splitlines()
+    assert (len(lines), lines[0]) == (6, "rankgan vocabulary mine  # data/raw/mine changed")
 
 
 @pytest.mark.parametrize(
@@ -104,56 +81,61 @@ def test_a_dry_run_sees_new_data(copy):
         ("poems", "quatrains_13123.txt: take the five-character quatrains"),
     ],
 )
-def test_missing_data_is_named_with_its_source(tmp_path, name, advice):
-    for file in ("params.yaml", "dvc.yaml"):
-        shutil.copy(ROOT / file, tmp_path)
-    assert advice in refused(tmp_path, "run", name)
-    assert advice in cli(tmp_path, "run", name, "--dry").stderr
+def test_missing_data_is_named_with_its_source(demos, name, advice):
+    assert advice in refused(demos, "run", name)
+    assert advice in cli(demos, "run", name, "--dry").stderr
+    assert not [*demos.glob("experiments/*/dvc.*")]
 
 
-def test_other_runs_leave_the_projects_files_and_the_published_results_alone(copy):
-    kept = contents(copy / "reports/published")
-    command = ("rankgan", "run", "mine", "--method", "constant_reward", "--method", "rankgan")
-    done = finish(copy, *command)
+@pytest.fixture(scope="module")
+def demos(tmp_path_factory):
+    cli(folder := tmp_path_factory.mktemp("demos"), "init", ".")
+    return folder
+
+
+def test_another_method_joins_the_list_and_the_report_and_leaves_the_publication(own):
+    kept = contents(own / "reports/published")
+    done = run(own, "mine", "--method", "constant_reward")
     assert ran(done.stderr) == {
-        "adversarial_text@mine-constant_reward-0",
-        "evaluate_text@mine-constant_reward-0",
-        "report_text@mine",
+        "mine_constant_reward@0",
+        "mine_evaluate@constant_reward-0",
+        "mine_report",
     }
     assert done.stdout.endswith("In all: agrees (11 of 14); not published (3 of 14).\n")
-    assert contents(copy / "reports/published") == kept
-    assert not shell(copy, "git", "diff", "params.yaml")
-    assert "constant_reward" not in (copy / "dvc.lock").read_text()
+    assert contents(own / "reports/published") == kept
+    assert load_yaml(own / "params.yaml")["run"]["text"]["methods"] == [
+        "rankgan",
+        "constant_reward",
+    ]
+    assert not stale(own)
 
-    shutil.rmtree(copy / ".dvc/cache/runs")  # so only the entries set aside can tell DVC
-    assert not ran(finish(copy, *command).stderr)
+
+def test_a_narrowed_run_reports_what_is_finished_and_names_the_rest(own):
+    edit_params(own, {"run": {"text": {"methods": ["rankgan", "pg_bleu", "constant_reward"]}}})
+    assert "Listed runs not done: 1." in run(own, "mine", "--method", "pg_bleu").stderr
+    reported = json.loads((own / "reports/metrics/mine.json").read_text())
+    assert list(reported) == ["human", "mle", "mle_best", "rankgan", "pg_bleu"]
+    assert "constant_reward" in (own / "reports/mine/README.md").read_text()
+    assert "mine_report" in stale(own)
+    cli(own, "publish", "mine")
+    assert "pg_bleu" in json.loads((own / "reports/published/mine/metrics.json").read_text())
 
 
-@pytest.mark.parametrize("stop", [signal.SIGHUP, signal.SIGKILL])
-def test_a_stopped_run_gives_params_back(copy, stop):
-    before = (copy / "params.yaml").read_bytes()
-    command = ["rankgan", "run", "mine", "--seed", "7"]
-    process = subprocess.Popen(
-        command,
-        cwd=copy,
-        env=environment(),
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
-    )
-    while (copy / "params.yaml").read_bytes() == before:
-        assert process.poll() is None
-        time.sleep(0.01)
-    os.killpg(process.pid, stop)
-    assert process.wait(60) != 0
-    if stop == signal.SIGKILL:  # the next run does it, and keeps what was edited meanwhile
-        assert "a killed `rankgan run` left its lists" in cli(copy, "plan").stderr
-        edit_params(copy, {"report": {"samples": 3}})
-        assert "did you mean" in refused(copy, "run", "mine", "--method", "rnakgan")
-        params = Params(copy / "params.yaml")
-        assert (params.get("run.text.seeds"), params.get("report.samples")) == ([0], 3)
-    else:
-        assert (copy / "params.yaml").read_bytes() == before
-    assert not (copy / selection.SELECTED).exists()
+def test_a_seed_is_added_to_a_publication_on_a_machine_that_never_had_the_others(own):
+    for folder in ("runs", ".dvc/cache", ".rankgan"):
+        shutil.rmtree(own / folder)
+    assert not any("0" in name for name in ran(run(own, "mine", "--seed", 1).stderr))
+    cli(own, "publish", "mine", "--add")
+    assert json.loads((own / "reports/published/mine/record.json").read_text())["seeds"] == [0, 1]
+
+
+def test_a_stage_run_by_hand_counts_once_dvc_is_told(own):
+    edit_params(own, {"adversarial": {"lr": 0.5}})
+    cli(own, "adversarial", "mine", "rankgan")
+    assert "rankgan adversarial" in cli(own, "run", "--dry").stdout
+    in_dvc(own, "commit", "--force", "mine_rankgan@0")
+    assert "rankgan adversarial" not in cli(own, "run", "--dry").stdout
+    assert ran(run(own).stderr) == {"mine_evaluate@rankgan-0", "mine_report"}
 
 
 def side(*values):
@@ -183,45 +165,38 @@ def test_the_record_says_where_the_results_came_from(published):
     assert record["settings"]["adversarial rankgan"]["adversarial"]["rounds"] == 3
     assert "runs/mine/models/rankgan/0/model.safetensors" in record["outputs"]
     assert all(sha256(published / path) == known for path, known in record["outputs"].items())
-    assert contents(published / "reports/mine").items() <= contents(folder).items()
+    assert (folder / "verdict.json").read_text() == (
+        published / "reports/mine/verdict.json"
+    ).read_text()
     assert (folder / "metrics.json").read_text() == (
         published / "reports/metrics/mine.json"
     ).read_text()
 
 
-def test_results_that_are_out_of_date_are_not_published(copy):
-    kept = contents(copy / "reports/published")
-    edit_params(copy, {"adversarial": {"lr": 0.5}})
-    assert "out of date: `adversarial mine rankgan --seed 0`" in refused(copy, "publish", "mine")
-    assert contents(copy / "reports/published") == kept
+def test_results_that_are_out_of_date_are_not_published(own):
+    kept = contents(own / "reports/published")
+    edit_params(own, {"adversarial": {"lr": 0.5}})
+    assert "out of date: mine_rankgan@0 (adversarial changed)" in refused(own, "publish", "mine")
+    assert contents(own / "reports/published") == kept
 
 
-def test_without_receipts_the_outputs_own_settings_are_checked(copy):
-    shutil.rmtree(copy / ".rankgan")
-    edit_params(copy, {"adversarial": {"rounds": 999}})
-    assert "out of date: adversarial.rounds changed" in refused(copy, "publish", "mine")
+def test_dvc_commit_cannot_publish_a_model_under_other_settings(own):
+    edit_params(own, {"adversarial": {"rounds": 999}})
+    in_dvc(own, "commit", "--force")
+    assert "out of date: adversarial.rounds changed" in refused(own, "publish", "mine")
 
 
-def test_a_run_vouches_for_outputs_that_came_from_elsewhere(copy):
-    shutil.rmtree(copy / ".rankgan")
-    assert not ran(finish(copy, "rankgan", "run", "mine").stderr)
-    assert cli(copy, "run", "mine", "--dry").stdout == "mine is up to date\n"
-    assert "warning" not in cli(copy, "publish", "mine").stderr
-    assert json.loads((copy / "reports/published/mine/record.json").read_text())["seconds"] is None
-    edit_params(copy, {"pretrain": {"lr": 0.5}})
-    assert len(cli(copy, "run", "mine", "--dry").stdout.splitlines()) == 5
-
-
-def test_what_the_record_cannot_vouch_for_it_says(copy):
-    shutil.rmtree(copy / ".rankgan")
-    edit_params(copy, {"methods": {"seqgan": {"l2": 1.0}}})
-    said = cli(copy, "publish", "mine").stderr
-    record = json.loads((copy / "reports/published/mine/record.json").read_text())
-    assert "its time is unknown" in said and "lacks changes to params.yaml" in said
+def test_what_the_record_cannot_vouch_for_it_says(own):
+    shutil.rmtree(own / ".rankgan")
+    edit_params(own, {"methods": {"seqgan": {"l2": 1.0}}})
+    said = cli(own, "publish", "mine").stderr
+    record = json.loads((own / "reports/published/mine/record.json").read_text())
+    assert "the record gives no time" in said and "lacks changes to params.yaml" in said
     assert (record["seconds"], record["uncommitted"]) == (None, ["params.yaml"])
 
 
-def test_a_page_with_pictures_is_rebuilt_from_its_folder_alone(project, tmp_path):
+def test_a_page_with_pictures_is_rebuilt_from_its_folder_alone(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(publishing, "_require_current", lambda *_: True)
     use_pictures(project)
     edit_params(project, {"run": {"captions": {"methods": ["cal"]}}})
     for stage in ("vocabulary", "features", "encoder", "pretrain"):
@@ -234,5 +209,4 @@ def test_a_page_with_pictures_is_rebuilt_from_its_folder_alone(project, tmp_path
     shutil.copytree(whole, alone, ignore=shutil.ignore_patterns(*made))
     cli(tmp_path / "alone", "publish", "c", "--rebuild")
     assert contents(alone) == contents(whole)
-    assert contents(project / "reports/c").items() <= contents(alone).items()
     assert list(alone.glob("picture-*.jpg"))

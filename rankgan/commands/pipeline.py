@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from rankgan.core.errors import UserError
+
 
 def pipeline(
     experiment: Annotated[
@@ -22,3 +24,8 @@ def pipeline(
         check_pipeline(experiment)
     else:
         upgrade(experiment)
+
+
+def plan() -> None:
+    """What an earlier release's dvc.yaml runs first, and so the place to say how to upgrade it."""
+    raise UserError("an earlier rankgan wrote this project's dvc.yaml; run `rankgan pipeline`")

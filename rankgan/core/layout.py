@@ -26,11 +26,6 @@ class Layout:
     experiment: str
 
     @property
-    def folder(self) -> Path:
-        """For its own params.yaml, and unless it is listed its own dvc.yaml."""
-        return EXPERIMENTS / self.experiment
-
-    @property
     def raw(self) -> Path:
         return Path("data/raw", self.experiment)
 

@@ -155,21 +155,28 @@ class Params:
                 raise UserError(f"{where}: unknown key; {suggest(name, valid)}")
 
     def _edited(self, key: str) -> bool:
-        """Since the last commit, which is what `dvc exp run -S` starts from."""
+        """Since the last commit, or since the last one that recorded a run."""
         file, inner = self.place(key)
         if file not in self._committed:
-            self._committed[file] = _as_committed(file)
-        then = self._committed[file]
-        return then is not None and _at(then, inner) != self.get(key)
+            run = _git(self.path.parent, "log", "-1", "--format=%H", "--", ":(glob)**/dvc.lock")
+            self._committed[file] = [_as_committed(file, at) for at in ("HEAD", *run.split())]
+        return any(then and _at(then, inner) != self.get(key) for then in self._committed[file])
 
 
-def _as_committed(file: Path) -> Any:
+def _as_committed(file: Path, commit: str) -> Any:
     try:
-        command = ["git", "show", f"HEAD:./{file.name}"]
-        shown = subprocess.run(command, cwd=file.parent, capture_output=True, check=True)
-        return _load_yaml(file, shown.stdout.decode("utf-8-sig"))
-    except (OSError, ValueError, UserError, subprocess.CalledProcessError):
+        return _load_yaml(file, _git(file.parent, "show", f"{commit}:./{file.name}"))
+    except UserError:
         return None
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    """Empty if git cannot say."""
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
+    except OSError:
+        return ""
+    return done.stdout.decode("utf-8-sig", errors="replace")
 
 
 def _at(value: Any, key: str) -> Any:

@@ -30,13 +30,13 @@ def longer_lists(params: Params, experiment: str, asked: RunSettings) -> dict[st
     listed, kind = runs_of(params, experiment), params.kind(experiment)
     own = f"experiments.{experiment}.run"
     alone = kind_runs(params, kind).experiments == (experiment,)
-    others = [e for e in params.experiments if e != experiment and params.kind(e) == kind]
     changes = {}
     for name in ("methods", "variants", "seeds"):
         have = getattr(listed, name)
         known = listed.trained if name != "seeds" else have
         if new := [item for item in getattr(asked, name) if item not in known]:
             key = list_key(params, experiment, name)
+            others = [e for e in params.experiments if e != experiment and params.kind(e) == kind]
             shared = any(list_key(params, other, name) == key for other in others)
             changes[key if key and alone and not shared else f"{own}.{name}"] = [*have, *new]
     return changes

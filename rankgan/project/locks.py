@@ -66,9 +66,13 @@ def write_lock(path: Path, entries: dict[str, Entry]) -> None:
     rest = {"schema": "2.0"} | {k: v for k, v in read_yaml(path).items() if k != "stages"}
     texts = (_entry_text({name: entry}) for name, entry in entries.items())
     text = as_yaml(rest) + ("stages:\n" if entries else "stages: {}\n") + "".join(texts)
+    replace_text(path, text)
+    _written[path] = text.encode(), rest | {"stages": entries}
+
+
+def replace_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
         write_text(partial, text)
-    _written[path] = text.encode(), rest | {"stages": entries}
 
 
 def as_yaml(document: Any) -> str:

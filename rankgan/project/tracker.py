@@ -33,6 +33,7 @@ from rankgan.core.files import digest
 from rankgan.project.graph import parts_of
 from rankgan.project.locks import editing, stages_in, write_lock
 from rankgan.project.pipeline import Pipeline
+from rankgan.project.records import UNLISTED_FILE
 from rankgan.project.worker import Task, signature
 
 __all__ = ["DvcStage", "Tracker", "is_cached", "tracking"]
@@ -45,16 +46,20 @@ class Tracker:
         self._repo = repo
         self._held: dict[DvcStage, ExitStack] = {}
         ours = {str(pipeline.file.absolute()): pipeline for pipeline in pipelines}
-        load = Index.from_file
+        # A run that is listed again is still in that file, until the pipelines are written.
+        unlisted, load = str(UNLISTED_FILE.absolute()), Index.from_file
 
         def unless_ours(repo: Repo, path: str) -> Index:
-            return Index(repo) if path in ours else load(repo, path)
+            return Index(repo) if path in (*ours, unlisted) else load(repo, path)
 
         with patch.object(Index, "from_file", unless_ours):
             self.stages: list[DvcStage] = list(repo.index.stages)
         for path, pipeline in ours.items():
             file = ProjectFile(repo, path)
             file.contents = copy.deepcopy(pipeline.document)
+            for stage in pipeline.stages:  # in a dry run, params.yaml lacks the added seeds
+                if "seed" in stage.matrix:
+                    file.contents["stages"][stage.name]["matrix"]["seed"] = [*stage.matrix["seed"]]
             file.validate(file.contents, path)
             file.lockfile_contents = {"stages": pipeline.lock}
             self.stages += file.stages.values()

@@ -5,22 +5,22 @@ from pathlib import Path
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
-from rankgan.core.files import atomic, read_json, remove, write_text
+from rankgan.core.files import read_json, remove
 from rankgan.core.layout import PIPELINE_FILE, WORK, Layout
 from rankgan.core.params import PARAMS_FILE, Params
 from rankgan.core.runs import listed_experiments, runs_of
 from rankgan.core.sources import version_line
 from rankgan.project import graph
-from rankgan.project.locks import stages_in
+from rankgan.project.dvc_yaml import is_earlier
+from rankgan.project.locks import replace_text, stages_in
 from rankgan.project.pipeline import (
-    EARLIER_LOCKS,
     PLOT_TEMPLATE,
     Pipelines,
-    is_earlier,
     own_file,
     params_entry,
     write_pipelines,
 )
+from rankgan.project.records import EARLIER_LOCKS
 
 
 def require_this_release() -> None:
@@ -82,8 +82,7 @@ def start_pipeline(experiment: str | None = None) -> Pipelines:
     if not graph.in_checkout():
         files[graph.PIN_FILE] = version_line() + "\n"
     for path, text in files.items():
-        with atomic(path) as partial:
-            write_text(partial, text)
+        replace_text(path, text)
     return pipelines
 
 

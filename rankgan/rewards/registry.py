@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -39,6 +40,7 @@ class Method:
         return cls(**given)
 
 
+@cache
 def method_files() -> dict[str, Path]:
     """The built-in methods."""
     files = sorted(Path(__file__).parent.glob("*.py"))

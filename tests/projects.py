@@ -1,0 +1,131 @@
+"""Projects under DVC. Commands run in this process where they can, to save torch's import."""
+
+import contextlib
+import json
+import os
+import shlex
+import signal
+import subprocess
+import time
+from unittest.mock import patch
+
+import psutil
+from dvc.cli import main
+from dvc.repo import Repo
+from typer.testing import CliRunner
+
+from rankgan.project import runner
+from stages.__main__ import app
+from tests.helpers import (
+    cli,
+    commit,
+    edit_params,
+    environment,
+    load_yaml,
+    save_yaml,
+    sentences,
+    tiny_params,
+)
+
+
+class _InThisProcess:
+    state = ""
+
+    def __init__(self, task):
+        self.task = task
+        arguments = shlex.split(task.command)[1:]
+        done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        with task.log.open("a") as log:
+            log.write(done.stderr)
+        task._ending.write_text(json.dumps({"code": done.exit_code, "made": None}))
+
+    def poll(self):
+        return ""
+
+
+def run(folder, *arguments, ok=True):
+    """`rankgan run`."""
+    process = runner.Process
+
+    def start(task):
+        return (_InThisProcess if task.command.startswith("rankgan ") else process)(task)
+
+    with patch.object(runner, "Process", start):
+        return cli(folder, "run", *arguments, ok=ok)
+
+
+def in_dvc(folder, *arguments):
+    """A command of DVC's that runs no stage."""
+    with contextlib.chdir(folder), patch.dict(os.environ, DVC_NO_ANALYTICS="1"):
+        assert main([*map(str, arguments), "--quiet"]) == 0
+
+
+def stale(folder):
+    """The stages that `dvc status` names."""
+    with contextlib.chdir(folder), Repo() as repo:
+        return {name.rpartition(":")[2] for name in repo.status()}
+
+
+def own_project(folder):
+    (folder / "text.txt").write_text("\n".join(sentences(100)))
+    cli(folder, "init", "a project", "--text", "text.txt")
+    project, tiny = folder / "a project", tiny_params()["experiments"]["t"]
+    changes = {key: tiny[key] for key in ("pretrain", "adversarial", "evaluate")}
+    changes |= {"methods": {"rankgan": {"references": 1, "comparisons": 1}}}
+    changes |= {"run": {"text": {"methods": ["rankgan"]}}, "runtime": {"threads": 1}}
+    edit_params(project, changes)
+    cli(project, "pipeline")
+    commit(project)
+    return project
+
+
+def add_stages(folder, **stages):
+    """Each is a shell command that writes NAME.out, then the stages that it needs."""
+    document = load_yaml(folder / "dvc.yaml")
+    for name, (command, *needs) in stages.items():
+        deps = [f"{need}.out" for need in needs]
+        document["stages"][name] = {"cmd": command, "deps": deps, "outs": [f"{name}.out"]}
+    save_yaml(folder / "dvc.yaml", document)
+
+
+def after(file):
+    """A shell command that waits for a file, and fails if none comes."""
+    return f"timeout 90 sh -c 'until [ -e {file} ]; do sleep 0.05; done'"
+
+
+@contextlib.contextmanager
+def running(folder, *arguments, **variables):
+    """`rankgan run` in a process of its own."""
+    with subprocess.Popen(
+        ["rankgan", "run", *arguments],
+        cwd=folder,
+        env=environment(**variables),
+        stderr=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        text=True,
+        start_new_session=True,
+        preexec_fn=_as_in_a_terminal,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def _as_in_a_terminal():
+    for ignored_in_the_background in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(ignored_in_the_background, signal.SIG_DFL)
+
+
+def wait_for(condition, process=None):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert process is None or process.poll() is None, process.stderr.read()
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_alive(pid):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
