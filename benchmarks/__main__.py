@@ -13,9 +13,7 @@ from rankgan.commands.common import AutoDevice, run
 def main(
     names: Annotated[
         list[str] | None,
-        typer.Argument(
-            help="Default: all timed jobs. `growth` and `coco_memory` run only if named."
-        ),
+        typer.Argument(help="Default: the timed jobs. docs/performance.md names the others."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     repeats: Annotated[
@@ -27,15 +25,18 @@ def main(
     """Time each job beside its baseline, and report medians and peak memory."""
     import torch
 
-    from benchmarks.growth import GROWTH
+    from benchmarks import growth, pipeline
     from benchmarks.harness import compare
     from benchmarks.jobs import JOBS
     from rankgan.core.console import say
     from rankgan.core.errors import UserError, suggest
     from rankgan.core.runtime import RuntimeSettings, start
 
-    for name in set(names or ()) - {*JOBS, *GROWTH}:
-        raise UserError(f"no benchmark is named '{name}'; {suggest(name, [*JOBS, *GROWTH])}")
+    others = [growth.growth, growth.coco_memory]
+    others += [pipeline.two_jobs, pipeline.demos, pipeline.orchestration]
+    named = {job.__name__: job for job in others}
+    for name in set(names or ()) - {*JOBS, *named}:
+        raise UserError(f"no benchmark is named '{name}'; {suggest(name, [*JOBS, *named])}")
     results = {}
     with start(RuntimeSettings.parse("options", {"precision": precision}), device) as runtime:
         cuda = runtime.device.type == "cuda"
@@ -47,8 +48,8 @@ def main(
         for name in names or JOBS:
             with TemporaryDirectory() as scratch:
                 try:
-                    if name in GROWTH:
-                        result = GROWTH[name](runtime, Path(scratch))
+                    if name in named:
+                        result = named[name](runtime, Path(scratch))
                     else:
                         result = compare(
                             JOBS[name](runtime, Path(scratch)), repeats, runtime.device

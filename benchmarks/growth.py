@@ -94,6 +94,3 @@ def _stand_in_for_pretraining(project: Path, runtime: Runtime) -> None:
     folder = project / Layout("x").model("mle", 0)
     folder.parent.mkdir(parents=True)
     save_run(folder, Model(corpus.vocabulary, generator, None, extractor), [])
-
-
-GROWTH = {job.__name__: job for job in (growth, coco_memory)}

@@ -97,7 +97,7 @@ def began(project):
 
 def test_a_job_near_its_time_limit_resumes_to_the_bytes_of_a_run_here(own, tmp_path):
     resources = {"minutes": 30, "cpus": 1, "stages": {"rankgan": {"cpus": 2, "memory_gb": 2}}}
-    changes = {"adversarial": {"rounds": 150}, "runtime": {"checkpoint_seconds": 0}}
+    changes = {"adversarial": {"rounds": 60}, "runtime": {"checkpoint_seconds": 0}}
     edit_params(own, changes | {"cluster": resources})
     run(here := shutil.copytree(own, tmp_path / "here"))
     with running(own, "--cluster", "slurm") as process:

@@ -110,7 +110,7 @@ class Params:
 
     def block(self, key: str) -> Block:
         values = self.get(key)
-        if not isinstance(values, dict | None):
+        if not isinstance(values, dict | None if key else dict):
             raise UserError(f"{self.where(key)}: must be a block of keys (got {values!r:.60})")
         return Block(key, values or {})
 
