@@ -149,7 +149,7 @@ def test_from_a_wheel_a_project_runs_and_a_new_version_makes_it_stale(tmp_path, 
     for name in ("rankgan", "stages", "experiments"):
         litter = shutil.ignore_patterns("__pycache__")
         shutil.copytree(ROOT / name, source / name, symlinks=True, ignore=litter)
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "params.yaml"):
         shutil.copy(ROOT / name, source)
     pip = [sys.executable, "-m", "pip", "--quiet"]
     shell(

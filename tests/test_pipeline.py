@@ -168,7 +168,7 @@ def test_a_queued_experiment_changes_its_own_metrics(repository):
     assert "val_heldout_nll" in changed["reports/brief/o/rankgan.json"]
 
 
-def test_a_new_block_needs_no_second_command_under_exp_run(repository):
+def test_a_new_key_needs_no_second_command_under_exp_run(repository):
     option = "+experiments.o.methods.seqgan.adversarial.lr=0.5"
     assert "o_seqgan@0" in ran(dvc(repository, "exp", "run", "-S", option, "o_seqgan@0"))
     run(repository)

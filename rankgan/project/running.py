@@ -1,7 +1,7 @@
 """`rankgan run`: from what was asked to DVC's stages, and to a report of what is finished."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from rankgan.core.console import say
@@ -16,7 +16,7 @@ from rankgan.project.pipeline import Pipelines, write_pipelines
 from rankgan.project.raw_data import missing_data
 from rankgan.project.runner import Runner, Workers
 from rankgan.project.tracker import DvcStage, Tracker, tracking
-from rankgan.project.upgrade import require_this_release
+from rankgan.project.upgrade import check_pipeline, require_this_release
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,19 @@ def run(request: Request, workers: Workers) -> list[str]:
                 runner.run([runs.report])
             if not _has_page(name):
                 runner.run([runs.report], force=[runs.report])
+        _check_the_others(tracker)
         return list(asked)
+
+
+def _check_the_others(tracker: Tracker) -> None:
+    """Any edit to params.yaml stales the check of every pipeline, and not only of those run."""
+    for stage in tracker.stages:
+        kind, experiment, _ = parts_of(stage.cmd)
+        if kind == "pipeline" and tracker.is_stale(stage):
+            with suppress(UserError):  # it stays stale, and its own run will say why
+                task = tracker.task(stage)
+                check_pipeline(experiment or None)
+                tracker.record(stage, task)
 
 
 @contextmanager

@@ -129,13 +129,18 @@ def _renew(pipelines: Pipelines) -> None:
                 report_outside_dvc(params, name, runs)
             except UserError as error:
                 say(f"warning: {paths.report} is as it was: {error}")
-                continue
-            ignored = ["git", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
-            pages = subprocess.run(
-                [*ignored, paths.report], capture_output=True, check=False
-            ).stdout
-            untrack = ["git", "update-index", "--force-remove", "-z", "--stdin"]
-            subprocess.run(untrack, input=pages, capture_output=True, check=False)
+    for name in params.experiments:
+        _untrack_pages(Layout(name), params.kind(name))
+
+
+def _untrack_pages(paths: Layout, kind: str) -> None:
+    """They show the user's data. The files stay, and git's history keeps what it has."""
+    if paths.report.is_dir():
+        replace_text(paths.report / ".gitignore", paths.ignored_in_report(kind))
+        ignored = ["git", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]
+        pages = subprocess.run([*ignored, paths.report], capture_output=True, check=False).stdout
+        untrack = ["git", "update-index", "--force-remove", "-z", "--stdin"]
+        subprocess.run(untrack, input=pages, capture_output=True, check=False)
 
 
 def _pinned() -> str:
