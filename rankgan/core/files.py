@@ -1,9 +1,11 @@
 """Reading text within limits, hashing, and writing files that are whole or absent."""
 
+import ctypes
 import hashlib
 import json
 import os
 import shutil
+import sys
 import unicodedata
 import zipfile
 from collections.abc import Iterator
@@ -21,6 +23,7 @@ from rankgan.core.errors import UserError
 MEGABYTE = 2**20
 # What file managers leave in any folder that they show.
 LITTER = (".DS_Store", "._*", "Thumbs.db", "desktop.ini")
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # Linux's
 
 
 def require_file(path: Path, limit_mb: float = float("inf")) -> None:
@@ -157,13 +160,38 @@ def atomic(target: Path) -> Iterator[Path]:
             with path.open("r+b") as file:  # Windows syncs only what it may write
                 os.fsync(file.fileno())
         if target.is_dir() and partial.is_dir():  # a file never takes a folder's place
-            remove(target)
-        partial.replace(target)
+            _exchange(partial, target)
+        else:
+            partial.replace(target)
     except OSError as error:
         # A failed write() names no file, and a failed open() names the hidden one.
-        if error.errno and (error.filename is None or str(partial) in str(error.filename)):
+        named = f"{error.filename} {error.filename2}"
+        if error.errno and (error.filename is None or str(partial) in named):
             raise UserError(f"cannot write {target}: {os.strerror(error.errno)}") from None
         raise
     finally:
+        restore(target)
         if partial.exists():
             remove(partial)
+
+
+def restore(target: Path) -> None:
+    """Put back a folder that `atomic` had set aside when it was stopped."""
+    if _aside(target).exists() and not target.exists():
+        _aside(target).rename(target)
+
+
+def _aside(target: Path) -> Path:
+    return target.with_name(f".{target.name}.old.partial")
+
+
+def _exchange(new: Path, old: Path) -> None:
+    """Swap two folders. Neither loses a file before both are in their places."""
+    swap = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    if swap and not swap(_AT_FDCWD, bytes(new), _AT_FDCWD, bytes(old), _RENAME_EXCHANGE):
+        return
+    # Other systems, and NFS, cannot do it in one step.
+    remove(aside := _aside(old))
+    old.rename(aside)
+    new.rename(old)
+    aside.rename(new)
