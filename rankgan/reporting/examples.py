@@ -24,10 +24,11 @@ _FILE = "examples.json"
 
 @dataclass(frozen=True)
 class Examples:
-    """All of the data that a page shows, for the first seed."""
+    """All of the data that a page shows, for the first seed. It is empty if withheld."""
 
-    texts: dict[str, Texts]  # by method, each in its own decoding
-    decoded: dict[str, dict[str, Texts]]  # by method, then by decoding or temperature
+    texts: dict[str, Texts] = field(default_factory=dict)  # by method, each in its own decoding
+    # By method, then by decoding or temperature.
+    decoded: dict[str, dict[str, Texts]] = field(default_factory=dict)
     names: dict[int, str] = field(default_factory=dict)
     pictures: dict[int, bytes] = field(default_factory=dict)
     worst_of: str = ""  # whose worst captions the images beyond the random ones show
@@ -53,7 +54,9 @@ class Examples:
         listing = read_json(paths.prepared / "images.json")
         names, source = picked(listing["names"]["test"]), listing["source"]
         copied = shown if settings.pictures and not source["precomputed"] else []
-        pictures = {n: _thumbnail(paths.raw / source["images"] / names[n]) for n in copied}
+        files = {n: paths.raw / source["images"] / names[n] for n in copied}
+        # A clone may have the features and not the pictures.
+        pictures = {n: _thumbnail(file) for n, file in files.items() if file.exists()}
         return cls(texts, decoded, names, pictures, choice.method)
 
     def save(self, folder: Path) -> None:
@@ -67,7 +70,7 @@ class Examples:
 
         stored = read_json(folder / _FILE)
         methods = list(stored["texts"])
-        in_version_1 = "cal" if "cal" in methods else methods[-1]
+        in_version_1 = "cal" if "cal" in methods else "".join(methods[-1:])
         return cls(
             numbered(stored["texts"]),
             {method: numbered(stored.get("decoded", {}).get(method, {})) for method in methods},
@@ -105,5 +108,6 @@ def _images(results: Results, count: int, choice: Choice) -> list[int]:
 def _thumbnail(path: Path) -> bytes:
     picture, content = open_picture(path), io.BytesIO()
     picture.thumbnail(_THUMBNAIL)
+    picture.info.clear()  # or Pillow writes the file's comment again
     picture.save(content, "JPEG", quality=85)
     return content.getvalue()

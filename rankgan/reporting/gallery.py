@@ -79,8 +79,8 @@ def gallery(results: Results, shown: Examples, choice: Choice, count: int) -> It
         else "Only each model's own decoding was stored, so these are not like against like."
     )
     if not shown.pictures:
-        about += " Setting report.pictures to true shows the pictures, if there are files."
-    random = random_images(results, count)
+        about += " The pictures are shown only if their files are here and report.pictures is true."
+    random = [image for image in random_images(results, count) if image in shown.names]
     yield from _cards("Gallery", about, [card(image) for image in random])
     if worst := [card(image) for image in shown.names if image not in random]:
         about = f"The other pictures on which {results.name(shown.worst_of)} has its lowest CIDEr."

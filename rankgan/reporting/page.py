@@ -16,7 +16,10 @@ from rankgan.reporting.verdict import Findings
 
 _OUTCOMES = {"holds": "won", "does not hold": "lost"}
 _OUTCOMES |= dict.fromkeys(("inconclusive", "not run"), "cannot be told")
-
+WITHHELD = (
+    "Samples and pictures are left out, since they can reveal the data. "
+    "Set report.share_examples to true to publish them."
+)
 
 # What a README in git has of the folded sections. The others need figures that git does not keep.
 _SUMMARY = (
@@ -40,7 +43,9 @@ def page(found: Findings, shown: Examples, settings: ReportSettings, rest: Rest)
     if rest.waiting:
         note.append(Paragraph(_by_method(rest.waiting), "Listed, but not in this report.", "aside"))
     yield Group("top", [Group("verdict", verdict), Group("figure", figure), *note])
-    if settings.samples and captions:
+    if not shown.texts:
+        yield Paragraph(WITHHELD, style="aside")
+    elif settings.samples and captions:
         yield from gallery.gallery(results, shown, found.choice, settings.samples)
     elif settings.samples:
         yield from gallery.samples(results, shown, found.choice)
@@ -54,7 +59,7 @@ def page(found: Findings, shown: Examples, settings: ReportSettings, rest: Rest)
         "The paper's protocol": tables.papers_protocol(results, settings.paper),
         "Every decoding": tables.decodings(results) if captions else (),
         "Learning curves": _learning(results),
-        "Diversity and word use": _diversity(results) if captions else (),
+        "Diversity and word use": _diversity(results, shown) if captions else (),
         "Names and conventions": tables.conventions(results),
     }
     for title, blocks in sections.items():
@@ -173,12 +178,13 @@ def _learning(results: Results) -> Iterator[Block]:
     yield tables.meanings(figures.curve_metrics(results))
 
 
-def _diversity(results: Results) -> Iterator[Block]:
+def _diversity(results: Results, shown: Examples) -> Iterator[Block]:
     yield Paragraph(
         "Each model is in its own decoding here, as in the paper. First, diversity inside groups "
         "of similar pictures, under the separate encoder:"
     )
     yield Group("wide", [_picture(figures.cluster_diversity, "Diversity by cluster", results)])
     yield from tables.clusters_by_paper_protocol(results)
-    yield Paragraph("Word use by position, for the first seed. * is all words under 0.5%.")
-    yield Group("wide", [_picture(figures.word_use, "Word use", results)])
+    if shown.texts:
+        yield Paragraph("Word use by position, for the first seed. * is all words under 0.5%.")
+        yield Group("wide", [_picture(figures.word_use, "Word use", results)])

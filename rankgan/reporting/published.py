@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import atomic, read_json, sha256, write_json
+from rankgan.core.files import atomic, files_under, read_json, sha256, write_json
 from rankgan.core.layout import SCORES_FILE, Layout
 from rankgan.core.runs import RunSettings, baselines
 from rankgan.reporting.examples import Examples
+from rankgan.reporting.page import WITHHELD
 from rankgan.reporting.report import write_metrics, write_report
 from rankgan.reporting.results import Results
 from rankgan.reporting.settings import ReportSettings
@@ -21,28 +23,31 @@ CURVES_FILE = "curves.csv"
 
 @dataclass(frozen=True)
 class _Stored(Layout):
-    folder: Path
+    root: Path
 
     def scores(self, method: str, seed: int | str) -> Path:
-        return self.folder / "scores" / method / str(seed)
+        return self.root / "scores" / method / str(seed)
 
     @property
     def comparison(self) -> Path:
-        return self.folder / super().comparison.name
+        return self.root / super().comparison.name
 
 
 def write_publication(results: Results, record: dict[str, Any], folder: Path) -> None:
     """`record` says where the results came from, and holds their settings."""
     paths, stored = results.paths, _Stored(results.paths.experiment, folder)
-    _copy_scores(results, stored)
+    settings = _settings(folder, record)
+    _copy_scores(results, stored, settings)
     if results.kind == "captions":
         shutil.copyfile(paths.comparison, stored.comparison)
     head = {"format": "publication", "version": RECORD_VERSION, "experiment": paths.experiment}
     runs = {"kind": results.kind, "methods": results.methods, "seeds": results.seeds}
     write_json(folder / RECORD_FILE, head | runs | record)
-    settings = ReportSettings.parse(RECORD_FILE, record["settings"]["report"]["report"])
-    found = _findings(results, record, settings)
-    shown = Examples.gather(results, settings, found.choice)
+    found, shown = _findings(results, record, settings), Examples()
+    if settings.share_examples:
+        shown = Examples.gather(results, settings, found.choice)
+    else:
+        say(WITHHELD)
     shown.save(folder)
     _write_page(found, shown, settings, folder)
 
@@ -54,6 +59,7 @@ def add_seeds(results: Results, record: dict[str, Any], earlier: dict[str, Any])
     origin = {key: record[key] for key in ("commit", "uncommitted", "package")}
     times, known = (earlier["seconds"], record["seconds"]), earlier["hardware"]
     joined: dict[str, Any] = earlier | {
+        "version": RECORD_VERSION,
         "seeds": [*earlier["seeds"], *results.seeds],
         "hardware": known + [machine for machine in record["hardware"] if machine not in known],
         "seconds": None if None in times else sum(times),
@@ -63,8 +69,8 @@ def add_seeds(results: Results, record: dict[str, Any], earlier: dict[str, Any])
         "added": [*earlier.get("added", ()), {"seeds": results.seeds} | origin],
     }
     with atomic(folder) as partial:
-        stored = _Stored(paths.experiment, shutil.copytree(folder, partial))
-        _copy_scores(results, stored)
+        stored = _Stored(paths.experiment, _copy(folder, partial))
+        _copy_scores(results, stored, _settings(folder, record))
         if results.kind == "captions":
             comparison, more = read_json(stored.comparison), read_json(paths.comparison)["seeds"]
             comparison["seeds"] |= {s: more[s] for s in more if int(s) in results.seeds}
@@ -78,13 +84,31 @@ def rebuild(folder: Path) -> None:
     """Write the page, tables and figures again with today's code. It reads nothing elsewhere."""
     record = read_record(folder)
     with atomic(folder) as partial:
-        _write_again(folder, record, shutil.copytree(folder, partial))
+        _write_again(folder, record, _copy(folder, partial))
 
 
-def _copy_scores(results: Results, stored: _Stored) -> None:
+def _copy(folder: Path, into: Path) -> Path:
+    """`shutil.copytree` would go on after a failure, and raise them all as one list."""
+    for file in files_under(folder):
+        (copy := into / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+    return into
+
+
+def _copy_scores(results: Results, stored: _Stored, settings: ReportSettings) -> None:
     for run in results.runs:
-        stored.scores(*run).mkdir(parents=True)
-        shutil.copyfile(results.paths.scores(*run) / SCORES_FILE, stored.scores(*run) / SCORES_FILE)
+        source, copy = (paths.scores(*run) / SCORES_FILE for paths in (results.paths, stored))
+        copy.parent.mkdir(parents=True)
+        if settings.share_examples or results.kind != "captions":
+            shutil.copyfile(source, copy)
+        else:
+            write_json(copy, _without_words(read_json(source)))
+
+
+def _without_words(scores: dict[str, Any]) -> dict[str, Any]:
+    """Draws may repeat the user's captions, and a small test set's word use spells them out."""
+    rare = [row for row in scores["word_use"] if not row["word"]]
+    return {key: value for key, value in scores.items() if key != "draws"} | {"word_use": rare}
 
 
 def _require_alike(
@@ -112,9 +136,12 @@ def _results(folder: Path, record: dict[str, Any]) -> Results:
     return Results.load(_Stored(record["experiment"], folder), record["kind"], runs)
 
 
+def _settings(folder: Path, record: dict[str, Any]) -> ReportSettings:
+    return ReportSettings.parse(str(folder / RECORD_FILE), record["settings"]["report"]["report"])
+
+
 def _write_again(folder: Path, record: dict[str, Any], into: Path) -> None:
-    where, results = str(folder / RECORD_FILE), _results(folder, record)
-    settings = ReportSettings.parse(where, record["settings"]["report"]["report"])
+    results, settings = _results(folder, record), _settings(folder, record)
     _write_page(_findings(results, record, settings), Examples.load(folder), settings, into)
 
 
