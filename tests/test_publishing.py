@@ -1,16 +1,20 @@
 """What `rankgan publish` keeps, withholds and refuses. DVC's part is tested with the pipeline."""
 
+import errno
 import io
 import json
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from PIL import Image
 
-from rankgan.project import publishing
+from rankgan.commands.publish import publish
+from rankgan.core.errors import UserError
+from rankgan.project import departures, publishing
 from rankgan.reporting.examples import picture_file
-from tests.helpers import COLOURS, ROOT, cli, contents, edit_params, shell
+from tests.helpers import COLOURS, ROOT, cli, contents, edit_params, refused, shell
 
 METHODS = {"t": "seqgan", "c": "cal"}
 # Every sentence and caption of the tiny project names a colour and an animal.
@@ -101,3 +105,91 @@ def test_a_version_3_publication_is_rebuilt_with_its_scores(tmp_path):
     after = json.loads((folder / "metrics.json").read_text())
     assert all(scores.items() <= after[method].items() for method, scores in before.items())
     assert "pictures are left out" in (folder / "report.html").read_text(encoding="utf-8")
+
+
+def record_of(project, name="t"):
+    return json.loads((project / f"reports/published/{name}/record.json").read_text())
+
+
+def refusal(project, name, *flags):
+    kept = contents(project / "reports/published")
+    said = refused(project, "publish", name, *flags)
+    assert contents(project / "reports/published") == kept
+    return said
+
+
+def test_published_runs_are_dropped_only_by_force(project):
+    for seeds in ((0,), (0, 1)):
+        choose(project, "t", *seeds)
+        cli(project, "publish", "t")
+    choose(project, "t", 1)
+    assert "has seed 0, which" in refusal(project, "t")
+    choose(project, "t", 0, 1, methods=[])
+    assert "has seqgan, which" in refusal(project, "t")
+    assert "one of the two" in refusal(project, "t", "--add", "--force")
+    cli(project, "publish", "t", "--force")
+    assert "seqgan" not in record_of(project)["methods"]
+
+
+@pytest.fixture
+def adding(project):
+    """Seed 0 is published, and the last report is of seed 1."""
+    choose(project, "t", 0)
+    cli(project, "publish", "t")
+    choose(project, "t", 1)
+    return project
+
+
+def test_a_key_that_only_one_side_has_is_compared(adding, monkeypatch):
+    def publish_as(stage, section, without="", **more):
+        record = json.loads(original)
+        record["settings"][stage][section].pop(without, None)
+        record["settings"][stage][section] |= more
+        file.write_text(json.dumps(record))
+
+    original = (file := adding / "reports/published/t/record.json").read_text()
+    publish_as("pretrain", "pretrain", without="epochs")  # the project's is not the default
+    assert "another pretrain.epochs" in refusal(adding, "t", "--add")
+    publish_as("evaluate", "evaluate.text", candidates={"seqgan": 4})
+    assert "another evaluate.text.candidates.seqgan" in refusal(adding, "t", "--add")
+    publish_as("adversarial seqgan", "methods.seqgan", of_a_later_release=1)
+    assert "another methods.seqgan" in refusal(adding, "t", "--add")
+    publish_as("pretrain", "pretrain", without="clip")
+    with monkeypatch.context() as patch:
+        patch.setitem(departures.BEFORE, "pretrain", {"clip": 1.0})
+        assert "another pretrain.clip" in refusal(adding, "t", "--add")
+    cli(adding, "publish", "t", "--add")
+    assert record_of(adding)["seeds"] == [0, 1]
+
+
+def test_every_seeds_own_settings_are_checked(project):
+    scores = json.loads((file := project / "runs/t/scores/seqgan/0/scores.json").read_text())
+    del scores["settings"]["adversarial"]["rounds"]
+    file.write_text(json.dumps(scores))
+    choose(project, "t", 0, 1)
+    assert "adversarial.rounds changed since" in refusal(project, "t")
+
+
+def test_a_full_disk_gets_one_message(adding, monkeypatch):
+    def full(source, copy, **_):
+        raise OSError(errno.ENOSPC, "No space left on device", str(source), None, str(copy))
+
+    monkeypatch.setattr(shutil, "copyfile", full)
+    said = refusal(adding, "t", "--add").splitlines()[-1]
+    assert said == "error: cannot write reports/published/t: No space left on device"
+
+
+def test_a_publication_that_a_kill_left_aside_keeps_its_seeds(adding):
+    folder = adding / "reports/published/t"
+    folder.rename(folder.with_name(".t.old.partial"))
+    cli(adding, "publish", "t", "--add")
+    assert record_of(adding)["seeds"] == [0, 1]
+
+
+def test_two_at_once_take_turns(adding, monkeypatch):
+    monkeypatch.chdir(adding)
+    with ThreadPoolExecutor(2) as pool:
+        both = [pool.submit(publish, "t", add=True) for _ in range(2)]
+    (error,) = filter(None, (each.exception() for each in both))
+    assert isinstance(error, UserError) and "has seed 1 already" in str(error)
+    assert record_of(adding)["seeds"] == [0, 1]

@@ -15,25 +15,32 @@ def publish(
     add: Annotated[
         bool, typer.Option("--add", help="Add the last run's seeds to the published ones.")
     ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace it even if published runs are then lost.")
+    ] = False,
 ) -> None:
     """Keep a finished experiment in reports/published, with its scores, settings and origin."""
     from rankgan.core.console import say
     from rankgan.core.errors import UserError
-    from rankgan.core.layout import Layout
+    from rankgan.core.files import alone, restore
+    from rankgan.core.layout import WORK, Layout
     from rankgan.core.params import Params, check_name
     from rankgan.reporting.index import write_index
 
     check_name(experiment)
-    if rebuild and add:
-        raise UserError("--rebuild reads no run, so it cannot --add one; give one of the two")
+    flags = {"--rebuild": rebuild, "--add": add, "--force": force}
+    if len(given := [flag for flag in flags if flags[flag]]) > 1:
+        raise UserError(f"{given[0]} and {given[1]} do different things; give one of the two")
     folder = Layout(experiment).published
-    if rebuild:
-        from rankgan.reporting import published
+    with alone(WORK / "publish.lock", "another `rankgan publish` is at work", seconds=600):
+        restore(folder)
+        if rebuild:
+            from rankgan.reporting import published
 
-        published.rebuild(folder)
-    else:
-        from rankgan.project.publishing import publish_experiment
+            published.rebuild(folder)
+        else:
+            from rankgan.project.publishing import publish_experiment
 
-        publish_experiment(Params(), experiment, add)
+            publish_experiment(Params(), experiment, add, force)
     write_index()
     say(f"wrote {folder}")

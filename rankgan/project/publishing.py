@@ -1,6 +1,8 @@
 """`rankgan publish`: check that an experiment is finished, and record where it came from."""
 
 import subprocess
+from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,8 +26,8 @@ if TYPE_CHECKING:
     from rankgan.reporting.results import Results
 
 
-def publish_experiment(params: Params, experiment: str, add: bool = False) -> None:
-    """With `add`, its new seeds join those that are published, if any are."""
+def publish_experiment(params: Params, experiment: str, add: bool, force: bool) -> None:
+    """With `add`, its new seeds join those that are published. With `force`, runs may be lost."""
     # Slow to import, and `rankgan run` needs only `changed_settings`.
     from rankgan.project.reports import compare_outside_dvc
     from rankgan.project.validation import settings_of
@@ -34,8 +36,10 @@ def publish_experiment(params: Params, experiment: str, add: bool = False) -> No
 
     kind, paths = params.kind(experiment), Layout(experiment)
     runs = _reported_runs(params, experiment)
-    earlier = read_record(paths.published) if add and paths.published.exists() else None
-    if earlier:
+    earlier = read_record(paths.published) if paths.published.exists() and not force else None
+    if earlier and not add:
+        _require_none_dropped(earlier, runs, paths)
+    elif earlier:
         if not (seeds := tuple(seed for seed in runs.seeds if seed not in earlier["seeds"])):
             raise UserError(
                 f"{paths.published} has seed {some([*map(str, runs.seeds)])} already. "
@@ -47,19 +51,29 @@ def publish_experiment(params: Params, experiment: str, add: bool = False) -> No
         compare_outside_dvc(params, experiment, runs)
     results = Results.load(paths, kind, runs)
     # `dvc commit` can make any output look current.
-    if changed := _departures(_stored_settings(results), settings):
+    if changed := _unlike(params, experiment, settings, _stored_settings(results)):
         raise UserError(f"out of date: {some(changed)} changed since its models were trained")
     done = [run for s in experiment_stages(params, experiment, runs) for _, run in s.instances()]
     record = _origin() | _cost(done[:-1]) | {"settings": settings}
     files = (file for run in done[:-1] for out in run.outs for file in tracked_files(Path(out)))
     record["outputs"] = {file.as_posix(): sha256(file) for file in files}
-    if earlier:
-        if changed := _departures(settings, earlier["settings"]):
+    if earlier and add:
+        if changed := _unlike(params, experiment, settings, earlier["settings"].items()):
             raise UserError(f"{paths.published} was made with another {some(changed)}")
         add_seeds(results, record, earlier)
         return
     with atomic(paths.published) as folder:
         write_publication(results, record, folder)
+
+
+def _require_none_dropped(earlier: dict[str, Any], runs: RunSettings, paths: Layout) -> None:
+    dropped = [f"seed {seed}" for seed in earlier["seeds"] if seed not in runs.seeds]
+    dropped += [name for name in earlier["methods"] if name not in runs.rows(earlier["kind"])]
+    if dropped:
+        raise UserError(
+            f"{paths.published} has {some(dropped)}, which the last report lacks. `--add` joins "
+            "new seeds to the published ones; `--force` replaces them, and loses those runs"
+        )
 
 
 def _require_current(params: Params, experiment: str, runs: RunSettings) -> bool:
@@ -95,28 +109,32 @@ def changed_settings(params: Params, experiment: str) -> list[str]:
         else {section: params.merged(experiment, section) for section in sections}
         for stage, sections in theirs.items()
     }
-    return _departures(ours, theirs)
-
-
-def _stored_settings(results: "Results") -> dict[str, Any]:
-    """What the outputs themselves say that they were made with, in the form of `settings_of`."""
-    prepared = read_json(results.paths.prepared / "vocabulary.json")["provenance"]["settings"]
-    stored = {"oracle" if results.kind == "oracle" else "vocabulary": prepared}
-    for (method, _), run in results.runs.items():
-        stage = "pretrain" if method in baselines(results.kind) else f"adversarial {method}"
-        stored[stage] = run.get("settings", {})
-    return stored
-
-
-def _departures(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
-    ours, theirs = leaves(one), leaves(other)
-    differing = (key for key in ours if key in theirs and _differ(ours[key], theirs[key]))
+    a, b = leaves(ours), leaves(theirs)
+    differing = (key for key in a if key in b and _differ(a[key], b[key]))
     keys = (key.partition(".")[2] for key in differing)
     return [key for key in dict.fromkeys(keys) if not key.startswith(("runtime.", "report."))]
 
 
+def _stored_settings(results: "Results") -> Iterator[tuple[str, Any]]:
+    """What the outputs themselves say that they were made with, each with its stage."""
+    prepared = read_json(results.paths.prepared / "vocabulary.json")["provenance"]["settings"]
+    yield "oracle" if results.kind == "oracle" else "vocabulary", prepared
+    for method, seed in product(results.models, results.seeds):
+        stage = "pretrain" if method in baselines(results.kind) else f"adversarial {method}"
+        yield stage, results.runs[method, seed]["settings"]
+
+
+def _unlike(
+    params: Params, experiment: str, now: dict[str, Any], stored: Iterable[tuple[str, Any]]
+) -> list[str]:
+    from rankgan.project.departures import departures  # slow to import
+
+    found = (departures(params, experiment, now.get(stage, {}), own) for stage, own in stored)
+    return list(dict.fromkeys(key for keys in found for key in keys))
+
+
 def _differ(one: Any, other: Any) -> bool:
-    """A setting that only a later release has is no departure, inside a list of blocks too."""
+    """Settings as written lack their defaults, inside a list of blocks too."""
     if isinstance(one, dict) and isinstance(other, dict):
         return any(_differ(one[key], other[key]) for key in one.keys() & other.keys())
     if isinstance(one, list) and isinstance(other, list):
