@@ -10,7 +10,7 @@ import pytest
 from rankgan.core import files
 from tests.helpers import contents
 
-OLD, NEW = ({name: text for name in ("a", "b", "c")} for text in (b"old", b"new"))
+OLD, NEW = dict.fromkeys("abc", b"old"), dict.fromkeys("abc", b"new")
 
 
 def replace(target, made):

@@ -1,5 +1,7 @@
 import json
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from pycocoevalcap.cider.cider import Cider
@@ -7,9 +9,11 @@ from pycocoevalcap.cider.cider import Cider
 import rankgan
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
+from rankgan.data.sequences import Space
 from rankgan.evaluation import text
 from rankgan.evaluation.captions import CaptionEvaluation, CaptionEvaluator
 from rankgan.evaluation.text import TextEvaluation, TextEvaluator
+from rankgan.metrics.likelihood import unigram_nll
 from rankgan.models.model_file import load_model
 from rankgan.training.monitor import Monitor
 from tests.helpers import ROOT, cli, edit_params, load_yaml, refused
@@ -139,3 +143,11 @@ def test_a_variant_is_reported_under_its_methods_decoding(project):
     cli(project, "adversarial", "c", "mine")
     cli(project, "evaluate", "c", "mine")
     assert load(project / "runs/c/scores/mine/0/scores.json")["signatures"]["decoding"] == "rerank"
+
+
+def test_the_unigram_yardstick_by_hand():
+    train, held_out = (
+        SimpleNamespace(tokens=np.array(rows)) for rows in ([[2, 2, 0], [2, 0, 0]], [[2, 1, 0]])
+    )
+    shares = np.array([3 + 1, 0 + 1, 2 + 1]) / 8  # of the word, the unknown token and the end
+    assert unigram_nll(Space(3, 3, True), train, held_out) == pytest.approx(-np.log(shares).mean())

@@ -10,6 +10,7 @@ import statistics
 import pytest
 from playwright.sync_api import sync_playwright
 
+from rankgan.project import publishing
 from rankgan.reporting import names
 from rankgan.reporting.document import markdown_text
 from tests.helpers import ROOT, cli, edit_params, needs
@@ -99,12 +100,26 @@ def test_users_text_stays_text_in_markdown_and_sheets(hostile):
         assert {row["text"] for row in csv.DictReader(file)} == {"'=" + HOSTILE}
 
 
+def test_no_page_holds_a_control_character(finished, tmp_path, monkeypatch):
+    project = shutil.copytree(finished, tmp_path / "p")
+    for file in (project / "runs/c/scores").rglob("*.json"):
+        file.write_text(file.read_text().replace("the", r"\u001b[2J\u0007\u009b"))
+    listed = {"captions": {"methods": ["cal"]}}
+    edit_params(project, {"run": listed, "report": {"share_examples": True, "note": "\x1b[2J"}})
+    cli(project, "report", "c")
+    monkeypatch.setattr(publishing, "_require_current", lambda *_: True)
+    cli(project, "publish", "c")
+    for file in ("c/README.md", "c/report.html", "c/word_use.svg", "published/c/README.md"):
+        written = (project / "reports" / file).read_text(encoding="utf-8")
+        assert r"\x1b" in written and not re.search("[\x1b\x07\x9b]", written)
+
+
 def test_one_unreadable_report_leaves_the_rest_of_the_index(finished, tmp_path):
     project = shutil.copytree(finished, tmp_path / "p")
     (project / "reports/c/verdict.json").write_text("{")
     cli(project, "report", "o")
     _, broken, *others = (project / "reports/index.md").read_text().split("### ")
-    assert "no verdict" in broken and ["**Use " in card for card in others] == [True, True]
+    assert "no verdict" in broken and ["at temperature" in card for card in others] == [True, True]
 
 
 @pytest.fixture(scope="module")

@@ -1,16 +1,21 @@
 """The verdict and each warning on planted results: where it must fire, and where it must not."""
 
+import json
+import shlex
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from rankgan.reporting import figures, tables
+from rankgan.decoding.captions import Decoding
+from rankgan.reporting import figures, tables, terminal
+from rankgan.reporting.caption_claims import caption_claims
 from rankgan.reporting.document import Table
 from rankgan.reporting.verdict import Findings
 from tests.planted import BEAM, captions, text
 
 GAIN, LOSS = {"lead": 0.05}, {"lead": -0.05}
+AHEAD, BEHIND = (f"is {side} on this one seed, against" for side in ("ahead", "behind"))
 NO_ADVERSARY = {"curve": {"auc": None}}
 
 
@@ -21,20 +26,20 @@ def answers(results):
 @pytest.mark.parametrize(
     ("methods", "answer"),
     [
-        ({"rankgan": GAIN, "constant_reward": {}}, "beat cooled MLE and the controls."),
+        ({"rankgan": GAIN, "constant_reward": {}}, f"{AHEAD} cooled MLE and the controls."),
         ({"rankgan": GAIN, "constant_reward": GAIN}, "but not clearly the controls."),
-        ({"rankgan": GAIN}, "adversarial training beat cooled MLE."),
-        ({"rankgan": LOSS}, "adversarial training did worse than cooled MLE."),
+        ({"rankgan": GAIN}, f"adversarial training {AHEAD} cooled MLE."),
+        ({"rankgan": LOSS}, f"adversarial training {BEHIND} cooled MLE."),
         ({"rankgan": {}}, "it cannot be told whether adversarial training beat cooled MLE."),
         ({"rankgan": {"heat": 0.6}}, "it cannot be told"),  # more BLEU, as cooling would give
         ({"rankgan": GAIN | {"spread": 0.5}}, "it cannot be told"),
         ({"rankgan": GAIN | {"heat": 0.2}}, "it cannot be told"),  # colder than MLE was sampled
-        ({"rankgan": {"heat": 0.2, "lead": -0.3}}, "did worse"),  # and yet of lower quality
+        ({"rankgan": {"heat": 0.2, "lead": -0.3}}, BEHIND),  # and yet of lower quality
         ({"rankgan": GAIN | {"collapsed": 1}}, "did not beat cooled MLE."),
         ({"rankgan": GAIN | {"copied": 0.5}}, "did not beat cooled MLE."),
         ({"rankgan": LOSS, "seqgan": {}}, "did not clearly beat cooled MLE."),
-        ({"rankgan": LOSS, "pg_bleu": GAIN | NO_ADVERSARY}, "adversarial training did worse"),
-        ({"pg_bleu": GAIN | NO_ADVERSARY}, "training on a reward beat cooled MLE."),
+        ({"rankgan": LOSS, "pg_bleu": GAIN | NO_ADVERSARY}, f"adversarial training {BEHIND}"),
+        ({"pg_bleu": GAIN | NO_ADVERSARY}, f"training on a reward {AHEAD} cooled MLE."),
         ({"constant_reward": GAIN}, "No adversarial method was run."),
     ],
 )
@@ -47,13 +52,13 @@ def test_whether_adversarial_training_helped(methods, answer):
 def test_a_lead_that_is_gone_at_equal_lengths_is_no_gain(matched, gain):
     found = Findings(text(rankgan=GAIN | {"matched": matched}, constant_reward={}))
     (statement,) = found.statements()
-    assert statement.answer.endswith("beat cooled MLE and the controls.") == gain
+    assert statement.answer.endswith(f"{AHEAD} cooled MLE and the controls.") == gain
     assert ("leads only before lengths are made equal" in statement.detail) != gain
     assert found.choice.method == ("rankgan" if gain else "mle_best")
 
 
 @pytest.mark.parametrize(
-    ("judged", "answer"), [(0.3, "training beat"), (0.0, "cannot be told"), (-0.3, "did worse")]
+    ("judged", "answer"), [(0.3, AHEAD), (0.0, "cannot be told"), (-0.3, BEHIND)]
 )
 def test_a_language_model_must_agree_with_bleu(judged, answer):
     level = {"judged": 0.0}
@@ -66,12 +71,30 @@ def test_a_language_model_must_agree_with_bleu(judged, answer):
 def test_a_pretrained_judge_overrules_the_encoder_that_shares_cals_loss():
     mle, cal = ({"scores": {"judge_recall_1": recall}} for recall in (30.0, 25.0))
     _, recall = answers(captions(mle=mle, cal=cal | {"recall": 35.0}))
-    assert "(judge's recall at 1), adversarial training did worse" in recall
+    assert f"(judge's recall at 1), adversarial training {BEHIND}" in recall
+
+
+def test_recall_gets_no_verdict_without_an_independent_judge():
+    def sampling(recall):
+        return {"sample": 0.2, "recall": recall}
+
+    controls = {"constant_reward": sampling(10.0), "shuffled_reward": sampling(10.0)}
+    results = captions(mle=sampling(10.0), ggan=sampling(20.0), cal=sampling(35.0), **controls)
+    assert "there is no verdict" in answers(results)[1]
+    for run in results.runs.values():
+        run |= {"clusters": [0.5], "word_use": [{"word": "", "share": 0.1}]}
+    claims = dict(caption_claims(results))
+    leads = [lead for claim in claims.values() for lead in claim if "ecall" in lead.label]
+    assert leads and all(np.isnan(lead.mean) for lead in leads)
 
 
 @pytest.mark.parametrize(
     ("leads", "answer"),
-    [((0.05, 0.06, 0.055), "training beat cooled MLE."), ((0.2, -0.05, 0.05), "cannot be told")],
+    [
+        ((0.05, 0.06, 0.055), "training beat cooled MLE."),
+        ((-0.05, -0.06, -0.055), "training did worse than cooled MLE."),
+        ((0.2, -0.05, 0.05), "cannot be told"),
+    ],
 )
 def test_several_seeds_must_agree_however_sure_each_is(leads, answer):
     (said,) = answers(text(3, rankgan=[{"lead": lead} for lead in leads]))
@@ -122,19 +145,33 @@ def test_a_captioner_and_its_decoding_are_chosen_on_validation(cal, command):
     ("cal", "accuracy", "recall"),
     [
         ({}, "cannot be told", "cannot be told"),  # though its own decoding is far below MLE's
-        ({"beam": 0.38, "recall": 15.0}, "training beat MLE.", "did worse"),
-        ({"beam": 0.32, "recall": 25.0}, "did worse", "training beat MLE."),
+        ({"beam": 0.38, "recall": 15.0}, AHEAD, BEHIND),
+        ({"beam": 0.32, "recall": 25.0}, BEHIND, AHEAD),
     ],
 )
 def test_captioners_are_judged_under_one_decoding(cal, accuracy, recall):
-    first, second = answers(captions(cal=cal))
+    mle, cal = ({"scores": {"judge_recall_1": own.get("recall", 20.0)}} | own for own in ({}, cal))
+    first, second = answers(captions(mle=mle, cal=cal))
     assert accuracy in first and recall in second
 
 
-def test_the_command_has_every_setting_of_the_chosen_decoding():
-    tidy = {"beam": BEAM | {"length_power": 0.5, "no_repeat": 2}}
-    command = Findings(replace(captions(), decoded_by=tidy)).choice.command
-    assert command.endswith("--beam 3 --length-power 0.5 --no-repeat 2")
+@pytest.mark.parametrize(
+    "changes", [{}, {"length_power": 0.1234567, "no_repeat": 2}, {"strategy": "sample"}]
+)
+def test_the_command_is_the_scored_decoding_whatever_the_model_stores(changes):
+    scored = Decoding(**BEAM | changes).model_dump()
+    command = Findings(replace(captions(), decoded_by={"beam": scored})).choice.command
+    spelled = command.replace("--no-noise", "--noise false").replace(
+        "--noise --", "--noise true --"
+    )
+    flags = shlex.split(spelled)[4:]
+    given = {
+        flag[2:].replace("-", "_"): value
+        for flag, value in zip(flags[::2], flags[1::2], strict=True)
+    }
+    unread = {"beam": "temperature", "sample": "beam"}[scored["strategy"]]
+    assert given.keys() == scored.keys() - {unread}
+    assert Decoding(**given).model_dump() == scored
 
 
 def column(blocks, heading):
@@ -170,7 +207,10 @@ def test_a_collapsed_model_is_never_marked_best():
 def test_the_papers_claims_are_counted():
     found = Findings(text(seqgan={"lead": 0.1}, rankgan=GAIN), "poems")
     *_, count = found.statements()
-    assert count.answer == "2 of the paper's 4 claims hold (1 contradicted, 1 not run)."
+    assert (
+        count.answer
+        == "On this one seed, 2 of the paper's 4 claims hold (1 contradicted, 1 not run)."
+    )
 
 
 def test_a_methods_rounds_join_the_epoch_that_it_starts_from():
@@ -275,3 +315,103 @@ def test_the_trade_off_joins_only_models_that_differ_in_the_rewards_weight():
     joined = [("scst", 0), ("cal_cider_light", 0.5), ("cal_cider", 3)]
     assert list(results.cal_weights.items()) == joined
     assert "s weight" in figures.accuracy_recall(results, Findings(results).choice)
+
+
+def test_one_seed_is_never_said_to_win(tmp_path):
+    found = Findings(text(rankgan=GAIN, seqgan=LOSS, constant_reward={}))
+    found.save(tmp_path)
+    printed = terminal.verdict_lines(json.loads((tmp_path / "verdict.json").read_text()))
+    said = " ".join([printed, found.advice.detail, *(s.detail for s in found.statements())])
+    assert "ahead on this one seed" in printed and "RankGAN ahead; SeqGAN behind" in said
+    assert not {"beat", "won", "lost", "clear"} & set(
+        said.replace(";", "").replace(".", "").split()
+    )
+
+
+PLAIN = "the same training with no adversary."
+
+
+@pytest.mark.parametrize(
+    ("ciders", "answer"),
+    [
+        ({"scst": 0.5}, f"{BEHIND} {PLAIN}"),
+        ({"scst": 0.45}, f"cannot be told whether adversarial training beat {PLAIN}"),
+        ({}, f"cannot be told whether adversarial training beat {PLAIN}"),
+        ({"scst": 0.4}, f"{AHEAD} MLE."),
+        ({"scst": 0.4, "scst_long": 0.6}, f"{AHEAD} MLE."),  # it has its own schedule
+        ({"scst": 0.5, "cal": 0.4}, f"{AHEAD} MLE."),
+    ],
+)
+def test_ciders_gain_is_not_credited_to_the_adversary(ciders, answer):
+    rewards = {
+        m: {"beam": cider} | ({} if m == "cal" else NO_ADVERSARY) for m, cider in ciders.items()
+    }
+    results = captions(cal_cider={"beam": 0.45}, **rewards)
+    for method in results.contenders:
+        own = {"cider_weight": 1.0} if method == "cal_cider" else {}
+        loop = {"rounds": 99 if method == "scst_long" else 10}
+        name = method.removesuffix("_long")
+        results.first(method)["settings"] = {f"methods.{name}": own, "adversarial": loop}
+    assert answers(results)[0].endswith(answer)
+
+
+@pytest.mark.parametrize(
+    ("control", "weight", "credited"), [({}, 1.0, True), (GAIN, 1.0, False), ({}, 0.0, False)]
+)
+def test_nor_is_a_likelihood_terms(control, weight, credited):
+    results = text(leakgan=GAIN, constant_reward=control)
+    for method, own in (("leakgan", 1.0), ("constant_reward", weight)):
+        results.first(method)["settings"] = {"adversarial": {"mle_weight": own}}
+    assert (AHEAD in answers(results)[0]) == credited
+
+
+def bold(blocks):
+    rows = (row for block in blocks if isinstance(block, Table) for row in block.rows)
+    return {row[0].text for row in rows if any(cell.style == "best" for cell in row)}
+
+
+def test_gibberish_is_named_first_and_is_never_undecided_or_bold():
+    found = Findings(text(rankgan={"heat": 1.6}))  # more varied than MLE was ever sampled
+    assert found.advice.answer.startswith("Training broke RankGAN. Use MLE")
+    assert "RankGAN 0.260, against 0.500" in found.advice.detail
+    assert BEHIND in answers(found.results)[0]
+    assert "RankGAN" not in bold(tables.headline(found.results))
+    results = captions(cal={"beam": 0.1, "recall": 30.0}, ggan={})
+    assert Findings(results).advice.answer.startswith("Training broke CAL. Use")
+    assert "CAL" not in bold([*tables.headline(results), *tables.decodings(results)])
+    assert "G-GAN" in bold(tables.decodings(results))  # a poorer decoding breaks no model
+
+
+LOW = {"beam": 0.1, "rerank": 0.05}
+
+
+@pytest.mark.parametrize(
+    ("results", "unigram", "poor"),
+    [
+        (captions(50, mle=LOW, cal=LOW), None, True),
+        (captions(50, mle=LOW, cal=LOW, human={"rest": np.nan}), None, True),
+        (captions(50, mle=LOW, cal=LOW | {"rerank": 0.3}), None, False),
+        (captions(50, human={"rest": np.nan}), None, False),
+        (text(mle={"lead": -0.2}, mle_best={"lead": -0.2}), None, True),
+        (text(mle={"lead": -0.2}), None, False),
+        (text(), 3.1, True),
+        (text(), 4.0, False),
+    ],
+)
+def test_when_every_model_is_too_poor_that_comes_first(results, unigram, poor, tmp_path):
+    results.first("human")["yardstick"] = {"unigram_nll": unigram}
+    Findings(results).save(tmp_path)
+    printed = terminal.verdict_lines(json.loads((tmp_path / "verdict.json").read_text()))
+    assert printed.strip().startswith("Every model is too poor to use. The least poor is") == poor
+
+
+def test_a_warning_quotes_the_tables_figures():
+    results = captions(cal={"beam": 0.7512, "rerank": 0.9})
+    (caution,) = Findings(results).cautions
+    cells = column(tables.headline(results), "CIDEr\xa0↑")
+    assert f"CAL {cells['CAL'].text} against {cells['Human'].text} in CIDEr" in caution.text
+
+
+def test_the_terminal_shows_the_recall_that_the_verdict_rests_on():
+    summary = captions(mle={"scores": {"judge_recall_1": 12.5}}).summary()
+    assert "12.500" in terminal.headline_table(summary, "captions")

@@ -21,7 +21,7 @@ from rankgan.evaluation.text_parts import Parts, TextParts
 from rankgan.metrics import text, undefined
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.language_model import LanguageModelSettings
-from rankgan.metrics.likelihood import bits_per_byte, heldout_nlls, oracle_nll
+from rankgan.metrics.likelihood import bits_per_byte, heldout_nlls, oracle_nll, unigram_nll
 from rankgan.metrics.parts import BLOCKS
 from rankgan.models.model_file import Model
 from rankgan.models.oracle import oracle_of
@@ -105,6 +105,7 @@ class TextEvaluator:
         yardstick: dict[str, float | None] = {
             "too_long": sum(len(whole) > len(kept) for whole, kept in pairs) / len(tokens),
             "self_bleu_2": None,
+            "unigram_nll": unigram_nll(corpus.space, corpus.train, corpus.test),
         }
         # Self-BLEU grows with the count, and the validation split may be short of the sweep's.
         if len(corpus.train) >= self.varied:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from rankgan.data.corpus import Split
-from rankgan.data.sequences import Batch
+from rankgan.data.sequences import Batch, Space
 from rankgan.models.policy import Policy
 
 _BATCH = 1024
@@ -32,6 +32,13 @@ def heldout_nlls(generator: Policy, split: Split, temperatures: Sequence[float])
 
 def heldout_nll(generator: Policy, split: Split, temperature: float = 1.0) -> float:
     return heldout_nlls(generator, split, [temperature])[0]
+
+
+def unigram_nll(space: Space, train: Split, held_out: Split) -> float:
+    """Held-out NLL under the training tokens' frequencies alone, each counted once more."""
+    seen, asked = (torch.from_numpy(split.tokens).long() for split in (train, held_out))
+    counts = seen[space.actions(seen)].bincount(minlength=space.size).double() + 1
+    return float(-(counts / counts.sum()).log()[asked[space.actions(asked)]].mean())
 
 
 def bits_per_byte(generator: Policy, split: Split, nats_a_token: float) -> float | None:

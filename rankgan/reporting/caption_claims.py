@@ -20,7 +20,7 @@ from rankgan.reporting.results import CONTROLS, Results
 
 _MEASURES = {
     **dict.fromkeys(("diversity_paper", "recall_1_paper"), "the paper's protocol"),
-    **dict.fromkeys(("diversity", "recall_1"), "the separate encoder"),
+    "diversity": "the separate encoder",
     "vendi": "the Vendi score",
     "judge_recall_1": "the pretrained judge",
 }
@@ -42,7 +42,7 @@ def caption_claims(results: Results) -> Iterator[Claim]:
     yield "CAL is more accurate than G-GAN (Table 1)", descending(results, "cider", "cal", "ggan")
     # Covariance under a normalised encoder sits at its ceiling. Vendi has no part for each image.
     variety = "vendi" if results.measured("vendi") and len(results.seeds) > 1 else "diversity"
-    recall = results.key_scores[1]
+    recall = "judge_recall_1"  # the separate encoder favours CAL
     for score in ("diversity_paper", variety):
         by = f"by {_MEASURES[score]} (Table 2)"
         yield f"Diversity: CAL above G-GAN above MLE, {by}", descending(results, score, *order)

@@ -128,11 +128,13 @@ def _beyond_human(results: Results) -> Iterator[Caution]:
     def figure(method: str) -> str:
         found = []
         for key in scores:
-            metric, human = names.metric(key), results.mean(HUMAN, key)
-            shown = (view.mean(method, key) for view in (results.alike, results))
-            best = max(metric.better * value for value in shown)
-            if best > metric.better * human:
-                found.append(f"{abs(best):.3g} against {human:.3g} in {metric.name}")
+            metric = names.metric(key)
+            # As the table of scores shows them.
+            own, human = (
+                f"{results.alike.mean(m, key):.{metric.digits}f}" for m in (method, HUMAN)
+            )
+            if metric.better * float(own) > metric.better * float(human):
+                found.append(f"{own} against {human} in {metric.name}")
         return " and ".join(found)
 
     why = (

@@ -35,14 +35,16 @@ def _generator(results: Results, sound: list[str]) -> Choice:
     if winners := [method for method in sound if judged[method].verdict == "holds"]:
         method = max(winners, key=lambda m: min(d.mean for d in judged[m].differences))
         heat = matching_heat(results, method, "validation")
-        why = "On validation data it has the widest clear lead over cooled MLE."
+        several = len(results.seeds) > 1
+        lead = "clear lead over cooled MLE" if several else "lead over cooled MLE, on this one seed"
+        why = f"On validation data it has the widest {lead}."
     else:
         method, heat = "mle_best", _temperature(results)
         why = "Of MLE's epochs it fits the validation data best"
         why += ", and no other model is a real gain there." if results.contenders else "."
         why += "" if heat == 1 else " Cooled this far, it is still as varied as real text."
     flags = ["--candidates", str(count)] if (count := results.candidates(method)) else []
-    command = _command(results, "sample", method, "--temperature", f"{heat:g}", *flags)
+    command = _command(results, "sample", method, "--temperature", _number(heat), *flags)
     return Choice(method, f"{heat:g}", f"at temperature {heat:g}", why, command)
 
 
@@ -73,18 +75,18 @@ def _captioner(results: Results, sound: list[str]) -> Choice:
 
 
 def _flags(how: dict[str, Any] | None) -> list[str]:
+    """A flag that is left out would take the value stored in the model, which was not scored."""
     if how is None:
         return []
     flags = ["--strategy", how["strategy"], "--noise" if how["noise"] else "--no-noise"]
-    for name, matters in (
-        ("beam", how["strategy"] == "beam"),
-        ("temperature", how["strategy"] == "sample"),
-        ("candidates", how["candidates"] > 1),
-        ("length_power", how.get("length_power")),
-        ("no_repeat", how.get("no_repeat")),
-    ):
-        flags += [f"--{name.replace('_', '-')}", f"{how[name]:g}"] if matters else []
+    own = {"beam": ["beam"], "sample": ["temperature"], "greedy": []}[how["strategy"]]
+    for name in (*own, "candidates", "length_power", "no_repeat"):
+        flags += [f"--{name.replace('_', '-')}", _number(how.get(name, 0))]
     return flags
+
+
+def _number(value: float) -> str:
+    return str(value).removesuffix(".0")
 
 
 def _command(results: Results, verb: str, method: str, *more: str) -> str:

@@ -1,10 +1,16 @@
 """Each trained method against MLE and against the controls, like against like."""
 
+from collections.abc import Callable
+from math import nan
 from typing import NamedTuple
 
-from rankgan.reporting import cooling, names
+from rankgan.reporting import cooling
 from rankgan.reporting.evidence import Difference, Judged, exceeds, judge
+from rankgan.reporting.failures import broken, overlap
 from rankgan.reporting.results import Results
+
+PLAIN = "the same training with no adversary"
+Leads = Callable[[str, str | None], list[Difference]]  # of a method, over another or over MLE
 
 
 class Contest(NamedTuple):
@@ -12,44 +18,56 @@ class Contest(NamedTuple):
     rival: str
     against_mle: dict[str, Judged]
     against_controls: dict[str, Judged]  # empty if none was run
+    against_plain: dict[str, Judged]  # of the methods that also learn from something else
 
 
 def contests(results: Results) -> list[Contest]:
-    """On the test split."""
+    """On the test split. The separate encoder shares CAL's loss, so it judges no recall here."""
+    alike = results.alike
     if results.kind == "captions":
-        recall = results.key_scores[1]
-        apart = f"In telling pictures apart ({names.metric(recall).name.lower()})"
-        return [
-            _captions(results.alike, "cider", "In accuracy (CIDEr)"),
-            _captions(results.alike, recall, apart),
+        measures = {"cider": "In accuracy (CIDEr)"}
+        if results.measured("judge_recall_1"):
+            measures["judge_recall_1"] = "In telling pictures apart (judge's recall at 1)"
+        found = [_contest(alike, measures[key], "MLE", _by_score(alike, key)) for key in measures]
+    else:
+        lengths = " and length" * any(axes.matched for axes in cooling.axes_of(results))
+        found = [
+            _contest(alike, f"At equal variety{lengths}", "cooled MLE", _cooled(alike, "test"))
         ]
-    axes = cooling.axes_of(results)
-    controls = {
-        method: [
-            cooling.lead(results, method, each, over=control)
-            for control in results.controls
-            for each in cooling.axes_of(results, method)
-        ]
-        for method in results.contenders
-    }
-    measure = "At equal variety" + " and length" * any(each.matched for each in axes)
-    return [Contest(measure, "cooled MLE", against_cooled_mle(results, "test"), _judged(controls))]
+    for method, judged in found[0].against_mle.items():
+        if broken(results, method) and judged.verdict != "does not hold":
+            gap = exceeds(alike, overlap(alike), method, "mle")
+            found[0].against_mle[method] = Judged("does not hold", nan, [gap])
+    return found
 
 
 def against_cooled_mle(results: Results, split: str) -> dict[str, Judged]:
-    def leads(method: str) -> list[Difference]:
-        return [cooling.lead(results, method, a, split) for a in cooling.axes_of(results, method)]
-
-    return _judged({method: leads(method) for method in results.contenders})
+    return _judged({m: _cooled(results, split)(m, None) for m in results.contenders})
 
 
-def _captions(alike: Results, metric: str, measure: str) -> Contest:
-    def against(*rivals: str) -> dict[str, Judged]:
-        return _judged(
-            {m: [exceeds(alike, metric, m, r) for r in rivals] for m in alike.contenders}
-        )
+def _by_score(alike: Results, metric: str) -> Leads:
+    return lambda method, rival: [exceeds(alike, metric, method, rival or "mle")]
 
-    return Contest(measure, "MLE", against("mle"), against(*alike.controls))
+
+def _cooled(results: Results, split: str) -> Leads:
+    return lambda method, rival: [
+        cooling.lead(results, method, axes, split, rival)
+        for axes in cooling.axes_of(results, method)
+    ]
+
+
+def _contest(results: Results, measure: str, rival: str, leads: Leads) -> Contest:
+    def over(method: str, rivals: list[str]) -> list[Difference]:
+        return [difference for other in rivals for difference in leads(method, other)]
+
+    plain = {
+        method: over(method, parts) or [Difference(f"Lead over {PLAIN}")]
+        for method in results.contenders
+        if (parts := results.plain_parts(method)) is not None
+    }
+    against_mle = {method: leads(method, None) for method in results.contenders}
+    controls = {method: over(method, results.controls) for method in results.contenders}
+    return Contest(measure, rival, _judged(against_mle), _judged(controls), _judged(plain))
 
 
 def _judged(claims: dict[str, list[Difference]]) -> dict[str, Judged]:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import jinja2
 
+from rankgan.core.console import printable
 from rankgan.core.files import write_text
 from rankgan.core.layout import PAGE_FILE
 
@@ -141,14 +142,14 @@ def _pictures(blocks: Iterable[Block]) -> Iterator[Picture]:
 
 
 def as_markdown(title: str, blocks: list[Block]) -> str:
-    return "\n\n".join([f"# {markdown_text(title)}", *_markdown(blocks)]) + "\n"
+    return printable("\n\n".join([f"# {markdown_text(title)}", *_markdown(blocks)]) + "\n")
 
 
 def as_page(title: str, blocks: list[Block]) -> str:
     source = Path(__file__).with_name("page.html.j2").read_text(encoding="utf-8")
     page = jinja2.Template(source, autoescape=True, trim_blocks=True, keep_trailing_newline=True)
     helpers = {"kind_of": lambda block: type(block).__name__, "as_cell": _cell}
-    return str(page.render(title=title, blocks=blocks, page_file=PAGE_FILE, **helpers))
+    return printable(page.render(title=title, blocks=blocks, page_file=PAGE_FILE, **helpers))
 
 
 def write_document(folder: Path, title: str, page: list[Block], readme: list[Block]) -> None:

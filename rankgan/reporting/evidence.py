@@ -21,8 +21,8 @@ RULE = (
     "A claim is one or more differences that should be positive. It holds if all are clearly above "
     "zero, does not hold if any is clearly below, and is inconclusive otherwise. Clearly means "
     "that p is under 0.05 after Holm's correction for the number of claims in its table; the "
-    "intervals are 95% and uncorrected. It is not run if a method or a human study that it needs "
-    "is missing, or if it needs a temperature or lengths beyond those sampled."
+    "intervals are 95% and uncorrected. It is not run if a method, a judge or a human study that "
+    "it needs is missing, or if it needs a temperature or lengths beyond those sampled."
 )
 _LEVEL = 0.05
 _RESAMPLES = 1000

@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from rankgan.core.console import printable
 from rankgan.core.runs import HUMAN, PRETRAINED
 from rankgan.reporting import names
 from rankgan.reporting.choice import Choice
@@ -40,7 +41,7 @@ def _svg(draw: Callable[P, Figure]) -> Callable[P, str]:
             warnings.filterwarnings("ignore", "Glyph")  # the reader's browser has the fonts
             figure = draw(*args, **kwargs)
             figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
-        return text.getvalue()
+        return printable(text.getvalue())  # XML has no control characters, and a word may
 
     return wrapper
 

@@ -76,7 +76,7 @@ METRICS = {
     "rouge_l": Metric("ROUGE-L", 1, "The longest word sequence shared with a human caption"),
     "spice": Metric("SPICE", 1, "Objects and relations shared with the human captions"),
     "diversity": Metric(
-        "Diversity", 1, "How far captions differ, by the separate encoder; at most 1"
+        "Diversity", 1, "How far captions differ, by the separate encoder; about 1 if unrelated"
     ),
     "diversity_paper": Metric("Diversity (by CAL)", 1, "How far they differ, by CAL's encoder"),
     "unique": Metric("Unique", 1, "The share of the pictures' captions that differ"),
@@ -106,7 +106,9 @@ for _n in (2, 3, 4):
 for _n in (1, 3, 5, 10):
     _place = f"in the top {_n}" if _n > 1 else "first"
     _finds = f"Percent of captions that rank their own picture {_place}, by"
-    METRICS[f"recall_{_n}"] = Metric(f"Recall at {_n}", 1, f"{_finds} the separate encoder", 1)
+    METRICS[f"recall_{_n}"] = Metric(
+        f"Recall at {_n}", 1, f"{_finds} the separate encoder, which favours CAL", 1
+    )
     METRICS[f"judge_recall_{_n}"] = Metric(
         f"Judge's recall at {_n}", 1, f"{_finds} pretrained encoders that no model uses", 1
     )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from rankgan.core.layout import PAGE_FILE
 from rankgan.core.runs import HUMAN
 from rankgan.reporting import figures, gallery, names, tables
+from rankgan.reporting.contests import PLAIN
 from rankgan.reporting.document import Block, Command, Fold, Group, Paragraph, Picture, Table
 from rankgan.reporting.evidence import RULE, basis
 from rankgan.reporting.examples import Examples
@@ -14,8 +15,6 @@ from rankgan.reporting.results import Results
 from rankgan.reporting.settings import ReportSettings
 from rankgan.reporting.verdict import Findings
 
-_OUTCOMES = {"holds": "won", "does not hold": "lost"}
-_OUTCOMES |= dict.fromkeys(("inconclusive", "not run"), "cannot be told")
 WITHHELD = (
     "Samples and pictures are left out, since they can reveal the data. "
     "Set report.share_examples to true to publish them."
@@ -152,12 +151,15 @@ def _evidence(found: Findings) -> Iterator[Block]:
     results = found.results
     if results.contenders:
         yield Paragraph(f"Each row claims that a model is ahead. {RULE} {basis(results)}")
+    words = dict(zip(("holds", "does not hold"), found.outcomes, strict=True))
+    words |= dict.fromkeys(("inconclusive", "not run"), "cannot be told")
     for contest in found.contests:
-        rivals = {contest.rival: contest.against_mle, "the controls": contest.against_controls}
+        rivals = {contest.rival: contest.against_mle, PLAIN: contest.against_plain}
+        rivals["the controls"] = contest.against_controls
         for rival, judged in rivals.items():
             if rows := [(tables.method_cell(results, m), own) for m, own in judged.items()]:
                 yield Paragraph("", f"{contest.measure}, against {rival}")
-                yield tables.verdicts("Model", rows, _OUTCOMES)
+                yield tables.verdicts("Model", rows, words)
 
 
 def _claims(found: Findings) -> Iterator[Block]:

@@ -30,6 +30,7 @@ class Results:
     runs: dict[tuple[str, int], dict[str, Any]]  # scores.json, by method and seed
     ablation: pd.DataFrame
     decoded_by: dict[str, Any] = field(default_factory=dict)  # each decoding's settings
+    whole: "Results | None" = None  # what `under` took these from
 
     @classmethod
     def load(cls, paths: Layout, kind: Kind, listed: RunSettings) -> Self:
@@ -114,6 +115,27 @@ class Results:
         alike = [m for m in weights if "cal_cider" in loops and loops[m] == loops["cal_cider"]]
         return {m: weights[m] for m in sorted(alike, key=weights.__getitem__) if len(alike) > 1}
 
+    def plain_parts(self, method: str) -> list[str] | None:
+        """The runs that train as a mixed method does, less its adversary. None if it is not mixed.
+
+        Besides its adversary, a method may learn from CIDEr and from a likelihood term.
+        """
+
+        def loop(run: str) -> dict[str, Any]:
+            own = self.first(run).get("settings", {}).get("adversarial", {})
+            return {k: v for k, v in own.items() if not k.startswith(("adversary_", "monitor_"))}
+
+        sections = self.first(method).get("settings", {}).values()
+        likelihood = loop(method).get("mle_weight", 0)
+        if any(section.get("cider_weight") for section in sections):
+            parts = [run for run in self.contenders if self.base(run) == "scst"]
+        elif likelihood and self.adversary_aucs(method):
+            parts = self.controls
+        else:
+            return None
+        parts = [run for run in parts if loop(run).get("mle_weight", 0) == likelihood]
+        return [run for run in parts if loop(run) == loop(method)] or parts
+
     def mean(self, method: str, metric: str, split: str = "test") -> float:
         """Over the seeds. NaN if it was not measured, so that no comparison with it holds."""
         runs = (self.runs[method, seed]["metrics"].get(split, {}) for seed in self.seeds)
@@ -182,7 +204,8 @@ class Results:
                     metrics[row["split"]] |= _numbers(row)
                 items = run["items_by_decoding"].get(decoding, run["items"])
                 runs[key] = run | {"metrics": metrics, "items": items}
-        return replace(self, methods=tuple(dict.fromkeys(m for m, _ in runs)), runs=runs)
+        methods = tuple(dict.fromkeys(method for method, _ in runs))
+        return replace(self, methods=methods, runs=runs, whole=self.whole or self)
 
     @cached_property
     def validation_cider(self) -> "pd.Series[float]":

@@ -12,6 +12,7 @@ from rankgan.reporting import names
 from rankgan.reporting.cautions import collapsed
 from rankgan.reporting.document import Block, Cell, Group, Paragraph, Table
 from rankgan.reporting.evidence import Judged
+from rankgan.reporting.failures import broken
 from rankgan.reporting.papers import PUBLISHED, SOURCES, Paper
 from rankgan.reporting.results import Results
 
@@ -47,8 +48,12 @@ def method_cell(results: Results, method: str, note: str = "") -> Cell:
     return Cell(results.name(method), note, results.colours[method])
 
 
+def _flaw(results: Results, method: str) -> str:
+    return "collapsed" if collapsed(results, method) else "broken" * broken(results, method)
+
+
 def _column(results: Results, key: str, paper: Paper | None) -> list[Cell]:
-    """The best model that has not collapsed is marked, unless all are equal as shown."""
+    """The best model that is not flawed is marked, unless all are equal as shown."""
     metric = names.metric(key)
     texts = {method: spread(results.test[key][method], metric.digits) for method in results.methods}
     means = {
@@ -56,7 +61,7 @@ def _column(results: Results, key: str, paper: Paper | None) -> list[Cell]:
         for method, text in texts.items()
         if method != HUMAN and text != "n/a"
     }
-    sound = {method: mean for method, mean in means.items() if not collapsed(results, method)}
+    sound = {method: mean for method, mean in means.items() if not _flaw(results, method)}
     best = max(sound.values(), default=np.nan) if len(set(means.values())) > 1 else np.nan
     published = PUBLISHED[paper].get(key.removesuffix("_nltk324"), {}) if paper else {}
     cells = []
@@ -96,10 +101,11 @@ def headline(results: Results) -> Iterator[Block]:
     over = f"the mean and standard deviation over {count} seeds" if count > 1 else "one seed"
     yield Paragraph(
         f"On the test split, with every model decoded by {how}: {over}. Arrows point the better "
-        "way. Bold is the best model's figure, which need not be a clear lead; n/a is not measured."
+        "way. Bold is the best figure of a model that is neither collapsed nor broken, and need "
+        "not be a clear lead; n/a is not measured."
     )
     naming = [key for key in results.test.columns if key.startswith("names_")]
-    notes = {method: "collapsed" for method in results.models if collapsed(results, method)}
+    notes = {method: _flaw(results, method) for method in results.models}
     yield from _scores(results.alike, (*_FIRST[results.kind], *naming), notes=notes)
 
 

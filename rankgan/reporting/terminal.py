@@ -62,8 +62,10 @@ def agreement(ours: dict[str, Any], theirs: dict[str, Any], metric: str) -> str:
 
 
 def headline_table(summary: Summary, kind: Kind) -> str:
+    judged = summary["mle"].get("judge_recall_1") is not None  # then the verdict rests on that
+    keys = [f"judge_{key}" if judged and key == "recall_1" else key for key in HEADLINE[kind]]
     rows = [
-        {"method": method, **{metric: _figure(scores, metric) for metric in HEADLINE[kind]}}
+        {"method": method, **{metric: _figure(scores, metric) for metric in keys}}
         for method, scores in summary.items()
     ]
     return _table(rows)
@@ -72,7 +74,7 @@ def headline_table(summary: Summary, kind: Kind) -> str:
 def verdict_lines(verdict: dict[str, Any]) -> str:
     advice, *answers = verdict["answers"]
     warnings = (f"Warning. {warning}" for warning in verdict["warnings"])
-    return "\n".join(["", *answers, *warnings, advice, f"  {verdict['command']}"])
+    return "\n".join(["", advice, f"  {verdict['command']}", *answers, *warnings])
 
 
 def beside_published(summary: Summary, published: Summary, kind: Kind) -> str:

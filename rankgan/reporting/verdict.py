@@ -5,25 +5,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
 
 from rankgan.core.files import write_json
 from rankgan.reporting import names
 from rankgan.reporting.caption_claims import caption_claims
 from rankgan.reporting.cautions import Caution, cautions, collapsed, recites
 from rankgan.reporting.choice import Choice, choose
-from rankgan.reporting.contests import Contest, contests
+from rankgan.reporting.contests import PLAIN, Contest, contests
 from rankgan.reporting.cooling import axes_of
 from rankgan.reporting.evidence import OURS, Judged, judge
+from rankgan.reporting.failures import TOO_POOR, Statement, broken, failures
 from rankgan.reporting.papers import Paper
 from rankgan.reporting.results import Results
 from rankgan.reporting.stored import VERDICT_FILE, VERDICT_VERSION
 from rankgan.reporting.text_claims import oracle_claims, text_claims
 
-
-class Statement(NamedTuple):
-    answer: str
-    detail: str
+_NO_JUDGE = Statement(
+    "In telling pictures apart there is no verdict, since no independent judge scored them.",
+    "Recall at 1 is by an encoder that shares CAL's loss, and favours it. Set encoder.judge.",
+)
 
 
 @dataclass(frozen=True)
@@ -59,17 +59,28 @@ class Findings:
 
     @property
     def advice(self) -> Statement:
-        choice = self.choice
+        """It opens the report, so any failure comes before the model to use."""
+        choice, failed = self.choice, list(failures(self.results))
         how = f", decoded {choice.how}" if self.results.kind == "captions" else f" {choice.how}"
-        return Statement(f"Use {self.results.name(choice.method)}{how}.", choice.why)
+        use = "The least poor is" if failed and failed[0].answer == TOO_POOR else "Use"
+        said = [*failed, Statement(f"{use} {self.results.name(choice.method)}{how}.", choice.why)]
+        return Statement(*map(" ".join, zip(*said, strict=True)))
+
+    @property
+    def outcomes(self) -> tuple[str, str]:
+        """The words for a clear lead and a clear loss. One seed says nothing of the next."""
+        return ("won", "lost") if len(self.results.seeds) > 1 else ("ahead", "behind")
 
     def statements(self) -> Iterator[Statement]:
         if not self.results.contenders:
             yield Statement("No adversarial method was run.", "")
         for contest in self.contests if self.results.contenders else ():
             yield self._outcome(contest)
+        if self.results.contenders and self.results.kind == "captions" and len(self.contests) < 2:
+            yield _NO_JUDGE
         if claims := self.claims[0]:
-            yield Statement(_count(list(claims.values())), "")
+            lone = "On this one seed, " * (len(self.results.seeds) == 1)
+            yield Statement(lone + _count(list(claims.values())), "")
 
     def warning(self, caution: Caution) -> Statement:
         who = names.listed([self.results.name(method) for method in caution.methods], 3)
@@ -90,51 +101,63 @@ class Findings:
         write_json(folder / VERDICT_FILE, stored)
 
     def _outcome(self, contest: Contest) -> Statement:
-        results, rival = self.results, contest.rival
+        results = self.results
         won, lost, open_ = _sides(contest.against_mle)
         unsound = [
             m for m in won if collapsed(results, m) or recites(results, results.mean(m, "copied"))
         ]
         won = [method for method in won if method not in unsound]
-        over_controls, under_controls, untold = _sides(contest.against_controls)
+        detail = [self._tally(contest.rival, won, lost, open_, unsound)]
+        if plain := contest.against_plain:
+            parts = dict.fromkeys(part for m in plain for part in results.plain_parts(m) or ())
+            who = names.listed([*map(results.name, parts)]) or "which was not run"
+            detail.append(self._tally(f"{PLAIN} ({who})", *_sides(plain), []))
+        if results.controls:
+            detail.append(self._tally("the controls", *_sides(contest.against_controls), []))
+        elif won:
+            detail.append("No control was run, so the reward may not be the cause.")
+        for method in open_ + lost if results.kind == "text" else ():
+            leads = contest.against_mle[method].differences
+            by_axes = () if broken(results, method) else zip(axes_of(results), leads, strict=True)
+            if [axes.matched for axes, lead in by_axes if not lead.low > 0] == [True]:
+                detail.append(f"{results.name(method)} leads only before lengths are made equal.")
+        answer = self._answer(contest, {*won}, {*lost}, {*open_})
+        return Statement(f"{contest.measure}, {answer}.", " ".join(detail))
+
+    def _answer(self, contest: Contest, won: set[str], lost: set[str], open_: set[str]) -> str:
+        results, rival = self.results, contest.rival
         # PG-BLEU and the like are listed, and say nothing of what an adversary adds.
         adversarial = {method for method in results.contenders if results.adversary_aucs(method)}
         subject = "adversarial training" if adversarial else "training on a reward"
         counted = adversarial or set(results.contenders)
-        if all(map(results.candidates, counted.intersection(won) or counted)):
+        _, under_plain, untold = _sides(contest.against_plain)
+        if borrowed := won.intersection(under_plain + untold):  # the gain may be the other part's
+            won, lost = won - borrowed, lost | {*under_plain}
+            open_ = (open_ | borrowed) - lost
+            rival = rival if won & counted else PLAIN
+        if all(map(results.candidates, counted & won or counted)):
             subject = "filtering by an adversary"
-        if counted.intersection(won, over_controls):
-            answer = f"{subject} beat {rival} and the controls"
-        elif counted.intersection(won):
-            answer = f"{subject} beat {rival}"
-            answer += ", but not clearly the controls" if results.controls else ""
-        elif counted <= set(lost):
-            answer = f"{subject} did worse than {rival}"
-        elif counted <= set(open_):
-            answer = f"it cannot be told whether {subject} beat {rival}"
-        else:
-            answer = f"{subject} did not {'clearly ' * bool(counted & set(open_))}beat {rival}"
-        detail = self._tally(f"Against {rival}", won, lost, open_, unsound)
-        if results.controls:
-            detail += self._tally(
-                " Against the controls", over_controls, under_controls, untold, []
-            )
-        elif won:
-            detail += " No control was run, so the reward may not be the cause."
-        for method in open_ + lost if results.kind == "text" else ():
-            by_axes = zip(axes_of(results), contest.against_mle[method].differences, strict=True)
-            if [axes.matched for axes, lead in by_axes if not lead.low > 0] == [True]:
-                detail += f" {results.name(method)} leads only before lengths are made equal."
-        return Statement(f"{contest.measure}, {answer}.", detail)
+        one_seed = len(results.seeds) == 1
+        if counted & won:
+            beat = "is ahead on this one seed, against" if one_seed else "beat"
+            clear = counted & won & {*_sides(contest.against_controls)[0]}
+            controls = " and the controls" if clear else ", but not clearly the controls"
+            return f"{subject} {beat} {rival}{controls if results.controls else ''}"
+        if counted <= lost:
+            worse = "is behind on this one seed, against" if one_seed else "did worse than"
+            return f"{subject} {worse} {rival}"
+        if counted <= open_:
+            return f"it cannot be told whether {subject} beat {rival}"
+        return f"{subject} did not {'clearly ' * bool(counted & open_)}beat {rival}"
 
-    def _tally(self, against: str, *sides: list[str]) -> str:
-        outcomes = ("won", "lost", "undecided", "led by repeating or reciting")
+    def _tally(self, rival: str, *sides: list[str]) -> str:
+        outcomes = (*self.outcomes, "undecided", "led by repeating or reciting")
         clauses = (
             f"{self._who(methods)} {outcome}"
             for outcome, methods in zip(outcomes, sides, strict=True)
             if methods
         )
-        return f"{against}: {'; '.join(clauses)}."
+        return f"Against {rival}: {'; '.join(clauses)}."
 
     def _who(self, methods: list[str]) -> str:
         if len(methods) > 2:
