@@ -76,8 +76,9 @@ def test_she_sees_her_data_and_git_gets_none_of_it(project, name):
     assert "report.share_examples" in cli(project, "publish", name).stderr
     choose(project, name, 1)
     cli(project, "publish", name, "--add")
+    cli(project, "study", "export", name, "human", "--output", "study")
     shell(project, "git", "init", "--quiet")
-    shell(project, "git", "add", "reports")
+    shell(project, "git", "add", "reports", "study")
     staged = shell(project, "git", "ls-files").splitlines()
     assert f"reports/published/{name}/scores/mle/1/scores.json" in staged
     assert not [file for file in staged if file.endswith(".jpg")]

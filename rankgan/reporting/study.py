@@ -12,7 +12,15 @@ from typing import Any
 import pandas as pd
 
 from rankgan.core.errors import UserError
-from rankgan.core.files import atomic, check_format, digest, read_json, read_text, write_json
+from rankgan.core.files import (
+    atomic,
+    check_format,
+    digest,
+    read_json,
+    read_text,
+    write_json,
+    write_text,
+)
 from rankgan.core.randomness import Key
 from rankgan.reporting.evidence import t_interval
 from rankgan.reporting.sheets import write_sheet
@@ -53,6 +61,7 @@ def export(
         key[item] = methods
     with atomic(folder) as partial:
         partial.mkdir()
+        write_text(partial / ".gitignore", "# The sheets quote your data.\n*.csv\n")
         write_sheet(partial / "sheet.csv", pd.DataFrame(rows), "utf-8-sig")  # the BOM is for Excel
         write_json(
             partial / "key.json", {"format": "study", "version": 1, "answer": answer, "items": key}
