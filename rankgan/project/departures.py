@@ -13,7 +13,11 @@ from rankgan.project.sections import CLASSES
 from rankgan.rewards.registry import Methods
 
 Sections = dict[str, dict[str, Any]]
-_CLASSES = CLASSES | {"evaluate.text": TextEvaluation, "evaluate.captions": CaptionEvaluation}
+_CLASSES: dict[str, type[Settings]] = {
+    **CLASSES,
+    "evaluate.text": TextEvaluation,
+    "evaluate.captions": CaptionEvaluation,
+}
 # By section, how releases behaved before they had a key, wherever that is not its default.
 BEFORE: Sections = {}
 

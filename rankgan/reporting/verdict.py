@@ -108,8 +108,9 @@ class Findings:
         ]
         won = [method for method in won if method not in unsound]
         detail = [self._tally(contest.rival, won, lost, open_, unsound)]
-        if plain := contest.against_plain:
-            parts = dict.fromkeys(part for m in plain for part in results.plain_parts(m) or ())
+        plain = contest.against_plain
+        parts = dict.fromkeys(part for m in plain for part in results.plain_parts(m) or ())
+        if parts or plain.keys() & won:
             who = names.listed([*map(results.name, parts)]) or "which was not run"
             detail.append(self._tally(f"{PLAIN} ({who})", *_sides(plain), []))
         if results.controls:
