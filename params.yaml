@@ -331,7 +331,8 @@ report:
   paper: null               # whose table to show, and whose claims to judge
   note: ''                  # how this experiment differs from the paper's
   samples: 8
-  pictures: false           # copies a few into reports/, which git tracks
+  pictures: true            # thumbnails in the gallery, which git ignores
+  share_examples: false     # lets `publish` keep samples and pictures
 
 cluster:                    # each job of `rankgan run --cluster slurm`
   partition: null

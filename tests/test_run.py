@@ -198,6 +198,7 @@ def test_what_the_record_cannot_vouch_for_it_says(own):
 def test_a_page_with_pictures_is_rebuilt_from_its_folder_alone(project, tmp_path, monkeypatch):
     monkeypatch.setattr(publishing, "_require_current", lambda *_: True)
     use_pictures(project)
+    edit_params(project, {"report": {"share_examples": True}})
     edit_params(project, {"run": {"captions": {"methods": ["cal"]}}})
     for stage in ("vocabulary", "features", "encoder", "pretrain"):
         cli(project, stage, "c")

@@ -16,7 +16,7 @@ methods:
   cal: {network: {embedding: 32, hidden: 64}}
 encoder: {network: {embedding: 32, hidden: 64}, steps: 50}
 evaluate: {captions: {clusters: 2}}
-report: {note: 'Too few pictures to learn from.'}
+report: {share_examples: true, pictures: false, note: 'Too few pictures to learn from.'}
 download:
   annotations:
     instructions: any few dozen COCO 2017 pictures, in COCO's own layout

@@ -49,6 +49,7 @@ evaluate:
     candidates: {rankgan_filter: 4}
     judge: {model: distilbert/distilgpt2, mauve: true, samples: 300}
 report:
+  share_examples: true
   paper: coco_text
   note: >-
     A sample of COCO captions of the paper's size, not its own sample, with far shorter

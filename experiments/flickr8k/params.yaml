@@ -46,6 +46,8 @@ encoder:
     grades: ExpertAnnotations.txt
 evaluate: {captions: {scoring: {tokenizer: ptb, meteor: true}, decodings: {greedy: null}}}
 report:
+  share_examples: true
+  pictures: false
   paper: coco
   note: >-
     Flickr8k (6,000 training images, 1,000 to retrieve from) with ResNet-50 features. The paper

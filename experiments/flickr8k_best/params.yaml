@@ -58,6 +58,7 @@ evaluate:
     headline: {cal: beam, ggan: beam, ggan_no_reg: beam, shuffled_reward: beam}
 compare: {ablation: []}
 report:
+  share_examples: true
   pictures: false
   note: >-
     A small Transformer on DINOv2's grid, with beam search for every model. The discriminator

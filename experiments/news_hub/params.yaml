@@ -27,4 +27,5 @@ adversarial:
 methods:
   rankgan: {references: 4, comparisons: 4, network: {filters: [[1, 64], [2, 128], [3, 64]]}}
 evaluate: {text: {samples: 100, temperatures: [0.8, 1.0], sweep_samples: 50}}
+report: {share_examples: true}
 download: news_lstm  # that experiment's data, through a link

@@ -6,6 +6,7 @@ data: {text: valid.txt, validation: 500, test: 500, max_train: 4000}
 vocabulary: {tokenizer: subwords, size: 3000, max_length: 53}
 pretrain: {generator: {embedding: 64, hidden: 64}, epochs: 40, dropout: 0.2}
 evaluate: {text: {samples: 100, temperatures: [0.8, 1.0], sweep_samples: 50}}
+report: {share_examples: true}
 download:
   valid.txt:
     instructions: >-

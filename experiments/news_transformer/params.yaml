@@ -12,4 +12,5 @@ pretrain:
   lr_decay: true
   dropout: 0.2
 evaluate: {text: {samples: 100, temperatures: [0.8, 1.0], sweep_samples: 50}}
+report: {share_examples: true}
 download: news_lstm  # that experiment's data, through a link

@@ -65,6 +65,7 @@ variants:
 evaluate:
   text: {samples: 10000, temperatures: [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2], sweep_samples: 1000}
 report:
+  share_examples: true
   paper: oracle
   note: >-
     SeqGAN's published oracle and generator size, with far shorter schedules, batches of 8, one

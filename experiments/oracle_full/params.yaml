@@ -14,6 +14,7 @@ methods:
 evaluate:
   text: {samples: 10000, temperatures: [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2]}
 report:
+  share_examples: true
   paper: oracle
   note: >-
     The authors' setting: 120 epochs, their batch sizes, 16 rollouts, 1,720 filters and 200

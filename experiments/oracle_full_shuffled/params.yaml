@@ -12,6 +12,7 @@ methods:
 evaluate:
   text: {samples: 10000, temperatures: [0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2]}
 report:
+  share_examples: true
   note: >-
     The shuffled control of `oracle_full`, with the same settings. It trains as RankGAN does
     there, but each sentence gets another sentence's rewards.

@@ -17,5 +17,6 @@ methods:
 evaluate:
   text: {samples: 2000, temperatures: [0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2], sweep_samples: 1000}
 report:
+  share_examples: true
   note: A CNN of 128 filters where the authors' has 1,720, one rollout and a far shorter schedule.
 download: oracle  # that experiment's data, through a link

@@ -22,6 +22,7 @@ variants:
   relgan_short: {method: relgan, adversarial: {rounds: 30}}
 evaluate: {text: {temperatures: [0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2]}}
 report:
+  share_examples: true
   note: >-
     A memory of width 64 where the authors' has 512, a discriminator of 16 representations and
     128 filters where theirs has 64 and 1,200, and 100 or 30 rounds at ten times the rate of

@@ -29,6 +29,7 @@ evaluate:
     temperatures: [0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 1.0, 1.1, 1.2]
     candidates: {rankgan_ngrams_filter: 4}
 report:
+  share_examples: true
   note: >-
     MLE has dropout, weight decay and a falling rate, and every method starts from it. CoT's
     mediator is twice as wide as the generator. The kl variant trains with a baseline and a KL

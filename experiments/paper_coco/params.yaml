@@ -20,7 +20,11 @@ adversarial:
   monitor_every: 500
 encoder: {steps: 40000, monitor_every: 2000}
 evaluate: {captions: {scoring: {tokenizer: ptb, meteor: true}}}
-report: {paper: coco, note: 'The paper does not say how long adversarial training runs.'}
+report:
+  share_examples: true
+  pictures: false
+  paper: coco
+  note: 'The paper does not say how long adversarial training runs.'
 download:
   dataset_coco.json:
     url: https://cs.stanford.edu/people/karpathy/deepimagesent/caption_datasets.zip

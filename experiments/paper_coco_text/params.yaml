@@ -12,5 +12,8 @@ methods:
   seqgan: {adversarial: {adversary_steps: 2340}}
   rankgan: {adversarial: {batch_size: 32}}
   constant_reward: {adversarial: {batch_size: 32}}
-report: {paper: coco_text, note: "The paper gives no settings for this data; these are the oracle's."}
+report:
+  share_examples: true
+  paper: coco_text
+  note: "The paper gives no settings for this data; these are the oracle's."
 download: coco_text  # that experiment's data, through a link

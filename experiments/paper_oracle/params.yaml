@@ -12,5 +12,5 @@ methods:
   rankgan: {adversarial: {batch_size: 32}}
   constant_reward: {adversarial: {batch_size: 32}}
 evaluate: {text: {samples: 10000}}
-report: {paper: oracle}
+report: {share_examples: true, paper: oracle}
 download: oracle  # that experiment's data, through a link

@@ -13,5 +13,8 @@ methods:
   rankgan: {adversarial: {batch_size: 32}}
   constant_reward: {adversarial: {batch_size: 32}}
 evaluate: {text: {diversity_samples: 200}}
-report: {paper: shakespeare, note: "The paper gives no settings for this data; these are the oracle's."}
+report:
+  share_examples: true
+  paper: shakespeare
+  note: "The paper gives no settings for this data; these are the oracle's."
 download: shakespeare  # that experiment's data, through a link

@@ -24,6 +24,7 @@ methods:
     adversarial: {rounds: 30, batch_size: 16}
   rankgan_ngrams: {adversarial: {rounds: 30}}
 report:
+  share_examples: true
   paper: poems
   note: >-
     The paper's poems, with far shorter schedules and a CNN of 256 filters. Each method runs 30

@@ -23,6 +23,7 @@ methods:
     adversarial: {rounds: 60, batch_size: 16}
 evaluate: {text: {diversity_samples: 200}}
 report:
+  share_examples: true
   paper: shakespeare
   note: >-
     The play's spoken lines, with 200 of the training lines held out for validation, far shorter

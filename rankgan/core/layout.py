@@ -78,6 +78,12 @@ class Layout:
         inside = ("README.md", figure, "verdict.json", "about.json")
         return [*(self.report / name for name in inside), self.metrics, self.curves, self.brief]
 
+    def ignored_in_report(self, kind: str) -> str:
+        """The text of that folder's .gitignore."""
+        kept = [f"!{p.name}" for p in self.tracked_report(kind) if p.parent == self.report]
+        rules = ["# The rest is large, or shows your data.", "*", "!.gitignore", *kept]
+        return "".join(f"{rule}\n" for rule in rules)
+
     @property
     def published(self) -> Path:
         return Path("reports/published", self.experiment)

@@ -43,9 +43,7 @@ def make_report(job: Job, runs: RunSettings, finished: Sequence[Run] = ()) -> No
         write_report(
             found, Examples.gather(results, settings, found.choice), settings, folder, rest
         )
-        tracked = [p.name for p in paths.tracked_report(job.kind) if p.parent == paths.report]
-        rules = ["# The rest is large, or shows your data.", "*", "!.gitignore"]
-        write_text(folder / ".gitignore", "\n".join([*rules, *(f"!{n}" for n in tracked), ""]))
+        write_text(folder / ".gitignore", paths.ignored_in_report(job.kind))
         write_metrics(results, metrics, curves)
         write_brief(results, brief)
     write_index()
