@@ -17,8 +17,10 @@ from rankgan.core.overrides import leaves
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
 from rankgan.data.feature_store import FeatureStore
+from rankgan.data.seen import Seen, seen_by
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.decoding.captions import Decoding, write_out
+from rankgan.models.judge import Judge
 from rankgan.models.model_file import load_model
 from rankgan.models.oracle import published_oracle
 from tests.helpers import cli
@@ -82,6 +84,38 @@ def results_of_version_3(folder):
 def test_a_version_3_model_gives_the_results_it_always_did():
     folder = STORED.with_name("v3")
     assert results_of_version_3(folder) == json.loads((folder / "expected.json").read_text())
+
+
+def test_a_version_4_model_gives_the_results_of_the_version_2_one_that_it_was_saved_from():
+    old, new = STORED.parent / "v2/transformer.safetensors", STORED.parent / "v4/text.safetensors"
+    expected = json.loads(old.with_name("expected.json").read_text())["transformer ranks"]
+    assert rankgan.rank(new, ["a red cat", "Cat, a"]) == pytest.approx(expected, abs=1e-3)
+    assert rankgan.sample(new, 9) == rankgan.sample(old, 9)
+    assert seen_by(new) == seen_by(old) != Seen()  # from the file beside it
+
+
+_LOADERS = {"text": load_model, "judge": Judge.load}
+
+
+@pytest.mark.parametrize(("version", "name"), [("v4", "text"), ("v2", "judge")])
+def test_any_flipped_bit_is_refused(tmp_path, version, name):
+    whole = np.fromfile(STORED.with_name(version) / f"{name}.safetensors", np.uint8)
+    rng = np.random.default_rng(0)
+    for bit in (*range(8 * 160), *rng.integers(8 * len(whole), size=200)):  # the version is early
+        damaged = whole.copy()
+        damaged[bit // 8] ^= 1 << bit % 8
+        damaged.tofile(tmp_path / "damaged")
+        with pytest.raises(UserError, match="damaged"):
+            _LOADERS[name](tmp_path / "damaged", CPU)
+
+
+@pytest.mark.parametrize("name", ["text", "judge"])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_an_old_file_with_a_weight_that_is_not_finite_is_refused(tmp_path, name, value):
+    whole = (STORED / f"{name}.safetensors").read_bytes()
+    (tmp_path / "m").write_bytes(whole[:-4] + np.float32(value).tobytes())
+    with pytest.raises(UserError, match="not finite"):
+        _LOADERS[name](tmp_path / "m", CPU)
 
 
 @pytest.mark.parametrize(

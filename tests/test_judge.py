@@ -1,6 +1,7 @@
 """The judge on pretrained encoders, and its check against people's grades."""
 
 import json
+import re
 import shutil
 
 import h5py
@@ -99,7 +100,8 @@ def test_it_reads_pictures_by_a_backbone_that_no_captioner_has(project):
     with_judge(project, {"features": {"backbone": "resnet50"}})
     cli(project, "encoder", "c")
     judge = Judge.load(project / "runs/c/encoder/judge.safetensors", CPU)
-    assert (judge.about["images"], judge.about["width"]) == ("timm/resnet50.a1_in1k", 2048)
+    assert re.fullmatch("timm/resnet50.a1_in1k@[0-9a-f]{40}", judge.about["images"])
+    assert judge.about["width"] == 2048
 
 
 @with_java
@@ -153,9 +155,10 @@ def test_bad_grades_are_refused(tmp_path, row, cause):
         read_grades(tmp_path / "g", CAPTIONS)
 
 
-def test_a_stored_judge_scores_as_it_did():
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_stored_judge_scores_as_it_did(version):
     folder = ROOT / "tests/stored/v1"
-    judge = Judge.load(folder / "judge.safetensors", CPU)
+    judge = Judge.load(folder.with_name(version) / "judge.safetensors", CPU)
     captions = judge.captions([["a", "red", "cat"], ["one", "blue", "dog", "sits"]])
     found = judge.heads.similarity(judge.images(torch.eye(6)[:2]), captions)
     expected = json.loads((folder / "judge.json").read_text())

@@ -132,7 +132,6 @@ def test_a_warm_start_keeps_what_the_model_knew_and_learns_new_words(tmp_path, n
     assert "no effect" not in cli(project, "pretrain", "mine").stderr
     model = rankgan.load(project / "runs/mine/models/mle/0")
     assert sum("okapi" in line for line in model.sample(100)) > 15
-    assert load_model(project / "runs/mine/models/mle/0", CPU).seen.numel() > old.seen.numel()
     edit_params(project, {"pretrain": {"epochs": 1, "generator": {"hidden": 8}}})
     assert "pretrain.generator has no effect" in cli(project, "pretrain", "mine").stderr
 

@@ -47,7 +47,7 @@ def test_the_flags_are_the_keywords(finished):
         (["sample", RANKGAN, "--top-k", 0], "top_k"),
         (["sample", RANKGAN, "--candidates", 10**6], "at most 1,000,000"),
         (["sample", "runs/t/models/mle/0", "--candidates", 2], "holds no text adversary"),
-        (["sample", V1, "--novel"], "too old to know its training text"),
+        (["sample", V1, "--novel"], "needs the training text"),
         (["rank", V1, "params.yaml"], "holds no text adversary"),
         (["rank", "runs/c/models/cal/0", "params.yaml"], "is a captioner"),
         (["rank", RANKGAN, "absent.txt"], "absent.txt: no such file"),

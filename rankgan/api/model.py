@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +15,13 @@ from rankgan.core.files import atomic
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, pick_device
 from rankgan.data.model_header import model_path
+from rankgan.data.seen import Seen, seen_in_project, sentence_hash
 from rankgan.data.tokenizer import as_sentence
 from rankgan.decoding.captions import Decoding, Strategy, confidences, distinct_captions
-from rankgan.decoding.text import TextDecoding, write_sentences
+from rankgan.decoding.text import TextDecoding, choose_sentences
 from rankgan.models import model_file
-from rankgan.preparation.text_files import lines_of
+from rankgan.preparation.columns import Wanted
+from rankgan.preparation.text_files import lines_of, read_corpus, without_markers
 from rankgan.vision.backbone import Extractor
 from rankgan.vision.pictures import find_pictures
 
@@ -49,6 +52,7 @@ class Model:
 
     def __init__(self, parts: model_file.Model, name: str = "this model") -> None:
         self._parts, self._name = parts, name
+        self._path = model_path(Path(name)).absolute()
         self._runtime = Runtime(parts.require_generator().device)
         self._backbones: dict[Path | None, Backbone] = {}
 
@@ -63,17 +67,26 @@ class Model:
         prompt: str = "",
         unknown: bool = True,
         novel: bool = False,
+        trained_on: PathLike | Iterable[str] | None = None,
         candidates: int = 1,
     ) -> list[str]:
         """`n` sentences that begin with `prompt`, each the adversary's best of `candidates`.
 
         With `unknown=False`, none holds the unknown token; with `novel`, none is a training one.
+        Those are found in the model's project, or are given as `trained_on`.
         """
         options = {"temperature": temperature, "top_k": top_k, "top_p": top_p, "prompt": prompt}
-        options |= {"unknown": unknown, "novel": novel, "candidates": candidates}
-        how = TextDecoding.parse("sample", options)
+        options |= {"unknown": unknown, "candidates": candidates}
+        how, model = TextDecoding.parse("sample", options), self._text_model()
         _check(n, seed, how.candidates)
-        return write_sentences(self._text_model(), n, how, Key(seed))
+        avoided = frozenset() if trained_on is None else self._hashes(trained_on)
+        if novel and not (avoided := avoided or self._seen().hashes):
+            raise UserError(
+                f"novel: this needs the training text, which {self._name} does not hold. Use the "
+                "model in its project, with the data/prepared that it was trained on, or pass "
+                "that text as --trained-on FILE"
+            )
+        return model.vocabulary.texts(choose_sentences(model, n, how, Key(seed), avoided).tolist())
 
     def rank(self, sentences: PathLike | Iterable[str]) -> list[float]:
         """The adversary's score for each line, from 0 to 1. Higher is more like the human text."""
@@ -146,6 +159,20 @@ class Model:
         with atomic(model_path(Path(path))) as partial:
             self._parts.save(partial)
 
+    def _seen(self) -> Seen:
+        parts = self._parts
+        if not (parts.seen and parts.seen.hashes):
+            parts.seen = seen_in_project(self._path, parts.provenance)
+        return parts.seen
+
+    def _hashes(self, text: PathLike | Iterable[str]) -> frozenset[int]:
+        """Of each sentence as written, and as the model would see it."""
+        if isinstance(text, str | os.PathLike):
+            text = chain(*read_corpus(Path(text), Wanted(ask=True)).values())
+        vocabulary, (lines, _) = self._parts.vocabulary, without_markers(list(text))
+        as_seen = vocabulary.decode(vocabulary.encode_texts(lines).tolist())
+        return frozenset(map(sentence_hash, chain(map(vocabulary.tokenize, lines), as_seen)))
+
     def _text_model(self) -> model_file.Model:
         if self._parts.extractor:
             raise UserError(f"{self._name} is a captioner; use `rankgan caption` with pictures")
@@ -168,13 +195,14 @@ def sample(
     prompt: str = "",
     unknown: bool = True,
     novel: bool = False,
+    trained_on: PathLike | Iterable[str] | None = None,
     candidates: int = 1,
     device: str = "auto",
 ) -> list[str]:
     """`Model.sample`, from a file."""
     options: dict[str, Any] = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
     options |= {"prompt": prompt, "unknown": unknown, "novel": novel, "candidates": candidates}
-    return load(model, device=device).sample(n, seed=seed, **options)
+    return load(model, device=device).sample(n, seed=seed, trained_on=trained_on, **options)
 
 
 def rank(

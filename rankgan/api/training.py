@@ -23,6 +23,7 @@ from rankgan.core.runtime import Runtime, RuntimeSettings, start
 from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import write_features
+from rankgan.data.seen import seen_by, seen_in_prepared
 from rankgan.data.splits import DataSettings
 from rankgan.preparation.caption_files import Record, image_name
 from rankgan.preparation.columns import Wanted
@@ -82,7 +83,9 @@ def train(
     kind, read = _reader(data, column)
     with TemporaryDirectory() as scratch, _leaving_torch_as_it_was():
         if isinstance(start_from, Model):
-            start_from.save(start_from := Path(scratch, "start.safetensors"))
+            earlier, start_from = start_from, Path(scratch, "start.safetensors")
+            earlier.save(start_from)
+            earlier._seen().keep_beside(start_from)
         choices = Choices.of(generator, start_from, tokenizer, keep_case, backbone)
         job = Job(_NAME, "pretrain", params=_params(kind, read, choices, settings or {}))
         pretrain, run = job.settings(PretrainSettings, "pretrain"), _run(job, method)
@@ -98,6 +101,9 @@ def train(
             model = models[run.start(kind) if run else PRETRAINED[kind][-1]]
             if run and reward:
                 adversarial_model(model, reward, corpus, run.loop, seed, runtime)
+        model.seen = seen_in_prepared(corpus.folder, Path())
+        if choices.start_from:
+            model.seen |= seen_by(Path(choices.start_from))
     model.provenance = job.provenance(method=getattr(method, "__name__", str(method)), seed=seed)
     return Model(model)
 

@@ -1,5 +1,6 @@
 """The `sample` command."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -19,6 +20,9 @@ def sample(
     ] = None,
     unknown: Annotated[bool, typer.Option(help="Allow the unknown token, as in training.")] = True,
     novel: Annotated[bool, typer.Option("--novel", help="Print no training sentence.")] = False,
+    trained_on: Annotated[
+        Path | None, typer.Option(help="The text to avoid, for a model outside its project.")
+    ] = None,
     candidates: Annotated[int, typer.Option(help="Keep the adversary's best of these.")] = 1,
     device: AutoDevice = "auto",
 ) -> None:
@@ -27,4 +31,4 @@ def sample(
 
     options: dict[str, Any] = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
     options |= {"prompt": prompt, "unknown": unknown, "novel": novel, "candidates": candidates}
-    show(rankgan.sample(model, n, seed=seed, device=device, **options))
+    show(rankgan.sample(model, n, seed=seed, trained_on=trained_on, device=device, **options))

@@ -4,9 +4,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from safetensors import safe_open
+
 from rankgan.core.errors import UserError
+from rankgan.core.files import read_json
 
 _FILES = ("*.json", "*.txt", "*.model", "*.safetensors")
+_FLOATS = ("F16", "BF16", "F32", "F64")
 # Keys of a configuration that can name code to fetch or import.
 _CODE_KEYS = ("auto_map", "custom_pipelines", "quantization_config", "architectures")
 
@@ -21,29 +25,54 @@ def transformers() -> Any:
     return library
 
 
-def locate(name: str, folder: Path = Path()) -> Path:
-    """The model's files: a folder of that name, else the hub's cache, else the hub.
+def repository(name: str) -> str:
+    """Without the commit or tag that NAME@REVISION pins."""
+    return name.partition("@")[0]
 
-    NAME@REVISION pins a commit or a tag.
-    """
+
+def pinned(name: str, folder: Path = Path()) -> str:
+    """NAME@COMMIT, for the files that the name means now. A folder's name stays as it is."""
+    if (folder / name).is_dir():
+        return name
+    return f"{repository(name)}@{locate(name, folder).name}"
+
+
+def locate(name: str, folder: Path = Path()) -> Path:
+    """The model's files: a folder of that name, else the hub's cache, else the hub."""
     transformers()
     if (folder / name).is_dir():
         return folder / name
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-
-    repository, _, pinned = name.partition("@")
     try:
-        config = try_to_load_from_cache(repository, "config.json", revision=pinned or None)
-        if isinstance(config, str) and _is_whole(Path(config).parent):
-            return Path(config).parent
-        files = {"allow_patterns": list(_FILES), "ignore_patterns": ["*/*"]}
-        return Path(snapshot_download(repository, revision=pinned or None, **files))  # type: ignore[call-overload]
+        return _snapshot(repository(name), name.partition("@")[2] or None)
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise UserError(
             f"{folder / name} is no folder, and '{name}' cannot be had from "
             f"huggingface.co ({type(error).__name__}). Check the name; if you are offline, "
             "download the model elsewhere and give its folder"
         ) from None
+
+
+def _snapshot(name: str, revision: str | None) -> Path:
+    """The cache's folder, which is named by its commit."""
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    config = try_to_load_from_cache(name, "config.json", revision=revision)
+    if isinstance(config, str) and _is_whole(Path(config).parent):
+        return Path(config).parent
+    # The weights come last, so that they are whole only once all else is.
+    for patterns in (_FILES[:-1], _FILES[-1:]):
+        files = {"allow_patterns": list(patterns), "ignore_patterns": ["*/*"]}
+        folder = Path(snapshot_download(name, revision=revision, **files))  # type: ignore[call-overload]
+        revision = folder.name
+    return folder
+
+
+def _is_whole(folder: Path) -> bool:
+    index = folder / "model.safetensors.index.json"
+    shards = read_json(index)["weight_map"].values() if index.exists() else ["model.safetensors"]
+    readers = ("tokenizer.json", "preprocessor_config.json")
+    has_reader = any((folder / name).exists() for name in readers)
+    return has_reader and all((folder / name).exists() for name in shards)
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -58,15 +87,22 @@ def require_causal(name: str) -> None:
         raise UserError(f"{name} is a {config.architectures[0]}, and not a causal language model")
 
 
-def _is_whole(folder: Path) -> bool:
-    readers = ("tokenizer.json", "preprocessor_config.json")
-    return any(folder.glob("*.safetensors")) and any((folder / name).exists() for name in readers)
+def _require_unquantised(folder: Path) -> None:
+    """transformers would cast such weights to floats, without their scales."""
+    quantised = bool(read_json(folder / "config.json").get("quantization_config"))
+    for path in folder.glob("model*.safetensors"):
+        with safe_open(path, "numpy") as file:
+            weights = (key for key in file.keys() if key.endswith("weight"))  # noqa: SIM118
+            quantised |= any(file.get_slice(key).get_dtype() not in _FLOATS for key in weights)
+    if quantised:
+        raise ValueError("its weights are quantised; use the model that they were made from")
 
 
 def open_pretrained(auto_class: str, name: str, folder: Path = Path(), **options: Any) -> Any:
     """`transformers.<auto_class>.from_pretrained`, with its errors as one message."""
     path = locate(name, folder)
     try:
+        _require_unquantised(path)
         opener = getattr(transformers(), auto_class).from_pretrained
         return opener(path, trust_remote_code=False, local_files_only=True, **options)
     except Exception as error:  # anything from a missing file to an unknown architecture
@@ -81,6 +117,10 @@ def pretrained_network(auto_class: str, name: str, folder: Path = Path()) -> Any
     network, found = open_pretrained(auto_class, name, folder, config=config, **options)
     if missing := [key for key in found["missing_keys"] if not key.startswith("pooler.")]:
         raise UserError(f"{name} lacks weights that {auto_class} needs, such as {min(missing)}")
+    if not all(weight.isfinite().all() for weight in network.parameters()):
+        raise UserError(f"{name} is damaged: some of its weights are not finite")
+    if not (folder / name).is_dir():  # a model file keeps the configuration, and so names this
+        network.config.started_from = pinned(name, folder)
     return _without_pooler(network)
 
 

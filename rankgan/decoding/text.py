@@ -1,5 +1,7 @@
 """Sentences for a person: after a prompt, new to the training text, or the best of several."""
 
+from collections.abc import Container
+
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
@@ -7,9 +9,9 @@ from torch import Tensor
 from rankgan.core.errors import UserError, some
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
+from rankgan.data.seen import sentence_hash
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.decoding.sampling import Sampler, draw_uniforms
-from rankgan.models.memory import fingerprints
 from rankgan.models.model_file import Model
 
 _ROUNDS = 20  # of drawing again in place of training sentences
@@ -22,25 +24,22 @@ class TextDecoding(Settings):
     top_p: float | None = Field(None, gt=0, le=1)
     prompt: str = ""
     unknown: bool = True
-    novel: bool = False
     candidates: PositiveInt = 1  # more than one: the adversary picks the best
 
 
-def write_sentences(model: Model, count: int, how: TextDecoding, key: Key) -> list[str]:
-    return model.vocabulary.texts(choose_sentences(model, count, how, key).tolist())
-
-
-def choose_sentences(model: Model, count: int, how: TextDecoding, key: Key) -> Tensor:
-    """(count, T)."""
+def choose_sentences(
+    model: Model, count: int, how: TextDecoding, key: Key, avoided: Container[int] = ()
+) -> Tensor:
+    """(count, T). None has one of the `avoided` hashes."""
     ranker = model.require_ranker() if how.candidates > 1 else None
-    tokens = _draw(model, count * how.candidates, how, key)
+    tokens = _draw(model, count * how.candidates, how, key, avoided)
     if ranker:
         best = ranker(tokens).view(count, -1).argmax(1)
         tokens = tokens.unflatten(0, (count, -1))[torch.arange(count, device=best.device), best]
     return tokens
 
 
-def _draw(model: Model, count: int, how: TextDecoding, key: Key) -> Tensor:
+def _draw(model: Model, count: int, how: TextDecoding, key: Key, avoided: Container[int]) -> Tensor:
     """(count, T)."""
     generator, vocabulary = model.require_generator(), model.vocabulary
     banned, prompt = [] if how.unknown else vocabulary.unknown, _spelled(how.prompt, vocabulary)
@@ -53,16 +52,14 @@ def _draw(model: Model, count: int, how: TextDecoding, key: Key) -> Tensor:
     def draw(count: int, key: Key) -> Tensor:
         return sampler.sentences(draw_uniforms(key, count, generator), None, None, prompt, opening)
 
-    if not how.novel:
+    if not avoided:
         return draw(count, key)
-    if model.seen is None:
-        raise UserError("novel: this model's file is too old to know its training text; retrain it")
     found: list[Tensor] = []
     drawn = 0
     for again in range(_ROUNDS):
         tokens = draw(max(count, _LEAST_REDRAWN), key / again) if again else draw(count, key)
-        copies = torch.isin(fingerprints(vocabulary.decode(tokens.tolist())), model.seen)
-        found.append(tokens[~copies.to(tokens.device)])
+        new = [sentence_hash(words) not in avoided for words in vocabulary.decode(tokens.tolist())]
+        found.append(tokens[torch.tensor(new, device=tokens.device)])
         drawn += len(tokens)
         if sum(map(len, found)) >= count:
             return torch.cat(found)[:count]

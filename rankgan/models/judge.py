@@ -1,22 +1,19 @@
 """The judge of captions: two frozen pretrained encoders, and a small head on each."""
 
-import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self, cast
 
 import torch
 from pydantic import PositiveInt
-from safetensors.torch import save
 from torch import Tensor, nn
 
 from rankgan.core.settings import Dropout, Settings
-from rankgan.data.model_header import opened
+from rankgan.data.model_header import opened, write_file
 from rankgan.models.image_input import ImageInput
 from rankgan.models.joint_encoder import cosines
 from rankgan.models.text_reader import TextReader, blank_parts
 
-FORMAT_VERSION = 1
 FILE, FEATURES_FILE = "judge.safetensors", "judge.h5"
 
 
@@ -74,19 +71,18 @@ class Judge(nn.Module):
         return cast(Tensor, self.heads.captions(self.reader.read(list(map(" ".join, captions)))))
 
     def save(self, path: Path) -> None:
-        header = {"format": "judge", "version": FORMAT_VERSION, "about": self.about}
-        header |= {"heads": self.heads.settings.model_dump(), "text": self.reader.architecture()}
-        tensors = {name: t.cpu().contiguous() for name, t in self.state_dict().items()}
-        path.write_bytes(save(tensors, {"rankgan": json.dumps(header)}))
+        header = {"heads": self.heads.settings.model_dump(), "text": self.reader.architecture()}
+        arrays = {name: t.contiguous().numpy(force=True) for name, t in self.state_dict().items()}
+        write_file(path, "judge", {"about": self.about} | header, arrays)
 
     @classmethod
     def load(cls, path: Path, device: torch.device) -> Self:
         with (
-            opened(path, "pt", "judge", FORMAT_VERSION) as (file, header),
+            opened(path, "judge") as (arrays, header),
             torch.device("cpu"),
             torch.random.fork_rng(devices=[]),
         ):
-            stored = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            stored = {name: torch.from_numpy(array) for name, array in arrays.items()}
             reader, width = TextReader(*blank_parts(header["text"])), header["about"]["width"]
             heads = Heads(HeadSettings(**header["heads"]), width, reader.size)
             judge = cls(reader, heads, header["about"])

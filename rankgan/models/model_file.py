@@ -1,23 +1,26 @@
 """A model as one self-contained safetensors file. Opening it runs no code from it."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import save
 from torch import Tensor, nn
 
 from rankgan.core.errors import UserError
+from rankgan.core.hub import repository
 from rankgan.data.corpus import Corpus, space_of
 from rankgan.data.feature_store import upgraded
-from rankgan.data.model_header import FORMAT_VERSION, opened
+from rankgan.data.model_header import opened, write_file
+from rankgan.data.seen import Seen
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.models.generators import blank_generator
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
+from rankgan.models.ngram_bag import NO_SENTENCES
 from rankgan.models.policy import GeneratorSettings, Policy
 from rankgan.models.text_ranker import TextRanker
+
+_RANKERS_HASHES = "ranker.network.sentences"  # an n-gram ranker's, of the training sentences
 
 
 @dataclass
@@ -28,7 +31,7 @@ class Model:
     extractor: dict[str, Any] | None = None  # how to make this model's image features
     provenance: dict[str, Any] = field(default_factory=dict)
     ranker: TextRanker | None = None  # a text adversary
-    seen: Tensor | None = None  # hashes of the training sentences
+    seen: Seen | None = None  # its training data, which is never saved
     decodings: dict[str, Any] | None = None  # a captioner's best, for `one` and for `several`
 
     def require_generator(self) -> Policy:
@@ -63,7 +66,7 @@ class Model:
         # Weights are known by their hash wherever they lie; precomputed features have only a name.
         hashed = ours.get("weights_sha256") and theirs.get("weights_sha256")
         ignored = dict.fromkeys(["weights"] if hashed else ["weights_sha256"])
-        if corpus.store and ours | ignored != theirs | ignored:
+        if corpus.store and _unpinned(ours) | ignored != _unpinned(theirs) | ignored:
             raise UserError(
                 f"the model was trained on features from {self.extractor}, but "
                 f"{corpus.store.path} holds features from {corpus.store.extractor}"
@@ -71,8 +74,6 @@ class Model:
 
     def save(self, path: Path) -> None:
         header = {
-            "format": "model",
-            "version": FORMAT_VERSION,
             "generator": self.generator and self.generator.settings.model_dump(),
             "architecture": self.generator and self.generator.architecture(),
             "ranker": self.ranker and self.ranker.describe(),
@@ -83,13 +84,11 @@ class Model:
             "provenance": self.provenance,
             "vocabulary": self.vocabulary.to_dict(),
         }
-        tensors = {  # copies, since cuDNN's weights share memory
-            name: t.detach().to("cpu", copy=True).contiguous()
-            for name, t in self._tensors().items()
-        }
-        tensors |= {} if self.seen is None else {"seen": self.seen}
-        # One metadata key: safetensors writes several in no fixed order.
-        path.write_bytes(save(tensors, {"rankgan": json.dumps(header)}))
+        tensors = self._tensors()
+        if _RANKERS_HASHES in tensors:
+            tensors[_RANKERS_HASHES] = torch.tensor(NO_SENTENCES, device="cpu")
+        arrays = {name: t.contiguous().numpy(force=True) for name, t in tensors.items()}
+        write_file(path, "model", header, arrays)
 
     def _tensors(self) -> dict[str, Tensor]:
         """A tied weight is there once, under its first name."""
@@ -105,15 +104,21 @@ class Model:
         return nn.ModuleDict({name: n for name, n in networks.items() if n is not None})
 
 
+def _unpinned(extractor: dict[str, Any]) -> dict[str, Any]:
+    """Precomputed features may name the same backbone without its commit."""
+    return extractor | {key: repository(str(extractor.get(key))) for key in ("backbone", "weights")}
+
+
 def load_model(path: Path, device: torch.device) -> Model:
     with (
-        opened(path, "pt") as (file, header),
+        opened(path) as (arrays, header),
         torch.device("cpu"),
         torch.random.fork_rng(devices=[]),
     ):
         model = _build(header)
-        stored = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        model.seen = stored.pop("seen", None)
+        if "seen" in arrays:  # versions 2 and 3
+            model.seen = Seen(frozenset(arrays.pop("seen").tolist()), whole=True)
+        stored = {name: torch.from_numpy(array) for name, array in arrays.items()}
         if model.ranker:
             for name, buffer in model.ranker.named_buffers("ranker"):
                 buffer.resize_(stored.get(name, buffer).shape)

@@ -13,6 +13,7 @@ from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
 
 _BANDS = 16  # counts of 0, 1, 2 to 3, 4 to 7, ...
+NO_SENTENCES = [-1]  # for `sentences` in a model file; a table cannot be empty
 
 
 class NgramBagSettings(Settings):
