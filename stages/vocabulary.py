@@ -30,7 +30,8 @@ def vocabulary(experiment: Experiment) -> None:
     for file in files:  # hashed only now, so that a file over the limits is refused at once
         job.read(file)
     with job.publish(job.paths.prepared) as (folder,):
-        write_prepared(folder, prepared, job.provenance(), source)
+        provenance = job.provenance(held_out_is_new=prepared.held_out_is_new)
+        write_prepared(folder, prepared, provenance, source)
     say("\n".join(prepared.summary()))
 
 

@@ -23,7 +23,7 @@ from rankgan.core.runtime import Runtime, RuntimeSettings, start
 from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import write_features
-from rankgan.data.seen import seen_by, seen_in_prepared
+from rankgan.data.seen import picture_hashes, seen_by, seen_in_prepared
 from rankgan.data.splits import DataSettings
 from rankgan.preparation.caption_files import Record, image_name
 from rankgan.preparation.columns import Wanted
@@ -144,7 +144,8 @@ def _reader(data: Data, column: str | None) -> tuple[Kind, Reader]:
         return "text", partial(prepare_lines, {None: lines}, Path())
     paths = [str(Path(picture).absolute()) for picture, _ in rows]
     records = [Record(image_name(path), row[1]) for path, row in zip(paths, rows, strict=True)]
-    return "captions", partial(match_captions, records, list(dict.fromkeys(paths)), Path())
+    hashes = picture_hashes(Path(), dict.fromkeys(paths))
+    return "captions", partial(match_captions, records, list(hashes), Path(), hashes=hashes)
 
 
 def _params(kind: Kind, read: Reader, choices: Choices, settings: dict[str, Any]) -> Params:

@@ -105,5 +105,11 @@ class Corpus:
         self.train, self.validation, self.test = map(split, ("train", "validation", "test"))
 
     @property
+    def held_out_is_new(self) -> bool:
+        """Whether it is known that the model which training starts from saw none of it."""
+        provenance = read_json(self.folder / "vocabulary.json")["provenance"]
+        return not self.vocabulary.settings.start_from or bool(provenance.get("held_out_is_new"))
+
+    @property
     def held_out(self) -> dict[str, Split]:
         return {"validation": self.validation, "test": self.test}

@@ -54,6 +54,7 @@ class DataSettings(Settings):
     validation: Size = Field(0.1, description="where a split is not given: a share, or a count")
     test: Size = 0.1
     max_train: PositiveInt | None = None
+    merge_copies: bool = Field(False, description="true: equal picture files are one picture")
     stable: bool = Field(False, description="true: an item's split follows from the item alone")
     shuffle: bool = Field(True, description="if not stable, false holds out the last items")
     seed: Seed = 0
@@ -70,11 +71,21 @@ class Candidate(NamedTuple):
     key: str  # equal for items that must not be parted
     split: str | None = None  # if the data gives it
     added: bool = False
+    seen: bool = False  # by the model that training starts from
 
 
 def divide(items: Sequence[Candidate], settings: DataSettings, unit: str) -> dict[str, list[int]]:
-    """Positions by split. Items with none train; a split that is not given comes out of train."""
-    first = [i for i, item in enumerate(items) if not item.added]
+    """Positions by split. Seen items train, unless that would leave a split empty."""
+    result = _divide(items, settings, unit)
+    if all(result.values()):
+        return result
+    return _divide([item._replace(seen=False) for item in items], settings, unit)
+
+
+def _divide(items: Sequence[Candidate], settings: DataSettings, unit: str) -> dict[str, list[int]]:
+    """Items with no split train; a split that is not given comes out of train."""
+    seen = [i for i, item in enumerate(items) if item.seen]
+    first = [i for i, item in enumerate(items) if not (item.added or item.seen)]
     parts: dict[str, list[int]] = {
         name: [i for i in first if (items[i].split or "train") == name] for name in SPLITS
     }
@@ -88,21 +99,21 @@ def divide(items: Sequence[Candidate], settings: DataSettings, unit: str) -> dic
             (Key(settings.seed) / "split").rng().shuffle(pool)
         drawn = _by_position(pool, sizes, len(first))
     result = parts | drawn
-    if len(result["train"]) < 2:
+    if len(result["train"]) + len(seen) < 2:
         raise UserError(
             f"{len(first)} usable {unit} leave {len(result['train'])} for training, and 2 are "
             "needed; add data, or lower data.validation and data.test"
         )
-    if len(first) < len(items):
+    if first and len(first) < len(items):
         shares = {name: size if size < 1 else size / len(first) for name, size in sizes.items()}
         known: dict[str, str] = {
             items[i].key: name for name in reversed(SPLITS) for i in result[name]
         }
         for i, item in enumerate(items):
-            if item.added:
+            if item.added and not item.seen:
                 own = item.split or _split_at(_place(item.key, settings.seed), shares)
                 result[known.setdefault(item.key, own)].append(i)
-    result["train"] = result["train"][: settings.max_train]
+    result["train"] = [*result["train"], *seen][: settings.max_train]
     return {name: sorted(positions) for name, positions in result.items()}
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
@@ -9,7 +10,8 @@ from pathlib import Path
 from rankgan.core.console import tracked
 from rankgan.core.errors import UserError, some
 from rankgan.data.feature_store import FeatureFile
-from rankgan.data.splits import Candidate, DataSettings, divide
+from rankgan.data.seen import Seen, picture_hashes, seen_by, sentence_hash
+from rankgan.data.splits import SPLITS, Candidate, DataSettings, divide
 from rankgan.data.tokenizer import tidy, tokenize
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
 from rankgan.preparation.additions import Additions, read_additions
@@ -37,6 +39,8 @@ class Item:
     coco_id: int | None = None
     split: str | None = None
     added: bool = False  # after the project's first data
+    content: int | None = None  # a hash of the sentence, or of the picture's file
+    copies: list[str] = field(default_factory=list)  # the picture's other names
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class Prepared:
     vocabulary: Vocabulary
     splits: dict[str, list[Item]]
     notes: list[str]
+    held_out_is_new: bool = True  # known to be so, to the model that training starts from
 
     def sentences(self, split: str) -> list[list[str]]:
         return [sentence for item in self.splits[split] for sentence in item.sentences]
@@ -133,12 +138,18 @@ def prepare_lines(
             own, count = without_markers(own) if data.drop_markers else (own, 0)
             markers += count
             items += [
-                Item([words], texts=[tidy(line)], split=split, added=late)
+                Item(
+                    [words],
+                    texts=[tidy(line)],
+                    split=split,
+                    added=late,
+                    content=sentence_hash(words),
+                )
                 for line in tracked("sentences", own)
                 if (words := sieve(line))
             ]
     notes = [f"markers such as <|endoftext|> removed: {markers:,}"] if markers else []
-    prepared = _finish(items, data, base, "sentences", sieve.notes() + notes)
+    prepared = _finish(items, raw, data, base, "sentences", sieve.notes() + notes)
     training = set(map(tuple, prepared.sentences("train")))
     for split in ("validation", "test"):
         if shared := sum(tuple(words) in training for words in prepared.sentences(split)):
@@ -163,7 +174,8 @@ def prepare_captions(raw: Path, data: DataSettings, settings: VocabularySettings
     records, added = project_captions(raw, data)
     source = raw / (data.precomputed or data.images)
     available = FeatureFile(source).names if data.precomputed else find_pictures(source)
-    return match_captions(records, available, raw, data, settings, added)
+    hashes = None if data.precomputed else picture_hashes(source, available)
+    return match_captions(records, available, raw, data, settings, added, hashes)
 
 
 def match_captions(
@@ -173,8 +185,9 @@ def match_captions(
     data: DataSettings,
     settings: VocabularySettings,
     added: Additions = Additions(),  # noqa: B008
+    hashes: Mapping[str, int] | None = None,
 ) -> Prepared:
-    """Pair the captions with the `available` images."""
+    """Pair the captions with the `available` images, whose files have these `hashes`."""
     base = inherited(settings, raw)
     finder, sieve = Finder(available), _Sieve(base.settings)
     items: dict[str, Item] = {}
@@ -211,10 +224,44 @@ def match_captions(
     }
     notes = [f"images left out, {why}: {len(n):,} ({some(n)})" for why, n in left_out.items() if n]
     kept = [items[name] for name in sorted(items.keys() - unlisted, key=image_name)]
+    for item in kept:
+        item.content = hashes[str(item.image)] if hashes else None
+    if data.merge_copies:
+        kept = _merged(kept)
+    if copies := [name for item in kept for name in item.copies]:
+        notes.append(f"images merged with an equal file: {len(copies):,} ({some(copies)})")
     total = sum(len(item.texts) for item in kept)
     if repeats := total - sum(len(set(map(tuple, item.sentences))) for item in kept):
         notes.append(f"captions that repeat another of their image, kept: {repeats:,} of {total:,}")
-    return _finish(kept, data, base, "images", sieve.notes() + notes)
+    prepared = _finish(kept, raw, data, base, "images", sieve.notes() + notes)
+    if parted := _parted(prepared):
+        prepared.notes.append(
+            f"warning: held-out images with an equal file in another split: {len(parted):,} "
+            f"({some(parted)}). They flatter the scores; data.merge_copies: true splits anew"
+        )
+    return prepared
+
+
+def _merged(items: list[Item]) -> list[Item]:
+    """Equal files are one picture, under its first name. If the data parts them, it trains."""
+    first: dict[object, Item] = {}
+    for item in sorted(items, key=lambda item: item.added):
+        if (kept := first.setdefault(item.content or item.image, item)) is not item:
+            kept.sentences += item.sentences
+            kept.texts += item.texts
+            kept.copies.append(str(item.image))
+            if kept.added == item.added:  # a later copy moves no picture
+                kept.split = next((s for s in SPLITS if s in (kept.split, item.split)), None)
+    return sorted(first.values(), key=lambda item: image_name(str(item.image)))
+
+
+def _parted(prepared: Prepared) -> list[str]:
+    earlier: set[int | None] = set()
+    found = []
+    for name in SPLITS:
+        found += [str(item.image) for item in prepared.splits[name] if item.content in earlier]
+        earlier |= {item.content for item in prepared.splits[name]} - {None}
+    return found
 
 
 def _assign(item: Item, split: str | None) -> None:
@@ -223,7 +270,7 @@ def _assign(item: Item, split: str | None) -> None:
     item.split = split or item.split
 
 
-def _candidates(items: list[Item], data: DataSettings) -> list[Candidate]:
+def _candidates(items: list[Item], data: DataSettings, seen: Seen) -> list[Candidate]:
     """A picture is known by its name, and a sentence by its words, however it is tokenized."""
     keys = [image_name(item.image or "") for item in items]
     if keys and Path(keys[0]).is_absolute():  # `train` splits them as a project would
@@ -232,21 +279,41 @@ def _candidates(items: list[Item], data: DataSettings) -> list[Candidate]:
         keys = [key.split("/", shared)[-1] for key in keys]
     if keys and not keys[0] and (data.stable or any(item.added for item in items)):
         keys = [" ".join(tokenize(item.texts[0], "words", True)) for item in items]
-    return [Candidate(key, i.split, i.added) for key, i in zip(keys, items, strict=True)]
+    return [
+        Candidate(key, item.split, item.added, item.content in seen.hashes)
+        for key, item in zip(keys, items, strict=True)
+    ]
 
 
 def _finish(
-    items: list[Item], data: DataSettings, base: Vocabulary, unit: str, notes: list[str]
+    items: list[Item], raw: Path, data: DataSettings, base: Vocabulary, unit: str, notes: list[str]
 ) -> Prepared:
     for split, file in data.splits.items():
         if not any(item.split == split for item in items):
             raise UserError("; ".join([f"{file} gives no usable {unit} for {split}", *notes]))
+    start = base.settings.start_from
+    seen = seen_by(raw / start) if start else Seen(whole=True)
     try:
-        positions = divide(_candidates(items, data), data, unit)
+        positions = divide(_candidates(items, data, seen), data, unit)
     except UserError as error:
         raise UserError("; ".join([str(error), *notes])) from None
     splits = {name: [items[i] for i in chosen] for name, chosen in positions.items()}
     if spare := len(items) - sum(map(len, splits.values())):
         notes = [*notes, f"{unit} left out by data.max_train: {spare:,}"]
+    doubt = _doubt([*splits["validation"], *splits["test"]], seen, unit) if start else ""
+    if doubt:
+        notes = [*notes, f"warning: {start} {doubt}"]
+    elif old := sum(item.content in seen.hashes for item in items):
+        notes = [*notes, f"{unit} that the earlier model trained on, so not held out: {old:,}"]
     read = Prepared(base, splits, notes)
-    return Prepared(extended(base, read.sentences("train"), read.texts("train")), splits, notes)
+    vocabulary = extended(base, read.sentences("train"), read.texts("train"))
+    return Prepared(vocabulary, splits, notes, held_out_is_new=not doubt)
+
+
+def _doubt(held_out: list[Item], seen: Seen, unit: str) -> str:
+    """Why the held-out items may not be new to the model that training starts from."""
+    if old := sum(item.content in seen.hashes for item in held_out):
+        return f"trained on {old:,} of the held-out {unit}, since too few others are new to it"
+    if not seen.whole or any(item.content is None for item in held_out):
+        return f"may have trained on the held-out {unit}; only its own project could tell"
+    return ""
