@@ -159,7 +159,7 @@ def _params(kind: Kind, read: Reader, choices: Choices, settings: dict[str, Any]
         if choices.network not in OWN_NETWORKS:
             papers.pop("tokenizer", None)
         choices = Choices(**papers | choices.model_dump(exclude_none=True))
-    values = shared_values(kind, sized_settings(read, kind, choices))
+    values = shared_values(kind, sized_settings(read, kind, choices, judged=False))
     for block in values["methods"].values():  # the caller's loop wins over a method's own
         for key in settings.get("adversarial", ()):
             block["adversarial"] = {

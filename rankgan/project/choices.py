@@ -18,6 +18,8 @@ from rankgan.models.policy import GeneratorSettings
 from rankgan.vision.backbone import RESIZES, Extractor, FeatureSettings
 
 BEST_BACKBONE, PLAIN_BACKBONE = "facebook/dinov2-small", "resnet50"
+_ENGLISH_READER = "sentence-transformers/all-MiniLM-L6-v2"
+_MULTILINGUAL_READER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _GRID = 4
 _WORDS_FOR_A_TRANSFORMER = 100_000
 Name = str | os.PathLike[str] | None
@@ -83,13 +85,15 @@ class Choices(Settings):
             if near and "/" not in self.network and not Path(self.network).is_dir():
                 raise UserError(f"unknown generator '{self.network}'; did you mean '{near[0]}'?")
             hub.require_causal(self.network)
+        network = self.network if self.network in OWN_NETWORKS else hub.pinned(self.network)
         features = {"backbone": self.backbone or PLAIN_BACKBONE}
         if FeatureSettings.parse("options", features).extractor().from_hub and kind == "captions":
-            hub.locate(features["backbone"])
+            hub.open_pretrained("AutoConfig", features["backbone"])
+            features["backbone"] = hub.pinned(features["backbone"])
         keep_case = self.keep_case or tokenizer == "unspaced"  # in a formula, case is meaning
         return {
             "vocabulary": {"tokenizer": tokenizer, "lowercase": not keep_case},
-            "pretrain": {"generator": {"network": self.network}},
+            "pretrain": {"generator": {"network": network}},
             "features": features | {"grid": _GRID if self.network == "transformer" else 0},
         }
 
@@ -149,6 +153,19 @@ class Choices(Settings):
             for key, (name, path) in given.items()
             if path and path not in OWN_NETWORKS and Path(path).exists()
         }
+
+
+def independent_judge(backbone: str, texts: list[str]) -> dict[str, Any]:
+    """Settings for `encoder.judge`, on another family of backbone than the captioners'."""
+    english = 2 * sum(map(str.isascii, texts)) > len(texts)
+    try:
+        text = hub.pinned(_ENGLISH_READER if english else _MULTILINGUAL_READER)
+        pictures = hub.pinned(BEST_BACKBONE) if "resnet" in backbone.lower() else PLAIN_BACKBONE
+    except UserError as error:
+        say(f"note: there is no judge, so the report gives no verdict on recall: {error}")
+        return {}
+    steps = min(1500, max(200, len(texts) // 20))
+    return {"text": text, "features": {"backbone": pictures}, "steps": steps, "monitor_every": 25}
 
 
 def _best_backbone() -> str:

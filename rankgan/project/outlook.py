@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from rankgan.core.hub import repository
 from rankgan.core.params import Kind
 from rankgan.core.settings import OWN_NETWORKS
 from rankgan.models.leaked import GOAL
@@ -18,14 +19,17 @@ _SECONDS_A_STAGE = 4
 _SECONDS_A_PICTURE = {"resnet18": 0.03, "resnet50": 0.07, "resnet101": 0.12, "resnet152": 0.17}
 _HUB_SECONDS_A_PICTURE = 0.17
 _HUB_WEIGHTS = 82e6  # distilgpt2's
+_JUDGE_HEAD_WEIGHTS, _JUDGE_READER_WEIGHTS = 3e6, 11e6  # the reader's without its embeddings
 
 
 def describe(kind: Kind, sized: dict[str, Any], prepared: Prepared, methods: int) -> list[str]:
     values = shared_values(kind, sized)
-    pretrain, backbone = values["pretrain"], sized["features"].get("backbone")
+    pretrain, backbone = values["pretrain"], repository(sized["features"].get("backbone", ""))
     network, own = pretrain["generator"]["network"], not pretrain["start_from"]
-    chosen = [f"generator {network}", f"tokenizer {values['vocabulary']['tokenizer']}"]
+    chosen = [f"generator {repository(network)}", f"tokenizer {values['vocabulary']['tokenizer']}"]
     chosen += [f"backbone {backbone}"] * (kind == "captions")
+    if kind == "captions" and (judge := values["encoder"]["judge"])["text"]:
+        chosen += [f"a judge on {repository(judge['features']['backbone'])}"]
     chosen += [f"up to {pretrain['epochs']} epochs", f"{values['adversarial']['rounds']} rounds"]
     cores = torch.get_num_threads()
     minutes = _seconds(kind, values, prepared, methods) / 60 / min(4, (cores / 2) ** 0.7)
@@ -65,6 +69,17 @@ def _seconds(kind: Kind, values: dict[str, Any], prepared: Prepared, methods: in
     rate = _NARROW_PRODUCTS_A_SECOND if inner and width <= _NARROW else _WIDE_PRODUCTS_A_SECOND
     seconds = passes * length * weights / rate + _SECONDS_A_STAGE * (7 + 2 * methods)
     if kind == "captions":
-        each = _SECONDS_A_PICTURE.get(values["features"]["backbone"], _HUB_SECONDS_A_PICTURE)
-        seconds += each * sum(map(len, prepared.splits.values()))
+        seconds += _picture_seconds(values["features"], prepared)
+        if (judge := values["encoder"]["judge"])["text"]:
+            pairs = judge["steps"] * min(judge["batch_size"], len(prepared.splits["train"]))
+            seconds += 3 * pairs * _JUDGE_HEAD_WEIGHTS / _WIDE_PRODUCTS_A_SECOND
+            seconds += len(texts) * length * _JUDGE_READER_WEIGHTS / _WIDE_PRODUCTS_A_SECOND
+            seconds += _picture_seconds(judge["features"], prepared) + _SECONDS_A_STAGE * (
+                2 + methods
+            )
     return float(seconds)
+
+
+def _picture_seconds(features: dict[str, Any], prepared: Prepared) -> float:
+    each = _SECONDS_A_PICTURE.get(features["backbone"], _HUB_SECONDS_A_PICTURE)
+    return each * sum(map(len, prepared.splits.values()))

@@ -17,7 +17,7 @@ from rankgan.data.subwords import DEFAULT_SIZE, Subwords
 from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
 from rankgan.preparation.splitting import Prepared
 from rankgan.preparation.vocabularies import inherited, origin
-from rankgan.project.choices import Choices
+from rankgan.project.choices import Choices, independent_judge
 
 Reader = Callable[[DataSettings, VocabularySettings], Prepared]
 
@@ -25,7 +25,7 @@ _MOST_WORDS, _MOST_SUBWORDS = 40, 64  # rollouts cost the square of the length
 _MOST_HELD_OUT = 5000
 _LARGEST_VOCABULARY = 10_000  # so that time grows no faster than the data
 _SURVEYED = 50_000  # sentences that are spelled for their lengths
-_DATA: dict[str, Any] = {"stable": True, "drop_markers": True}
+_DATA: dict[str, Any] = {"stable": True, "drop_markers": True, "merge_copies": True}
 _NO_ROLLOUTS = {"methods": {"pg_bleu": {"adversarial": {"rollouts": 0}}}}
 _CNN = {"network": {"filters": [[1, 64], [2, 128], [3, 64]]}}
 _LOOP = {"baseline": "mean", "adversary_steps": 1, "adversary_lr": 0.003}
@@ -46,7 +46,9 @@ _FOR_HUB = {
 }
 
 
-def sized_settings(read: Reader, kind: Kind, choices: Choices) -> dict[str, Any]:
+def sized_settings(
+    read: Reader, kind: Kind, choices: Choices, judged: bool = True
+) -> dict[str, Any]:
     """From a first reading of the data, with no word dropped and no sentence cut."""
     if choices.backbone and kind != "captions":
         say("warning: text has no pictures, so the backbone is not used")
@@ -64,6 +66,9 @@ def sized_settings(read: Reader, kind: Kind, choices: Choices) -> dict[str, Any]
     sized = reduce(merge, [sized, by_kind, _for_network(choices, kind, sentences, width), fixed])
     if vocabulary["max_length"] > _MOST_SUBWORDS:
         sized = reduce(merge, [sized, {"adversarial": {"rollouts": 0}}, _NO_ROLLOUTS])
+    if judged and kind == "captions":
+        judge = independent_judge(fixed["features"]["backbone"], survey.texts("train"))
+        sized["encoder"]["judge"] = judge
     return sized
 
 
@@ -142,5 +147,4 @@ def _for_captions(width: int) -> dict[str, Any]:
         "adversarial": _LOOP | loop | {"monitor_every": 25, "monitor_samples": 500},
         "methods": dict.fromkeys(("ggan", "ggan_no_reg", "cal", "cal_cider"), joint),
         "encoder": joint | {"steps": 800},
-        "report": {"pictures": True},
     }

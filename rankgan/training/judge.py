@@ -10,6 +10,7 @@ from torch import Tensor
 
 from rankgan.core.console import tracked
 from rankgan.core.errors import UserError
+from rankgan.core.hub import repository
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, initialising
 from rankgan.core.settings import Settings
@@ -46,7 +47,7 @@ class JudgeSettings(Settings):
     monitor_every: PositiveInt = 100
 
     def require_independent(self, backbone: str) -> None:
-        if self.features.backbone == backbone != "other":
+        if repository(self.features.backbone) == repository(backbone) != "other":
             raise UserError(
                 f"encoder.judge.features.backbone: the captioners use {backbone} too, "
                 "so the judge would not be independent; name another"
