@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from rankgan.api import PathLike
+from rankgan.api.arguments import checked
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import atomic
@@ -56,6 +57,7 @@ class Model:
         self._runtime = Runtime(parts.require_generator().device)
         self._backbones: dict[Path | None, Backbone] = {}
 
+    @checked
     def sample(
         self,
         n: int = 10,
@@ -88,6 +90,7 @@ class Model:
             )
         return model.vocabulary.texts(choose_sentences(model, n, how, Key(seed), avoided).tolist())
 
+    @checked
     def rank(self, sentences: PathLike | Iterable[str]) -> list[float]:
         """The adversary's score for each line, from 0 to 1. Higher is more like the human text."""
         ranker, vocabulary = self._text_model().require_ranker(), self._parts.vocabulary
@@ -99,6 +102,7 @@ class Model:
         tokens = torch.from_numpy(vocabulary.encode_texts(lines)).long()
         return ranker(tokens.to(self._runtime.device)).tolist()  # type: ignore[no-any-return]
 
+    @checked
     def caption(
         self,
         images: PathLike | Iterable[PathLike],
@@ -154,8 +158,11 @@ class Model:
             raise UnreadablePictures("\n".join(filter(None, errors)), captions)
         return captions
 
+    @checked
     def save(self, path: PathLike) -> None:
         """One file, which works alone."""
+        if file := next(filter(Path.is_file, Path(path).parents), None):
+            raise UserError(f"cannot write {path}: {file} is a file, and not a folder")
         with atomic(model_path(Path(path))) as partial:
             self._parts.save(partial)
 
@@ -179,6 +186,7 @@ class Model:
         return self._parts
 
 
+@checked
 def load(model: PathLike, *, device: str = "auto") -> Model:
     """Read a model file, or the one in a run's folder, once."""
     return Model(model_file.load_model(Path(model), pick_device(device)), str(model))

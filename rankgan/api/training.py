@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from rankgan.api import PathLike
+from rankgan.api.arguments import checked
 from rankgan.api.model import Model
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
@@ -59,6 +60,7 @@ _PAPERS = {
 }
 
 
+@checked
 def train(
     data: Data,
     method: str | OwnMethod = "mle",
@@ -80,6 +82,8 @@ def train(
     """
     if not 0 <= seed < 2**32:
         raise UserError(f"the seed must be from 0 to {2**32 - 1} (got {seed})")
+    if not isinstance(start_from, str | os.PathLike | Model | None):
+        raise UserError(f"start_from: pass a path or a Model (got {start_from!r:.60})")
     kind, read = _reader(data, column)
     with TemporaryDirectory() as scratch, _leaving_torch_as_it_was():
         if isinstance(start_from, Model):
@@ -151,6 +155,8 @@ def _reader(data: Data, column: str | None) -> tuple[Kind, Reader]:
 def _params(kind: Kind, read: Reader, choices: Choices, settings: dict[str, Any]) -> Params:
     if unused := settings.keys() - _SECTIONS:
         raise UserError(f"settings: {min(unused)}: train reads only {', '.join(_SECTIONS)}")
+    if flat := [name for name, block in settings.items() if not isinstance(block, dict)]:
+        raise UserError(f"settings: {flat[0]}: pass a dict of its keys")
     if keys := leaves(settings).keys() & _KEYWORDS.keys():
         raise UserError(f"settings: {min(keys)}: pass it as the keyword {_KEYWORDS[min(keys)]}")
     if not choices.start_from:  # a section that the caller sizes is about the papers' parts
