@@ -26,12 +26,12 @@ stages:
     params: [adversarial, experiments.demo_oracle.adversarial, methods.rankgan, experiments.demo_oracle.methods.rankgan, runtime.device, runtime.processes, runtime.threads, experiments.demo_oracle.runtime.threads, runtime.precision, runtime.deterministic]
     deps: [data/prepared/demo_oracle, 'runs/demo_oracle/models/mle/${item.seed}', 'runs/demo_oracle/models/mle_best/${item.seed}', stages/adversarial.py, rankgan/rewards/base.py, rankgan/rewards/rankgan.py, rankgan/__init__.py, rankgan/core, rankgan/data, rankgan/models, rankgan/decoding, rankgan/metrics, rankgan/rewards/registry.py, rankgan/rewards/own.py, rankgan/project/inputs.py, rankgan/training]
     outs: ['runs/demo_oracle/models/rankgan/${item.seed}']
-  demo_oracle_constant_reward:
+  demo_oracle_shuffled_reward:
     matrix: {seed: '${run.oracle.seeds}'}
-    cmd: rankgan adversarial demo_oracle constant_reward --seed ${item.seed}
-    params: [adversarial, experiments.demo_oracle.adversarial, methods.constant_reward, runtime.device, runtime.processes, runtime.threads, experiments.demo_oracle.runtime.threads, runtime.precision, runtime.deterministic]
-    deps: [data/prepared/demo_oracle, 'runs/demo_oracle/models/mle/${item.seed}', 'runs/demo_oracle/models/mle_best/${item.seed}', stages/adversarial.py, rankgan/rewards/base.py, rankgan/rewards/constant_reward.py, rankgan/__init__.py, rankgan/core, rankgan/data, rankgan/models, rankgan/decoding, rankgan/metrics, rankgan/rewards/registry.py, rankgan/rewards/own.py, rankgan/project/inputs.py, rankgan/training]
-    outs: ['runs/demo_oracle/models/constant_reward/${item.seed}']
+    cmd: rankgan adversarial demo_oracle shuffled_reward --seed ${item.seed}
+    params: [adversarial, experiments.demo_oracle.adversarial, methods.rankgan, experiments.demo_oracle.methods.rankgan, runtime.device, runtime.processes, runtime.threads, experiments.demo_oracle.runtime.threads, runtime.precision, runtime.deterministic]
+    deps: [data/prepared/demo_oracle, 'runs/demo_oracle/models/mle/${item.seed}', 'runs/demo_oracle/models/mle_best/${item.seed}', stages/adversarial.py, rankgan/rewards/base.py, rankgan/rewards/cal.py, rankgan/rewards/discriminator.py, rankgan/rewards/rankgan.py, rankgan/rewards/shuffled_reward.py, rankgan/__init__.py, rankgan/core, rankgan/data, rankgan/models, rankgan/decoding, rankgan/metrics, rankgan/rewards/registry.py, rankgan/rewards/own.py, rankgan/project/inputs.py, rankgan/training]
+    outs: ['runs/demo_oracle/models/shuffled_reward/${item.seed}']
   demo_oracle_baselines:
     matrix: {seed: '${run.oracle.seeds}'}
     cmd: rankgan evaluate demo_oracle human mle mle_best --seed ${item.seed}
@@ -39,7 +39,7 @@ stages:
     deps: [data/prepared/demo_oracle, 'runs/demo_oracle/models/mle/${item.seed}', 'runs/demo_oracle/models/mle_best/${item.seed}', stages/evaluate.py, rankgan/__init__.py, rankgan/core, rankgan/data, rankgan/models, rankgan/decoding, rankgan/metrics, rankgan/rewards/registry.py, rankgan/rewards/own.py, rankgan/project/inputs.py, rankgan/evaluation]
     outs: ['runs/demo_oracle/scores/human/${item.seed}', 'runs/demo_oracle/scores/mle/${item.seed}', 'runs/demo_oracle/scores/mle_best/${item.seed}']
   demo_oracle_evaluate:
-    matrix: {method: [rankgan, constant_reward], seed: '${run.oracle.seeds}'}
+    matrix: {method: [rankgan, shuffled_reward], seed: '${run.oracle.seeds}'}
     cmd: rankgan evaluate demo_oracle ${item.method} --seed ${item.seed}
     params: [evaluate.text, experiments.demo_oracle.evaluate.text, runtime.device, runtime.processes, runtime.threads, experiments.demo_oracle.runtime.threads, runtime.precision, runtime.deterministic]
     deps: [data/prepared/demo_oracle, 'runs/demo_oracle/models/${item.method}/${item.seed}', stages/evaluate.py, rankgan/__init__.py, rankgan/core, rankgan/data, rankgan/models, rankgan/decoding, rankgan/metrics, rankgan/rewards/registry.py, rankgan/rewards/own.py, rankgan/project/inputs.py, rankgan/evaluation]
@@ -47,7 +47,7 @@ stages:
   demo_oracle_report:
     cmd: rankgan report demo_oracle
     params: [report, experiments.demo_oracle.report, run.oracle.methods, run.oracle.seeds]
-    deps: [runs/demo_oracle/scores/human, runs/demo_oracle/scores/mle, runs/demo_oracle/scores/mle_best, runs/demo_oracle/scores/rankgan, runs/demo_oracle/scores/constant_reward, stages/report.py, rankgan/__init__.py, rankgan/core, rankgan/project/reports.py, rankgan/reporting, rankgan/metrics/repetition.py, rankgan/vision/pictures.py]
+    deps: [runs/demo_oracle/scores/human, runs/demo_oracle/scores/mle, runs/demo_oracle/scores/mle_best, runs/demo_oracle/scores/rankgan, runs/demo_oracle/scores/shuffled_reward, stages/report.py, rankgan/__init__.py, rankgan/core, rankgan/project/reports.py, rankgan/reporting, rankgan/metrics/repetition.py, rankgan/vision/pictures.py]
     outs: [reports/demo_oracle/README.md: {cache: false}, reports/demo_oracle/quality_diversity.svg: {cache: false}, reports/demo_oracle/verdict.json: {cache: false}, reports/demo_oracle/about.json: {cache: false}, reports/metrics/demo_oracle.json: {cache: false}, reports/curves/demo_oracle.csv: {cache: false}, reports/brief/demo_oracle: {cache: false}]
   demo_text_vocabulary:
     cmd: rankgan vocabulary demo_text

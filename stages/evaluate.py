@@ -1,6 +1,6 @@
 """The `evaluate` stage."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -43,11 +43,13 @@ def evaluate(
             with job.publish(job.paths.scores(method, seed), on=runtime) as (folder,):
                 model = None if method == HUMAN else open_model(job, corpus, method, seed)
                 folder.mkdir()
-                record = {"format": "scores", "version": SCORES_VERSION}
+                record: dict[str, Any] = {"format": "scores", "version": SCORES_VERSION}
                 record |= evaluator(model, method, Key(seed) / "evaluate", folder)
                 if model:
                     record["curve"] = read_json(job.paths.model(method, seed) / CURVE_FILE)
                     record["settings"] = model.provenance["settings"]
+                    if corpus.vocabulary.settings.start_from and corpus.held_out_is_new:
+                        record["signatures"]["held_out"] = "new-to-the-earlier-model"
                 write_json(folder / SCORES_FILE, record)
 
 

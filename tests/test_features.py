@@ -143,7 +143,7 @@ def test_broken_pictures_are_named_and_the_rest_is_kept(project):
     assert "resuming with 10 of 11" in cli(project, "features", "c").stderr
     store = FeatureStore(project / "data/features/c.h5")
     assert store.read(np.arange(11)).any(1).all()
-    assert store.extractor["weights"] == "timm/resnet18.a1_in1k"
+    assert store.extractor["weights"].startswith("timm/resnet18.a1_in1k@")
 
 
 def test_a_model_copied_alone_captions_pictures(project, tmp_path, weights):
@@ -198,7 +198,7 @@ def test_unreachable_weights_say_how_to_use_a_local_file(project, monkeypatch):
         raise ConnectionError
 
     use_pictures(project)
-    monkeypatch.setattr(resnet, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(resnet, "try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr(resnet, "hf_hub_download", unreachable)
     cli(project, "vocabulary", "c")
     assert "set features.weights" in refused(project, "features", "c")

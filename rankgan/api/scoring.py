@@ -10,6 +10,7 @@ import regex
 import torch
 
 from rankgan.api import PathLike
+from rankgan.api.arguments import checked
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.runtime import pick_device
@@ -26,6 +27,7 @@ from rankgan.preparation.caption_results import Results, read_results, with_refe
 from rankgan.preparation.text_files import lines_of
 
 
+@checked
 def score(
     samples: PathLike | Iterable[str] | Mapping[str, list[str]],
     references: PathLike | Iterable[str] | None = None,

@@ -13,6 +13,7 @@ from rankgan.core.files import alone, atomic, write_json, write_text
 from rankgan.core.job import Job
 from rankgan.core.layout import WORK
 from rankgan.core.params import Kind, Params
+from rankgan.data.seen import picture_hashes
 from rankgan.data.splits import DataSettings
 from rankgan.data.tokenizer import tidy
 from rankgan.preparation.additions import Additions
@@ -114,10 +115,11 @@ def _add_pictures(
     )
     if not any(new):
         return None
-    before = match_captions(records, there, raw, data, settings, added)
+    hashes = picture_hashes(folder, there) | picture_hashes(images, copies)
+    before = match_captions(records, there, raw, data, settings, added, hashes)
     _compare(
         before,
-        match_captions(records, [*there, *copies], raw, data, settings, added | new),
+        match_captions(records, [*there, *copies], raw, data, settings, added | new, hashes),
         "images",
     )
     stored = _free_name(raw, ".json")

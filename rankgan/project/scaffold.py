@@ -19,6 +19,7 @@ from rankgan.core.layout import EXPERIMENTS, RESERVED, Layout
 from rankgan.core.params import PARAMS_FILE, Kind, check_name
 from rankgan.core.runs import RunSettings
 from rankgan.core.settings import OWN_NETWORKS
+from rankgan.data.seen import picture_hashes, seen_by
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
 from rankgan.preparation.caption_files import read_captions
@@ -37,7 +38,7 @@ from rankgan.rewards.registry import load_method, method_files
 
 _METHODS = {
     "oracle": ("rankgan",),
-    "text": ("rankgan", "constant_reward"),
+    "text": ("rankgan", "shuffled_reward"),
     "captions": ("ggan", "cal"),
 }
 _IGNORED = (
@@ -77,7 +78,8 @@ def create_project(
         stored = stored_name(kind, source, wanted)
         copies = {stored: source} | _take_in(choices, sized)
         if images:
-            used = [item.image for items in prepared.splits.values() for item in items]
+            items = [item for own in prepared.splits.values() for item in own]
+            used = [image for item in items for image in (item.image, *item.copies)]
             copies |= {f"images/{image}": images / str(image) for image in used}
         files = {"text": stored} if text else {"captions": [stored], "images": "images"}
         params = _own_params(kind, name, files, sized)
@@ -90,6 +92,8 @@ def create_project(
             target = root / Layout(name).raw / copy
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(original, target)
+            if str(original) == choices.start_from:
+                seen_by(original).keep_beside(target)
         write_text(root / PARAMS_FILE, params)
         write_text(root / ".gitignore", "\n".join(_IGNORED) + "\n")
         write_text(root / ".dvcignore", "\n".join(("*.partial", *LITTER)) + "\n")
@@ -115,7 +119,8 @@ def _text_reader(text: Path, wanted: Wanted) -> Reader:
 def _caption_reader(images: Path | None, captions: Path, wanted: Wanted) -> Reader:
     records = read_captions(captions, wanted)
     show_records([f"{record.image}: {record.caption}" for record in records if record.caption])
-    return partial(match_captions, records, readable_pictures(images or Path()), Path())
+    hashes = picture_hashes(images or Path(), readable_pictures(images or Path()))
+    return partial(match_captions, records, list(hashes), Path(), hashes=hashes)
 
 
 def _take_in(choices: Choices, sized: dict[str, Any]) -> dict[str, Path]:

@@ -28,7 +28,9 @@ class Caution(NamedTuple):
 
 def cautions(results: Results) -> list[Caution]:
     rules = (_collapse, _recitation, _lengths, _cut, _small_test, _beyond_human, _chance)
-    return [found for rule in (*rules, _schedule, _undefined) for found in rule(results)]
+    return [
+        found for rule in (_warm_start, *rules, _schedule, _undefined) for found in rule(results)
+    ]
 
 
 def collapsed(results: Results, method: str, split: str = "test") -> bool:
@@ -53,6 +55,17 @@ def _flag(
     if found := {method: shown for method in results.models if (shown := figure(method))}:
         figures = "; ".join(f"{results.name(method)} {shown}" for method, shown in found.items())
         yield Caution(title, list(found), text.format(figures))
+
+
+def _warm_start(results: Results) -> Iterator[Caution]:
+    run = results.first("mle")
+    start = run.get("settings", {}).get("pretrain", {}).get("start_from")
+    if start and "held_out" not in run["signatures"]:
+        text = (
+            "Training went on from an earlier model, which may have trained on some of what is "
+            "held out here. If so, every model's scores are too good."
+        )
+        yield Caution("The test set may not be new", [], text)
 
 
 def _collapse(results: Results) -> Iterator[Caution]:

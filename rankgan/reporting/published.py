@@ -122,6 +122,8 @@ def _require_alike(
         raise UserError(f"{where} has scores of another version; run and publish every seed again")
     common = (paths.prepared, paths.features, paths.encoder)
     shared = [file for file in outputs if any(map(Path(file).is_relative_to, common))]
+    # These name their release and settings. The splits' texts and tokens stand for them.
+    shared = [f for f in shared if Path(f).name not in ("vocabulary.json", "oracle.safetensors")]
     if changed := [file for file in shared if outputs[file] != published.get(file)]:
         raise UserError(
             f"{where} was made with another {some(changed)}. Get those with `dvc pull`, "

@@ -11,7 +11,6 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, initialising
 from rankgan.data.corpus import Corpus
 from rankgan.models.generators import grown, new_generator
-from rankgan.models.memory import training_fingerprints
 from rankgan.models.model_file import Model, load_model
 from rankgan.models.policy import GeneratorSettings
 from rankgan.rewards.base import Adversary, Reward
@@ -50,11 +49,10 @@ def pretrained_models(
         say(f"warning: pretrain.lr of {settings.lr:g} would undo a hub model's training; try 1e-4")
     last, best, curve = pretrain(generator, corpus, settings, seed, runtime, checkpoint)
     extractor = corpus.store.extractor if corpus.store else None
-    seen = None if extractor else training_fingerprints(corpus, earlier.seen if earlier else None)
     # A captioner's `mle` is its best on validation.
     generators = {"mle": best} if extractor else {"mle": last, "mle_best": best}
     models = {
-        method: Model(corpus.vocabulary, generator, extractor=extractor, seen=seen)
+        method: Model(corpus.vocabulary, generator, extractor=extractor)
         for method, generator in generators.items()
     }
     _choose_decodings(models["mle"], corpus)

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
 from rankgan.core.errors import UserError, suggest
+from rankgan.core.hub import repository
 from rankgan.core.layout import Layout
 from rankgan.core.settings import Settings
 from rankgan.data.feature_store import FeatureFile
@@ -111,7 +112,8 @@ class FeatureSettings(Settings):
         if self.backbone == "other" or claimed.from_hub:
             return claimed.model_copy(update={"width": given.width})
         weights = given.weights() or self.weights  # never the default, on no evidence
-        if (given.width, weights) != (claimed.width, claimed.weights):
+        same = repository(str(weights)) == repository(str(claimed.weights))
+        if given.width != claimed.width or not same:
             raise UserError(
                 f"{given.path} holds {given.width} features from "
                 f"{given.weights() or 'unnamed weights'}, but params say {claimed.width} from "

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from rankgan.core.errors import UserError
+from rankgan.core.hub import pinned, repository
 from rankgan.core.runtime import Runtime
 from rankgan.vision.backbone import Extractor
 from rankgan.vision.hub_vision import HubVision
@@ -17,5 +18,10 @@ def open_backbone(
     if extractor.from_hub:
         if extractor.local and not (copy or (folder / str(extractor.weights)).is_dir()):
             raise UserError(f"{folder / str(extractor.weights)}: no such backbone folder. {remedy}")
-        return HubVision(extractor, str(copy or extractor.weights), folder, runtime)
-    return ResNet(extractor, copy or find_weights(extractor, folder, remedy), runtime)
+        name = str(copy or pinned(str(extractor.weights), folder))
+        return HubVision(extractor.model_copy(update={"weights": name}), name, folder, runtime)
+    file = copy or find_weights(extractor, folder, remedy)
+    if not (copy or extractor.local):  # the cache's folder is named by its commit
+        name = f"{repository(str(extractor.weights))}@{file.parent.name}"
+        extractor = extractor.model_copy(update={"weights": name})
+    return ResNet(extractor, file, runtime)

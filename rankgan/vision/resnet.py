@@ -19,6 +19,7 @@ from torchvision.transforms import functional as transforms
 
 from rankgan.core.errors import UserError
 from rankgan.core.files import require_file
+from rankgan.core.hub import repository
 from rankgan.core.runtime import CPU, Runtime
 from rankgan.vision.backbone import CROP, WEIGHT_SUFFIXES, Extractor
 from rankgan.vision.network import Backbone
@@ -36,9 +37,10 @@ def find_weights(extractor: Extractor, folder: Path, remedy: str) -> Path:
             raise UserError(f"{folder / name}: no such weights file. {remedy}")
         return folder / name
     try:
-        cached = try_to_load_from_cache(name, "model.safetensors")
+        file, revision = (repository(name), "model.safetensors"), name.partition("@")[2] or None
+        cached = try_to_load_from_cache(*file, revision=revision)
         return Path(
-            cached if isinstance(cached, str) else hf_hub_download(name, "model.safetensors")
+            cached if isinstance(cached, str) else hf_hub_download(*file, revision=revision)
         )
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise UserError(
