@@ -36,7 +36,12 @@ def test_init_pins_a_backbone_and_a_judge_that_trains_and_publishes_no_picture(t
     params = load_yaml(project := tmp_path / "p/params.yaml")
     for name in (params["features"]["backbone"], params["encoder"]["judge"]["text"]):
         assert re.fullmatch(r".+/.+@[0-9a-f]{40}", name)
-    assert not params["report"].get("pictures")
+    assert params["report"]["share_examples"] is False
+    assert params["evaluate"]["captions"]["decodings"]["beam"] == {
+        "strategy": "beam",
+        "beam": 3,
+        "no_repeat": 2,
+    }
     edit_params(project.parent, {"encoder": {"steps": 1, "judge": {"steps": 1}}})
     for stage in ("vocabulary", "features", "encoder"):
         cli(project.parent, stage, "mine")

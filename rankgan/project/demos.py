@@ -10,6 +10,8 @@ from rankgan.core.layout import DEMOS, Layout
 from rankgan.core.params import Params
 from rankgan.preparation.scenes import DemoSettings, write_demos
 
+_DRAWN = re.compile(r"\d{4,}\.png")  # as `write_scenes` names them
+
 
 def generate_demos(params: Params) -> None:
     settings = params.settings(DemoSettings, [params.block("demo")])
@@ -20,11 +22,11 @@ def generate_demos(params: Params) -> None:
                 made, target = Path(scratch, demo, name), Layout(demo).raw / name
                 if made.is_dir():
                     for picture in target.glob("*.png"):
-                        if re.fullmatch(
-                            r"\d{4,}\.png", picture.name
-                        ):  # as `write_scenes` names them
+                        if _DRAWN.fullmatch(picture.name):
                             picture.unlink()
-                    shutil.copytree(made, target, dirs_exist_ok=True)
+                    target.mkdir(parents=True, exist_ok=True)
+                    for picture in made.iterdir():
+                        shutil.copy(picture, target)
                 else:
                     with atomic(target) as partial:
                         shutil.copyfile(made, partial)

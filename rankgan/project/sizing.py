@@ -62,7 +62,7 @@ def sized_settings(
     width = 64 if sentences < 5000 else 256 if kind == "captions" and sentences > 20_000 else 128
     vocabulary = _for_vocabulary(survey, fixed)
     sized = {"data": _DATA | {"validation": held_out, "test": held_out}, "vocabulary": vocabulary}
-    by_kind = _for_captions(width) if kind == "captions" else _for_text()
+    by_kind = _for_captions(width, fixed) if kind == "captions" else _for_text()
     sized = reduce(merge, [sized, by_kind, _for_network(choices, kind, sentences, width), fixed])
     if vocabulary["max_length"] > _MOST_SUBWORDS:
         sized = reduce(merge, [sized, {"adversarial": {"rollouts": 0}}, _NO_ROLLOUTS])
@@ -139,7 +139,9 @@ def _for_text() -> dict[str, Any]:
     }
 
 
-def _for_captions(width: int) -> dict[str, Any]:
+def _for_captions(width: int, fixed: dict[str, Any]) -> dict[str, Any]:
+    # A small captioner stutters, and the report recommends a decoding as it was scored.
+    guard = {"no_repeat": 5 if fixed["vocabulary"]["tokenizer"] in ("subwords", "unspaced") else 2}
     joint = {"network": {"embedding": width // 2, "hidden": width, "dropout": 0.2}}
     loop = {"rollouts": 2, "lr": 5e-4, "adversary_pretrain_steps": 400}
     return {
@@ -147,4 +149,5 @@ def _for_captions(width: int) -> dict[str, Any]:
         "adversarial": _LOOP | loop | {"monitor_every": 25, "monitor_samples": 500},
         "methods": dict.fromkeys(("ggan", "ggan_no_reg", "cal", "cal_cider"), joint),
         "encoder": joint | {"steps": 800},
+        "evaluate": {"captions": {"decodings": {"greedy": guard, "beam": guard}}},
     }
