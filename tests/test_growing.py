@@ -3,15 +3,20 @@
 import json
 import shutil
 import zipfile
+from contextlib import chdir
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rankgan.core.job import Job
 from rankgan.data.splits import Candidate, DataSettings, divide
+from rankgan.data.vocabulary import VocabularySettings
 from rankgan.preparation.additions import read_additions
 from rankgan.preparation.caption_files import Record
 from rankgan.preparation.scenes import write_scenes
+from rankgan.preparation.splitting import prepare_captions
 from rankgan.vision.network import Backbone
 from tests.helpers import ROOT, cli, contents, edit_params, refused, sentences
 
@@ -126,6 +131,49 @@ def test_another_picture_of_the_same_name_is_refused_and_nothing_changes(album):
     before = contents(album / "data"), (album / "params.yaml").read_text()
     assert "other pictures named 0003.png" in refused(album, *ADD)
     assert (contents(album / "data"), (album / "params.yaml").read_text()) == before
+
+
+def test_captions_beside_their_pictures_start_a_project_and_add_to_it(tmp_path):
+    write_scenes(tmp_path, 12, 0)
+    folder, names = tmp_path / "images", [f"{n:04}.png" for n in range(12)]
+    assert "no picture has a caption" in refused(tmp_path, "init", "new", "--images", folder)
+    captions = {name: [f'Shape "{name}", drawn', "['a list']"] for name in names}
+
+    def write(name, file):
+        lines = [f"<start> {caption} <end>" for caption in captions[name]]
+        (folder / file).write_bytes("\r\n\r\n".join(lines).encode("utf-8-sig"))
+
+    def prepared():
+        data = Job("mine", "vocabulary").settings(DataSettings, "data")
+        read = prepare_captions(Path("data/raw/mine"), data, VocabularySettings(min_count=1))
+        return {item.image: item.texts for items in read.splits.values() for item in items}
+
+    for name in names[:10]:
+        write(name, name.replace(".png", ".txt"))
+    said = cli(tmp_path, "init", "new", "--images", folder, "--backbone", "resnet18").stderr
+    assert "with no caption: 2" in said and "removed: 40" in said
+    for name in names[10:]:
+        write(name, f"{name}.txt")
+    cli(tmp_path / "new", "add", "--images", folder)
+    with chdir(tmp_path / "new"):
+        assert prepared() == captions
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--backbone resnet18",
+        "--name own",
+        "--image-column 1",
+        "--keep-case",
+        "--captions c.csv",
+        "--text t.txt --backbone resnet18",
+        "--images . --column 2",
+    ],
+)
+def test_init_refuses_a_choice_that_it_would_not_use(tmp_path, flags):
+    assert "--" in refused(tmp_path, "init", "new", *flags.split())
+    assert not (tmp_path / "new").exists()
 
 
 def test_stored_additions_open():

@@ -98,6 +98,28 @@ def test_special_looking_words_are_ordinary(tmp_path):
     assert vocabulary.decode(tokens.tolist()) == [[*words, "<<unk>>"]]
 
 
+@pytest.mark.parametrize(
+    ("form", "kept", "count"),
+    [
+        ("<start> {} <end> <pad> <pad>", "{}", 24),
+        ("<SOS>{}<EOS>", "{}", 12),
+        ("[CLS] {} [SEP]", "{}", 12),
+        ("<s>{}</s>", "{}", 12),
+        ("startseq {} endseq", "{}", 12),
+        ("<start> {} <end> of it", "{} <end> of it", 6),
+    ],
+)
+def test_markers_at_the_ends_of_lines_are_removed_and_counted(tmp_path, form, kept, count):
+    prepared = prepare(tmp_path, "\n".join(map(form.format, LINES)), {"drop_markers": True})
+    assert prepared.texts("train") == list(map(kept.format, LINES[:4]))
+    assert prepared.notes[0].endswith(f"removed: {count}")
+
+
+def test_a_tag_on_one_line_is_a_word(tmp_path):
+    prepared = prepare(tmp_path, "<s> strikes out\n" + CLEAN, {"drop_markers": True})
+    assert prepared.texts("train")[0] == "<s> strikes out"
+
+
 def test_the_vocabulary_comes_from_training_text_alone(tmp_path):
     assert prepare(tmp_path, "a a b\na b c\nheld held\nout out", min_count=2).vocabulary.words == (
         "a",

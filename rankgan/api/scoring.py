@@ -1,7 +1,7 @@
 """Scoring any system's sentences or captions."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
@@ -13,23 +13,29 @@ from rankgan.api import PathLike
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.runtime import pick_device
-from rankgan.data.tokenizer import Tokenizer, tokenize
+from rankgan.data.tokenizer import Tokenizer, is_uncut, tokenize
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
 from rankgan.metrics import text, undefined
-from rankgan.metrics.caption_variety import across_images
+from rankgan.metrics.caption_variety import WITHIN, across_images
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.java import ScoringSettings
 from rankgan.metrics.language_model import LanguageModel, LanguageModelSettings
 from rankgan.metrics.likelihood import oracle_nll
 from rankgan.models.oracle import load_oracle
-from rankgan.preparation.caption_results import Results, read_results, with_references
-from rankgan.preparation.text_files import lines_of
+from rankgan.preparation.caption_results import by_image
+from rankgan.preparation.columns import Entry, Wanted
+from rankgan.preparation.scored import Scored, Texts
+
+_ACCURACY = ("bleu_1", "bleu_2", "bleu_3", "bleu_4", *undefined.CAPTION_SCORES)
 
 
 def score(
-    samples: PathLike | Iterable[str] | Mapping[str, list[str]],
-    references: PathLike | Iterable[str] | None = None,
+    samples: Texts,
+    references: Texts | Iterable[os.PathLike[str]] | None = None,
     *,
+    column: str | None = None,
+    reference_column: str | None = None,
+    image_column: str | None = None,
     oracle: PathLike | None = None,
     tokenizer: Tokenizer | Literal["ptb"] | None = None,
     lowercase: bool = False,
@@ -42,24 +48,22 @@ def score(
 
     What was not asked for is None. An empty sample scores 0; an empty reference is ignored.
     """
-    results: Results | None = None
-    if isinstance(samples, Mapping):
-        results = [(image, text) for image, texts in samples.items() for text in texts]
-    elif isinstance(samples, str | os.PathLike) and references is not None:
-        results = read_results(Path(samples))
-    if results is not None:
-        if oracle or not isinstance(references, str | os.PathLike):
-            raise UserError("captions are scored against a caption file, and by no oracle")
-        if language_model or mauve:
-            raise UserError("a language model and MAUVE judge sentences, and these are captions")
-        return _score_captions(results, Path(references), tokenizer or "ptb", meteor)
+    ours = Scored("samples", samples, Wanted(column, image_column))
+    theirs = None
+    if references is not None:
+        theirs = Scored("references", references, Wanted(reference_column or column, image_column))
+    if image_column or ours.has_captions() or (theirs and theirs.has_captions()):
+        if oracle or language_model or mauve:
+            raise UserError("an oracle, a language model and MAUVE judge sentences, not captions")
+        results, truths = ours.captions(), theirs.captions() if theirs else None
+        return _score_captions(results, truths, tokenizer or "ptb", meteor)
     if meteor or tokenizer == "ptb":
         raise UserError("meteor and the ptb tokenizer are for captions, and these are sentences")
-    if isinstance(references, str | os.PathLike) and Path(references).suffix.lower() == ".json":
-        raise UserError(f"{references} holds captions, and the samples name no pictures")
     rules = VocabularySettings.parse("score", {"tokenizer": tokenizer or "whitespace"})
-    human = None if references is None else lines_of(references)
-    lines = lines_of(samples)
+    lines, human = ours.sentences(theirs), theirs.sentences(ours) if theirs else None
+    if tokenizer != "whitespace":  # named, it says that the words are cut already
+        for side in (lines, human or []):
+            _require_cut([tokenize(line, rules.tokenizer, False) for line in side[:1000]])
     if mauve and human is None:
         raise UserError("MAUVE compares the samples with references, and there are none")
     judge = LanguageModelSettings.parse("score", {"model": language_model, "mauve": mauve})
@@ -67,28 +71,47 @@ def score(
     signature, judged = result.pop("signature"), dict.fromkeys(("lm_nll", "mauve"))
     if judge.model:
         model = LanguageModel(judge, pick_device(device))
-        known = [line.strip() for line in human or () if mauve and line.strip()][: len(lines)]
+        real = [line.strip() for line in human or () if mauve and line.strip()][: len(lines)]
         read = model.read([line.strip() for line in lines])
-        judged, reasons = model.scores(read, model.read(known) if known else None)
+        judged, reasons = model.scores(read, model.read(real) if real else None)
         undefined.note(judged, reasons)
         signature += f"; {model.signature(len(lines))}"
     return result | judged | {"signature": signature}
 
 
-def _score_captions(results: Results, file: Path, tokenizer: str, meteor: bool) -> dict[str, Any]:
+def _score_captions(
+    results: list[Entry], references: list[Entry] | None, tokenizer: str, meteor: bool
+) -> dict[str, Any]:
     if not results:
         raise UserError("there are no captions to score")
+    if meteor and references is None:
+        raise UserError("METEOR compares the captions with references, and there are none")
     ptb = tokenizer == "ptb"
     rules = VocabularySettings.parse("score", {} if ptb else {"tokenizer": tokenizer})
-    several, groups = with_references(results, file)
+    several, groups = by_image(results, references)
     captions = [own[0] for own in several]
     settings = ScoringSettings(tokenizer="ptb" if ptb else "vocabulary", meteor=meteor)
     scorer = CaptionScorer(settings, Vocabulary((), rules))
-    scores, _ = scorer(captions, groups, orders=(1, 2, 3, 4))
-    undefined.note(scores, scorer.reasons(groups))
-    scores |= across_images(scorer.words([captions])[0]) | scorer.several(several, groups)[0]
+    (words,) = scorer.words([captions])
+    if tokenizer != "whitespace":
+        _require_cut(words)
+        _require_cut([reference for group in scorer.words(groups) for reference in group])
+    scores: dict[str, Any] = dict.fromkeys((*_ACCURACY, *WITHIN))
+    if groups:
+        scores |= scorer(captions, groups, orders=(1, 2, 3, 4))[0]
+        undefined.note(_ACCURACY, scorer.reasons(groups))
+        scores |= scorer.several(several, groups)[0]
+    scores |= across_images(words) | {"length": text.mean_length(words)}
     counts = f"images:{len(captions)}|references:{sum(map(len, groups))}"
     return scores | {"signature": f"{scorer.signature},lowercase|{counts}"}
+
+
+def _require_cut(sentences: list[list[str]]) -> None:
+    if is_uncut(list(map(" ".join, sentences))):
+        raise UserError(
+            "this script has no spaces between its words, so whole phrases would count as one; "
+            "pass --tokenizer characters, or --tokenizer whitespace if the words are already cut"
+        )
 
 
 def _note_other_conventions(

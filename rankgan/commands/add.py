@@ -16,11 +16,8 @@ def add(
     image_column: ImageColumn = None,
 ) -> None:
     """Check more data and copy it into this project. What is there already keeps its split."""
-    from rankgan.core.errors import UserError
     from rankgan.preparation.columns import Wanted
     from rankgan.project.growing import add_data
+    from rankgan.project.intake import Given
 
-    file = text or captions
-    if file is None or bool(images) != bool(captions) or (text and images):
-        raise UserError("give --text FILE, or --images DIR with --captions FILE")
-    add_data(name, file, images, Wanted(column, image_column, ask=True))
+    add_data(name, Given(text, images, captions, Wanted(column, image_column)))

@@ -13,7 +13,7 @@ def init(
     text: Text = None,
     images: Images = None,
     captions: CaptionFile = None,
-    name: Annotated[str, typer.Option(help="The experiment's name.")] = "mine",
+    name: Annotated[str | None, typer.Option(help="The experiment's. Default: mine.")] = None,
     generator: Annotated[
         str | None,
         typer.Option(help="lstm, transformer, relational, leaked, or a hub model or its folder."),
@@ -40,15 +40,15 @@ def init(
     from rankgan.core.errors import UserError
     from rankgan.preparation.columns import Wanted
     from rankgan.project.choices import Choices
+    from rankgan.project.intake import Given
     from rankgan.project.scaffold import create_project
 
-    if bool(images) != bool(captions) or (text and images):
-        raise UserError("give --text FILE, or --images DIR with --captions FILE, or neither")
-    if not (text or images) and (generator or start_from or tokenizer or keep_case or column):
+    given = None
+    if text or images or captions:
+        given = Given(text, images, captions, Wanted(column, image_column))
+    elif any((generator, start_from, tokenizer, keep_case, backbone, column, image_column, name)):
         raise UserError("the demos have their own settings; give --text or --images too")
-    if image_column and not images:
-        raise UserError("--image-column is for --captions")
+    if backbone and text:
+        raise UserError("--backbone is for --images; text has no pictures")
     choices = Choices.of(generator, start_from, tokenizer, keep_case, backbone)
-    create_project(
-        folder, name, text, images, captions, choices, Wanted(column, image_column, True)
-    )
+    create_project(folder, "mine" if name is None else name, given, choices)

@@ -6,16 +6,21 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from rankgan.commands.common import AutoDevice
+from rankgan.commands.common import AutoDevice, Column, ImageColumn
 
 
 def score(
     samples: Annotated[
-        Path, typer.Argument(help="One sentence a line; or captions, as COCO's JSON or ours.")
+        Path, typer.Argument(help="Sentences or captions, in any form that `init` reads.")
     ],
     references: Annotated[
-        Path | None, typer.Option(help="Human sentences, or a caption file.")
+        list[Path] | None, typer.Option(help="Human sentences or captions; repeatable.")
     ] = None,
+    column: Column = None,
+    reference_column: Annotated[
+        str | None, typer.Option(help="The references' text, if it is not --column too.")
+    ] = None,
+    image_column: ImageColumn = None,
     oracle: Annotated[
         Path | None, typer.Option(help="SeqGAN's .pkl, or an oracle.safetensors.")
     ] = None,
@@ -40,7 +45,10 @@ def score(
 
     scores = rankgan.score(
         samples,
-        references,
+        references or None,
+        column=column,
+        reference_column=reference_column,
+        image_column=image_column,
         oracle=oracle,
         tokenizer=cast(Any, tokenizer),
         lowercase=lowercase,

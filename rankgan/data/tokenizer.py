@@ -12,6 +12,7 @@ SPACE = "\N{LOWER ONE EIGHTH BLOCK}"  # a space as a token of `unspaced`
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _LETTER = rf"[\w--[{_UNSPACED}]]"
+_RUN = regex.compile(rf"[{_UNSPACED}\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}\p{{Tibetan}}]+")
 _APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}"
 _PATTERNS = {
     # A tag such as <unk>; a word with inner apostrophes or hyphens; any other one character.
@@ -56,6 +57,17 @@ def joined(words: list[str], tokenizer: Tokenizer) -> str:
 def lacks_spaces(texts: list[str]) -> bool:
     """As in Chinese, Thai, molecules or names, where a line would be one word."""
     return 20 * sum(text.count(" ") for text in texts) < sum(map(len, texts))
+
+
+def is_uncut(sentences: list[str]) -> bool:
+    """Whether tokens, joined by spaces, are whole phrases of a script that has no spaces."""
+    sample = sentences[:: 1 + len(sentences) // 1000]
+    runs = [[len(regex.findall(r"\X", run)) for run in _RUN.findall(text)] for text in sample]
+    count, letters = sum(map(len, runs)), sum(map(sum, runs))
+    if 4 * letters <= len(regex.findall(r"\p{L}", "".join(sample))):
+        return False
+    # Words have two or three letters. A short sentence is one run, and has few too.
+    return letters > (2 if count < 1.5 * sum(map(bool, runs)) else 5) * count
 
 
 def as_sentence(text: str) -> str:

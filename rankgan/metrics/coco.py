@@ -4,6 +4,7 @@ import subprocess
 import threading
 from typing import Any
 
+import regex
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.meteor.meteor import Meteor
@@ -80,9 +81,17 @@ class CaptionScorer:
         return [[self._tokenized[text] for text in group] for group in groups]
 
     def _tokenize(self, texts: list[str]) -> list[str]:
-        if self.settings.tokenizer == "ptb":
-            return ptb_tokenize(texts)
-        return [" ".join(self.vocabulary.tokenize(text)) for text in texts]
+        if self.settings.tokenizer != "ptb":
+            return [" ".join(self.vocabulary.tokenize(text)) for text in texts]
+        cut = ptb_tokenize(texts)
+        # It deletes the letters and vowel signs of scripts that it does not know.
+        before, after = (len(regex.findall(r"[\p{L}\p{M}]", "".join(own))) for own in (texts, cut))
+        if after < 0.97 * before:
+            raise UserError(
+                "the ptb tokenizer loses letters of this script. Pass --tokenizer words to "
+                "`score`, or set evaluate.captions.scoring.tokenizer to vocabulary"
+            )
+        return cut
 
     def _score_meteor(self, truths: Captions, results: Captions) -> float:
         with english_java():

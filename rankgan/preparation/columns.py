@@ -1,16 +1,16 @@
 """Which columns of a table hold the text, the picture and the split: by content, then by name."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from statistics import median
+from collections.abc import Iterable, Iterator
+from statistics import median, mode
 from typing import NamedTuple
 
 from rankgan.core.errors import UserError, some, suggest
 from rankgan.data.splits import SPLITS
 from rankgan.data.tokenizer import tokenize
 from rankgan.preparation import cells
-from rankgan.preparation.tables import MAX_LINE_CHARACTERS, Table
+from rankgan.preparation.delimited import MAX_LINE_CHARACTERS, SAMPLE
+from rankgan.preparation.tables import Table
 
 # Beside a column that is called `caption` or `text`, these are about it.
 _ASIDES = (
@@ -18,201 +18,214 @@ _ASIDES = (
     *("source", "license", "licence", "location", "keywords", "tags", "tokens"),
 )
 FLAGS = ("is_rejected", "is_precanned")  # VizWiz's, on captions that describe nothing
+ASK = "--column (in params.yaml, data.column)"
+_TAGGED = re.compile(rf"(.+(?:{cells.SUFFIX}))(?:#[\w-]+)+|(.+?){cells.TAG}", re.IGNORECASE)
+Samples = dict[int, list[str]]
 
 
 class Wanted(NamedTuple):
-    """The columns that a user named. With `ask`, doubt is a refusal and not a note."""
+    """The columns that a user named, by name or by position from 1."""
 
     text: str | None = None
     image: str | None = None
-    ask: bool = False
+
+    def names(self) -> set[str]:
+        return {cells.plain(name) for name in self if name and not name.isdecimal()} - {""}
 
 
 class Entry(NamedTuple):
     text: str
-    split: str | None
-    image: str
-    coco_id: int | None
-    flagged: bool
+    split: str | None = None
+    image: str = ""
+    coco_id: int | str | None = None
+    flagged: bool = False
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(NamedTuple):
     table: Table
-    texts: tuple[int, ...]
-    image: int | None
-    split: int | None
+    texts: list[int]
+    image: list[int]  # one or none
+    split: list[int]  # likewise
 
     def describe(self) -> str:
-        taken = {"pictures": [self.image], "text": self.texts, "splits": [self.split]}
-        parts = [
-            f"{what} from {_spelled(self.table, [c for c in own if c is not None])}"
-            for what, own in taken.items()
-            if own[0] is not None
-        ]
-        used = (*self.texts, self.image, self.split)
-        rest = [column for column in range(len(self.table.names)) if column not in used]
-        unused = f"; not used: {_spelled(self.table, rest)}" if rest else ""
-        return f"{self.table.path.name}: {', '.join(parts)}{unused}"
+        table, taken = (
+            self.table,
+            {"pictures": self.image, "text": self.texts, "splits": self.split},
+        )
+        used = [f"{what} from {_spelled(table, own)}" for what, own in taken.items() if own]
+        rest = sorted(set(range(len(table.names))).difference(*taken.values()))
+        unused = ", ".join(filter(None, [_spelled(table, rest), *table.unread]))
+        return f"{table.path.name}: {', '.join(used)}{unused and '; not used: '}{unused}"
+
+    def chosen(self) -> Wanted:
+        """Names that find these columns again."""
+
+        def name(own: list[int]) -> str | None:
+            first = self.table.names[own[0]]
+            # A long or odd name would not be safe in params.yaml.
+            names = (n for n in (first, cells.stem(first)) if re.fullmatch(r"[\w .]{1,40}", n))
+            return next((n for n in (*names, str(own[0] + 1)) if _find(self.table, n) == own), None)
+
+        return Wanted(name(self.texts), name(self.image) if self.image else None)
 
     def entries(self) -> Iterator[Entry]:
         """One for each text, in a cell or in a list. A row with none gives one that is empty."""
         table, names = self.table, list(map(cells.plain, self.table.names))
-        lists = [_holds_lists(table.sample(column)) for column in self.texts]
+        lists = [column for column in self.texts if _holds_lists(_sample(table, column))]
         flags = [names.index(name) for name in map(cells.plain, FLAGS) if name in names]
         ids = [names.index(name) for name in ("cocoid", "imageid") if name in names]
-        for row in table.fitted(self.texts, max(self.image or 0, self.texts[0])):
+        for row in table.rows:
+            found = table.fitted(row, self.texts[0], max([self.texts[0], *self.image]))
             texts: list[str] = []
-            for column, is_list in zip(self.texts, lists, strict=True):
-                inside = cells.listed(row.cells[column]) if is_list else None
-                texts += [row.cells[column]] if inside is None else inside
-            if max(map(len, texts), default=0) > MAX_LINE_CHARACTERS:
-                raise UserError(
-                    f"{table.where(row)}: a text is over the limit of "
-                    f"{MAX_LINE_CHARACTERS:,} characters"
-                )
-            image = "" if self.image is None else _without_tag(row.cells[self.image].strip())
-            if self.image is not None and not image:
-                if not "".join(texts).strip():
-                    continue
-                raise UserError(f"{table.where(row)} names no image")
-            split = (
-                None if self.split is None else split_of(row.cells[self.split], table.where(row))
-            )
-            number = next((int(row.cells[c]) for c in ids if row.cells[c].isdecimal()), None)
-            flagged = any(row.cells[column].strip().lower() in ("true", "1") for column in flags)
-            for text in [text for text in texts if text.strip()] or [""]:
-                yield Entry(text, split, image, number, flagged)
+            for column in self.texts:
+                inside = cells.listed(found[column]) if column in lists else None
+                texts += filter(str.strip, [found[column]] if inside is None else inside)
+            image = "".join(found[column] for column in self.image)
+            if "#" in image and (tagged := _TAGGED.fullmatch(image[:1000])):
+                image = tagged[1] or tagged[2]
+            if self.image and not image:
+                if texts:
+                    raise UserError(f"{table.where(row)} names no image")
+                continue
+            split = "".join(found[column] for column in self.split)
+            number = next((int(found[c]) for c in ids if re.fullmatch(r"\d{1,99}", found[c])), None)
+            flagged = any(found[column].lower() in ("true", "1") for column in flags)
+            for text in texts or [""]:
+                yield checked(Entry(text, split, image, number, flagged), table.where(row))
 
 
-def split_of(name: object, where: str) -> str | None:
-    name = str(name or "").strip().lower()
+def checked(entry: Entry, where: str) -> Entry:
+    """With its split under our name for it."""
+    if len(entry.text) > MAX_LINE_CHARACTERS:
+        raise UserError(f"{where}: a text is over the limit of {MAX_LINE_CHARACTERS:,} characters")
+    name = (entry.split or "").strip().lower()
     if name and name not in cells.SPLITS:
-        raise UserError(f"{where}: unknown split '{name}'; {suggest(name, SPLITS)}")
-    return cells.SPLITS.get(name)
+        raise UserError(f"{where}: unknown split '{name:.40}'; {suggest(name, SPLITS)}")
+    return entry._replace(split=cells.SPLITS.get(name))
 
 
 def choose_columns(table: Table, wanted: Wanted, pictures: bool) -> Columns:
-    samples = [table.sample(column) for column in range(len(table.names))]
-    image = _image_column(table, samples, wanted.image) if pictures else None
-    others = {column: own for column, own in enumerate(samples) if column != image}
-    named = (c for c in others if cells.plain(table.names[c]) in cells.SPLIT_NAMES[:1])
-    valued = (c for c, own in others.items() if _mostly(cells.is_split, own))
-    split = next(named, next(valued, None))
-    if not wanted.text:
-        return Columns(table, _text_columns(table, others, wanted.ask, pictures), image, split)
-    texts = _find(table, wanted.text, "--column")
+    if not table.rows:
+        what = "holds no captions" if pictures else "is empty, but for any header"
+        raise UserError(f"{table.path}: the file {what}")
+    image = [_image_column(table, wanted)] if pictures else []
+    samples = {c: _sample(table, c) for c in range(len(table.names)) if c not in image}
+    kinds = {column: _not_text(sample) for column, sample in samples.items()}
+    split = [column for column in samples if cells.plain(table.names[column]) == "split"]
+    split += [column for column in samples if kinds[column] == "split names"]
+    for column, sample in samples.items():  # "the back of 12.jpg" is a caption
+        if cells.stem(table.names[column]) in cells.TEXT_NAMES and cells.mostly(_has_words, sample):
+            kinds[column] = kinds[column].replace("pictures' names", "")
+    if table.doubt and not (pictures or wanted.text):
+        top = some([f"'{cell:.40}'" for cell in table.rows[0].cells if cell])
+        raise UserError(
+            f"{table.where(table.rows[0])} ({top}) may be a header. Give the text's name to {ASK} "
+            "if it is, and else its position from 1"
+        )
+    texts = _given(table, wanted.text) if wanted.text else _texts(table, samples, kinds, pictures)
     for column in texts:
-        if what := "pictures' names" if column == image else _not_text(samples[column]):
+        what = kinds.get(column, "pictures' names")
+        if what and not (what == "numbers" and cells.stem(table.names[column]) in cells.TEXT_NAMES):
             raise UserError(f"{table.path}: {_spelled(table, [column])} holds {what}, not text")
-    return Columns(table, texts, image, None if split in texts else split)
+    return Columns(table, texts, image, [column for column in split if column not in texts][:1])
 
 
-def _find(table: Table, name: str, flag: str) -> tuple[int, ...]:
-    """By name; by the name that `caption 1` and `caption 2` share; or by position from 1."""
-    for spelling in (str.strip, cells.plain):
-        if spelling(name) in (names := list(map(spelling, table.names))):
-            return (names.index(spelling(name)),)
-    if name.isdecimal() and 1 <= int(name) <= len(table.names):
-        return (int(name) - 1,)
-    stems = enumerate(map(cells.stem, table.names))
-    if found := tuple(column for column, own in stems if own and own == cells.plain(name)):
-        return found
-    raise UserError(f"{table.path}: no column '{name}' for {flag}; {suggest(name, table.names)}")
-
-
-def _image_column(table: Table, samples: list[list[str]], wanted: str | None) -> int:
-    if wanted:
-        return _find(table, wanted, "--image-column")[0]
+def picture_columns(table: Table) -> list[int]:
+    """Those that hold pictures' names, or else are named for them. The likeliest is first."""
     names = list(map(cells.plain, table.names))
     named = [names.index(name) for name in cells.IMAGE_NAMES if name in names]
-    files = [c for c, own in enumerate(samples) if _mostly(cells.is_picture, own, 0.5)]
+    samples = {column: _sample(table, column) for column in range(len(names))}
+    files = [c for c, sample in samples.items() if cells.mostly(cells.is_picture, sample, 0.5)]
     local = [column for column in files if "://" not in samples[column][0]] or files
-    if found := [column for column in named if column in local] or local or named:
+    return [column for column in named if column in local] or local or named
+
+
+def _image_column(table: Table, wanted: Wanted) -> int:
+    if wanted.image:
+        return _given(table, wanted.image, "--image-column")[0]
+    if found := picture_columns(table):
         return found[0]
-    raise UserError(
-        f"{table.path}: no column holds pictures' file names, of "
-        f"{_spelled(table, range(len(names)))}; name it with --image-column"
-    )
-
-
-def _text_columns(
-    table: Table, samples: dict[int, list[str]], ask: bool, pictures: bool
-) -> tuple[int, ...]:
-    stems = {column: cells.stem(table.names[column]) for column in samples}
-    reasons = {column: _not_text(own) for column, own in samples.items()}
-    for column, own in samples.items():
-        if stems[column] in cells.TEXT_NAMES and reasons[column] == "pictures' names":
-            reasons[column] *= not _mostly(_has_words, own)  # "the back of 12.jpg"
-    if not ask and all(reasons.values()):  # earlier projects were made from such captions
-        reasons |= {c: "" for c in samples if stems[c] == "caption" and reasons[c] == "numbers"}
-    texts = {column: _texts(samples[column]) for column, why in reasons.items() if not why}
-    if not texts:
-        held = "; ".join(f"{_spelled(table, [c])} holds {why}" for c, why in reasons.items())
+    columns = range(len(table.names))
+    # Names with no extension are the only column that has no words, or no words and no numbers.
+    keys = [c for c in columns if cells.mostly(lambda cell: " " not in cell, _sample(table, c))]
+    keys = [column for column in keys if not _not_text(_sample(table, column))] or keys
+    if len(keys) != 1 or len(columns) == 1:
         raise UserError(
-            f"{table.path}: no column holds text, of {_spelled(table, range(len(table.names)))}"
-            + (f" ({held})" if held else "")
+            f"{table.path}: no column holds pictures' file names, of {_spelled(table, columns)}; "
+            "name it with --image-column (in params.yaml, data.image_column)"
         )
-    words = {c: median(len(tokenize(t, "words", False)) for t in own) for c, own in texts.items()}
+    return keys[0]
+
+
+def _texts(table: Table, samples: Samples, kinds: dict[int, str], pictures: bool) -> list[int]:
+    """The column of varied prose, or with a text's name. In doubt, it asks."""
+    stems = {column: cells.stem(table.names[column]) for column in samples}
+    texts = {column: _flat(samples[column]) for column in samples if not kinds[column]}
+    if not texts:
+        held = some([f"{_spelled(table, [c])} holds {kind}" for c, kind in kinds.items()])
+        raise UserError(f"{table.path}: no column holds text ({held}); name one with {ASK}")
     named = {column for column in texts if stems[column] in cells.TEXT_NAMES}
-    prose = {c for c, own in texts.items() if words[c] >= 3 and _mostly(_has_words, own, 0.5)}
-    varied = {  # unlike "checked" or a handful of labels
-        column
-        for column, own in texts.items()
-        if 2 * len(set(own)) > len(own) or (column in prose and len(set(own)) > 3)
-    }
+    prose = {column for column in texts if _is_prose(texts[column])}
+    distinct = {column: len(set(own)) for column, own in texts.items()}
+    varied = {c for c, n in distinct.items() if 2 * n > len(texts[c]) or (c in prose and n > 3)}
     likely = sorted(varied & (named | prose) or named or prose or varied or texts)
-    empty = [c for c, why in reasons.items() if why == "nothing" and stems[c] in cells.TEXT_NAMES]
-    if ask and len(table.names) > 1 and not (named or prose) and (empty or not varied):
+    empty = [c for c in kinds if kinds[c] == "nothing" and stems[c] in cells.TEXT_NAMES]
+    if len(table.names) > 1 and not (named or prose) and (empty or not varied):
         cause = f"{_spelled(table, empty)} is empty" if empty else "no column holds sentences"
         raise UserError(
             f"{table.path}: {cause}, and {_spelled(table, likely)} may be labels; "
-            "to train on those, name one with --column"
+            f"to use those, name one with {ASK}"
         )
-    main = [column for column in likely if stems[column] in ("caption", "text", "sentence")]
-    if main:
+    if any(stems[column] in ("caption", "text", "sentence") for column in likely):
         likely = [column for column in likely if stems[column] not in _ASIDES]
-    if pictures and not table.has_header and prose >= set(likely):
-        return tuple(likely)  # several captions of one picture
-    if len({stems[column] or column for column in likely}) > 1:
-        # A project's stages go by the names' order, as they did when it was made.
-        ranked = [c for name in cells.TEXT_NAMES for c in likely if stems[c] == name]
-        if ask or not ranked:
-            raise UserError(
-                f"{table.path}: {_spelled(table, likely)} could each be the text; "
-                "name one with --column (in params.yaml, data.column)"
-            )
-        likely = ranked
-    first = likely[0]
-    alike = (c for c in texts if pictures and stems[c] and stems[c] == stems[first])
-    if not pictures and len(likely) > 1 and ask:  # sentence1 and sentence2 are seldom one corpus
+    shared = stems[likely[0]] if len({stems[column] for column in likely}) == 1 else ""
+    if pictures and shared:  # `caption 1` and `caption 2`
+        return [column for column in texts if stems[column] == shared]
+    if len(likely) > 1 and not (pictures and not table.headed and prose >= set(likely)):
         raise UserError(
-            f"{table.path}: {_spelled(table, likely)} could each be the text; name one with "
-            f"--column, or all with --column {stems[first]}"
+            f"{table.path}: {_spelled(table, likely)} could each be the text; name one with {ASK}"
+            + (shared and f", or all as '{shared}'")
         )
-    return tuple(alike) or (first,)
+    return likely
+
+
+def _find(table: Table, name: str) -> list[int]:
+    """By name; by position from 1; or by the name that `caption 1` and `caption 2` share."""
+    for spelling in (str.strip, cells.plain):
+        if spelling(name) and spelling(name) in (names := list(map(spelling, table.names))):
+            return [names.index(spelling(name))]
+    stems = enumerate(map(cells.stem, table.names))
+    return [c for c, stem in stems if name == str(c + 1) or (stem and stem == cells.plain(name))]
+
+
+def _given(table: Table, name: str, flag: str = ASK) -> list[int]:
+    if found := _find(table, name):
+        return found
+    valid = [own or str(column + 1) for column, own in enumerate(table.names)]
+    raise UserError(f"{table.path}: no column '{name}' for {flag}; {suggest(name, valid)}")
+
+
+def _sample(table: Table, column: int) -> list[str]:
+    """Cells that are not empty, from all through the table."""
+    filled = [cell for row in table.rows if column < len(row.cells) and (cell := row.cells[column])]
+    return filled[:: 1 + len(filled) // SAMPLE]
 
 
 def _not_text(sample: list[str]) -> str:
-    kinds = {
-        "numbers": cells.is_number,
-        "split names": cells.is_split,
-        "pictures' names": cells.is_picture,
-        "addresses": lambda cell: bool(re.fullmatch(r"\w+://\S+", cell)),
-        "nested lists": lambda cell: cell.startswith(('[["', "[['")),
-    }
-    found = (kind for kind, test in kinds.items() if _mostly(test, sample))
-    return next(found, "") if _texts(sample) else "nothing"
+    if not _flat(sample):
+        return "nothing"
+    kinds = list(map(cells.kind, sample))
+    return mode(kinds) if kinds.count(mode(kinds)) >= 0.8 * len(kinds) else ""
 
 
-def _texts(sample: list[str]) -> list[str]:
+def _flat(sample: list[str]) -> list[str]:
     if not _holds_lists(sample):
         return sample
     return [text for cell in sample for text in cells.listed(cell) or () if text.strip()]
 
 
 def _holds_lists(sample: list[str]) -> bool:
-    return _mostly(lambda cell: cells.listed(cell) is not None, sample, 0.3)
+    return cells.mostly(lambda cell: cells.listed(cell) is not None, sample, 0.3)
 
 
 def _has_words(text: str) -> bool:
@@ -220,16 +233,11 @@ def _has_words(text: str) -> bool:
     return " " in text or not text.isascii()
 
 
-def _mostly(test: Callable[[str], bool], sample: list[str], share: float = 0.8) -> bool:
-    return bool(sample) and sum(map(test, sample)) >= share * len(sample)
+def _is_prose(texts: list[str]) -> bool:
+    lengths = (len(tokenize(text[:100], "words", False)) for text in texts)
+    return cells.mostly(_has_words, texts, 0.5) and median(lengths) >= 3
 
 
-def _without_tag(name: str) -> str:
-    tagged = re.fullmatch(rf"(.+(?:{cells.SUFFIX}))(?:#[\w-]+)+|(.+?){cells.KEY_TAG}", name, re.I)
-    return tagged[1] or tagged[2] if tagged else name
-
-
-def _spelled(table: Table, columns: "list[int] | range") -> str:
-    names = [table.names[column] if table.has_header else "" for column in columns]
-    pairs = zip(columns, names, strict=True)
-    return some([f"'{name:.40}'" if name else f"column {c + 1}" for c, name in pairs], 8)
+def _spelled(table: Table, columns: Iterable[int]) -> str:
+    names = [f"'{table.names[c]:.40}'" if table.names[c] else f"column {c + 1}" for c in columns]
+    return some(names, 8)

@@ -4,48 +4,104 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from rankgan.core.errors import UserError
 from rankgan.preparation import cells
 
+MAX_LINE_CHARACTERS, MAX_COLUMNS = 100_000, 1000
 DELIMITERS = "\t|;,"
 SAMPLE = 200  # rows that decide a table's layout
-_PROSE = ";,"  # these occur inside sentences too
-_SPACED_KEY = re.compile(
-    rf'^([^\t|;,"]+?(?:(?:{cells.SUFFIX})(?:#[\w-]+)*|\S{cells.KEY_TAG})) +(?=[^ \t|;,])', re.I
-)
+_PICTURE_KEY = rf'[^\t|;,"]{{1,300}}?(?:(?:{cells.SUFFIX})(?:#[\w-]+)*|\S{cells.TAG})'
+_BARE_KEY = r"[\w./-]{0,200}[\d_][\w-]{0,200}"
 
 
 class Row(NamedTuple):
     number: int
-    cells: list[str]
+    cells: list[str]  # with no space around them
     line: str = ""  # as written, if it is one line of text
 
+    def width(self, delimiter: str) -> int:
+        """To its last filled cell. Between words, a delimiter and a space continue a sentence."""
+        found = self.cells[: max((c + 1 for c, cell in enumerate(self.cells) if cell), default=0)]
+        if delimiter in ("", "\t") or f"{delimiter} " not in self.line:
+            return len(found)
+        line = self.line.replace(f" {delimiter}", delimiter)
+        prose = (pair for pair in pairwise(found) if f"{pair[0]}{delimiter} " in line)
+        return len(found) - sum(not any(map(cells.kind, pair)) for pair in prose)
 
-def with_tabs(lines: list[str]) -> list[str]:
-    """Flickr's form where a space stands for the tab, which may be on only some lines."""
-    sample = [line for line in lines[:SAMPLE] if line.strip()]
-    keyed = (_SPACED_KEY.match(line.replace("\t", " ", 1)) for line in sample)
-    if 2 * sum(map(bool, keyed)) <= len(sample):
+
+def split_lines(path: Path, text: str) -> list[str]:
+    """Split at '\\n' alone: `str.splitlines` also splits at characters found inside captions."""
+    lines = text.removesuffix("\n").split("\n")
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise UserError(
+                f"{path}: line {number} has {len(line):,} characters, over the limit of "
+                f"{MAX_LINE_CHARACTERS:,}; put one sentence on each line"
+            )
+    return lines
+
+
+def require_columns(path: Path, count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise UserError(f"{path}: has {count:,} columns, over the limit of {MAX_COLUMNS:,}")
+
+
+def from_text(path: Path, text: str, names: set[str], keyed: bool) -> tuple[list[Row], str]:
+    """The rows and their delimiter. If `keyed`, each row is known to name a picture."""
+    # A lone carriage return ends a line only in a file that has no other line ends.
+    text = text.replace("\r\n", "\n").replace("\ufeff", "")
+    lines = split_lines(path, text.replace("\r", " " if "\n" in text.rstrip() else "\n"))
+    if hint := re.fullmatch(r'"?sep=([^"\w ])"?', lines[0]):  # Excel's
+        return list(_rows(path, ["", *lines[1:]], hint[1])), hint[1]
+    lines = _with_tabs(lines, _PICTURE_KEY)
+    evidence = {each: _evidence(trial(lines, each), each, names) for each in DELIMITERS}
+    best = max(evidence, key=evidence.__getitem__)
+    if not any(evidence[best]):
+        tabbed = _with_tabs(lines, _BARE_KEY) if keyed else lines
+        lines, best = tabbed, "," if tabbed is lines else "\t"
+    return list(_rows(path, lines, best)), best
+
+
+def _with_tabs(lines: list[str], key: str) -> list[str]:
+    """In Flickr's form, a space may stand for the tab after a picture's name."""
+    spaced = re.compile(rf"^({key}) +(?=[^ \t|;,])", re.IGNORECASE)
+    sample = [line.replace("\t", " ", 1) for line in lines[:SAMPLE] if line.strip()]
+    if not cells.mostly(spaced.match, sample, 0.51):
         return lines
-    return [line if "\t" in line else _SPACED_KEY.sub("\\1\t", line) for line in lines]
+    return [line if "\t" in line else spaced.sub("\\1\t", line) for line in lines]
 
 
-def evenness(rows: list[list[str]]) -> float:
-    """The share of rows that have the commonest width, if that is more than one cell."""
-    width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
-    return count / len(rows) if width > 1 else 0.0
-
-
-def trial(lines: list[str], delimiter: str) -> list[list[str]]:
+def trial(lines: list[str], delimiter: str) -> list[Row]:
     """The first rows, with no complaint about their quotation marks."""
-    rows = read_rows(Path(), lines[:SAMPLE], delimiter, strict=False)
-    return [row.cells for row in rows]
+    return list(_rows(None, lines[:SAMPLE], delimiter))
 
 
-def read_rows(path: Path, lines: list[str], delimiter: str, strict: bool = True) -> Iterator[Row]:
+def _evidence(rows: list[Row], delimiter: str, names: set[str]) -> tuple[bool, bool, float]:
+    """Whether a delimiter gives a header that we know, cells that are not text, and even rows."""
+    body = rows[len(rows) // 2 :][:20]  # below any title
+    if not cells.mostly(lambda row: len(row.cells) > 1, body, 0.5):
+        return False, False, 0
+    tops = [row.cells for row in rows[:20] if len(row.cells) > 1]
+    named = any(cells.known(top, names) == top for top in tops)
+    named |= len(rows[0].cells) > 1 and bool(cells.known(rows[0].cells, names))
+    typed = cells.mostly(lambda row: any(map(cells.kind, row.cells[:20])), body, 0.6)
+    # Under another delimiter than its own, a quoted cell falls into pieces with one mark each.
+    whole = [
+        r
+        for r in body
+        if not any(c.count('"') % 2 and c in r.cells for c in r.line.split(delimiter))
+    ]
+    widths = Counter(len(row.cells) for row in whole if row.width(delimiter) > 1)
+    even = max(widths.values(), default=0) / len(body)
+    one_column = delimiter != "," and len(rows[0].cells) == 1 and cells.known(rows[0].cells)
+    return named, typed, even if even > 0.6 and not one_column else 0
+
+
+def _rows(path: Path | None, lines: list[str], delimiter: str) -> Iterator[Row]:
     """Those that are not blank. A quotation mark that opens no quoted cell is text."""
     at = 0
     while at < len(lines):
@@ -53,65 +109,40 @@ def read_rows(path: Path, lines: list[str], delimiter: str, strict: bool = True)
         if delimiter == "|":  # one row of Flickr30k lacks its second pipe
             line = re.sub(r"^([^|]+\| ?\d+) {2,}(?=[^|]+$)", r"\1|", line)
         found = line.split(delimiter)
-        if any(cell.lstrip(" ").startswith('"') for cell in found):
-            try:
-                found, taken = _quoted(lines, at, delimiter)
-            except csv.Error as error:
-                if strict and delimiter in _PROSE and not _begins_with_speech(line, delimiter):
-                    raise UserError(
-                        f"{path}: line {at + 1}: a quotation mark is not closed or not doubled "
-                        f"({error})"
-                    ) from None
-                found = list(map(_unquote, found))
-        if "".join(found).strip():
+        try:
+            found, taken = ('"' in line and _quoted(lines, at, delimiter)) or (found, 1)
+        except csv.Error as error:
+            if path:
+                cause = f"a quotation mark is not closed or not doubled ({error})"
+                raise UserError(f"{path}: line {at + 1}: {cause}") from None
+        if any(found := [cell.strip() for cell in found]):
             yield Row(at + 1, found, line if taken == 1 else "")
         at += taken
 
 
-def _quoted(lines: list[str], at: int, delimiter: str) -> tuple[list[str], int]:
-    """The row that starts at this line, and how many lines it has."""
+def _quoted(lines: list[str], at: int, delimiter: str) -> tuple[list[str], int] | None:
+    """The row that starts at this line, and how many lines it has. None if its marks are text."""
     rest = (lines[index].rstrip(" ") + "\n" for index in range(at, len(lines)))
     reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
-    found = next(reader)
+    line, quotes = lines[at], delimiter in ",;"  # files with tabs or pipes are often not quoted
+    try:
+        found, taken = next(reader), reader.line_num
+    except csv.Error:
+        # In `a.jpg,"Stop" says the sign`, the marks pair up and wrap no whole cell.
+        if quotes and (line.count('"') % 2 or re.search(r'" *([,;](?! )|$)', line)):
+            raise
+        return None
+    if taken == 1:
+        return found, 1
     # An unclosed quotation mark swallows the rows after it, up to the next one.
-    swallowed = [line.split(delimiter) for cell in found for line in cell.split("\n")[1:]]
-    whole = delimiter not in _PROSE and len(found) > 1 and len(swallowed) > 1
-    if any(cells.is_picture(cell) for row in swallowed for cell in row[:-1]) or (
-        whole and all(len(row) == len(found) for row in swallowed[:-1])
-    ):
-        raise csv.Error("a quoted cell runs into the next row")
-    return found, reader.line_num
-
-
-def _begins_with_speech(line: str, delimiter: str) -> bool:
-    """As in `a.jpg,"Stop" says the sign`: the marks pair up, and they wrap no whole cell."""
-    return line.count('"') % 2 == 0 and not re.search(rf'" *({delimiter}(?! )|$)', line)
-
-
-def _unquote(cell: str) -> str:
-    """Undo a spreadsheet's quoting of a whole cell, and leave other quotation marks."""
-    quoted = re.fullmatch(r'"((?:[^"]|"")*)"', cell)
-    return quoted[1].replace('""', '"') if quoted else cell
-
-
-def as_prose(row: Row, delimiter: str) -> Row:
-    """With no header to count cells by, a comma and a space between words continue a sentence."""
-    if delimiter not in _PROSE or not row.cells:
-        return row
-    merged = row.cells[:1]
-    for cell in row.cells[1:]:
-        goes_on = f"{delimiter} {cell.lstrip(' ')}" in row.line and cell.strip()
-        bare = goes_on and f'"{cell}"' not in row.line and f'"{merged[-1]}"' not in row.line
-        if bare and not (cells.is_label(cell) or (len(merged) < 3 and cells.is_label(merged[-1]))):
-            merged[-1] += f"{delimiter} {cell.lstrip(' ')}"
-        else:
-            merged.append(cell)
-    return row._replace(cells=merged)
-
-
-def last_cell(row: Row, delimiter: str, width: int) -> str:
-    """All that follows the first `width - 1` cells, where a text's own delimiters are bare."""
-    *first, rest = row.line.split(delimiter, width - 1)
-    if row.line and not any('"' in cell for cell in first) and not rest.lstrip().startswith('"'):
-        return rest.rstrip(f" {delimiter}") if row.line.endswith(delimiter) else rest
-    return delimiter.join(row.cells[width - 1 :])
+    inside = [part.split(delimiter) for cell in found for part in cell.split("\n")[1:]]
+    pictures = any(cells.is_picture(cell) for row in inside for cell in row[:-1])
+    written = lines[at : at + taken]
+    shapes = {tuple(map(cells.kind, own.split(delimiter))) for own in written}
+    by_writer = quotes or any('""' in own or f'"{delimiter}"' in own for own in written)
+    alike = not by_writer and list(map(len, shapes)) == [len(found)] and len(found) > 1
+    if not (pictures or alike):
+        return found, taken
+    if quotes or not (pictures or taken > 2):
+        raise csv.Error("a quoted cell may run into the next row")
+    return None

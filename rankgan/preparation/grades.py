@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rankgan.core.errors import UserError
-from rankgan.core.files import read_text
+from rankgan.preparation.containers import open_content
+from rankgan.preparation.tables import read_table
 
 MAX_GRADES_MB = 16
 _GRADE = r"[\t ]+-?\d{1,9}(?:\.\d+)?"
@@ -23,11 +24,10 @@ def read_grades(path: Path, captions: Mapping[str, list[str]]) -> list[Graded]:
     """`captions` has each test picture's. A pair whose caption is one of its picture's own is
     left out, since a score with references would find it among them."""
     pairs = []
-    for number, line in enumerate(read_text(path, MAX_GRADES_MB).splitlines(), 1):
-        if not line.strip():
-            continue
-        if not (row := _LINE.fullmatch(line.strip())):
-            raise UserError(f"{path}, line {number}: not PICTURE, PICTURE#N and grades, with tabs")
+    table = read_table(open_content(path, MAX_GRADES_MB), MAX_GRADES_MB, set(), False)
+    for number, found, _ in table.rows:
+        if not (row := _LINE.fullmatch("\t".join(found).strip())):
+            raise UserError(f"{path}, line {number}: not PICTURE, PICTURE#N and grades")
         image, source, index = row[1], row[2], int(row[3])
         if absent := [name for name in (image, source) if name not in captions]:
             raise UserError(f"{path}, line {number}: {absent[0]} is not in the test split")

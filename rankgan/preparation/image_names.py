@@ -1,11 +1,17 @@
 """Matching one file's names for pictures with another's."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from rankgan.core.errors import UserError, some
 from rankgan.preparation.caption_files import image_name
+
+
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running a cell of ours as a formula."""
+    return re.sub(r"^'(?=\s*[=+@-])", "", cell)
 
 
 class Finder:
@@ -33,4 +39,6 @@ class Finder:
         ]
         if len(found) > 1:
             raise UserError(f"'{name}' could mean {some(found)}; give its folder in the captions")
+        if not found and unguarded(name) != name:
+            return self.find(unguarded(name))
         return found[0] if found else None

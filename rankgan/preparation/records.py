@@ -10,86 +10,79 @@ from rankgan.core.errors import UserError, some
 from rankgan.core.files import parse_json
 from rankgan.preparation import cells
 from rankgan.preparation.containers import Content, require_unpacked
-from rankgan.preparation.delimited import Row
+from rankgan.preparation.delimited import Row, require_columns
 
 
-def parse_document(path: Path, text: str) -> Any:
-    """JSON, or JSON Lines as a list."""
+def parse_document(content: Content, limit_mb: float) -> Any:
+    """JSON. JSON Lines and Parquet give a list."""
+    if content.form == "parquet":
+        return _from_parquet(content, limit_mb)
+    text = content.text()
     lines = [(n, line) for n, line in enumerate(re.split("\r\n?|\n", text), 1) if line.strip()]
-    ends = {'"': '"', "{": "}", "[": "]"}
-    first = lines[0][1].strip() if len(lines) > 1 else " "
-    if len(first) > 1 and ends.get(first[0]) == first[-1]:
-        return [parse_json(Path(f"{path}: line {n}"), line) for n, line in lines]
-    return parse_json(path, text)
+    if len(lines) > 1 and re.fullmatch(r'".*"|\{.*\}|\[.*\]', lines[0][1].strip()):
+        return [parse_json(Path(f"{content.path}: line {n}"), line) for n, line in lines]
+    return parse_json(content.path, text)
 
 
-def from_document(path: Path, document: Any) -> tuple[list[str] | None, list[Row]]:
-    """The column names, where the document has them, and the rows."""
-    if isinstance(document, dict):
-        document = _as_list(path, document)
-    if not isinstance(document, list):
+def from_document(path: Path, document: Any, names: set[str], keyed: bool) -> list[Row]:
+    """The keys, if the records have any, are row 0. If `keyed`, each is known to name a picture."""
+    records = _as_list(path, document, names, keyed) if isinstance(document, dict) else document
+    if not isinstance(records, list):
         raise UserError(f"{path}: holds one JSON value, and not a list of records")
-    if not any(isinstance(entry, dict) for entry in document):
-        rows = [entry if isinstance(entry, list) else [entry] for entry in document]
-        names = None if any(isinstance(entry, list) for entry in document) else ["text"]
-        return names, [Row(n, list(map(_cell, row))) for n, row in enumerate(rows, 1)]
-    for number, entry in enumerate(document, 1):
-        if not isinstance(entry, dict):
-            raise UserError(f"{path}: record {number} is {entry!r:.60}, and the others have keys")
-    flat = [_flat(entry) for entry in document]
-    names = list(dict.fromkeys(name for entry in flat for name in entry))
-    if len(names) > 1000:
-        raise UserError(f"{path}: the records have over the limit of 1,000 different keys")
-    return names, [Row(n, [_cell(e.get(name)) for name in names]) for n, e in enumerate(flat, 1)]
+    if records and all(isinstance(record, list) for record in records):
+        return [Row(n, list(map(_cell, record))) for n, record in enumerate(records, 1)]
+    if len(forms := {isinstance(record, dict) for record in records}) > 1:
+        raise UserError(f"{path}: some of its records have keys, and others have none")
+    flat = [_flat(record if True in forms else {"text": record}) for record in records]
+    keys = list(dict.fromkeys(key for record in flat for key in record))
+    require_columns(path, len(keys))
+    rows = (Row(n, [_cell(record.get(key)) for key in keys]) for n, record in enumerate(flat, 1))
+    return [Row(0, keys), *rows]
 
 
-def _as_list(path: Path, document: dict[str, Any]) -> list[Any]:
+def _as_list(path: Path, document: dict[str, Any], names: set[str], keyed: bool) -> list[Any]:
     values = list(document.values())
-    if any(map(cells.is_picture, document)):  # {picture: its captions}
-        return [
-            {"image": name} | (value if isinstance(value, dict) else {"caption": value})
-            for name, value in document.items()
-        ]
-    lists = {name: v for name, v in document.items() if isinstance(v, list) and v}
-    if lists and all(map(cells.is_split, lists)):
-        return [
-            (entry if isinstance(entry, dict) else {"text": entry}) | {"split": name}
-            for name, entries in lists.items()
-            for entry in entries
-        ]
-    tables = [v for v in lists.values() if isinstance(v[0], dict)]
+    lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
+    tables = [value for value in lists.values() if isinstance(value[0], dict)]
+    if lists and all(key.strip().lower() in cells.SPLITS for key in lists):
+        return [_record(item, "text") | {"split": key} for key in lists for item in lists[key]]
+    if {"columns", "data"} <= lists.keys() and isinstance(lists["data"][0], list):
+        return [dict(zip(map(str, lists["columns"]), row, strict=False)) for row in lists["data"]]
+    ids = keyed and not re.search(cells.SUFFIX, str(values[:20]), re.IGNORECASE)
+    ids = (ids or all(map(re.compile(r"\d").search, document))) and len(tables) != 1
+    if any(map(cells.is_picture, document)) or (ids and not cells.known(document, names)):
+        return [{"image": key} | _record(value, "caption") for key, value in document.items()]
     if len(tables) == 1:  # {"data": [records]}
         return tables[0]
-    if {"columns", "data"} <= lists.keys():
-        return [document["columns"], *document["data"]]
-    if not tables and values and all(isinstance(v, list | dict) for v in values):
-        import pandas as pd
-
-        by_record = isinstance(values[0], dict) and not all(map(str.isdecimal, values[0]))
-        try:  # {column: its values}, or {id: its record}
-            return values if by_record else pd.DataFrame(document).to_dict("records")
-        except (ValueError, TypeError):
-            pass
-    elif not tables and values:
+    if not tables and not all(isinstance(value, list | dict) for value in values):
         return [document]  # JSON Lines with one line
-    raise UserError(f"{path}: cannot tell where the records are, under {some(list(document))}")
+    if not tables and isinstance(values[0], dict) and not all(map(str.isdecimal, values[0])):
+        return values  # {id: its record}
+    columns = [list(value.values()) if isinstance(value, dict) else value for value in values]
+    if tables or len(set(map(len, columns))) > 1:
+        raise UserError(f"{path}: cannot tell where the records are, under {some(list(document))}")
+    return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def from_parquet(content: Content, limit_mb: float) -> tuple[list[str] | None, list[Row]]:
-    import pyarrow
+def _record(value: Any, key: str) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {key: value}
+
+
+def _from_parquet(content: Content, limit_mb: float) -> Any:
     import pyarrow.parquet
 
     try:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(content.data))
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         require_unpacked(content.path, sum(group.total_byte_size for group in groups), limit_mb)
-        return from_document(content.path, file.read().to_pylist())
-    except (pyarrow.ArrowException, OSError) as error:
+        require_columns(content.path, file.metadata.num_columns)
+        return file.read().to_pylist()
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise UserError(f"{content.path}: a truncated or damaged Parquet file ({error})") from None
 
 
 def from_workbook(content: Content) -> dict[str, list[Row]]:
-    """Each sheet that holds anything."""
+    """Each sheet's rows that are not blank."""
     import pandas as pd
 
     options: dict[str, Any] = {"header": None, "dtype": object, "na_filter": False}
@@ -97,14 +90,12 @@ def from_workbook(content: Content) -> dict[str, list[Row]]:
         sheets = pd.read_excel(io.BytesIO(content.data), None, engine="calamine", **options)
     except Exception as error:  # the reader's classes share no narrower one
         raise UserError(f"{content.path}: a damaged or locked workbook ({error})") from None
-    rows = {
-        name: [Row(n, list(map(_cell, row))) for n, row in enumerate(sheet.to_numpy(), 1)]
-        for name, sheet in sheets.items()
-    }
-    filled = {
-        name: [row for row in own if "".join(row.cells).strip()] for name, own in rows.items()
-    }
-    return {name: own for name, own in filled.items() if own}
+    found = {}
+    for name, sheet in sheets.items():
+        require_columns(content.path, sheet.shape[1])
+        rows = (Row(n, list(map(_cell, row))) for n, row in enumerate(sheet.to_numpy(), 1))
+        found[name] = [row for row in rows if any(row.cells)]
+    return found
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -117,18 +108,8 @@ def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _cell(value: Any) -> str:
     """As a sheet would show it. A list stays a list, in JSON."""
-    match value:
-        case str():
-            return value
-        case None | bytes():
-            return ""
-        case float():
-            return "" if value != value else str(int(value) if value.is_integer() else value)
-        case list():
-            items = [_text_of(item) if isinstance(item, dict) else item for item in value]
-            return json.dumps([item for item in items if item is not None], default=str)
-    return str(value)
-
-
-def _text_of(record: dict[str, Any]) -> Any:
-    return next((record[name] for name in cells.TEXT_NAMES if name in record), None)
+    if isinstance(value, list):
+        return json.dumps([item for item in value if item is not None], default=str)
+    if value is None or isinstance(value, bytes) or value != value:
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()

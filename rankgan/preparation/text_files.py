@@ -3,87 +3,139 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.data.tokenizer import tidy
-from rankgan.preparation.columns import Wanted, choose_columns
+from rankgan.preparation import cells
+from rankgan.preparation.columns import Columns, Wanted, choose_columns
 from rankgan.preparation.containers import Content, open_content
-from rankgan.preparation.tables import (
-    JSON_SUFFIXES,
-    has_text_header,
-    is_json,
-    read_table,
-    split_lines,
-)
+from rankgan.preparation.delimited import DELIMITERS, SAMPLE, Row, split_lines, trial
+from rankgan.preparation.markers import unmarked_parts
+from rankgan.preparation.tables import read_table
 
 MAX_TEXT_MB = 256
-_TABLE_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
+NO_COLUMN = "none"  # in place of a column's name: the file is no table, whatever it looks like
 BySplit = dict[str | None, list[str]]  # under None where the split is not given
 
 
-def read_lines(path: Path) -> list[str]:
-    """Every line, blank ones too."""
-    return _lines(open_content(path, MAX_TEXT_MB))
-
-
 def _lines(content: Content) -> list[str]:
+    """Every line, blank ones too."""
+    if content.form not in ("text", "json"):
+        raise UserError(f"{content.path}: is a {content.form} file, and this needs plain text")
     text = content.text().replace("\r\n", "\n").replace("\r", "\n")
     if not text:
         raise UserError(f"{content.path}: the file is empty")
     return split_lines(content.path, text)
 
 
-def is_table(content: Content, wanted: Wanted) -> bool:
-    """A project's `.txt` is always lines. A new file may prove to be a misnamed table."""
-    if content.form != "text" or content.suffix in _TABLE_SUFFIXES:
+def _is_named_table(content: Content) -> bool:
+    suffixes = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+    return content.suffix in suffixes or content.form in ("workbook", "parquet")
+
+
+def is_table(content: Content) -> bool:
+    """By its name or form, or else by a header or by keys that no prose has."""
+    if _is_named_table(content) or content.form == "json":
         return True
-    return wanted.ask and (
-        bool(wanted.text) or is_json(content) or has_text_header(_lines(content))
-    )
+    lines = [line for line in _lines(content)[:SAMPLE] if line.strip()]
+    firsts = [line.split()[0] for line in lines if len(line.split()) > 1]
+    spaced = 2 * sum(map(cells.is_picture, firsts)) > len(lines)
+    return spaced or any(_has_columns(trial(lines, each), each) for each in DELIMITERS)
 
 
-def read_corpus(path: Path, wanted: Wanted) -> BySplit:
-    """The sentences of a plain file, or of a table's text column."""
+def _has_columns(rows: list[Row], delimiter: str) -> bool:
+    split = [row.cells for row in rows if len(row.cells) > 1]
+    if 2 * len(split) < max(1, len(rows)):
+        return False
+    top, even = split[0], len({len(row.cells) for row in rows}) == 1
+    if any(cells.stem(name) in cells.TEXT_NAMES for name in top) and (
+        cells.known(top) == top or (even and " " not in "".join(top))
+    ):
+        return True
+    key = cells.kind if delimiter == "\t" and even else cells.is_picture
+    return cells.mostly(lambda row: any(map(key, row)), split, 0.5)
+
+
+def open_text(path: Path, wanted: Wanted) -> Columns | list[str]:
+    """A table with its text's column, or a plain file's lines."""
     content = open_content(path, MAX_TEXT_MB)
-    if not is_table(content, wanted):
-        return {None: _sentences(content)}
-    table, lines = read_table(content, MAX_TEXT_MB, [wanted.text]), defaultdict(list)
-    if not table.rows:
-        raise UserError(f"{path}: the file is empty, but for any header")
-    columns = choose_columns(table, wanted, pictures=False)
+    if wanted.text == NO_COLUMN or not (wanted.text or is_table(content)):
+        return _lines(content)
+    columns = choose_columns(read_table(content, MAX_TEXT_MB, wanted.names(), False), wanted, False)
     say(columns.describe())
-    for entry in columns.entries():
+    return columns
+
+
+def by_split(path: Path, opened: Columns | list[str]) -> BySplit:
+    if isinstance(opened, list):
+        return {None: _sentences(path, opened)}
+    lines = defaultdict(list)
+    for entry in opened.entries():
         lines[entry.split].append(tidy(entry.text))
     return dict(lines)
 
 
-def without_markers(lines: list[str]) -> tuple[list[str], int]:
-    """Lines with no `<|marker|>`, and how many went. Those that begin or end a text part lines."""
-    count, parts = 0, list[str]()
-    for line in lines:
-        line, ends = re.subn(r"<\|(?:start|end|begin)_?of_?text\|>", "\n", line)
-        line, others = re.subn(r"<\|[\w-]+\|>", " ", line)
-        count += ends + others
-        parts += filter(str.strip, line.split("\n")) if ends + others else [line]
-    return parts, count
+def read_corpus(path: Path, wanted: Wanted) -> BySplit:
+    """The sentences of a plain file, or of a table's text column."""
+    return by_split(path, open_text(path, wanted))
+
+
+def read_stored(path: Path, column: str | None) -> BySplit:
+    """A project's file. Its `.txt` becomes a table only when params.yaml says so."""
+    content = open_content(path, MAX_TEXT_MB)
+    if not is_table(content):
+        column = NO_COLUMN
+    elif not (column or _is_named_table(content)):
+        raise UserError(
+            f"{path} looks like a table. Set data.column to the column of its text, "
+            f"or to '{NO_COLUMN}' for its whole lines"
+        )
+    return read_corpus(path, Wanted(column))
+
+
+def read_added(path: Path) -> BySplit:
+    """What `rankgan add` wrote: lines, or records where there are splits."""
+    return read_corpus(path, Wanted(NO_COLUMN if path.suffix == ".txt" else None))
+
+
+def read_lines(path: Path, column: str | None = None) -> list[str]:
+    """Every text in the file's order, empty ones too."""
+    opened = open_text(path, Wanted(column))
+    return opened if isinstance(opened, list) else [tidy(each.text) for each in opened.entries()]
 
 
 def lines_of(source: str | os.PathLike[str] | Iterable[str]) -> list[str]:
-    """A file's lines, or the lines given."""
-    return read_lines(Path(source)) if isinstance(source, str | os.PathLike) else list(source)
+    """A file's texts, or the texts given."""
+    if isinstance(source, str | os.PathLike):
+        return read_lines(Path(source))
+    advice = "give a file's path, or one flat list of sentences"
+    keyed = isinstance(source, Mapping) or hasattr(source, "columns")  # these would give their keys
+    if keyed or not isinstance(source, Iterable):
+        raise UserError(f"{advice}, and not a {type(source).__name__}")
+    lines = list(source)
+    for number, line in enumerate(lines, 1):
+        if not isinstance(line, str):
+            raise UserError(f"{advice}; item {number} is {line!r:.60}")
+    return lines
+
+
+def without_markers(lines: list[str]) -> tuple[list[str], int]:
+    """And how many went. A line with `<|endoftext|>` inside it becomes two."""
+    parts, count = unmarked_parts(lines)
+    return [part for own in parts for part in own], count
 
 
 def read_sentences(path: Path) -> list[str]:
-    return _sentences(open_content(path, MAX_TEXT_MB))
+    return _sentences(path, _lines(open_content(path, MAX_TEXT_MB)))
 
 
-def _sentences(content: Content) -> list[str]:
-    sentences = [line.strip() for line in _lines(content) if line.strip()]
+def _sentences(path: Path, lines: list[str]) -> list[str]:
+    sentences = [line.strip() for line in lines if line.strip()]
     if not sentences:
-        raise UserError(f"{content.path}: the file is empty")
+        raise UserError(f"{path}: the file is empty")
     return sentences
 
 
@@ -93,7 +145,7 @@ _HEADING = re.compile(r"ACT [IVX]+$|SCENE\b|THE PROLOGUE$")
 
 def read_play(path: Path) -> list[str]:
     """The spoken lines of a Project Gutenberg play, without speakers or stage directions."""
-    text = "\n".join(line.rstrip() for line in read_lines(path))
+    text = "\n".join(line.rstrip() for line in read_lines(path, NO_COLUMN))
     text = text.split("*** END OF")[0].split("Dramatis Person")[-1]
     text = re.sub(r"\[_[^\[\]]*\]", "", text).replace("_", "")
     spoken: list[str] = []

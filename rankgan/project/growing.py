@@ -16,7 +16,7 @@ from rankgan.core.params import Kind, Params
 from rankgan.data.splits import DataSettings
 from rankgan.data.tokenizer import tidy
 from rankgan.preparation.additions import Additions
-from rankgan.preparation.caption_files import Record, image_name, read_captions
+from rankgan.preparation.caption_files import Record, image_name
 from rankgan.preparation.columns import Wanted
 from rankgan.preparation.image_names import Finder
 from rankgan.preparation.splitting import (
@@ -26,25 +26,23 @@ from rankgan.preparation.splitting import (
     project_captions,
     project_lines,
 )
-from rankgan.preparation.text_files import read_corpus
 from rankgan.preparation.vocabularies import vocabulary_settings
 from rankgan.project.graph import is_demo
-from rankgan.project.intake import readable_pictures, show_records
+from rankgan.project.intake import Given, readable_pictures, take_captions, take_text
 from rankgan.project.listing import set_keys
 from rankgan.vision.pictures import find_pictures
 
 
-def add_data(name: str | None, file: Path, images: Path | None, wanted: Wanted) -> None:
-    """`file` holds text, or with `images` their captions."""
+def add_data(name: str | None, given: Given) -> None:
     Params()  # outside a project, this says so before the lock leaves a folder there
     with alone(WORK / "add.lock", "another `rankgan add` is running"):
-        job = Job(_experiment(name, "captions" if images else "text"), "vocabulary")
+        job = Job(_experiment(name, given.kind), "vocabulary")
         data = job.settings(DataSettings, "data")
         job.raw()
         stored = (
-            _add_pictures(job, data, images, file, wanted)
-            if images
-            else _add_text(job, data, file, wanted)
+            _add_text(job, data, given.text, given.wanted)
+            if given.text
+            else _add_pictures(job, data, given.images or Path(), given.captions, given.wanted)
         )
         if stored is None:
             return say("nothing was added: the project has all of it already")
@@ -69,8 +67,7 @@ def _experiment(name: str | None, kind: Kind) -> str:
 
 
 def _add_text(job: Job, data: DataSettings, file: Path, wanted: Wanted) -> str | None:
-    given = read_corpus(file, wanted)
-    show_records([line for own in given.values() for line in own if line])
+    given, _ = take_text(file, wanted)
     raw, settings = job.paths.raw, vocabulary_settings(job)
     lines, added = project_lines(raw, data)
     held = {tidy(line) for group in (lines, added) for own in group.values() for line in own}
@@ -95,12 +92,11 @@ def _add_text(job: Job, data: DataSettings, file: Path, wanted: Wanted) -> str |
 
 
 def _add_pictures(
-    job: Job, data: DataSettings, images: Path, file: Path, wanted: Wanted
+    job: Job, data: DataSettings, images: Path, file: Path | None, wanted: Wanted
 ) -> str | None:
     if data.precomputed:
         raise UserError(f"{job.experiment} has precomputed features, and no pictures to add to")
-    given = read_captions(file, wanted)
-    show_records([f"{record.image}: {record.caption}" for record in given if record.caption])
+    given, _ = take_captions(images, file, wanted)
     raw, settings = job.paths.raw, vocabulary_settings(job)
     folder, (records, added) = job.raw(data.images), project_captions(raw, data)
     there = find_pictures(folder)

@@ -21,14 +21,19 @@ from rankgan.core.runs import RunSettings
 from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
-from rankgan.preparation.caption_files import read_captions
 from rankgan.preparation.columns import Wanted
 from rankgan.preparation.splitting import match_captions, prepare_lines
-from rankgan.preparation.text_files import read_corpus
 from rankgan.preparation.vocabularies import origin
 from rankgan.project.choices import Choices
 from rankgan.project.defaults import shared_sections
-from rankgan.project.intake import readable_pictures, show_records, stored_name
+from rankgan.project.intake import (
+    Given,
+    as_json_lines,
+    readable_pictures,
+    stored_name,
+    take_captions,
+    take_text,
+)
 from rankgan.project.outlook import describe
 from rankgan.project.sizing import Reader, sized_settings
 from rankgan.project.upgrade import start_pipeline
@@ -48,38 +53,31 @@ _IGNORED = (
 )
 
 
-def create_project(
-    folder: Path,
-    name: str,
-    text: Path | None,
-    images: Path | None,
-    captions: Path | None,
-    choices: Choices,
-    wanted: Wanted,
-) -> None:
+def create_project(folder: Path, name: str, given: Given | None, choices: Choices) -> None:
+    """With no data, a project of the demos."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} exists and is not an empty folder; init never overwrites")
     check_name(name, taken=RESERVED)
     if not shutil.which("git"):
         raise UserError("git is not installed, and DVC needs it")
-    copies: dict[str, Path] = {}
+    copies: dict[str, Path | str] = {}  # files, or their text
     params, outlook = Path(__file__).with_name(PARAMS_FILE.name).read_text(encoding="utf-8"), ""
-    if source := text or captions:
-        kind: Kind = "text" if text else "captions"
+    if given:
+        kind, images = given.kind, given.images
         choices.sections(kind)  # a mistake in them need not wait for the data
-        read = _text_reader(source, wanted) if text else _caption_reader(images, source, wanted)
+        read, chosen, source = _read(given)
         sized = sized_settings(read, kind, choices)
-        sized["data"] |= {"column": wanted.text, "image_column": wanted.image}
+        sized["data"] |= {"column": chosen.text, "image_column": chosen.image}
         vocabulary = VocabularySettings(**sized["vocabulary"], **origin(sized["pretrain"]))
         prepared = read(DataSettings(**sized["data"]), vocabulary)
         say("\n".join(prepared.summary()))
         outlook = "\n".join([*describe(kind, sized, prepared, len(_methods(kind, sized))), ""])
-        stored = stored_name(kind, source, wanted)
-        copies = {stored: source} | _take_in(choices, sized)
+        stored = stored_name(kind, source, chosen) if isinstance(source, Path) else "captions.jsonl"
+        copies = {stored: source, **_take_in(choices, sized)}
         if images:
             used = [item.image for items in prepared.splits.values() for item in items]
             copies |= {f"images/{image}": images / str(image) for image in used}
-        files = {"text": stored} if text else {"captions": [stored], "images": "images"}
+        files = {"captions": [stored], "images": "images"} if images else {"text": stored}
         params = _own_params(kind, name, files, sized)
 
     # Built beside its place and then moved in, so that a failure leaves nothing behind.
@@ -89,11 +87,14 @@ def create_project(
         for copy, original in copies.items():
             target = root / Layout(name).raw / copy
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(original, target)
+            if isinstance(original, Path):
+                shutil.copyfile(original, target)
+            else:
+                write_text(target, original)
         write_text(root / PARAMS_FILE, params)
         write_text(root / ".gitignore", "\n".join(_IGNORED) + "\n")
         write_text(root / ".dvcignore", "\n".join(("*.partial", *LITTER)) + "\n")
-        if not source:
+        if not given:
             for shipped in Path(__file__).parent.glob(f"{EXPERIMENTS}/*/{PARAMS_FILE}"):
                 (root / EXPERIMENTS / shipped.parent.name).mkdir(parents=True)
                 shutil.copy(shipped, root / EXPERIMENTS / shipped.parent.name)
@@ -106,16 +107,15 @@ def create_project(
     say(f"{outlook}{folder} is ready. In it, look over params.yaml and run `rankgan run`")
 
 
-def _text_reader(text: Path, wanted: Wanted) -> Reader:
-    lines = read_corpus(text, wanted)
-    show_records([line for own in lines.values() for line in own if line])
-    return partial(prepare_lines, lines, Path())
-
-
-def _caption_reader(images: Path | None, captions: Path, wanted: Wanted) -> Reader:
-    records = read_captions(captions, wanted)
-    show_records([f"{record.image}: {record.caption}" for record in records if record.caption])
-    return partial(match_captions, records, readable_pictures(images or Path()), Path())
+def _read(given: Given) -> tuple[Reader, Wanted, Path | str]:
+    """The data, the columns that it is in, and the file or text for the project to keep."""
+    if given.text:
+        lines, chosen = take_text(given.text, given.wanted)
+        return partial(prepare_lines, lines, Path()), chosen, given.text
+    images = given.images or Path()
+    records, chosen = take_captions(images, given.captions, given.wanted)
+    read = partial(match_captions, records, readable_pictures(images), Path())
+    return read, chosen, given.captions or as_json_lines(records)
 
 
 def _take_in(choices: Choices, sized: dict[str, Any]) -> dict[str, Path]:
