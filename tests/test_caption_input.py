@@ -99,6 +99,7 @@ def test_whatever_a_csv_writer_saves_is_read_back(tmp_path_factory, captions, de
     [
         ("", "no captions"),
         ("image,caption\n", "no captions"),
+        ('[[""], [], [""]]', "no captions"),
         ("x,y\n1,2\n", "of 'x', 'y'; name it with --image-column"),
         ("image,caption_en,caption_de\na.jpg,a dog,ein Hund\n", "'caption_de' could each be"),
         ("a.jpg\tby me\ta cat\n", "name one with --column"),

@@ -106,6 +106,14 @@ def test_names_and_captions_that_a_sheet_guarded_are_scored(tmp_path):
     assert rankgan.score(tmp_path / "r.csv", captions, tokenizer="whitespace")["rouge_l"] == 1
 
 
+def test_references_may_lie_beside_their_pictures(tmp_path):
+    for name, line in zip("abcd", LINES, strict=True):
+        written(tmp_path, f"{name}.jpg", "")
+        written(tmp_path, f"{name}.txt", line)
+    captions = dict(zip("abcd", LINES, strict=True))
+    assert rankgan.score(captions, tmp_path, tokenizer="words")["rouge_l"] == 1
+
+
 CAPTION_FORMS = {
     "r.json": results(LINES),
     "coco.txt": {"images": [{"id": n} for n in range(4)], "annotations": results(LINES)},
@@ -153,16 +161,17 @@ def test_captions_that_the_ptb_tokenizer_cannot_cut_are_refused(caption, flag):
 @pytest.mark.parametrize(
     ("samples", "references", "advice"),
     [
-        (LINES, [[line] for line in LINES], "one flat list"),
-        ([line.split() for line in LINES], None, "one flat list"),
-        (results(LINES), None, "one flat list"),
-        (pd.DataFrame({"text": LINES}), None, "not a DataFrame"),
-        (None, LINES, "not a NoneType"),
+        (LINES, [[line] for line in LINES], "flat list"),
+        ([line.split() for line in LINES], None, "flat list"),
+        (results(LINES), None, "flat list"),
+        (pd.DataFrame({"text": LINES}), None, "DataFrame"),
+        (None, LINES, "NoneType"),
         ({"a.jpg": [None]}, None, "item 1 is None"),
         (LINES, {"a.jpg": LINES}, "name no pictures"),
-        (" ".join(LINES * 9), None, "a list of texts"),
+        (" ".join(LINES * 9), None, "no such file.* list of"),
+        (LINES, "一只狐狸。" * 99, "no such file.* list of"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_slip_in_python_is_told_what_to_pass(samples, references, advice):
     with pytest.raises(UserError, match=advice):

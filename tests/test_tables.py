@@ -240,6 +240,17 @@ def test_a_forms_questions_are_its_header(tmp_path):
     assert take_text(path, NEW) == (expected, Wanted(question))
 
 
+@pytest.mark.parametrize(
+    ("title", "header"), [("Caption, second draft", "image,n,caption\n"), ("Pictures,,", "")]
+)
+def test_the_columns_that_init_records_give_its_reading_again(tmp_path, title, header):
+    path = written(tmp_path, "c.csv", f"{title}\n{header}a.jpg,1,{A}\nb.jpg,2,{B}\n")
+    records, chosen = take_captions(tmp_path, path, NEW)
+    assert chosen == (("caption", "image") if header else ("3", "1"))
+    assert [record[:2] for record in records] == [("a.jpg", A), ("b.jpg", B)]
+    assert read_captions(path, chosen) == records
+
+
 def test_a_first_row_that_may_be_a_header_is_asked_about(tmp_path):
     path = written(tmp_path, "t.csv", f"Satz\n{A}\n{B}\n")
     with pytest.raises(UserError, match=r"line 1 \('Satz'\) may be a header.*data\.column"):

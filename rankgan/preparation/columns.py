@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from statistics import median, mode
 from typing import NamedTuple
 
+from rankgan.core.console import say
 from rankgan.core.errors import UserError, some, suggest
 from rankgan.data.splits import SPLITS
 from rankgan.data.tokenizer import tokenize
@@ -20,6 +21,7 @@ _ASIDES = (
 FLAGS = ("is_rejected", "is_precanned")  # VizWiz's, on captions that describe nothing
 ASK = "--column (in params.yaml, data.column)"
 _TAGGED = re.compile(rf"(.+(?:{cells.SUFFIX}))(?:#[\w-]+)+|(.+?){cells.TAG}", re.IGNORECASE)
+NO_COLUMN = "none"  # in place of a column's name: the file is no table, whatever it looks like
 Samples = dict[int, list[str]]
 
 
@@ -48,10 +50,8 @@ class Columns(NamedTuple):
     split: list[int]  # likewise
 
     def describe(self) -> str:
-        table, taken = (
-            self.table,
-            {"pictures": self.image, "text": self.texts, "splits": self.split},
-        )
+        table = self.table
+        taken = {"pictures": self.image, "text": self.texts, "splits": self.split}
         used = [f"{what} from {_spelled(table, own)}" for what, own in taken.items() if own]
         rest = sorted(set(range(len(table.names))).difference(*taken.values()))
         unused = ", ".join(filter(None, [_spelled(table, rest), *table.unread]))
@@ -64,7 +64,8 @@ class Columns(NamedTuple):
             first = self.table.names[own[0]]
             # A long or odd name would not be safe in params.yaml.
             names = (n for n in (first, cells.stem(first)) if re.fullmatch(r"[\w .]{1,40}", n))
-            return next((n for n in (*names, str(own[0] + 1)) if _find(self.table, n) == own), None)
+            found = (n for n in (*names, str(own[0] + 1)) if _find(self.table, n) == own)
+            return next((n for n in found if n != NO_COLUMN), None)
 
         return Wanted(name(self.texts), name(self.image) if self.image else None)
 
@@ -116,12 +117,12 @@ def choose_columns(table: Table, wanted: Wanted, pictures: bool) -> Columns:
     for column, sample in samples.items():  # "the back of 12.jpg" is a caption
         if cells.stem(table.names[column]) in cells.TEXT_NAMES and cells.mostly(_has_words, sample):
             kinds[column] = kinds[column].replace("pictures' names", "")
-    if table.doubt and not (pictures or wanted.text):
+    if table.doubt:
         top = some([f"'{cell:.40}'" for cell in table.rows[0].cells if cell])
-        raise UserError(
-            f"{table.where(table.rows[0])} ({top}) may be a header. Give the text's name to {ASK} "
-            "if it is, and else its position from 1"
-        )
+        doubt = f"{table.where(table.rows[0])} ({top}) may be a header. If it is, give the text's "
+        if not wanted.text:
+            raise UserError(f"{doubt}name to {ASK}; if it is not, give its position from 1")
+        say(f"note: {doubt}name to {ASK}. With a position, that row is read as data")
     texts = _given(table, wanted.text) if wanted.text else _texts(table, samples, kinds, pictures)
     for column in texts:
         what = kinds.get(column, "pictures' names")
@@ -163,7 +164,7 @@ def _texts(table: Table, samples: Samples, kinds: dict[int, str], pictures: bool
     texts = {column: _flat(samples[column]) for column in samples if not kinds[column]}
     if not texts:
         held = some([f"{_spelled(table, [c])} holds {kind}" for c, kind in kinds.items()])
-        raise UserError(f"{table.path}: no column holds text ({held}); name one with {ASK}")
+        raise UserError(f"{table.path}: no column holds text{held and ': '}{held}; see {ASK}")
     named = {column for column in texts if stems[column] in cells.TEXT_NAMES}
     prose = {column for column in texts if _is_prose(texts[column])}
     distinct = {column: len(set(own)) for column, own in texts.items()}

@@ -37,8 +37,9 @@ class Content(NamedTuple):
 
 def open_content(path: Path, limit_mb: float) -> Content:
     """The limit holds for the unpacked size too."""
-    if " " in str(path) and not os.path.exists(path):  # noqa: PTH110 (a long name is no error)
-        raise UserError(f"{path!s:.200}: no such file; give a path, or in Python a list of texts")
+    if not os.path.exists(path):  # noqa: PTH110 (a name that is too long is no error)
+        hint = "" if path.suffix[1:].isalnum() else "; give a path, or in Python a list of texts"
+        raise UserError(f"{path!s:.200}: no such file{hint}")
     require_file(path, limit_mb)
     data, suffix = path.read_bytes(), Path(path.name.lower().removesuffix(".gz")).suffix
     try:

@@ -90,11 +90,8 @@ def _evidence(rows: list[Row], delimiter: str, names: set[str]) -> tuple[bool, b
     named |= len(rows[0].cells) > 1 and bool(cells.known(rows[0].cells, names))
     typed = cells.mostly(lambda row: any(map(cells.kind, row.cells[:20])), body, 0.6)
     # Under another delimiter than its own, a quoted cell falls into pieces with one mark each.
-    whole = [
-        r
-        for r in body
-        if not any(c.count('"') % 2 and c in r.cells for c in r.line.split(delimiter))
-    ]
+    pieces = ((row, set(row.line.split(delimiter)).intersection(row.cells)) for row in body)
+    whole = [row for row, bare in pieces if not any(cell.count('"') % 2 for cell in bare)]
     widths = Counter(len(row.cells) for row in whole if row.width(delimiter) > 1)
     even = max(widths.values(), default=0) / len(body)
     one_column = delimiter != "," and len(rows[0].cells) == 1 and cells.known(rows[0].cells)

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ def from_document(path: Path, document: Any, names: set[str], keyed: bool) -> li
     if not isinstance(records, list):
         raise UserError(f"{path}: holds one JSON value, and not a list of records")
     if records and all(isinstance(record, list) for record in records):
-        return [Row(n, list(map(_cell, record))) for n, record in enumerate(records, 1)]
+        return _filled(records)
     if len(forms := {isinstance(record, dict) for record in records}) > 1:
         raise UserError(f"{path}: some of its records have keys, and others have none")
     flat = [_flat(record if True in forms else {"text": record}) for record in records]
@@ -47,7 +48,8 @@ def _as_list(path: Path, document: dict[str, Any], names: set[str], keyed: bool)
     if lists and all(key.strip().lower() in cells.SPLITS for key in lists):
         return [_record(item, "text") | {"split": key} for key in lists for item in lists[key]]
     if {"columns", "data"} <= lists.keys() and isinstance(lists["data"][0], list):
-        return [dict(zip(map(str, lists["columns"]), row, strict=False)) for row in lists["data"]]
+        rows = (row if isinstance(row, list) else [row] for row in lists["data"])
+        return [dict(zip(map(str, lists["columns"]), row, strict=False)) for row in rows]
     ids = keyed and not re.search(cells.SUFFIX, str(values[:20]), re.IGNORECASE)
     ids = (ids or all(map(re.compile(r"\d").search, document))) and len(tables) != 1
     if any(map(cells.is_picture, document)) or (ids and not cells.known(document, names)):
@@ -90,12 +92,13 @@ def from_workbook(content: Content) -> dict[str, list[Row]]:
         sheets = pd.read_excel(io.BytesIO(content.data), None, engine="calamine", **options)
     except Exception as error:  # the reader's classes share no narrower one
         raise UserError(f"{content.path}: a damaged or locked workbook ({error})") from None
-    found = {}
-    for name, sheet in sheets.items():
-        require_columns(content.path, sheet.shape[1])
-        rows = (Row(n, list(map(_cell, row))) for n, row in enumerate(sheet.to_numpy(), 1))
-        found[name] = [row for row in rows if any(row.cells)]
-    return found
+    require_columns(content.path, max((sheet.shape[1] for sheet in sheets.values()), default=0))
+    return {name: _filled(sheet.to_numpy()) for name, sheet in sheets.items()}
+
+
+def _filled(values: Iterable[Iterable[Any]]) -> list[Row]:
+    rows = (Row(number, list(map(_cell, row))) for number, row in enumerate(values, 1))
+    return [row for row in rows if any(row.cells)]
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:

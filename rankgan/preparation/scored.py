@@ -8,19 +8,18 @@ from typing import Any
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.preparation import cells
-from rankgan.preparation.caption_files import MAX_CAPTIONS_MB, open_captions, read_entries
-from rankgan.preparation.columns import Entry, Wanted, picture_columns
+from rankgan.preparation.caption_files import (
+    MAX_CAPTIONS_MB,
+    open_captions,
+    read_entries,
+    read_sidecars,
+)
+from rankgan.preparation.columns import NO_COLUMN, Entry, Wanted, picture_columns
 from rankgan.preparation.containers import open_content
 from rankgan.preparation.image_names import unguarded
 from rankgan.preparation.markers import markers_note, unmarked
 from rankgan.preparation.tables import Table
-from rankgan.preparation.text_files import (
-    NO_COLUMN,
-    is_table,
-    lines_of,
-    read_lines,
-    without_markers,
-)
+from rankgan.preparation.text_files import is_table, lines_of, read_lines, without_markers
 
 Texts = str | os.PathLike[str] | Iterable[str] | Mapping[Any, str | list[str]]
 _VAGUE = ("name", "file", "path")  # a table of sentences may have such a column too
@@ -69,6 +68,8 @@ class Scored:
 
     def _entries(self, file: Path) -> list[Entry]:
         """Bare ids are pictures' names here, since the other side has captions."""
+        if os.path.isdir(file):  # noqa: PTH112 (a long name is no error)
+            return read_sidecars(file)
         try:
             return read_entries(file, self.wanted)[0]
         except UserError as error:
@@ -80,6 +81,8 @@ class Scored:
             ) from None
 
     def _names_pictures(self, file: Path) -> bool:
+        if os.path.isdir(file):  # noqa: PTH112
+            return True
         if self.wanted.text == NO_COLUMN or not _is_table(file):
             return False
         table = open_captions(file, self.wanted, keyed=False)

@@ -74,7 +74,8 @@ def read_table(content: Content, limit_mb: float, given: set[str], keyed: bool) 
 
 def from_document(path: Path, document: Any, given: set[str], keyed: bool) -> Table:
     rows = records.from_document(path, document, cells.NAMES | given, keyed)
-    return _table(path, given, rows) if rows[0].number else Table(path, rows[0].cells, rows[1:])
+    keys = rows and rows[0].number == 0
+    return Table(path, rows[0].cells, rows[1:]) if keys else _table(path, given, rows)
 
 
 def _table(path: Path, given: set[str], rows: list[Row], delimiter: str = "") -> Table:
@@ -89,8 +90,12 @@ def _table(path: Path, given: set[str], rows: list[Row], delimiter: str = "") ->
         if row.width("") >= min(2, width) and _is_header(sample[at:], at - full, given):
             body = [other for other in rows[at + 1 :] if other.cells != row.cells]  # joined files
             return Table(path, row.cells[: row.width("")], body, delimiter, _titles(rows, at))
-    titles = (len(row.cells) == 1 < width and not cells.kind(row.cells[0]) for row in sample)
-    at = next(at for at, title in enumerate(titles) if not title)
+    # A title that is padded to full width may be a text, unless rows need a picture.
+    pictures = any(map(cells.is_picture, sample[-1].cells))
+    sizes = [row.width("") if pictures else len(row.cells) for row in sample]
+    at = next(
+        i for i, size in enumerate(sizes) if size >= min(2, width) or cells.kind(rows[i].cells[0])
+    )
     # A few wider rows have a bare delimiter in their text, unless the last cell was quoted.
     width = max([width, *(row.width(delimiter) for row in rows if row.line[-1:] in ("", '"'))])
     delimited.require_columns(path, width)
@@ -106,19 +111,20 @@ def _is_header(rows: list[Row], depth: int, given: set[str]) -> bool:
     """Of the first of these rows, which is `depth` below the table's first row of full width."""
     columns = _columns(rows)
     top = [name for name, _ in columns]
-    if any(cells.is_picture(name) or (depth > 0 and name in own) for name, own in columns):
+    repeated = any(name in own for name, own in columns)
+    if any(map(cells.is_picture, top)) or (depth > 0 and (repeated or len(rows) <= depth)):
         return False
-    if cells.known(top, given):
+    if cells.known(top, given) and (depth >= 0 or not cells.known(rows[-depth].cells, given)):
         return True
     known = [own for name, own in columns if cells.stem(name) in cells.NAMES]
     if len(known) == len(top) and (depth == 0 or len(top) > 1):
         return True
     words = not any(map(cells.kind, top))
     if any(_over_values(name, own, 1) for name, own in columns) and len(top) > 1:
-        return bool(known) or (words and depth <= 0)
+        return (words or bool(known)) if depth <= 0 else (words and bool(known))
     named = words and not all(map(_are_labels, known)) and all(len(n.split()) <= 5 for n in top)
     counted = top == list(map(str, range(len(top))))  # as pandas names columns
-    return depth == 0 and (counted or (named and all(name not in own for name, own in columns)))
+    return depth == 0 and (counted or (named and not repeated))
 
 
 def _stands_out(rows: list[Row]) -> bool:

@@ -10,14 +10,13 @@ from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.data.tokenizer import tidy
 from rankgan.preparation import cells
-from rankgan.preparation.columns import Columns, Wanted, choose_columns
+from rankgan.preparation.columns import NO_COLUMN, Columns, Wanted, choose_columns
 from rankgan.preparation.containers import Content, open_content
 from rankgan.preparation.delimited import DELIMITERS, SAMPLE, Row, split_lines, trial
 from rankgan.preparation.markers import unmarked_parts
 from rankgan.preparation.tables import read_table
 
 MAX_TEXT_MB = 256
-NO_COLUMN = "none"  # in place of a column's name: the file is no table, whatever it looks like
 BySplit = dict[str | None, list[str]]  # under None where the split is not given
 
 

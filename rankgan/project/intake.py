@@ -14,9 +14,9 @@ from rankgan.preparation.caption_files import (
     read_entries,
     read_sidecars,
 )
-from rankgan.preparation.columns import Columns, Wanted
+from rankgan.preparation.columns import NO_COLUMN, Columns, Wanted
 from rankgan.preparation.containers import open_content
-from rankgan.preparation.text_files import NO_COLUMN, BySplit, by_split, open_text
+from rankgan.preparation.text_files import BySplit, by_split, open_text
 from rankgan.vision.pictures import find_pictures, open_picture
 
 _SHOWN = 3
