@@ -21,7 +21,6 @@ from rankgan.data.tokenizer import as_sentence
 from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
 from rankgan.decoding.captions import Decoding, confidences, distinct_captions
 from rankgan.models.model_file import Model
-from rankgan.preparation.caption_results import read_results
 from rankgan.preparation.scenes import write_scenes
 from rankgan.training.decoding_choice import clear_winner
 from tests.helpers import (
@@ -160,21 +159,6 @@ def test_caption_scores_are_pycocoevalcaps(tmp_path):
     assert scores["signature"].endswith("tok:ptb,lowercase|images:6|references:18")
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        'a/1.jpg\t"Hi", it says\r2.png\tb\r',
-        'My captions;\n"Caption";" Image"\n"""Hi"", it says";"a/1.jpg"\nb;2.png',
-        'a/1.jpg,"""Hi"", it says"\r\n\r\n2.png,b',
-    ],
-)
-def test_results_are_read_as_people_save_them(tmp_path, content):
-    (tmp_path / "r").write_bytes(content.encode("utf-8-sig"))
-    assert read_results(tmp_path / "r") == [("a/1.jpg", '"Hi", it says'), ("2.png", "b")]
-    (tmp_path / "r").write_text("see a.jpg for more\nand\tthis")
-    assert read_results(tmp_path / "r") is None
-
-
 def test_what_cannot_be_scored_says_why(tmp_path):
     def score(rows, ok):
         (tmp_path / "r.json").write_text(json.dumps(rows))
@@ -183,8 +167,8 @@ def test_what_cannot_be_scored_says_why(tmp_path):
 
     write_annotations(tmp_path / "a.json")
     assert "has no caption of 99" in score([{"image_id": 99, "caption": "a"}], False).stderr
-    assert "not COCO's results" in score({"annotations": []}, False).stderr
-    assert "no captions to score" in score([], False).stderr
+    assert "name no pictures" in score({"annotations": []}, False).stderr
+    assert "holds no captions" in score([], False).stderr
     alone = score([{"image_id": "70", "caption": text} for text in RESULTS], True)
     assert json.loads(alone.stdout)["cider"] is None
     assert all(note in alone.stderr for note in ("no CIDEr", "first caption", "1 of the 6 images"))

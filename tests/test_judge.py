@@ -141,7 +141,7 @@ def test_a_pictures_own_captions_are_left_out_of_the_grades(tmp_path, start, end
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("a.jpg,b é.jpg#0,1", "line 1: not PICTURE"),
+        ("a.jpg\tb é.jpg\t1", "line 1: not PICTURE"),
         ("c.jpg\ta.jpg#0\t1", "c.jpg is not in the test split"),
         ("a.jpg\tb é.jpg#2\t1", "has no caption #2"),
         ("a.jpg\tb é.jpg#0\t1\t1", "two different grades"),

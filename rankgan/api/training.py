@@ -116,7 +116,7 @@ def _leaving_torch_as_it_was() -> Iterator[None]:
 
 def _reader(data: Data, column: str | None) -> tuple[Kind, Reader]:
     if isinstance(data, str | os.PathLike):
-        by_split = read_corpus(Path(data), Wanted(column, ask=True))
+        by_split = read_corpus(Path(data), Wanted(column))
         return "text", partial(prepare_lines, by_split, Path())
     if column:
         raise UserError("column: this names a column of a file, and the data is no file")

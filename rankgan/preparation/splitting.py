@@ -16,11 +16,13 @@ from rankgan.preparation.additions import Additions, read_additions
 from rankgan.preparation.caption_files import Record, image_name, read_captions
 from rankgan.preparation.columns import Wanted
 from rankgan.preparation.image_names import Finder
+from rankgan.preparation.markers import markers_note, unmarked
 from rankgan.preparation.text_files import (
     BySplit,
-    read_corpus,
+    read_added,
     read_play,
     read_sentences,
+    read_stored,
     without_markers,
 )
 from rankgan.preparation.vocabularies import extended, inherited
@@ -105,11 +107,11 @@ def project_lines(raw: Path, data: DataSettings) -> tuple[BySplit, BySplit]:
     for split, file in files.items():
         path = raw / file
         own = {None: read_play(path)} if data.format == "play" else None
-        for given, sentences in (own or read_corpus(path, Wanted(data.column))).items():
+        for given, sentences in (own or read_stored(path, data.column)).items():
             lines.setdefault(split or given, []).extend(sentences)
     added: BySplit = {}
     for file in data.added:
-        for given, sentences in read_corpus(raw / file, Wanted()).items():
+        for given, sentences in read_added(raw / file).items():
             added.setdefault(given, []).extend(sentences)
     return lines, added
 
@@ -137,7 +139,7 @@ def prepare_lines(
                 for line in tracked("sentences", own)
                 if (words := sieve(line))
             ]
-    notes = [f"markers such as <|endoftext|> removed: {markers:,}"] if markers else []
+    notes = markers_note(markers)
     prepared = _finish(items, data, base, "sentences", sieve.notes() + notes)
     training = set(map(tuple, prepared.sentences("train")))
     for split in ("validation", "test"):
@@ -179,15 +181,18 @@ def match_captions(
     finder, sieve = Finder(available), _Sieve(base.settings)
     items: dict[str, Item] = {}
     absent: dict[str, None] = {}
-    for place, record in enumerate(tracked("captions", [*records, *added.records])):
+    given = [*records, *added.records]
+    texts = [record.caption for record in given]
+    texts, markers = unmarked(texts) if data.drop_markers else (texts, 0)
+    for place, record in enumerate(tracked("captions", given)):
         image = finder.find(record.image)
         late = place >= len(records) or image_name(image or "") in added.pictures
         if image is None:
             absent[record.image] = None
-        elif words := sieve(record.caption):
+        elif words := sieve(texts[place]):
             item = items.setdefault(image, Item(image=image, coco_id=record.coco_id, added=late))
             item.sentences.append(words)
-            item.texts.append(record.caption)
+            item.texts.append(texts[place])
             if item.added == late:  # a later caption moves no picture
                 _assign(item, record.split)
     if absent and not items:
@@ -210,6 +215,7 @@ def match_captions(
         "in no split's list": unlisted,
     }
     notes = [f"images left out, {why}: {len(n):,} ({some(n)})" for why, n in left_out.items() if n]
+    notes += markers_note(markers)
     kept = [items[name] for name in sorted(items.keys() - unlisted, key=image_name)]
     total = sum(len(item.texts) for item in kept)
     if repeats := total - sum(len(set(map(tuple, item.sentences))) for item in kept):
