@@ -175,7 +175,7 @@ class Model:
     def _hashes(self, text: PathLike | Iterable[str]) -> frozenset[int]:
         """Of each sentence as written, and as the model would see it."""
         if isinstance(text, str | os.PathLike):
-            text = chain(*read_corpus(Path(text), Wanted(ask=True)).values())
+            text = chain(*read_corpus(Path(text), Wanted()).values())
         vocabulary, (lines, _) = self._parts.vocabulary, without_markers(list(text))
         as_seen = vocabulary.decode(vocabulary.encode_texts(lines).tolist())
         return frozenset(map(sentence_hash, chain(map(vocabulary.tokenize, lines), as_seen)))
