@@ -2,7 +2,9 @@
 
 import json
 import math
+import os
 import shutil
+import sys
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,7 @@ from rankgan.core.randomness import Key
 from rankgan.data.sequences import Space
 from rankgan.data.tokenizer import as_sentence
 from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
-from rankgan.decoding.captions import Decoding, confidences, distinct_captions
+from rankgan.decoding.captions import Decoding, confidences, decoding_with, distinct_captions
 from rankgan.models.model_file import Model
 from rankgan.preparation.caption_results import read_results
 from rankgan.preparation.scenes import write_scenes
@@ -111,10 +113,10 @@ def test_a_model_decodes_as_it_says_unless_told_otherwise(tmp_path):
     model.save(tmp_path / "m")
     own = rankgan.caption(tmp_path / "m", tmp_path / "images")
     assert own == model.caption(tmp_path / "images", **stored["one"])
-    assert own != model.caption(tmp_path / "images", beam=3)
-    flags = ("--length-power", 9, "--no-repeat", 1)
+    assert own != model.caption(tmp_path / "images", strategy="beam")
+    flags = ("--strategy", "beam", "--length-power", 9, "--no-repeat", 1)
     words = cli(tmp_path, "caption", "m", picture, *flags).stdout.split("\t")[1].lower().split()
-    (plain,) = model.caption(picture, beam=3)[picture]
+    (plain,) = model.caption(picture, strategy="beam")[picture]
     assert len(set(words)) == len(words) >= len(set(plain.split()))
 
 
@@ -199,3 +201,94 @@ def test_text_that_is_tokenized_otherwise_gets_a_note(capsys):
     assert rankgan.score(spaced, written, tokenizer="words", lowercase=True)["bleu_4"] == 1
     rankgan.score(written, written)
     assert not capsys.readouterr().err
+
+
+@pytest.fixture(scope="module")
+def captioner(tmp_path_factory):
+    """A folder with `images` and the model `m`, which says "red" until something stops it."""
+    folder = tmp_path_factory.mktemp("captioner")
+    write_scenes(folder, 6, 0)
+    pairs = [(folder / "images" / name, line) for name in NAMES for line in sentences(3)]
+    model = rankgan.train(pairs, backbone="resnet18", settings={"pretrain": {"epochs": 1}})
+    parts = model._parts
+    parts.generator.output.bias.data[int(parts.vocabulary.encode_texts(["red"])[0, 0])] += 9
+    parts.decodings = {
+        "one": Decoding(strategy="beam", length_power=1, no_repeat=2).model_dump(),
+        "several": Decoding(strategy="sample", temperature=0.3, no_repeat=2).model_dump(),
+    }
+    model.save(folder / "m")
+    return folder
+
+
+def test_no_other_flag_turns_off_the_guard_against_repeats(captioner):
+    def said(flags):
+        return cli(captioner, "caption", "m", "images/0000.png", *flags.split()).stdout.lower()
+
+    assert "red red red" in said("--no-repeat 0")
+    for flags in ("--beam 5", "--strategy greedy", "--strategy beam --no-noise -n 2"):
+        assert "red red red" not in said(flags)
+    assert said("-n 5 --temperature 0.3") == said("-n 5")
+
+
+ONE = {"strategy": "beam", "beam": 5, "length_power": 0.5, "no_repeat": 3}
+SEVERAL = {"strategy": "sample", "temperature": 0.3, "noise": True, "candidates": 16}
+
+
+@pytest.mark.parametrize(
+    ("count", "given", "follows"),
+    [
+        (1, {"beam": 2}, {}),
+        (1, {"noise": True}, {}),
+        (1, {"strategy": "beam"}, {}),
+        (3, {"temperature": 0.9}, {}),
+        (3, {"candidates": 4}, {}),
+        (3, {"noise": False}, {}),
+        (1, {"strategy": "sample"}, {"noise": True}),
+        (1, {"candidates": 4}, {"strategy": "sample", "noise": True}),
+        (3, {"strategy": "beam"}, {"noise": False, "candidates": 1}),
+    ],
+)
+def test_an_option_changes_its_own_setting_and_what_its_strategy_needs(
+    tiny, capsys, count, given, follows
+):
+    model = Model(tiny[0].vocabulary, decodings={"one": ONE, "several": SEVERAL})
+    own = ONE if count == 1 else SEVERAL
+    assert decoding_with(model, count, given) == Decoding(**own | follows | given)
+    assert not capsys.readouterr().err
+
+
+def test_an_option_that_the_strategy_does_not_read_gets_a_note(tiny, capsys):
+    assert decoding_with(tiny[0], 1, {"temperature": 0.5}).strategy == "beam"
+    assert "temperature is for the strategy sample" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("flag", ["--csv", "--coco"])
+def test_a_file_that_is_there_is_replaced_only_by_force(captioner, tmp_path, flag):
+    (tmp_path / "hers").write_text("her own work")
+    (tmp_path / "link").symlink_to("hers")
+    for name in ("hers", "link"):  # before the model is even looked for
+        assert "pass --force" in refused(tmp_path, "caption", "absent", ".", flag, name)
+    assert "not a file" in refused(tmp_path, "caption", "absent", ".", flag, ".", "--force")
+    assert "both name" in refused(tmp_path, "caption", "m", ".", "--csv", "x", "--coco", "./x")
+    assert (tmp_path / "hers").read_text() == "her own work"
+    picture = captioner / "images/0000.png"
+    cli(tmp_path, "caption", captioner / "m", picture, flag, "link", "--force")
+    assert "0000.png" in (tmp_path / "hers").read_text()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_any_file_name_is_one_field_of_one_row(captioner, tmp_path):
+    written = {
+        b"a\tforged\nb.png": r"a\x09forged\x0ab.png",
+        b"caf\xe9.png": r"caf\xe9.png",
+        "d\r\u2028.png".encode(): r"d\x0d\u2028.png",
+        'é, "x".png'.encode(): 'é, "x".png',
+    }
+    for name in written:
+        shutil.copy(captioner / "images/0000.png", tmp_path / os.fsdecode(name))
+    done = cli(tmp_path, "caption", captioner / "m", ".", "--csv", "o.csv", "--coco", "o.json")
+    printed = [line.split("\t") for line in done.stdout.splitlines()]
+    assert [name for name, _ in printed] == list(written.values())
+    assert pd.read_csv(tmp_path / "o.csv")[["image", "caption"]].to_numpy().tolist() == printed
+    rows = json.loads((tmp_path / "o.json").read_bytes())
+    assert [[row["image_id"], row["caption"]] for row in rows] == printed

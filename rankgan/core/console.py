@@ -13,7 +13,9 @@ from tqdm import tqdm
 
 T = TypeVar("T")
 LINE_SECONDS = 30
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# The last range is how Python holds the bytes of a file name that is not UTF-8.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\udc80-\udcff]")
+_SEPARATOR = re.compile(r"[\t\n\u2028\u2029]")
 
 
 def is_first_rank() -> bool:
@@ -22,7 +24,17 @@ def is_first_rank() -> bool:
 
 def printable(text: str) -> str:
     """With control characters written out: in a user's text, they could command her terminal."""
-    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+    return _CONTROL.sub(_written_out, text)
+
+
+def as_field(text: str) -> str:
+    """Printable, and with no tab or line break to forge a column or a row."""
+    return _SEPARATOR.sub(_written_out, printable(text))
+
+
+def _written_out(found: re.Match[str]) -> str:
+    code = ord(found[0].encode("utf-8", "surrogateescape") if found[0] >= "\udc80" else found[0])
+    return f"\\x{code:02x}" if code < 256 else f"\\u{code:04x}"
 
 
 def say(message: str) -> None:

@@ -1,11 +1,12 @@
 """One caption for each image, by any strategy, optionally the best of several."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor
 
+from rankgan.core.console import say
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.tokenizer import as_sentence
@@ -19,6 +20,7 @@ _ROWS_AT_ONCE = 1024
 _ROUNDS = 8  # of drawing again in place of repeats
 _WARMING = 1.25
 _SPARE_BEAMS = 2  # two may print as one sentence
+_READ_BY = {"beam": "beam", "length_power": "beam", "temperature": "sample"}
 
 
 class Decoding(Settings):
@@ -39,6 +41,23 @@ class Decoding(Settings):
         if self.candidates > 1 and self.strategy != "sample" and not self.noise:
             raise ValueError("candidates would all be the same; sample them or turn noise on")
         return self
+
+
+def decoding_with(model: Model, count: int, given: dict[str, Any]) -> Decoding:
+    """The model's own decoding for `count` captions, with only the `given` settings changed.
+
+    Noise and candidates belong to a strategy, so another strategy starts from its own.
+    """
+    usual = {"strategy": "beam"} if count == 1 else {"strategy": "sample", "noise": True}
+    own = model.decodings["one" if count == 1 else "several"] if model.decodings else usual
+    needed = "sample" if given.get("candidates", 1) > 1 else own["strategy"]
+    if (strategy := given.get("strategy", needed)) != own["strategy"]:
+        own = own | {"strategy": strategy, "noise": strategy == "sample", "candidates": 1}
+    how = Decoding.parse("caption", own | given)
+    for name, reader in _READ_BY.items():
+        if name in given and reader != strategy:
+            say(f"note: {name} is for the strategy {reader}, and this decoding's is {strategy}")
+    return how
 
 
 @torch.no_grad()
@@ -101,7 +120,7 @@ def distinct_captions(
             own = range(place * count, (place + 1) * count)
             drawn = [texts[row] for row in own if not stutters[row]]
             captions[image] = _different([*captions[image], *drawn])[:count]
-        if warming:
+        if warming and how.temperature < 1:
             how = how.model_copy(update={"temperature": min(1.0, _WARMING * how.temperature)})
     return captions
 
