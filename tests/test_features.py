@@ -9,17 +9,21 @@ import h5py
 import numpy as np
 import pytest
 import torch
-from PIL import Image
+import transformers
+from PIL import Image, ImageOps
 from safetensors.torch import load_file
 
 import rankgan
 from benchmarks import synthetic, textbook
 from rankgan.core.errors import UserError
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import initialising
 from rankgan.data.feature_store import FeatureFile, FeatureStore
 from rankgan.vision import resnet
 from rankgan.vision.backbone import FeatureSettings
+from rankgan.vision.backbones import open_backbone
 from rankgan.vision.pictures import find_pictures, open_picture
-from tests.helpers import RUNTIME, cli, edit_params, refused, use_pictures
+from tests.helpers import HUB_SIZES, RUNTIME, cli, edit_params, refused, use_pictures
 
 EXTRACTOR = FeatureSettings(backbone="resnet18").extractor()
 
@@ -229,3 +233,104 @@ def test_features_that_do_not_fit_name_both_sides(project):
     cli(project, "features", "c")
     message = refused(project, "adversarial", "c", "cal")
     assert "'weights': None" in message and "'weights': 'vit'" in message
+
+
+SHADES = np.linspace(0, 1, 48 * 32).reshape(32, 48)
+
+
+def opened_tiff(path, values, **tags):
+    Image.fromarray(values).save(path, "TIFF", **tags)
+    return np.asarray(open_picture(path), float)[..., 0]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "low", "high"),
+    [
+        *((np.float32, 0, high) for high in (0.001, 1, 1.02, 255, 1000, 65535)),
+        *((np.int32, 0, high) for high in (255, 4095, 65535, 2**31 - 1)),
+        (np.float32, -1, 1),
+        (np.int32, -1000, 3000),
+    ],
+)
+def test_a_deep_tiff_runs_from_black_to_white(tmp_path, dtype, low, high):
+    opened = opened_tiff(tmp_path / "x", (low + (high - low) * SHADES).astype(dtype))
+    np.testing.assert_allclose(opened, 255 * SHADES, atol=1.5)
+
+
+def test_a_deep_tiff_keeps_its_shades_and_heeds_its_tags(tmp_path):
+    path, floats = tmp_path / "x", SHADES.astype(np.float32)
+    for white in (1, 255):
+        np.testing.assert_allclose(opened_tiff(path, 0.6 * white * floats), 153 * SHADES, atol=1)
+    assert not opened_tiff(path, 0 * floats).any()
+    inverted = opened_tiff(path, floats, tiffinfo={262: 0})
+    np.testing.assert_allclose(inverted, 255 * (1 - SHADES), atol=1)
+    floats[0, 0], floats[-1, -1] = np.nan, np.inf
+    np.testing.assert_allclose(opened_tiff(path, floats), 255 * SHADES, atol=1)
+
+    # Pillow writes only signed samples, so its SampleFormat tag is changed afterwards.
+    opened_tiff(path, (SHADES * (2**32 - 1)).astype(np.uint32).view(np.int32))
+    signed, unsigned = (struct.pack("<HHIH", 339, 3, 1, form) for form in (2, 1))
+    path.write_bytes(path.read_bytes().replace(signed, unsigned))
+    np.testing.assert_allclose(np.asarray(open_picture(path))[..., 0], 255 * SHADES, atol=1)
+
+
+@pytest.mark.parametrize("grid", [1, 3, 4, 7])
+def test_a_grid_is_adaptive_pooling_with_no_call_that_mps_lacks(
+    tmp_path, weights, monkeypatch, grid
+):
+    def as_on_mps(maps, size, pool=torch.nn.functional.adaptive_avg_pool2d):
+        assert maps.shape[-1] % size == 0
+        return pool(maps, size)
+
+    backbone = resnet.ResNet(EXTRACTOR.model_copy(update={"grid": grid}), weights, RUNTIME)
+    (path,) = synthetic.photographs(tmp_path, 1)
+    maps = backbone.see(backbone.prepare(open_picture(path))[None])[1].detach()
+    expected = torch.nn.functional.adaptive_avg_pool2d(maps, grid).flatten(2).mT
+    monkeypatch.setattr(torch.nn.functional, "adaptive_avg_pool2d", as_on_mps)
+    ((features, _),) = backbone([path], [[0]])
+    torch.testing.assert_close(features.view(1, -1, 512)[:, 1:], expected)
+
+
+def hub_backbone(folder, network, processor, **settings):
+    network.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    extractor = FeatureSettings(backbone=str(folder), **settings).extractor()
+    return open_backbone(extractor, folder, "", RUNTIME)
+
+
+VIT = HUB_SIZES | {"image_size": 32, "patch_size": 8}
+
+
+@torch.no_grad()
+def test_vit_mae_sees_every_patch_in_its_place(tmp_path):
+    with initialising(Key(0)):
+        mae = transformers.ViTMAEModel(transformers.ViTMAEConfig(**VIT)).eval()
+        pixels = torch.rand(2, 3, 32, 32)
+        backbone = hub_backbone(tmp_path, mae, transformers.ViTImageProcessor(size=32))
+        mae.config.mask_ratio = 0.0
+        shuffled = mae(pixels)
+    patches = shuffled.last_hidden_state[:, 1:].take_along_dim(shuffled.ids_restore[..., None], 1)
+    pooled, maps = backbone.see(pixels)
+    torch.testing.assert_close(pooled, shuffled.last_hidden_state[:, 0])
+    torch.testing.assert_close(maps.flatten(2).mT, patches)
+
+
+def test_a_backbone_that_is_random_or_cannot_see_is_refused(tmp_path, monkeypatch):
+    vit = transformers.ViTModel(transformers.ViTConfig(**VIT, hidden_dropout_prob=0.5))
+    with pytest.raises(UserError, match="cannot be a backbone"):
+        hub_backbone(tmp_path, vit, transformers.ViTImageProcessor(size=48))
+    monkeypatch.setattr(transformers.ViTModel, "eval", lambda network: network.train())
+    with initialising(Key(0)), pytest.raises(UserError, match="random"):
+        hub_backbone(tmp_path, vit, transformers.ViTImageProcessor(size=32))
+
+
+def test_convnext_without_a_crop_sees_the_whole_picture(tmp_path):
+    config = transformers.ConvNextConfig(hidden_sizes=[4] * 4, depths=[1] * 4)
+    processor = transformers.ConvNextImageProcessor(size={"shortest_edge": 64})
+    backbone = hub_backbone(tmp_path, transformers.ConvNextModel(config), processor, crop=False)
+    framed = ImageOps.expand(Image.new("RGB", (240, 120)), (8, 4), "white")
+    pixels = backbone.prepare(framed)[0]
+    assert pixels.shape == (64, 64)
+    edges = pixels[[0, -1, 32, 32], [32, 32, 0, -1]]
+    torch.testing.assert_close(edges, torch.ones(4), atol=0.05, rtol=0)
+    assert pixels[32, 32] == -1

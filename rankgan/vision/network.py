@@ -1,12 +1,12 @@
 """What every backbone does: from picture files to pooled features, and a grid if asked."""
 
 import hashlib
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import torch
-import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
@@ -72,6 +72,17 @@ class Backbone(ABC):
             with self.runtime.autocast():
                 features, maps = self.see(pixels.to(device, non_blocking=True))
             if self.extractor.grid:
-                cells = F.adaptive_avg_pool2d(maps.float(), self.extractor.grid)
-                features = torch.cat([features, cells.flatten(2).mT.flatten(1)], 1)
+                features = torch.cat([features, *_cells(maps.float(), self.extractor.grid)], 1)
             yield features.float(), errors
+
+
+def _cells(maps: Tensor, grid: int) -> list[Tensor]:
+    """(B, F, rows, columns) -> each cell's mean (B, F), row by row.
+
+    This is `adaptive_avg_pool2d`, which on MPS takes only sides that the grid divides.
+    """
+    rows, columns = (
+        [slice(cell * side // grid, math.ceil((cell + 1) * side / grid)) for cell in range(grid)]
+        for side in maps.shape[2:]
+    )
+    return [maps[:, :, row, column].mean((2, 3)) for row in rows for column in columns]

@@ -3,9 +3,13 @@
 import os
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.ExifTags import Base as Tag
+from PIL.TiffImagePlugin import TiffImageFile
 
 from rankgan.core.errors import UserError
 
@@ -15,6 +19,7 @@ EXTENSIONS = (
 )
 MAX_PIXELS = 120_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF")
+_USUAL_WHITES = (1, 255, 2**16 - 1, 2**31, 2**32)
 
 
 def find_pictures(folder: Path) -> list[str]:
@@ -53,6 +58,7 @@ def open_picture(path: Path) -> Image.Image:
             with Image.open(path, formats=_formats(path)) as stored:
                 if stored.width * stored.height > MAX_PIXELS:
                     raise too_large
+                tags = dict(stored.tag_v2) if isinstance(stored, TiffImageFile) else {}
                 picture = ImageOps.exif_transpose(stored)
     except Image.DecompressionBombError:
         raise too_large from None
@@ -60,9 +66,31 @@ def open_picture(path: Path) -> Image.Image:
         raise UserError(f"{path}: empty, or not a picture in a known format") from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise UserError(f"{path}: cannot be read: {error}") from None
-    if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
-        picture = Image.fromarray((np.asarray(picture).clip(0, 65535) >> 8).astype(np.uint8))
+    if picture.mode.startswith(("I", "F")):  # Pillow would clip their values, and not scale them
+        picture = _eight_bit(picture, tags)
     if picture.has_transparency_data:
         white = Image.new("RGBA", picture.size, "white")
         picture = Image.alpha_composite(white, picture.convert("RGBA"))
     return picture if picture.mode == "RGB" else picture.convert("RGB")
+
+
+def _eight_bit(picture: Image.Image, tags: dict[int, Any]) -> Image.Image:
+    """From deep grey, with its TIFF tags if it has any."""
+    values = np.asarray(picture)
+    if picture.mode.startswith("I;16"):
+        grey = values >> (tags.get(Tag.BitsPerSample, (16,))[0] - 8)
+    else:
+        if picture.mode == "I" and tags.get(Tag.SampleFormat, (1,))[0] == 1:
+            values = values.view(np.uint32)  # Pillow takes unsigned values for signed ones
+        grey = np.rint(255 * _brightness(values.astype(np.float32)))
+    if tags.get(Tag.PhotometricInterpretation) == 0:  # white is zero
+        grey = 255 - grey
+    return Image.fromarray(grey.astype(np.uint8))
+
+
+def _brightness(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """From 0 to 1. Such a file states no range: take a usual one that it fills, or else its own."""
+    finite = np.isfinite(values)
+    low, high = (float(end(values, where=finite, initial=0)) for end in (np.min, np.max))
+    white = next((usual for usual in _USUAL_WHITES if usual / 4 < high <= usual), high)
+    return (np.nan_to_num(values, nan=low, neginf=low, posinf=white) - low) / (white - low or 1)
