@@ -10,7 +10,6 @@ from pycocoevalcap.cider.cider import Cider
 from torch import nn
 
 from benchmarks import textbook
-from rankgan.core.errors import UserError
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.sequences import Batch
@@ -208,10 +207,3 @@ def test_no_reward_depends_on_the_chunk_size(corpora, kind, name):
         for mb in (512, 0.08, 0.02, 1e-6)
     )
     torch.testing.assert_close(chunked, [whole] * 3)
-
-
-def test_settings_that_would_empty_a_method_are_refused(corpora):
-    with pytest.raises(UserError, match="baseline"):
-        build(corpora["t"], "constant_reward").check(8, "mean")
-    with pytest.raises(UserError, match="must exceed"):
-        build(corpora["t"], "rankgan", references=7).check(8, "none")

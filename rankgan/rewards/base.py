@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +16,20 @@ from rankgan.decoding.rollouts import Scorer
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.policy import Policy
 from rankgan.models.text_ranker import TextNetwork, TextRanker
+
+
+class LoopSettings(Protocol):
+    """What a built-in method's `check_settings` reads of the adversarial loop's."""
+
+    batch_size: int
+    adversary_batch_size: int
+    baseline: str
+
+
+def require_batches_over(loop: LoopSettings, rows: int, what: str) -> None:
+    for key in ("batch_size", "adversary_batch_size"):
+        if (size := getattr(loop, key)) <= rows:
+            raise UserError(f"adversarial.{key} of {size} must exceed {what} ({rows})")
 
 
 class Reward(ABC):
@@ -32,7 +46,7 @@ class Reward(ABC):
         return scores
 
     def check(self, batch_size: int, baseline: str) -> None:  # noqa: B027
-        """Raise UserError if the loop's settings would make this method meaningless."""
+        """Raise UserError if the loop does not suit this reward. `check_settings` comes sooner."""
 
 
 class SentenceReward(Reward):

@@ -7,7 +7,7 @@ from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.decoding.rollouts import Scorer
-from rankgan.rewards.base import Reward
+from rankgan.rewards.base import LoopSettings, Reward
 
 KINDS = ("oracle", "text", "captions")
 LOOP = {"rollouts": 0, "baseline": "none"}
@@ -18,12 +18,13 @@ class MethodSettings(Settings):
 
 
 class ConstantReward(Reward):
-    def check(self, batch_size: int, baseline: str) -> None:
-        if baseline != "none":
-            raise UserError("a baseline would cancel a constant reward; set baseline: none")
-
     def bind(self, real: Batch) -> Scorer:
         return lambda candidates, _: torch.ones(candidates.shape[:2], device=candidates.device)
+
+
+def check_settings(settings: MethodSettings, loop: LoopSettings) -> None:
+    if loop.baseline != "none":
+        raise UserError("a baseline would cancel a constant reward; set baseline: none")
 
 
 def build(settings: MethodSettings, corpus: Corpus) -> ConstantReward:

@@ -16,6 +16,7 @@ from rankgan.rewards.base import Insider
 from rankgan.rewards.seqgan import Classifier
 
 KINDS = ("oracle", "text")
+NEEDS_NETWORK = "leaked"
 LOOP = {"rollouts": 4, "lr": 0.001, "mle_weight": 1.0}
 
 
@@ -32,7 +33,7 @@ class LeakGAN(Insider, Classifier):
 
     def meet(self, generator: Policy) -> None:
         """The discriminator starts as the CNN whose features the generator was pretrained on."""
-        if not isinstance(generator, LeakedPolicy):
+        if not isinstance(generator, LeakedPolicy):  # a warm start's file decides, not params
             raise UserError(
                 f"leakgan needs pretrain.generator.network: leaked, "
                 f"and this generator is {generator.settings.network}"

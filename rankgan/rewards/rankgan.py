@@ -7,7 +7,6 @@ import torch.nn.functional as F
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
-from rankgan.core.errors import UserError
 from rankgan.core.parallel import spread
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
@@ -16,7 +15,7 @@ from rankgan.decoding.rollouts import Scorer
 from rankgan.models.joint_encoder import cosines
 from rankgan.models.text_cnn import TextCNNSettings
 from rankgan.models.text_ranker import TextNetwork, TextRanker, text_network
-from rankgan.rewards.base import Adversary, each, log_odds
+from rankgan.rewards.base import Adversary, LoopSettings, each, log_odds, require_batches_over
 
 KINDS = ("oracle", "text")
 
@@ -45,10 +44,6 @@ class RankGAN(Adversary):
         super().__init__()
         self.settings = settings
         self.network: TextNetwork = network
-
-    def check(self, batch_size: int, baseline: str) -> None:
-        if batch_size <= self.settings.references + self.settings.comparisons:
-            raise UserError(f"a batch of {batch_size} must exceed references + comparisons")
 
     def bind(self, real: Batch) -> Scorer:
         references, humans = self._sets(self.network(real.tokens))
@@ -90,6 +85,11 @@ class RankGAN(Adversary):
 def _following(features: Tensor, skip: int, count: int) -> Tensor:
     """(B, D) -> (B, count, D): the rows from b + skip on, going round."""
     return torch.stack([features.roll(-skip - offset, 0) for offset in range(count)], 1)
+
+
+def check_settings(settings: RankSettings, loop: LoopSettings) -> None:
+    rows = settings.references + settings.comparisons
+    require_batches_over(loop, rows, "references + comparisons")
 
 
 def build(settings: MethodSettings, corpus: Corpus) -> RankGAN:

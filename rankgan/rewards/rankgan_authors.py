@@ -5,7 +5,6 @@ import torch.nn.functional as F
 from pydantic import PositiveInt
 from torch import Tensor
 
-from rankgan.core.errors import UserError
 from rankgan.core.parallel import spread
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
@@ -15,7 +14,7 @@ from rankgan.decoding.rollouts import Scorer
 from rankgan.models.joint_encoder import cosines
 from rankgan.models.text_cnn import TextCNNSettings
 from rankgan.models.text_ranker import TextNetwork, TextRanker, text_network
-from rankgan.rewards.base import Adversary, each
+from rankgan.rewards.base import Adversary, LoopSettings, each, require_batches_over
 
 KINDS = ("oracle", "text")
 LOOP = {"batch_size": 32, "baseline": "none"}
@@ -33,10 +32,6 @@ class AuthorsRankGAN(Adversary):
         super().__init__()
         self.references = settings.references
         self.network: TextNetwork = text_network(settings.network, vocabulary)
-
-    def check(self, batch_size: int, baseline: str) -> None:
-        if batch_size <= self.references:
-            raise UserError(f"a batch of {batch_size} must exceed the {self.references} references")
 
     def bind(self, real: Batch) -> Scorer:
         references = self.network(real.tokens[: self.references])
@@ -57,6 +52,10 @@ class AuthorsRankGAN(Adversary):
         features = spread(self.network, torch.cat([real.tokens, fake.tokens]))
         relevance = cosines(features, features[: self.references]).sum(-1)
         return relevance[len(real) :].mean() - relevance[self.references : len(real)].mean()
+
+
+def check_settings(settings: MethodSettings, loop: LoopSettings) -> None:
+    require_batches_over(loop, settings.references, "references")
 
 
 def build(settings: MethodSettings, corpus: Corpus) -> AuthorsRankGAN:

@@ -8,6 +8,7 @@ from rankgan.rewards import rankgan
 
 KINDS = ("oracle", "text")
 LOOP = {"adversary_pretrain_steps": 200, "adversary_lr": 0.03}
+check_settings = rankgan.check_settings
 
 
 class MethodSettings(rankgan.RankSettings):

@@ -30,11 +30,14 @@ class Method:
     kinds: tuple[Kind, ...] = get_args(Kind)
     loop: dict[str, Any] = field(default_factory=dict)
     follows: dict[Kind, tuple[str, str]] = field(default_factory=dict)
+    generator: str | None = None  # the only network that it can train
+    check_settings: Callable[[Any, Any], None] = lambda settings, loop: None
 
     @classmethod
     def of(cls, module: ModuleType) -> Self:
         names = {"MethodSettings": "settings", "KINDS": "kinds", "LOOP": "loop"}
         names |= {"FOLLOWS": "follows", "build": "build"}
+        names |= {"NEEDS_NETWORK": "generator", "check_settings": "check_settings"}
         given = {ours: vars(module)[name] for name, ours in names.items() if name in vars(module)}
         return cls(**given)
 

@@ -13,7 +13,7 @@ from rankgan.data.corpus import Corpus
 from rankgan.models.generators import grown, new_generator
 from rankgan.models.memory import training_fingerprints
 from rankgan.models.model_file import Model, load_model
-from rankgan.models.policy import GeneratorSettings
+from rankgan.models.policy import GeneratorSettings, Policy
 from rankgan.rewards.base import Adversary, Reward
 from rankgan.training.adversarial import AdversarialSettings, train_adversarially
 from rankgan.training.decoding_choice import best_decodings
@@ -23,6 +23,7 @@ from rankgan.training.methods import MethodRun
 
 _KEPT_REFERENCES = 64
 _HIGHEST_HUB_LR = 1e-3
+_SMALL_NETWORK = 10_000_000  # weights
 
 
 def pretrained_models(
@@ -46,8 +47,7 @@ def pretrained_models(
             if earlier
             else new_generator(settings.generator, corpus, folder)
         )
-    if generator.settings.from_hub and settings.lr > _HIGHEST_HUB_LR:
-        say(f"warning: pretrain.lr of {settings.lr:g} would undo a hub model's training; try 1e-4")
+    _require_gentle(generator, "pretrain.lr", settings.lr)
     last, best, curve = pretrain(generator, corpus, settings, seed, runtime, checkpoint)
     extractor = corpus.store.extractor if corpus.store else None
     seen = None if extractor else training_fingerprints(corpus, earlier.seen if earlier else None)
@@ -59,6 +59,16 @@ def pretrained_models(
     }
     _choose_decodings(models["mle"], corpus)
     return models, curve
+
+
+def _require_gentle(generator: Policy, key: str, lr: float) -> None:
+    """The default rates are for small networks."""
+    large = sum(weight.numel() for weight in generator.parameters()) > _SMALL_NETWORK
+    if generator.settings.from_hub and large and lr > _HIGHEST_HUB_LR:
+        raise UserError(
+            f"{key} of {lr:g} would undo {generator.settings.network}'s training; the limit is "
+            f"{_HIGHEST_HUB_LR:g}. Try 1e-4 for pretrain.lr, and 1e-5 for adversarial.lr"
+        )
 
 
 def _choose_decodings(model: Model, corpus: Corpus) -> None:
@@ -77,8 +87,6 @@ def _earlier(path: Path, corpus: Corpus) -> Model:
 
 
 def build_reward(run: MethodRun, corpus: Corpus, seed: int) -> Reward:
-    if run.loop.draws > 1 and not corpus.feature_size:
-        raise UserError("adversarial.draws is for captions; for text, raise adversarial.batch_size")
     with initialising(Key(seed) / "adversary"):
         reward = run.method.build(run.own, corpus)
     if not isinstance(reward, Reward):
@@ -100,6 +108,8 @@ def adversarial_model(
 ) -> Curve:
     """Train `model` in place, and give it what its adversary leaves for ranking."""
     generator = model.require_generator()
+    if settings.rounds:
+        _require_gentle(generator, "adversarial.lr", settings.lr)
     curve = train_adversarially(generator, reward, corpus, settings, seed, runtime, checkpoint)
     if isinstance(reward, Adversary):
         with torch.no_grad():
