@@ -1,9 +1,15 @@
 """Rollouts and the estimator, against exact enumeration."""
 
+import ctypes
+import mmap
+import platform
+import time
+
 import pytest
 import torch
 
 from benchmarks import textbook
+from rankgan.core import heap
 from rankgan.core.randomness import Key
 from rankgan.data.sequences import Batch, Space, take
 from rankgan.decoding.rollouts import rollout_scores
@@ -11,8 +17,18 @@ from rankgan.decoding.sampling import sample
 from rankgan.rewards.base import Reward
 from rankgan.training.learner import Learner
 from rankgan.training.likelihood import PretrainSettings, learning_rate
+from rankgan.training.loop import Loop
 from rankgan.training.policy_gradient import advantages, generate, policy_loss, repeated
-from tests.helpers import RUNTIME, all_sentences, random_batch, tiny_generator
+from tests.helpers import (
+    RUNTIME,
+    all_sentences,
+    cli,
+    edit_params,
+    random_batch,
+    refused,
+    runtime,
+    tiny_generator,
+)
 
 
 class Arbitrary(Reward):
@@ -164,3 +180,53 @@ def test_a_learner_takes_the_steps_of_torchs_adamw(decay):
 def test_the_learning_rate_rises_and_falls(changes, rates):
     settings = PretrainSettings(lr=6, **changes)
     assert [learning_rate(settings, step, 4) for step in range(4)] == pytest.approx(rates)
+
+
+@pytest.mark.parametrize(
+    ("command", "step", "said"),
+    [
+        # Three steps of the adversary alone, and then two a round.
+        ("adversarial t rankgan", 2, "2 of the adversary's 3 pretraining steps"),
+        ("adversarial t rankgan", 7, "2 of 3 rounds"),
+        ("adversarial t pg_bleu", 1, "1 of 3 rounds"),
+        ("pretrain t", 9, "1.5 of 3 epochs"),  # 96 sentences, in batches of 16
+    ],
+)
+def test_a_resumed_run_says_where_it_is_in_the_units_of_params(
+    project, monkeypatch, command, step, said
+):
+    def save_and_stop(loop, save=Loop._save):
+        save(loop)
+        if loop.step == step:
+            raise KeyboardInterrupt
+
+    edit_params(project, {"runtime": {"checkpoint_seconds": 0}})
+    monkeypatch.setattr(Loop, "_save", save_and_stop)
+    refused(project, *command.split())
+    assert f"resuming after {said} from" in cli(project, *command.split()).stderr
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc's heap is trimmed")
+def test_memory_that_a_reward_has_freed_does_not_stay_over_the_budget(corpora):
+    class Wasteful(Reward):
+        """Holds 40 MB at a time, but leaves the first 40 as holes in the heap."""
+
+        def bind(self, real):
+            return self.score
+
+        def score(self, candidates, rows):
+            kept = [b"x" * 100_000 for _ in range(400)][::-50]
+            with mmap.mmap(-1, 40_000_000) as fresh:
+                fresh[:: mmap.PAGESIZE] = bytes(len(fresh[:: mmap.PAGESIZE]))
+                for _ in range(500):
+                    if (grown := heap.resident_mb() - before) < 64:
+                        break
+                    time.sleep(0.01)
+            assert kept and grown < 64
+            return torch.ones(candidates.shape[:2])
+
+    real = corpora["t"].train.draw(2, Key(0))
+    generator = tiny_generator(corpora["t"].space)
+    ctypes.CDLL(None).malloc_trim(0)
+    before = heap.resident_mb()
+    advantages(generator, Wasteful(), real, real, 0, "none", Key(0), runtime(rollout_memory_mb=100))

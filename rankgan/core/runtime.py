@@ -28,7 +28,7 @@ class RuntimeSettings(Settings):
     threads: PositiveInt | None = Field(None, description="a process; null leaves it to torch")
     precision: Literal["float32", "bf16"] = Field("float32", description="or bf16")
     deterministic: bool = Field(True, description="on CUDA, only kernels that repeat to the byte")
-    # These two decide nothing that is computed, so changing them discards no work.
+    # These two change at most the rounding, so changing them discards no work.
     rollout_memory_mb: PositiveFloat = Field(512, exclude=True, description="for one chunk")
     checkpoint_seconds: NonNegativeFloat = Field(60, exclude=True)
 

@@ -79,7 +79,13 @@ def train_adversarially(
         warm_up, per_round = settings.adversary_pretrain_steps, per_round + settings.adversary_steps
     # Copied before a checkpoint can overwrite it.
     origin = copy.deepcopy(generator).requires_grad_(False) if settings.kl_weight else None
-    loop = Loop(learners, key, runtime, checkpoint)
+
+    def done(steps: int) -> str:
+        if steps < warm_up:
+            return f"{steps} of the adversary's {warm_up} pretraining steps"
+        return f"{(steps - warm_up) // per_round} of {settings.rounds} rounds"
+
+    loop = Loop(learners, key, runtime, checkpoint, done)
     models = [synchronised(learner.network) for learner in learners]
     monitor = Monitor(generator, corpus, settings.monitor_samples)
 

@@ -65,10 +65,14 @@ def pretrain(
     key = Key(seed) / "pretrain"
     generator.to(runtime.device)
     learner = Learner(generator, settings.lr, settings.clip, settings.weight_decay)
-    loop = Loop([learner], key, runtime, checkpoint)
-    model, monitor = synchronised(generator), Monitor(generator, corpus, settings.monitor_samples)
     size, count = settings.batch_size, len(corpus.train)
     per_epoch = -(-count // size)
+
+    def done(steps: int) -> str:
+        return f"{round(steps / per_epoch, 2):g} of {settings.epochs} epochs"
+
+    loop = Loop([learner], key, runtime, checkpoint, done)
+    model, monitor = synchronised(generator), Monitor(generator, corpus, settings.monitor_samples)
     order = lru_cache(1)(lambda epoch: (key / "order" / epoch).rng().permutation(count))
 
     steps = settings.epochs * per_epoch

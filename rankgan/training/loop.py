@@ -3,7 +3,7 @@
 import copy
 import io
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -25,11 +25,17 @@ Curve = list[dict[str, Any]]
 
 class Loop:
     def __init__(
-        self, learners: list[Learner], key: Key, runtime: Runtime, checkpoint: Path | None
+        self,
+        learners: list[Learner],
+        key: Key,
+        runtime: Runtime,
+        checkpoint: Path | None,
+        done: Callable[[int], str] = "{} steps".format,
     ) -> None:
+        """`done` puts a count of steps in the units that params.yaml has, for messages."""
         self.learners, self.key, self.runtime, self.checkpoint = learners, key, runtime, checkpoint
         self.step = self._saved_step = 0
-        self._stopped = False
+        self._stopped, self._done = False, done
         self.curve: Curve = []
         self._logged: dict[str, list[float]] = {}
         self._best: dict[str, Any] = {}
@@ -101,8 +107,9 @@ class Loop:
         if not values.isfinite().all():
             last = "No checkpoint was written yet"
             if self._saved_step:
-                last = f"The last good checkpoint, of step {self._saved_step}, is {self.checkpoint}"
-            raise UserError(f"{what} is not finite at step {self.step + 1}; lower lr. {last}")
+                saved = self._done(self._saved_step)
+                last = f"The last good checkpoint, after {saved}, is {self.checkpoint}"
+            raise UserError(f"{what} is not finite after {self._done(self.step)}; lower lr. {last}")
 
     def _save(self) -> None:
         if self.checkpoint is None or rank():
@@ -132,7 +139,7 @@ class Loop:
         self.step = self._saved_step = state["step"]
         self._stopped = state["stopped"]
         self.curve, self._logged, self._best = state["curve"], state["logged"], state["best"]
-        say(f"resuming after step {self.step} from {path}")
+        say(f"resuming after {self._done(self.step)} from {path}")
 
 
 def save_run(folder: Path, model: Model, curve: Curve) -> None:

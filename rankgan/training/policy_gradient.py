@@ -6,6 +6,7 @@ from typing import Literal, cast
 import torch
 from torch import Tensor, nn
 
+from rankgan.core.heap import trimmed_within
 from rankgan.core.parallel import spread
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
@@ -71,8 +72,10 @@ def advantages(
         with runtime.autocast():  # the generator draws in float32 whatever the precision
             return bound(candidates, rows % len(real)).float()
 
-    chunk = chunk_size(generator, reward.floats_per_candidate(), runtime.settings.rollout_memory_mb)
-    scores = rollout_scores(generator, fake, scorer, rollouts, key, chunk)
+    budget = runtime.settings.rollout_memory_mb
+    chunk = chunk_size(generator, reward.floats_per_candidate(), budget)
+    with trimmed_within(budget):
+        scores = rollout_scores(generator, fake, scorer, rollouts, key, chunk)
     values = reward.across_batch(scores).mean(2)  # (B, T)
     if baseline == "mean":
         groups = (len(fake) // len(real), len(real)) if len(fake) > len(real) else (len(fake), 1)
