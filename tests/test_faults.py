@@ -93,9 +93,7 @@ def test_a_run_interrupted_after_every_step_ends_with_the_same_bytes(
     for step in range(steps):
         with monkeypatch.context() as patch:
             after_saves(patch, 1, interrupt)
-            assert (f"resuming after step {step} " in refused(project, *command.split())) == (
-                step > 0
-            )
+            assert ("resuming after" in refused(project, *command.split())) == (step > 0)
         assert not contents(project / OUTPUTS[command])
     cli(project, *command.split())
     assert contents(project / OUTPUTS[command]) == unbroken
@@ -240,7 +238,7 @@ def test_a_file_that_dvc_ignores_disturbs_nothing(project, monkeypatch, name):
     refused(project, "pretrain", "t")
     stray.write_text("before the second attempt")
     after_saves(monkeypatch, 2, lambda: stray.write_text("and during it"))
-    assert "resuming after step 4" in cli(project, "pretrain", "t").stderr
+    assert "resuming after 0.67 of 3 epochs" in cli(project, "pretrain", "t").stderr
     assert contents(project / "runs/t") == unbroken
 
 
@@ -285,7 +283,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(project, monkeypatch, fill_disk):
     fill_disk(False)
     assert "cannot write .rankgan/runs/t/models/mle/1" in message
     assert not list(project.rglob("*.partial"))
-    assert "resuming after step 4" in cli(project, "pretrain", "t", "--seed", 1).stderr
+    assert "resuming after 0.67 of 3 epochs" in cli(project, "pretrain", "t", "--seed", 1).stderr
 
 
 @pytest.mark.parametrize(
@@ -312,7 +310,7 @@ def test_a_smaller_memory_budget_keeps_the_checkpoint(project, monkeypatch):
     after_saves(monkeypatch, 4, interrupt)
     refused(project, "adversarial", "t", "rankgan")
     edit_params(project, {"runtime": {"rollout_memory_mb": 1, "checkpoint_seconds": 9}})
-    assert "resuming after step 4" in cli(project, "adversarial", "t", "rankgan").stderr
+    assert "resuming after 0 of 3 rounds" in cli(project, "adversarial", "t", "rankgan").stderr
 
 
 def test_an_unwritable_folder_is_named(project, monkeypatch):
@@ -331,8 +329,8 @@ def test_a_loss_that_is_not_finite_stops_the_run(project, monkeypatch):
         lambda: monkeypatch.setattr(likelihood, "likelihood_loss", lambda *a: loss(*a) * torch.nan),
     )
     message = refused(project, "pretrain", "t", "--seed", 1)
-    assert "not finite at step 5" in message
-    assert f"of step 4, is {checkpoints(project)[0].relative_to(project)}" in message
+    assert "not finite after 0.67 of 3 epochs" in message
+    assert f"3 epochs, is {checkpoints(project)[0].relative_to(project)}" in message
 
 
 def test_collapse_is_warned_of_and_marked(project):

@@ -103,7 +103,7 @@ def test_the_loops_settings_merge_in_the_documented_order(tmp_path):
     del own["methods"], own["adversarial"]
     assert [rollouts(name) for name in ("pg_bleu", "seqgan")] == [5, 2]
     values["methods"]["pg_bleu"] = {"order": 2}
-    assert rollouts("pg_bleu") == 2
+    assert rollouts("pg_bleu") == 1  # a partial block keeps the module's own
     del values["methods"]
     assert rollouts("pg_bleu") == 1  # the module's own
 

@@ -18,7 +18,7 @@ from rankgan.core.runtime import Runtime, pick_device
 from rankgan.data.model_header import model_path
 from rankgan.data.seen import Seen, seen_in_project, sentence_hash
 from rankgan.data.tokenizer import as_sentence
-from rankgan.decoding.captions import Decoding, Strategy, confidences, distinct_captions
+from rankgan.decoding.captions import Strategy, confidences, decoding_with, distinct_captions
 from rankgan.decoding.text import TextDecoding, choose_sentences
 from rankgan.models import model_file
 from rankgan.preparation.columns import Wanted
@@ -120,7 +120,7 @@ class Model:
     ) -> Captions:
         """`n` distinct captions for each picture in the given files and folders.
 
-        With no option for the decoding, it is the one that was best on validation.
+        The decoding is the one that was best on validation; an option changes only its own part.
         `weights` is a local copy of the backbone that the model was trained with.
         """
         _check(n, seed)
@@ -128,8 +128,7 @@ class Model:
         options |= {"noise": noise, "candidates": candidates}
         options |= {"length_power": length_power, "no_repeat": no_repeat}
         given = {name: value for name, value in options.items() if value is not None}
-        best = None if given else self._parts.decodings
-        how = _decoding(n, best["one" if n == 1 else "several"] if best else given)
+        how, warming = decoding_with(self._parts, n, given), bool(self._parts.decodings)
         if self._parts.extractor is None:
             raise UserError(f"{self._name} is a text model; use `rankgan sample`")
         if how.candidates > 1:
@@ -144,7 +143,7 @@ class Model:
         good = [index for index, error in enumerate(errors) if not error]
         drawn, captions = [], Captions()
         if good:
-            drawn = distinct_captions(self._parts, features[good], n, how, Key(seed), bool(best))
+            drawn = distinct_captions(self._parts, features[good], n, how, Key(seed), warming)
         # Files from before version 3 print as they always have.
         written = as_sentence if self._parts.decodings else str
         for index, texts in zip(good, drawn, strict=True):
@@ -250,14 +249,6 @@ def _check(n: int, seed: int, candidates: int = 1) -> None:
         raise UserError(f"n times candidates must be at most {MAX_SAMPLES:,}")
     if seed < 0:
         raise UserError(f"the seed must not be negative (got {seed})")
-
-
-def _decoding(n: int, given: dict[str, Any]) -> Decoding:
-    """One caption is from beam search; several, or the best of some, from sampling with noise."""
-    strategy = given.get("strategy") or (
-        "sample" if max(n, given.get("candidates", 1)) > 1 else "beam"
-    )
-    return Decoding.parse("caption", {"strategy": strategy, "noise": strategy == "sample"} | given)
 
 
 def _pictures(sources: Iterable[PathLike]) -> list[Path]:

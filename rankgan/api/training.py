@@ -39,7 +39,7 @@ from rankgan.rewards.base import Reward
 from rankgan.rewards.registry import Method, Methods
 from rankgan.training.adversarial import AdversarialSettings
 from rankgan.training.likelihood import PretrainSettings
-from rankgan.training.methods import MethodRun, method_run
+from rankgan.training.methods import MethodRun, method_run, require_workable
 from rankgan.training.phases import adversarial_model, build_reward, pretrained_models
 from rankgan.vision.backbone import FeatureSettings
 
@@ -167,10 +167,8 @@ def _params(kind: Kind, read: Reader, choices: Choices, settings: dict[str, Any]
         choices = Choices(**papers | choices.model_dump(exclude_none=True))
     values = shared_values(kind, sized_settings(read, kind, choices, judged=False))
     for block in values["methods"].values():  # the caller's loop wins over a method's own
-        for key in settings.get("adversarial", ()):
-            block["adversarial"] = {
-                k: v for k, v in block.get("adversarial", {}).items() if k != key
-            }
+        own, given = block.get("adversarial", {}), settings.get("adversarial", {})
+        block["adversarial"] = own | {key: given[key] for key in given if key in own}
     return Params(
         Path("settings"), merge(values, settings) | {"experiments": {_NAME: {"kind": kind}}}
     )
@@ -183,7 +181,9 @@ def _run(job: Job, method: str | OwnMethod) -> MethodRun | None:
         return None if method in PRETRAINED[job.kind] else method_run(job, method)
     if isinstance(method, Reward) or not callable(method):
         raise UserError("method: give a name, or a class that makes a reward from a corpus")
-    return MethodRun(Method(lambda _, corpus: method(corpus)), Settings(), loop)
+    run = MethodRun(Method(lambda _, corpus: method(corpus)), Settings(), loop)
+    require_workable(job, "your method", run)
+    return run
 
 
 def _corpus(job: Job, prepared: Prepared, scratch: Path, runtime: Runtime) -> Corpus:
