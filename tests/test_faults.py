@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from functools import partialmethod
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,11 @@ def after_saves(monkeypatch, count, action):
     monkeypatch.setattr(Loop, "_save", hooked)
 
 
+def _save_at(loop, save, step):
+    assert loop.step == step
+    save(loop)
+
+
 def interrupt():
     raise KeyboardInterrupt
 
@@ -93,6 +99,7 @@ def test_a_run_interrupted_after_every_step_ends_with_the_same_bytes(
     for step in range(steps):
         with monkeypatch.context() as patch:
             after_saves(patch, 1, interrupt)
+            patch.setattr(Loop, "_save", partialmethod(_save_at, Loop._save, step + 1))
             assert ("resuming after" in refused(project, *command.split())) == (step > 0)
         assert not contents(project / OUTPUTS[command])
     cli(project, *command.split())

@@ -102,8 +102,8 @@ def test_rank_prints_every_line_and_prefers_real_ones(project):
     result = cli(project, "rank", RANKGAN, "lines.txt")
     scores, printed = zip(*(row.split("\t", 1) for row in result.stdout.splitlines()), strict=True)
     assert list(printed) == lines
-    assert "first 7 tokens alone: 1" in result.stderr
-    scores = list(map(float, scores))
+    assert "over the model's 7 tokens: 1" in result.stderr and scores[-1] == ""
+    scores = list(map(float, scores[:-1]))
     assert all(map(math.isfinite, scores))
     assert sum(a > b for a, b in zip(scores[:20], scores[20:40], strict=True)) >= 18
     assert rankgan.rank(project / RANKGAN, lines[3:4]) == pytest.approx(scores[3:4], abs=1e-5)

@@ -92,15 +92,20 @@ class Model:
 
     @checked
     def rank(self, sentences: PathLike | Iterable[str]) -> list[float]:
-        """The adversary's score for each line, from 0 to 1. Higher is more like the human text."""
+        """The adversary's score for each line, from 0 to 1. Higher is more like the human text.
+
+        A line that is too long for the adversary to read to its end gets NaN.
+        """
         ranker, vocabulary = self._text_model().require_ranker(), self._parts.vocabulary
         if not (lines := lines_of(sentences)):
             return []
         limit = vocabulary.settings.max_length
-        if cut := sum(len(vocabulary.spell(line)) > limit for line in lines):
-            say(f"warning: lines that are ranked by their first {limit} tokens alone: {cut:,}")
+        long = torch.tensor([len(vocabulary.spell(line)) > limit for line in lines])
+        if long.any():
+            say(f"lines with no score, being over the model's {limit} tokens: {int(long.sum()):,}")
         tokens = torch.from_numpy(vocabulary.encode_texts(lines)).long()
-        return ranker(tokens.to(self._runtime.device)).tolist()  # type: ignore[no-any-return]
+        scores = ranker(tokens.to(self._runtime.device)).cpu()
+        return scores.masked_fill(long, torch.nan).tolist()  # type: ignore[no-any-return]
 
     @checked
     def caption(

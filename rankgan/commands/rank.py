@@ -20,4 +20,6 @@ def rank(
 
     lines = read_lines(file, column)
     scores = rankgan.rank(model, lines, device=device)
-    show(f"{score:.6f}\t{line}" for score, line in zip(scores, lines, strict=True))
+    # An empty field sorts below every number, where `nan` would sort above them.
+    fields = (f"{score:.6f}".replace("nan", "") for score in scores)
+    show(map("\t".join, zip(fields, lines, strict=True)))
