@@ -102,7 +102,7 @@ stages:
   demo_scenes_encoder:
     cmd: rankgan encoder demo_scenes
     params: [encoder, experiments.demo_scenes.encoder, runtime.device, runtime.processes, runtime.threads, experiments.demo_scenes.runtime.threads, runtime.precision, runtime.deterministic]
-    deps: [data/raw/demo_scenes, data/prepared/demo_scenes, data/features/demo_scenes.h5, stages/encoder.py, rankgan/__init__.py, rankgan/core, rankgan/data, rankgan/models, rankgan/decoding, rankgan/metrics, rankgan/rewards/registry.py, rankgan/rewards/own.py, rankgan/project/inputs.py, rankgan/training, rankgan/rewards/base.py, rankgan/vision, rankgan/preparation/grades.py, rankgan/evaluation/agreement.py, rankgan/project/judging.py]
+    deps: [data/raw/demo_scenes, data/prepared/demo_scenes, data/features/demo_scenes.h5, stages/encoder.py, rankgan/__init__.py, rankgan/core, rankgan/data, rankgan/models, rankgan/decoding, rankgan/metrics, rankgan/rewards/registry.py, rankgan/rewards/own.py, rankgan/project/inputs.py, rankgan/training, rankgan/rewards/base.py, rankgan/vision, rankgan/preparation, rankgan/evaluation/agreement.py, rankgan/project/judging.py]
     outs: [runs/demo_scenes/encoder]
   demo_scenes_pretrain:
     matrix: {seed: '${run.captions.seeds}'}

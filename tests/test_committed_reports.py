@@ -11,7 +11,7 @@ import pytest
 from rankgan.core.files import sha256
 from rankgan.core.params import Params
 from rankgan.core.runs import runs_of
-from rankgan.project.publishing import _departures
+from rankgan.project.publishing import _unlike
 from rankgan.project.validation import settings_of
 from rankgan.reporting.stored import read_record
 from tests.helpers import ROOT, cli, contents
@@ -48,7 +48,7 @@ def test_a_published_experiment_has_the_scores_of_its_runs_and_the_settings_of_n
     folder, params = ROOT / "reports/published" / name, Params(ROOT / "params.yaml")
     record, runs = read_record(folder), runs_of(params, name)
     assert (record["methods"], record["seeds"]) == ([*runs.rows(record["kind"])], [*runs.seeds])
-    assert not _departures(settings_of(params, name, runs), record["settings"])
+    assert not _unlike(params, name, settings_of(params, name, runs), record["settings"].items())
     for method, seed in itertools.product(record["methods"], record["seeds"]):
         run, outputs = f"scores/{method}/{seed}", record["outputs"]
         assert sha256(folder / run / "scores.json") == outputs[f"runs/{name}/{run}/scores.json"]

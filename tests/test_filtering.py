@@ -76,7 +76,7 @@ def test_the_advice_on_a_filtered_model_names_its_candidates():
     results.first("rankgan")["signatures"]["candidates"] = "the-adversarys-best|of:4"
     assert choose(results).command.endswith("rankgan/0 --temperature 1 --candidates 4")
     (statement,) = Findings(results).statements()
-    assert "filtering by an adversary beat cooled MLE" in statement.answer
+    assert "filtering by an adversary is ahead on this one seed" in statement.answer
 
 
 def test_a_name_that_is_no_trained_method_is_refused(project):

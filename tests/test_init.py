@@ -139,8 +139,8 @@ def test_init_never_overwrites_and_leaves_nothing_when_it_fails(tmp_path, text):
     assert "never overwrites" in refused(tmp_path, "init", ".", "--text", text)
     assert "no such file" in refused(tmp_path, "init", "new", "--text", "absent.txt")
     assert "--captions" in refused(tmp_path, "init", "new", "--images", ".")
-    assert "is not metrics" in refused(tmp_path, "init", "new", "--name", "metrics")
-    assert "or published" in refused(tmp_path, "init", "new", "--name", "published")
+    assert "is not metrics" in refused(tmp_path, "init", "new", "--text", text, "--name", "metrics")
+    assert "or published" in refused(tmp_path, "init", "new", "--text", text, "--name", "published")
     assert list(tmp_path.iterdir()) == [text]
 
 
@@ -196,6 +196,7 @@ def test_from_a_wheel_a_project_runs_and_a_new_version_makes_it_stale(tmp_path, 
     }
     tiny["methods"] = {"rankgan": {"references": 1, "comparisons": 1}}
     edit_params(project, tiny | {"run": {"text": {"methods": ["rankgan"]}}})
+    run(project, "rankgan", "pipeline")
     run(project, "python", "-m", "dvc", "exp", "run", "-S", "adversarial.rounds=5")
     curve = json.loads((project / "runs/mine/models/rankgan/0/curve.json").read_text())
     assert curve[-1]["step"] == 5

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from unittest.mock import Mock
 
 import pytest
 
 from rankgan.core.overrides import leaves
-from tests.helpers import ROOT, cli, commit, contents, dvc, ran, refused, shell
+from rankgan.project import upgrade
+from tests.helpers import ROOT, cli, commit, contents, dvc, edit_params, ran, refused, shell
 from tests.projects import in_dvc, run, stale
 
 
@@ -68,7 +70,7 @@ def test_until_it_is_upgraded_it_says_how_and_loses_nothing(request, release):
 def test_after_the_upgrade_dvc_knows_every_model(planned):
     before = contents(planned / "runs")
     assert {"mine/models/seqgan/1/model.safetensors", "other/models/mle/3/curve.json"} < {*before}
-    assert "`dvc commit -f` keeps the results" in cli(planned, "pipeline").stderr
+    assert "`rankgan pipeline --keep` keeps the results" in cli(planned, "pipeline").stderr
     in_dvc(planned, "checkout")
     assert contents(planned / "runs") == before
     in_dvc(planned, "gc", "--workspace", "--force")
@@ -86,3 +88,22 @@ def test_after_the_upgrade_its_results_are_kept_without_training(planned):
         assert not ran(run(planned, experiment).stderr) - {f"{experiment}_report"}
     assert contents(planned / "runs") == before
     assert "  # How long the training text is.\n  words:\n" in (planned / "dvc.yaml").read_text()
+
+
+def test_the_runs_that_exist_are_kept_though_others_never_ran(planned):
+    cli(planned, "pipeline")
+    edit_params(planned, {"run": {"text": {"methods": ["rankgan", "seqgan"], "seeds": [0, 1]}}})
+    assert "Stages still to run: 5" in cli(planned, "pipeline", "--keep").stderr
+    trained = {name for name in stale(planned) if "@" in name and "evaluate" not in name}
+    assert trained == {"mine_rankgan@1", "mine_seqgan@0"}
+
+
+def test_an_interrupted_upgrade_is_finished_and_takes_the_page_out_of_git(planned, monkeypatch):
+    assert "report.html" in shell(planned, "git", "ls-files", "reports/mine")
+    shutil.rmtree(planned / ".rankgan")
+    with monkeypatch.context() as patch:
+        patch.setattr(upgrade, "_renew", Mock(side_effect=KeyboardInterrupt))
+        refused(planned, "pipeline")
+    cli(planned, "pipeline")
+    commit(planned)
+    assert "report.html" not in shell(planned, "git", "ls-files", "reports/mine")

@@ -1,11 +1,14 @@
 """Stages side by side: order, devices, failures and signals."""
 
+import json
 import os
 import shutil
 import signal
 import sys
+from types import SimpleNamespace
 
 import pytest
+from dvc import rwlock
 
 from rankgan.project import runner
 from tests.helpers import contents, dvc, edit_params, finish, load_yaml, ran, refused
@@ -137,3 +140,28 @@ def test_with_nothing_to_do_torch_is_not_imported(own):
 )
 def test_options_that_cannot_work_are_refused(own_after_a_run, options, message):
     assert message in refused(own_after_a_run, "run", *options.split())
+
+
+def test_a_users_commands_run_each_in_her_own_shell(own, monkeypatch):
+    monkeypatch.setenv("SHELL", shutil.which("bash"))
+    add_stages(own, a=[["cd data  # and no further", "[[ -d data ]] && echo b > a.out"]])
+    run(own)
+    assert (own / "a.out").read_text() == "b\n"
+
+
+def test_a_killed_worker_takes_its_command_along(own):
+    worker = "$(cut -d ' ' -f 5 /proc/$$/stat)"  # it leads its group
+    add_stages(own, a=[f"echo $$ > pid && kill -9 {worker} && exec sleep 200"])
+    assert "a failed: its worker was killed" in run(own, ok=False).stderr
+    wait_for(lambda: not is_alive(int((own / "pid").read_text())))
+
+
+def test_a_kill_while_dvcs_list_of_busy_files_is_written_blocks_nothing(own, monkeypatch):
+    def half_written(_, file):
+        file.write("{")
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(rwlock, "json", SimpleNamespace(**vars(json) | {"dump": half_written}))
+        run(own, ok=False)
+    assert not stale(own)

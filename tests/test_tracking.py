@@ -173,3 +173,32 @@ def test_the_demos_data_follows_its_settings_and_a_users_files_stay(tmp_path):
         dvc(tmp_path, "repro", "demo")
     kept = {"notes.txt", "images/my cat.png"}
     assert {*contents(raw)} == {"captions.csv", "images/0000.png", "images/0001.png", *kept}
+
+
+def test_a_list_that_an_experiments_own_hides_is_warned_of(own):
+    edit_params(own, mine(run={"seeds": [0]}) | {"run": {"text": {"seeds": [0, 1]}}})
+    assert "mine takes its seeds from params.yaml: experiments.mine.run.seeds" in run(own).stderr
+
+
+def test_what_a_user_added_to_the_pipelines_files_stays(own):
+    file, notes = own / "dvc.yaml", own / "experiments/notes/dvc.yaml"
+    notes.parent.mkdir(parents=True)
+    notes.write_text("plots: [a.csv]\n")
+    held = "outs: [data/prepared/mine: {push: false}]"
+    file.write_text(file.read_text().replace("outs: [data/prepared/mine]", held))
+    run(own, "mine", "--method", "constant_reward")
+    assert held in file.read_text() and notes.read_text() == "plots: [a.csv]\n"
+    file.write_text(file.read_text().replace("stages:\n", "stages:\n  todo:\n"))
+    assert "the stage todo must be a block" in refused(own, "run")
+
+
+def test_a_clone_keeps_the_record_of_a_model_that_only_a_remote_has(own, tmp_path):
+    in_dvc(own, "remote", "add", "--default", "store", tmp_path / "remote")
+    in_dvc(own, "push")
+    models = contents(own / "runs")
+    for folder in ("runs", ".dvc/cache"):
+        shutil.rmtree(own / folder)
+    edit_params(own, {"run": {"text": {"methods": []}}})
+    cli(own, "pipeline")
+    in_dvc(own, "pull")
+    assert contents(own / "runs") == models

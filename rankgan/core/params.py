@@ -134,7 +134,7 @@ class Params:
             owners = [b for b in blocks if _at(b.values, ".".join(path[:2])) is not None]
             raise UserError(f"{self.where((owners or blocks)[-1].key)}{message}") from None
         for key, winner in shadowed(blocks):
-            if self.has(key) and self._edited(key):  # any other override is what its author meant
+            if self.has(key) and self.edited(key):  # any other override is what its author meant
                 file, inner = self.place(winner)
                 there = "" if file == self.place(key)[0] else f" in {file}"
                 self.warn(
@@ -154,7 +154,7 @@ class Params:
                 where = self.where(f"{key}.{name}".lstrip("."))
                 raise UserError(f"{where}: unknown key; {suggest(name, valid)}")
 
-    def _edited(self, key: str) -> bool:
+    def edited(self, key: str) -> bool:
         """Since the last commit, or since the last one that recorded a run."""
         file, inner = self.place(key)
         if file not in self._committed:

@@ -14,7 +14,7 @@ _READING = ("data", "preparation", "vision/pictures.py")
 _METHODS = ("rewards/registry.py", "rewards/own.py")
 _RUNNING = ("data", "models", "decoding", "metrics", *_METHODS, "project/inputs.py")
 _TRAINING = (*_RUNNING, "training", "rewards/base.py")
-_JUDGING = ("vision", "preparation/grades.py", "evaluation/agreement.py", "project/judging.py")
+_JUDGING = ("vision", "preparation", "evaluation/agreement.py", "project/judging.py")
 # Besides `core` and the stage's own file. A test checks these against the imports.
 LAYERS = {
     "demo": ("preparation/scenes.py", "project/demos.py"),

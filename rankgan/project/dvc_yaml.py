@@ -37,7 +37,7 @@ def as_text(file: Path, document: dict[str, Any], ours: Collection[str]) -> str:
     """Ours have a line for each field. What the user wrote keeps its layout and comments."""
     before = file.read_text("utf-8-sig") if file.exists() else ""
     written, plain = parsed(before) or {}, read_yaml(file)
-    parts = [_HEADER, "stages:\n"]
+    parts = [_HEADER, "stages:\n"] if document["stages"] else []
     for name, entry in document["stages"].items():
         if name in ours:
             node = CommentedMap({field: on_one_line(value) for field, value in entry.items()})

@@ -19,6 +19,7 @@ from rankgan.rewards.registry import Methods
 
 # Stands for the code in a project that has none of ours.
 PIN_FILE = Path("rankgan-version.txt")
+MARKER = ".params-checked"
 SEED, METHOD = "${item.seed}", "${item.method}"
 # The rest of `runtime` decides nothing that is computed.
 _RUNTIME = tuple(
@@ -83,7 +84,7 @@ def is_demo(params: Params, experiment: str) -> bool:
 
 def marker(file: Path) -> Path:
     """The constant output through which a pipeline's first stages wait for its check."""
-    return file.with_name(".params-checked")
+    return file.with_name(MARKER)
 
 
 def check_stage(params: Params, file: Path, experiments: Sequence[str]) -> Stage:

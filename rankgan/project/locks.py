@@ -54,6 +54,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
             raise UserError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
         if not isinstance(document, dict) or not isinstance(document.get("stages") or {}, dict):
             raise UserError(f"{path}: not a file of DVC's")
+        for name, stage in (document.get("stages") or {}).items():
+            if not isinstance(stage, dict):
+                raise UserError(f"{path}: the stage {name} must be a block with a `cmd`")
         _written[path] = content, document
     return _written[path][1]
 

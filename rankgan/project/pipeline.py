@@ -71,7 +71,7 @@ class Pipelines:
         if name_of(f"rankgan report {experiment}") in stages_in(own_file(experiment)):
             return True
         own = self._records.of(experiment)
-        if not own or any(".params-checked" in str(entry.get("deps")) for entry in own):
+        if not own or any(graph.MARKER in str(entry.get("deps")) for entry in own):
             return bool(own)
         # One from an earlier release must be whole, or `dvc commit` would stop at its gaps.
         stages = self._stages(own_file(experiment), experiment)
@@ -105,9 +105,8 @@ class Pipelines:
                 document[key] = ours + [x for x in before.get(key, ()) if not own.search(str(x))]
         entries = {}
         for stage in stages:
-            added = stages_in(file).get(stage.name, {})
-            entries[stage.name] = self._entry(stage, file, document)
-            entries[stage.name] |= {k: added[k] for k in ("frozen", "desc", "meta") if k in added}
+            entry = self._entry(stage, file, document)
+            entries[stage.name] = _with_additions(entry, stages_in(file).get(stage.name, {}))
         document["stages"] = entries | theirs
         return Pipeline(file, stages, document, self._records.lock(file, stages, theirs))
 
@@ -160,15 +159,35 @@ def params_entry(params: Params, stage: Stage) -> list[Any]:
     return [*by_file.pop(params.path, ()), *({f.as_posix(): keys} for f, keys in by_file.items())]
 
 
+def _with_additions(entry: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
+    """What a user may add to a stage of ours. With `push: false` she keeps an output at home."""
+    flags = {
+        path: {key: own[key] for key in ("push", "remote") if key in (own or ())}
+        for out in before.get("outs", ())
+        if isinstance(out, dict)
+        for path, own in out.items()
+    }
+    outs = []
+    for out in entry["outs"]:
+        own = out if isinstance(out, dict) else {out: {}}
+        (path,) = own
+        outs.append({path: own[path] | flags[path]} if flags.get(path) else out)
+    return (
+        entry | {"outs": outs} | {k: before[k] for k in ("frozen", "desc", "meta") if k in before}
+    )
+
+
 def _write(pipeline: Pipeline) -> bool:
     file, lock_file = pipeline.file, pipeline.file.with_suffix(".lock")
+    if not pipeline.stages and stages_in(file) == pipeline.document["stages"]:
+        return False  # all of it is the user's
     before = stages_in(lock_file)
     marks = [
         {n: e.get("cmd") for n, e in lock.items() if n in before and n in pipeline.lock}
         for lock in (before, pipeline.lock)
     ]
     changed = pipeline.document != read_yaml(file) or marks[0] != marks[1]
-    if not pipeline.document["stages"]:
+    if not any(value for key, value in pipeline.document.items() if key != "vars"):
         for path in (file, lock_file, graph.marker(file)):
             remove(path)
         if not any(file.parent.iterdir()):

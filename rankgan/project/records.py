@@ -123,9 +123,9 @@ def _unseeded(cmd: str) -> str:
 
 
 def _is_here(out: dict[str, Any]) -> bool:
-    """A fresh clone has records of outputs that it never had."""
+    """A clone of a project with no remote has records of outputs that it can never get."""
     if Path(out["path"]).exists():
         return True
-    from rankgan.project.tracker import is_cached  # slow to import
+    from rankgan.project.tracker import is_kept  # slow to import
 
-    return is_cached(out["md5"])
+    return is_kept(out["md5"])

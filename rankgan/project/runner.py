@@ -53,7 +53,7 @@ class Runner:
         self._running: dict[DvcStage, _Running] = {}
         self._failures: list[str] = []
         self._said: set[str] = set()
-        self._shown = time.monotonic()
+        self._shown, self._stopped = time.monotonic(), False
 
     def run(self, targets: Iterable[DvcStage], force: Collection[DvcStage] = ()) -> None:
         """Bring the targets up to date. After a failure, whatever does not need it goes on."""
@@ -63,6 +63,8 @@ class Runner:
         self._order.prepare()
         with self._stopping():
             while (ready := [*ready, *self._order.get_ready()]) or self._running:
+                if self._stopped:
+                    raise UserError("stopped; run this again to resume")
                 if ready and len(self._running) < self.workers.jobs:
                     ready.remove(stage := min(ready, key=ranks.__getitem__))
                     with self._failing(stage):
@@ -141,19 +143,24 @@ class Runner:
 
     @contextmanager
     def _stopping(self) -> Iterator[None]:
-        """A lost login is not caught, so that jobs on a cluster outlive it."""
-        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        """A signal ends the run between two steps, so that no job is started and then forgotten.
+
+        Only that cancels jobs on a cluster: they outlive a lost login and any error here.
+        """
+
+        def stop(*_: object) -> None:
+            self._stopped = True
+
+        before = {each: signal.signal(each, stop) for each in (signal.SIGINT, signal.SIGTERM)}
         try:
             yield
-        except KeyboardInterrupt:
-            raise UserError("stopped; run this again to resume") from None
         finally:
-            interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
             for stage, running in list(self._running.items()):
-                running.work.stop()
+                if self._stopped or isinstance(running.work, Process):
+                    running.work.stop()
                 self._leave(stage)
-            signal.signal(signal.SIGINT, interrupt)
-            signal.signal(signal.SIGTERM, before)
+            for each, handler in before.items():
+                signal.signal(each, handler)
 
     def _free_device(self) -> str:
         load = Counter(running.device for running in self._running.values())

@@ -24,6 +24,7 @@ from rankgan.rewards.registry import Methods
 
 FOLDER = WORK / "slurm"
 _POLL_SECONDS = 2
+_NFS_LAG = 60  # seconds for which a node's new file may not be seen here
 _AGAIN = ("PREEMPTED", "TIMEOUT")
 _ENDED = (
     *("COMPLETED", "FAILED", "CANCELLED", "NODE_FAIL", "OUT_OF_MEMORY", "BOOT_FAIL", "DEADLINE"),
@@ -85,16 +86,16 @@ class Slurm:
         name = _job_name(task)
         for number, (other, state) in list(self._jobs.items()):
             if state not in _ENDED and other == name:
-                return SlurmJob(self, task, number)
+                return SlurmJob(self, task, number, "unknown")
             if state not in _ENDED and other.rpartition(".")[0] == name.rpartition(".")[0]:
                 say(f"{task.name}: cancelling job {number}, whose settings or inputs have changed")
-                SlurmJob(self, task, number).stop()
+                SlurmJob(self, task, number, "").stop()
                 while self.state(number) not in _ENDED:
                     time.sleep(_POLL_SECONDS)
         return None
 
     def start(self, task: Task) -> "SlurmJob":
-        return SlurmJob(self, task, self.submit(task))
+        return SlurmJob(self, task, self.submit(task), _checkpoints(task))
 
     def submit(self, task: Task) -> str:
         import submitit
@@ -139,17 +140,22 @@ class Slurm:
 
 
 class SlurmJob:
-    def __init__(self, slurm: Slurm, task: Task, number: str) -> None:
+    def __init__(self, slurm: Slurm, task: Task, number: str, work: str) -> None:
+        """`work` stands for its checkpoints when it began."""
         self.task, self.state = task, ""
-        self._slurm, self._number, self._work = slurm, number, _checkpoints(task)
+        self._slurm, self._number, self._work = slurm, number, work
+        self._last_seen = time.monotonic()
 
     def poll(self) -> str | None:
         """None while it waits or runs; then empty, or what ended it if the log cannot say."""
         state = self._slurm.state(self._number)
         self.state = f"job {self._number} {state.lower()}"
         if state not in _ENDED:
+            self._last_seen = time.monotonic()
             return None
         code = self.task.exit_code()
+        if (code, state) == (None, "COMPLETED") and time.monotonic() < self._last_seen + _NFS_LAG:
+            return None
         if code == 0 or (code and state == "COMPLETED"):
             return ""
         if state not in _AGAIN:

@@ -7,36 +7,38 @@ its public interface, which is why pyproject.toml bounds its version.
 import copy
 import logging
 import os
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from dvc import rwlock
 from dvc.dependency import Dependency, ParamsDependency, param
 from dvc.dvcfile import ProjectFile
 from dvc.exceptions import DvcException, NotDvcRepoError
 from dvc.repo import Repo
 from dvc.repo.graph import build_graph
 from dvc.repo.index import Index
-from dvc.rwlock import rwlock
 from dvc.stage import Stage as DvcStage
 from dvc.stage.cache import RunCacheNotFoundError
+from dvc.stage.run import _make_cmd, get_executable
 from dvc.stage.serialize import to_lockfile
 from dvc.utils import serialize
 
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import digest
-from rankgan.project.graph import parts_of
+from rankgan.core.files import atomic, digest
+from rankgan.project.graph import MARKER, name_of, parts_of
 from rankgan.project.locks import editing, stages_in, write_lock
 from rankgan.project.pipeline import Pipeline
 from rankgan.project.records import UNLISTED_FILE
 from rankgan.project.worker import Task, signature
 
-__all__ = ["DvcStage", "Tracker", "is_cached", "tracking"]
+__all__ = ["DvcStage", "Tracker", "is_kept", "tracking"]
 
 
 class Tracker:
@@ -67,7 +69,7 @@ class Tracker:
         self._places = {stage: place for place, stage in enumerate(self.stages)}
 
     def running(self, commands: Iterable[str]) -> list[DvcStage]:
-        by_command = {str(stage.cmd): stage for stage in self.stages}
+        by_command = {str(stage.cmd): stage for stage in self.stages if is_ours(stage)}
         return [by_command[command] for command in commands]
 
     def stages_of(self, file: Path) -> list[DvcStage]:
@@ -109,6 +111,8 @@ class Tracker:
     def task(self, stage: DvcStage) -> Task:
         """The stage's work, named by all that decides its result."""
         commands = [stage.cmd] if isinstance(stage.cmd, str) else stage.cmd
+        if not is_ours(stage) and (shell := get_executable()):  # each in its own, as DVC runs them
+            commands = [shlex.join(_make_cmd(shell, command)) for command in commands]
         with self._locked():
             key = self._key(stage)
         inputs = [dep.fs_path for dep in stage.deps]
@@ -117,9 +121,13 @@ class Tracker:
 
     def claim(self, stage: DvcStage) -> None:
         """Until `release`, other DVC commands keep off the stage's files."""
-        paths = [[item.fs_path for item in items] for items in (stage.deps, stage.outs)]
+        # Two runs may check params.yaml at once, since the check's output never changes.
+        paths = [
+            [item.fs_path for item in items if Path(item.fs_path).name != MARKER]
+            for items in (stage.deps, stage.outs)
+        ]
         hard = self._repo.config["core"].get("hardlink_lock", False)
-        lock = rwlock(self._repo.tmp_dir, self._repo.fs, " ".join(sys.argv), *paths, hard)
+        lock = rwlock.rwlock(self._repo.tmp_dir, self._repo.fs, " ".join(sys.argv), *paths, hard)
         with self._locked():
             self._held.setdefault(stage, ExitStack()).enter_context(lock)
 
@@ -150,6 +158,19 @@ class Tracker:
                 write_lock(
                     lock, {name: entries[name] for name in names if name in entries} | entries
                 )
+
+    def adopt(self, stages: Iterable[DvcStage]) -> list[DvcStage]:
+        """Record those that are whole, as `dvc commit` would, and return the others."""
+        lacking: list[DvcStage] = []
+        for stage, earlier in self.needs(stages).items():
+            if not is_ours(stage) or parts_of(stage.cmd)[0] == "pipeline":
+                continue
+            whole = all(item.exists for item in (*stage.deps, *stage.outs))
+            if not whole or any(other in lacking for other in earlier):
+                lacking.append(stage)
+            elif self.is_stale(stage):
+                self.record(stage, self.task(stage))
+        return lacking
 
     def verify(self, stage: DvcStage) -> None:
         """For what runs no command: data under `dvc add`, and frozen stages."""
@@ -197,12 +218,18 @@ def tracking(pipelines: Iterable[Pipeline]) -> Iterator[Tracker]:
         stack.enter_context(patch.object(param, "load_path", load))
         stack.enter_context(patch.object(param, "read_param_file", _by_key(param.read_param_file)))
         stack.enter_context(patch.object(Dependency, "_build", _hash_once(Dependency._build)))
+        stack.enter_context(patch.object(rwlock, "_edit_rwlock", _whole(rwlock._edit_rwlock)))
         yield Tracker(stack.enter_context(_repository()), pipelines)
 
 
-def is_cached(md5: str) -> bool:
+def is_ours(stage: DvcStage) -> bool:
+    return bool(stage.cmd) and stage.name.partition("@")[0] == name_of(stage.cmd)
+
+
+def is_kept(md5: str) -> bool:
+    """Whether the cache has this output, or a remote may."""
     with _repository() as repo:
-        return bool(repo.cache.local.exists(md5))
+        return bool(repo.config["remote"] or repo.cache.local.exists(md5))
 
 
 @contextmanager
@@ -215,6 +242,21 @@ def _repository() -> Iterator[Repo]:
         raise UserError("this is no DVC project; run `dvc init`, or see `rankgan init`") from None
     except DvcException as error:
         raise UserError(f"DVC: {error}") from None
+
+
+def _whole(edit: Callable[..., Any]) -> Callable[..., Any]:
+    """DVC rewrites its list of busy files in place, and a kill then would block every command."""
+
+    class Files:
+        join = staticmethod(os.path.join)
+
+        @contextmanager
+        def open(self, path: str, mode: str = "r", **options: Any) -> Iterator[Any]:
+            place = atomic(Path(path)) if mode == "w" else nullcontext(Path(path))
+            with place as where, where.open(mode, **options) as file:
+                yield file
+
+    return lambda folder, _, hardlink: edit(folder, Files(), hardlink)
 
 
 def _once_for_each_state(load: Callable[..., Any]) -> Callable[..., Any]:

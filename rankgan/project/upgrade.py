@@ -1,6 +1,8 @@
 """Keeping a project's pipeline in step with the installed rankgan and with params.yaml."""
 
+import os
 import subprocess
+from collections.abc import Collection
 from pathlib import Path
 
 from rankgan.core.console import say
@@ -72,12 +74,17 @@ def check_pipeline(experiment: str | None) -> None:
             "this adds or removes a block, method or variant, which a queued experiment cannot "
             "do. Make that edit in params.yaml and run `rankgan pipeline`, then queue it again"
         )
+    if "DVC_EXP_BASELINE_REV" in os.environ:
+        raise UserError(
+            "the stages have changed with params.yaml, and are written. That file now has your "
+            "changes, so run `dvc exp run` again with no -S"
+        )
     raise UserError("the stages have changed with params.yaml, and are written; run this again")
 
 
-def start_pipeline(experiment: str | None = None) -> Pipelines:
+def start_pipeline(unlisted: Collection[str] = ()) -> Pipelines:
     """Write all that a project needs beside params.yaml."""
-    pipelines, _ = write_pipelines(Params(), [experiment] if experiment else [])
+    pipelines, _ = write_pipelines(Params(), unlisted)
     files = {PLOT_TEMPLATE: Path(__file__).with_name(PLOT_TEMPLATE.name).read_text("utf-8")}
     if not graph.in_checkout():
         files[graph.PIN_FILE] = version_line() + "\n"
@@ -86,7 +93,7 @@ def start_pipeline(experiment: str | None = None) -> Pipelines:
     return pipelines
 
 
-def upgrade(experiment: str | None) -> None:
+def upgrade(experiment: str | None, keep: bool) -> None:
     """`rankgan pipeline`."""
     earlier = is_earlier(PIPELINE_FILE) or EARLIER_LOCKS.exists()
     moved = _pinned() not in ("", version_line())
@@ -96,16 +103,34 @@ def upgrade(experiment: str | None) -> None:
         undo.unlink()
     if experiment:
         Params().kind(experiment)
-    pipelines = start_pipeline(experiment)
+    if earlier:  # while this folder is there, the upgrade is not finished
+        EARLIER_LOCKS.mkdir(parents=True, exist_ok=True)
+    trained = [name for name in Params().experiments if keep and Path("runs", name).exists()]
+    pipelines = start_pipeline([experiment] if experiment else trained)
     if earlier:
-        for path in (EARLIER_LOCKS, WORK / "plan", Path("package-version.txt")):
-            remove(path)
         _renew(pipelines)
-    if earlier or moved:
+        for path in (WORK / "plan", Path("package-version.txt"), EARLIER_LOCKS):
+            remove(path)
+    if keep:
+        _keep(pipelines, experiment)
+    elif earlier or moved:
         say(
             f"The project now runs {version_line()}, so DVC takes every stage as out of date.\n"
-            "`dvc commit -f` keeps the results that you have; `dvc repro` trains them again."
+            "`rankgan pipeline --keep` keeps the results that you have, and so does "
+            "`dvc commit -f` if every stage has run. `dvc repro` trains them again."
         )
+
+
+def _keep(pipelines: Pipelines, experiment: str | None) -> None:
+    """`dvc commit` stops at the first stage that has not run."""
+    from rankgan.project.tracker import tracking
+
+    with tracking(pipelines.files.values()) as tracker:
+        report = [
+            f"rankgan report {name}" for name in pipelines.homes if experiment in (name, None)
+        ]
+        lacking = tracker.adopt(tracker.running(report))
+    say(f"The outputs that are here now count as current. Stages still to run: {len(lacking)}")
 
 
 def _renew(pipelines: Pipelines) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from rankgan.core.job import Job
 from rankgan.core.params import Params
-from rankgan.core.runs import RunSettings, list_key, runs_of
+from rankgan.core.runs import RunSettings, list_key, listed_experiments, runs_of
 from rankgan.evaluation.settings import evaluation_settings
 from rankgan.preparation.vocabularies import vocabulary_settings
 from rankgan.project.graph import experiment_stages, parts_of
@@ -47,6 +47,13 @@ def settings_of(params: Params, experiment: str, runs: RunSettings) -> dict[str,
 def validate(params: Params, experiment: str) -> None:
     runs = runs_of(params, experiment)
     settings_of(params, experiment, runs)
+    for name in ("methods", "seeds") if experiment in listed_experiments(params) else ():
+        own, shared = list_key(params, experiment, name), f"run.{params.kind(experiment)}.{name}"
+        if own and params.get(own) != params.get(shared) and params.edited(shared):
+            params.warn(
+                f"{params.where(shared)} has changed, but {experiment} takes its {name} from "
+                f"{params.where(own)}. To change that too, set it there"
+            )
     key = list_key(params, experiment, "variants")
     for name in params.variants(experiment):
         if key and name not in runs.trained:

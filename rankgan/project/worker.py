@@ -94,7 +94,9 @@ class Process:
 
     def __init__(self, task: Task) -> None:
         self.task, self.state = task, ""
-        self._worker = subprocess.Popen([sys.executable, "-P", __file__], stdin=subprocess.PIPE)
+        # In a group of its own, so that Ctrl-C reaches only the process that keeps the records.
+        command = [sys.executable, "-P", __file__]
+        self._worker = subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0)
         assert self._worker.stdin
         self._worker.stdin.write(json.dumps(asdict(task)).encode() + b"\n")
         self._worker.stdin.flush()
@@ -108,6 +110,9 @@ class Process:
 
     def stop(self) -> None:
         self._worker.communicate()  # which closes its input
+        if self._worker.returncode < 0:  # it was killed, and left its command running
+            with suppress(ProcessLookupError):
+                os.killpg(self._worker.pid, signal.SIGKILL)
 
 
 def signature(paths: Iterable[str | Path]) -> str:
@@ -134,16 +139,19 @@ def end_descendants() -> None:
 
 
 def _main() -> None:
-    task = Task(**json.loads(sys.stdin.readline()))
+    if not (line := sys.stdin.readline()).endswith("\n"):
+        return  # its parent was killed
+    task = Task(**json.loads(line))
 
     def stop_with_parent() -> None:
         os.read(0, 1)
         os.kill(os.getpid(), signal.SIGTERM)
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    threading.Thread(target=stop_with_parent, daemon=True).start()
     with suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        threading.Thread(target=stop_with_parent, daemon=True).start()
         task.execute()
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 
 if __name__ == "__main__":
