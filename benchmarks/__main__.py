@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rankgan.commands.common import AutoDevice, run
+from rankgan.cli.common import AutoDevice, run
 
 
 def main(

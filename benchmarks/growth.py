@@ -17,11 +17,11 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import write_features
+from rankgan.data.images.extractor import FeatureSettings
+from rankgan.data.images.resnet import ResNet, find_weights
 from rankgan.models.model_file import Model
 from rankgan.training.loop import save_run
 from rankgan.training.policy_gradient import advantages
-from rankgan.vision.backbone import FeatureSettings
-from rankgan.vision.resnet import ResNet, find_weights
 
 
 def _in_process(job: Callable[[], Any], runtime: Runtime) -> Figures:

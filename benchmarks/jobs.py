@@ -12,13 +12,13 @@ from benchmarks.synthetic import BATCH
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
 from rankgan.data.feature_store import write_features
-from rankgan.decoding import sampling
+from rankgan.data.images.extraction import Extraction
+from rankgan.data.images.extractor import FeatureSettings
+from rankgan.data.images.resnet import ResNet, find_weights, load_resnet
 from rankgan.metrics.cider import Cider
 from rankgan.metrics.ngrams import Sentences
 from rankgan.metrics.text import References
-from rankgan.vision.backbone import FeatureSettings
-from rankgan.vision.extraction import Extraction
-from rankgan.vision.resnet import ResNet, find_weights, load_resnet
+from rankgan.models.decoding import sampling
 
 
 def sample(runtime: Runtime, scratch: Path) -> Comparison:

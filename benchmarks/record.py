@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import typer
 
-from rankgan.commands.common import run
+from rankgan.cli.common import run
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import write_json

@@ -15,11 +15,11 @@ from benchmarks.synthetic import BATCH, ROLLOUTS
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, initialising
 from rankgan.data.sequences import Batch, Space
+from rankgan.methods import cal, rankgan
+from rankgan.methods.base import Adversary
 from rankgan.models.hub_policy import HubPolicy
 from rankgan.models.policy import GeneratorSettings, Policy
 from rankgan.models.text_cnn import TextCNN
-from rankgan.rewards import cal, rankgan
-from rankgan.rewards.base import Adversary
 from rankgan.training.policy_gradient import advantages, generate
 
 

@@ -13,11 +13,11 @@ from rankgan.core import hub
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.sequences import Batch, Space
+from rankgan.methods.rankgan import MethodSettings, RankGAN
 from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.policy import GeneratorSettings
 from rankgan.models.text_cnn import TextCNN
 from rankgan.models.transformer import TransformerPolicy
-from rankgan.rewards.rankgan import MethodSettings, RankGAN
 
 BATCH, ROLLOUTS = 64, 16
 ORACLE_SPACE = Space(5000, 20, has_end=False)

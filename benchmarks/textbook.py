@@ -13,14 +13,14 @@ from torchvision import transforms
 
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Split
+from rankgan.data.images.extractor import CROP, Extractor
+from rankgan.data.images.resnet import MEAN, STD
 from rankgan.data.sequences import Batch
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.policy import Policy
 from rankgan.models.text_cnn import TextCNN
 from rankgan.training.adversarial import AdversarialSettings
-from rankgan.vision.backbone import CROP, Extractor
-from rankgan.vision.resnet import MEAN, STD
 
 
 def _first_state(generator: LSTMPolicy, batch: Batch) -> tuple[Tensor, Tensor]:

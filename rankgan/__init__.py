@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rankgan.core.settings import Settings
     from rankgan.data.corpus import Corpus
     from rankgan.data.sequences import Batch
-    from rankgan.rewards.base import Adversary, Reward, SentenceReward
+    from rankgan.methods.base import Adversary, Reward, SentenceReward
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,7 +33,7 @@ __all__ = [
 ]
 _MODULES = {
     **dict.fromkeys(("Model", "caption", "load", "rank", "sample"), "api.model"),
-    **dict.fromkeys(("Adversary", "Reward", "SentenceReward"), "rewards.base"),
+    **dict.fromkeys(("Adversary", "Reward", "SentenceReward"), "methods.base"),
     "score": "api.scoring",
     "train": "api.training",
     "Settings": "core.settings",

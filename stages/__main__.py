@@ -1,18 +1,18 @@
 """The `rankgan` program."""
 
-from rankgan.commands.add import add
-from rankgan.commands.caption import caption
-from rankgan.commands.common import new_app, reported, under_dvc
-from rankgan.commands.download import download
-from rankgan.commands.init import init
-from rankgan.commands.pipeline import pipeline, plan
-from rankgan.commands.publish import publish
-from rankgan.commands.rank import rank
-from rankgan.commands.run import run
-from rankgan.commands.sample import sample
-from rankgan.commands.score import score
-from rankgan.commands.study import study
-from rankgan.commands.version import version
+from rankgan.cli.add import add
+from rankgan.cli.caption import caption
+from rankgan.cli.common import new_app, reported, under_dvc
+from rankgan.cli.download import download
+from rankgan.cli.init import init
+from rankgan.cli.pipeline import pipeline, plan
+from rankgan.cli.publish import publish
+from rankgan.cli.rank import rank
+from rankgan.cli.run import run
+from rankgan.cli.sample import sample
+from rankgan.cli.score import score
+from rankgan.cli.study import study
+from rankgan.cli.version import version
 
 from .adversarial import adversarial
 from .compare import compare

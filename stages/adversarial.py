@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from rankgan.commands.common import Device, Experiment, Seed, launch, run
+from rankgan.cli.common import Device, Experiment, Seed, launch, run
 
 
 def adversarial(
@@ -21,7 +21,7 @@ def adversarial(
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.project.inputs import check_scorers, open_corpus, open_model
     from rankgan.training.loop import save_run
-    from rankgan.training.methods import method_run
+    from rankgan.training.method_settings import method_run
     from rankgan.training.phases import adversarial_model, build_reward
 
     chosen = method_run(job, method)

@@ -1,6 +1,6 @@
 """The `compare` stage."""
 
-from rankgan.commands.common import Device, Experiment, Methods, Seeds, run
+from rankgan.cli.common import Device, Experiment, Methods, Seeds, run
 
 
 def compare(

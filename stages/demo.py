@@ -1,6 +1,6 @@
 """The `demo` stage."""
 
-from rankgan.commands.common import run
+from rankgan.cli.common import run
 
 
 def demo() -> None:

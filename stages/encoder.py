@@ -1,6 +1,6 @@
 """The `encoder` stage."""
 
-from rankgan.commands.common import Device, Experiment, run
+from rankgan.cli.common import Device, Experiment, run
 
 
 def encoder(experiment: Experiment, device: Device = None) -> None:
@@ -13,7 +13,7 @@ def encoder(experiment: Experiment, device: Device = None) -> None:
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.models.model_file import Model
     from rankgan.project.inputs import check_scorers, open_corpus
-    from rankgan.project.judging import add_judge
+    from rankgan.project.judge_setup import add_judge
     from rankgan.training.encoder import EncoderSettings, train_encoder
     from rankgan.training.loop import save_run
 

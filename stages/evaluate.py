@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rankgan.commands.common import Device, Experiment, Seed, run
+from rankgan.cli.common import Device, Experiment, Seed, run
 
 
 def evaluate(

@@ -1,6 +1,6 @@
 """The `features` stage."""
 
-from rankgan.commands.common import Device, Experiment, launch, run
+from rankgan.cli.common import Device, Experiment, launch, run
 
 
 def features(experiment: Experiment, device: Device = None) -> None:
@@ -11,8 +11,8 @@ def features(experiment: Experiment, device: Device = None) -> None:
     job.require_kind("captions")
 
     from rankgan.core.runtime import RuntimeSettings, start
-    from rankgan.vision.backbone import FeatureSettings
-    from rankgan.vision.feature_files import Pictures
+    from rankgan.data.images.extractor import FeatureSettings
+    from rankgan.data.images.feature_files import Pictures
 
     settings = job.settings(FeatureSettings, "features")
     machine = job.settings(RuntimeSettings, "runtime")

@@ -1,6 +1,6 @@
 """The `oracle` stage."""
 
-from rankgan.commands.common import Device, Experiment, run
+from rankgan.cli.common import Device, Experiment, run
 
 
 def oracle(experiment: Experiment, device: Device = None) -> None:
@@ -11,9 +11,9 @@ def oracle(experiment: Experiment, device: Device = None) -> None:
     job.require_kind("oracle")
 
     from rankgan.core.runtime import RuntimeSettings, start
+    from rankgan.data.preparation.prepared import write_prepared
     from rankgan.models.oracle import ORACLE_FILE, OracleSettings, published_oracle, random_oracle
-    from rankgan.preparation.oracle_data import draw_splits
-    from rankgan.preparation.prepared import write_prepared
+    from rankgan.training.oracle_data import draw_splits
 
     settings = job.settings(OracleSettings, "oracle")
     if settings.weights:

@@ -1,6 +1,6 @@
 """The `pretrain` stage."""
 
-from rankgan.commands.common import Device, Experiment, Seed, launch, run
+from rankgan.cli.common import Device, Experiment, Seed, launch, run
 
 
 def pretrain(experiment: Experiment, seed: Seed = 0, device: Device = None) -> None:

@@ -1,6 +1,6 @@
 """The `report` stage."""
 
-from rankgan.commands.common import Experiment, Methods, Seeds, run
+from rankgan.cli.common import Experiment, Methods, Seeds, run
 
 
 def report(experiment: Experiment, method: Methods = None, seed: Seeds = None) -> None:

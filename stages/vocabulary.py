@@ -1,6 +1,6 @@
 """The `vocabulary` stage."""
 
-from rankgan.commands.common import Experiment, run
+from rankgan.cli.common import Experiment, run
 
 
 def vocabulary(experiment: Experiment) -> None:
@@ -11,10 +11,10 @@ def vocabulary(experiment: Experiment) -> None:
     job.require_kind("text", "captions")
 
     from rankgan.core.console import say
+    from rankgan.data.preparation.prepared import write_prepared
+    from rankgan.data.preparation.splitting import prepare_captions, prepare_text
+    from rankgan.data.preparation.vocabularies import vocabulary_settings
     from rankgan.data.splits import DataSettings
-    from rankgan.preparation.prepared import write_prepared
-    from rankgan.preparation.splitting import prepare_captions, prepare_text
-    from rankgan.preparation.vocabularies import vocabulary_settings
 
     data = job.settings(DataSettings, "data")
     settings = vocabulary_settings(job)

@@ -9,11 +9,11 @@ from rankgan.core.parallel import rank, synchronised
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import RuntimeSettings, initialising, start
 from rankgan.data.corpus import Corpus
-from rankgan.rewards.base import Adversary, Insider, Turn
+from rankgan.methods.base import Adversary, Insider, Turn
 from rankgan.training.likelihood import likelihood_loss
 from rankgan.training.policy_gradient import advantages, generate, policy_loss
 from tests.helpers import tiny_generator
-from tests.test_rewards import EVERY, build
+from tests.methods.test_rewards import EVERY, build
 
 
 def gradients(project, runtime):

@@ -20,12 +20,12 @@ from typer.testing import CliRunner
 from rankgan.core.overrides import merge
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, RuntimeSettings, initialising
+from rankgan.data.preparation.scenes import write_scenes
 from rankgan.data.sequences import Batch, Space
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import VocabularySettings
 from rankgan.models.generators import blank_generator
 from rankgan.models.policy import GeneratorSettings
-from rankgan.preparation.scenes import write_scenes
 from stages.__main__ import app
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rankgan.core.layout import Layout
-from rankgan.reporting.results import Results
+from rankgan.report.results import Results
 
 SPLITS = ("validation", "test")
 TEMPERATURES = (0.5, 0.7, 0.9, 1.0, 1.1)

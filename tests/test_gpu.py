@@ -13,8 +13,8 @@ from rankgan.api.training import _leaving_torch_as_it_was
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, initialising
 from rankgan.data.sequences import Space
-from rankgan.decoding.beam import beam_search
-from rankgan.decoding.sampling import Sampler, draw_uniforms, sample
+from rankgan.models.decoding.beam import beam_search
+from rankgan.models.decoding.sampling import Sampler, draw_uniforms, sample
 from tests.gradients import gradients
 from tests.helpers import (
     RUNTIME,
@@ -30,9 +30,9 @@ from tests.helpers import (
     use_generator,
     use_pictures,
 )
-from tests.test_decoding import fits
-from tests.test_faults import after_saves, interrupt
-from tests.test_rewards import EVERY
+from tests.methods.test_rewards import EVERY
+from tests.models.test_decoding import fits
+from tests.training.test_faults import after_saves, interrupt
 
 pytestmark = [
     pytest.mark.gpu,

@@ -14,6 +14,9 @@ from rankgan.api.arguments import checked
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.runtime import pick_device
+from rankgan.data.readers.caption_results import by_image
+from rankgan.data.readers.columns import Entry, Wanted
+from rankgan.data.readers.scored import Scored, Texts
 from rankgan.data.tokenizer import Tokenizer, is_uncut, tokenize
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
 from rankgan.metrics import text, undefined
@@ -23,9 +26,6 @@ from rankgan.metrics.java import ScoringSettings
 from rankgan.metrics.language_model import LanguageModel, LanguageModelSettings
 from rankgan.metrics.likelihood import oracle_nll
 from rankgan.models.oracle import load_oracle
-from rankgan.preparation.caption_results import by_image
-from rankgan.preparation.columns import Entry, Wanted
-from rankgan.preparation.scored import Scored, Texts
 
 _ACCURACY = ("bleu_1", "bleu_2", "bleu_3", "bleu_4", *undefined.CAPTION_SCORES)
 

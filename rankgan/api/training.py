@@ -24,24 +24,24 @@ from rankgan.core.runtime import Runtime, RuntimeSettings, start
 from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import write_features
+from rankgan.data.images.extractor import FeatureSettings
+from rankgan.data.preparation.prepared import write_prepared
+from rankgan.data.preparation.splitting import Prepared, match_captions, prepare_lines
+from rankgan.data.preparation.vocabularies import vocabulary_settings
+from rankgan.data.readers.caption_files import Record, image_name
+from rankgan.data.readers.columns import Wanted
+from rankgan.data.readers.text_files import read_corpus
 from rankgan.data.seen import picture_hashes, seen_by, seen_in_prepared
 from rankgan.data.splits import DataSettings
-from rankgan.preparation.caption_files import Record, image_name
-from rankgan.preparation.columns import Wanted
-from rankgan.preparation.prepared import write_prepared
-from rankgan.preparation.splitting import Prepared, match_captions, prepare_lines
-from rankgan.preparation.text_files import read_corpus
-from rankgan.preparation.vocabularies import vocabulary_settings
+from rankgan.methods.base import Reward
+from rankgan.methods.registry import Method, Methods
 from rankgan.project.choices import PLAIN_BACKBONE, Choices
 from rankgan.project.defaults import shared_values
 from rankgan.project.sizing import Reader, sized_settings
-from rankgan.rewards.base import Reward
-from rankgan.rewards.registry import Method, Methods
 from rankgan.training.adversarial import AdversarialSettings
 from rankgan.training.likelihood import PretrainSettings
-from rankgan.training.methods import MethodRun, method_run, require_workable
+from rankgan.training.method_settings import MethodRun, method_run, require_workable
 from rankgan.training.phases import adversarial_model, build_reward, pretrained_models
-from rankgan.vision.backbone import FeatureSettings
 
 Data = PathLike | Iterable[str] | Iterable[tuple[PathLike, str]]
 OwnMethod = Callable[[Corpus], Reward]
@@ -191,8 +191,8 @@ def _corpus(job: Job, prepared: Prepared, scratch: Path, runtime: Runtime) -> Co
         write_prepared(scratch / "prepared", prepared, {})
         return Corpus(scratch / "prepared", None, runtime.device)
 
-    from rankgan.vision.backbones import open_backbone  # torchvision is slow to import
-    from rankgan.vision.extraction import Extraction
+    from rankgan.data.images.extraction import Extraction
+    from rankgan.data.images.opening import open_backbone  # torchvision is slow to import
 
     write_prepared(scratch / "prepared", prepared, {}, source={})
     names = [str(item.image) for items in prepared.splits.values() for item in items]

@@ -1,6 +1,7 @@
 """Which code each stage runs."""
 
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from rankgan import __version__
@@ -10,23 +11,24 @@ PACKAGE = Path(__file__).resolve().parents[1]
 # Inside the package once installed, and beside it in a checkout.
 STAGES = PACKAGE / "stages" if (PACKAGE / "stages").is_dir() else PACKAGE.parent / "stages"
 
-_READING = ("data", "preparation", "vision/pictures.py")
-_METHODS = ("rewards/registry.py", "rewards/own.py")
-_RUNNING = ("data", "models", "decoding", "metrics", *_METHODS, "project/inputs.py")
-_TRAINING = (*_RUNNING, "training", "rewards/base.py")
-_JUDGING = ("vision", "preparation", "evaluation/agreement.py", "project/judging.py")
+_DATA = ("data/*.py",)
+_READING = (*_DATA, "data/readers", "data/preparation", "data/images/pictures.py")
+_METHODS = ("methods/registry.py", "methods/own.py")
+_RUNNING = (*_DATA, "models", "metrics", *_METHODS, "project/inputs.py")
+_TRAINING = (*_RUNNING, "training", "methods/base.py")
+_JUDGING = ("data/images", "data/readers", "evaluation/agreement.py", "project/judge_setup.py")
 # Besides `core` and the stage's own file. A test checks these against the imports.
 LAYERS = {
-    "demo": ("preparation/scenes.py", "project/demos.py"),
+    "demo": ("data/preparation/scenes.py", "project/demos.py"),
     "vocabulary": _READING,
-    "oracle": (*_READING, "models", "decoding"),
-    "features": ("data", "vision"),
+    "oracle": (*_READING, "models", "training/oracle_data.py"),
+    "features": (*_DATA, "data/images"),
     "pretrain": _TRAINING,
     "adversarial": _TRAINING,
     "encoder": (*_TRAINING, *_JUDGING),
     "evaluate": (*_RUNNING, "evaluation"),
     "compare": (*_RUNNING, "evaluation"),
-    "report": ("project/reports.py", "reporting", "metrics/repetition.py", "vision/pictures.py"),
+    "report": ("project/reports.py", "report", "metrics/repetition.py", "data/images/pictures.py"),
 }
 
 
@@ -34,9 +36,11 @@ def source_files(*paths: Path) -> list[Path]:
     return [file for path in paths for file in files_under(path) if file.suffix in (".py", ".j2")]
 
 
+@cache
 def stage_sources(stage: str) -> list[Path]:
     """Files and folders."""
-    return [STAGES / f"{stage}.py", *(PACKAGE / p for p in ("__init__.py", "core", *LAYERS[stage]))]
+    patterns = ("__init__.py", "core", *LAYERS[stage])
+    return [STAGES / f"{stage}.py", *(path for p in patterns for path in sorted(PACKAGE.glob(p)))]
 
 
 def code_digest(files: Iterable[Path]) -> str:

@@ -9,11 +9,11 @@ from pycocoevalcap.bleu.bleu import Bleu
 from scipy.stats import kendalltau
 
 from rankgan.data.feature_store import FeatureStore
+from rankgan.data.readers.grades import Graded
 from rankgan.metrics.cider import Cider
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.ngrams import Sentences
 from rankgan.models.judge import Judge
-from rankgan.preparation.grades import Graded
 
 
 def tau_c(pairs: Sequence[Graded], scores: Sequence[float]) -> float | None:

@@ -16,7 +16,6 @@ from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import FeatureStore
-from rankgan.decoding.captions import Decoding, write_out
 from rankgan.metrics import embedding, undefined
 from rankgan.metrics.caption_variety import VENDI_CAPTIONS, WITHIN, across_images, novel_share
 from rankgan.metrics.coco import CaptionScorer
@@ -25,6 +24,7 @@ from rankgan.metrics.java import ScoringSettings
 from rankgan.metrics.likelihood import bits_per_byte, heldout_nll
 from rankgan.metrics.text import empty_share, variety
 from rankgan.metrics.word_use import naming_accuracy, word_use
+from rankgan.models.decoding.captions import Decoding, write_out
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.judge import Judge
 from rankgan.models.model_file import Model

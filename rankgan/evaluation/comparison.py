@@ -7,9 +7,9 @@ from pydantic import Field
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
-from rankgan.decoding.captions import Decoding, write_out
 from rankgan.evaluation.captions import embed_captions
 from rankgan.metrics import embedding, undefined
+from rankgan.models.decoding.captions import Decoding, write_out
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.model_file import Model
 

@@ -4,7 +4,7 @@ from rankgan.core.job import Job
 from rankgan.core.settings import Settings
 from rankgan.evaluation.captions import CaptionEvaluation
 from rankgan.evaluation.text import TextEvaluation
-from rankgan.rewards.registry import Methods
+from rankgan.methods.registry import Methods
 
 
 class EvaluateSettings(Settings):

@@ -15,7 +15,6 @@ from rankgan.core.layout import DECODED_FILE, SAMPLES_FILE
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
-from rankgan.decoding.text import TextDecoding, choose_sentences
 from rankgan.evaluation.text_judge import TextJudge
 from rankgan.evaluation.text_parts import Parts, TextParts
 from rankgan.metrics import text, undefined
@@ -23,6 +22,7 @@ from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.language_model import LanguageModelSettings
 from rankgan.metrics.likelihood import bits_per_byte, heldout_nlls, oracle_nll, unigram_nll
 from rankgan.metrics.parts import BLOCKS
+from rankgan.models.decoding.text import TextDecoding, choose_sentences
 from rankgan.models.model_file import Model
 from rankgan.models.oracle import oracle_of
 from rankgan.models.policy import Policy

@@ -6,11 +6,11 @@ from rankgan.core.console import say
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch, Space
-from rankgan.decoding.sampling import sample
 from rankgan.metrics.likelihood import nll
 from rankgan.metrics.ngrams import Sentences
 from rankgan.metrics.repetition import repeats_phrases
 from rankgan.metrics.text import distinct_share, duplicate_share
+from rankgan.models.decoding.sampling import sample
 from rankgan.models.policy import Policy
 
 MIN_ENTROPY = 0.05  # nats a token

@@ -15,7 +15,7 @@ from rankgan.core.randomness import Key
 from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.sequences import Batch, Space
 from rankgan.data.vocabulary import BOUNDARY
-from rankgan.models.softmax import log_probability, tempered
+from rankgan.models.kernels.softmax import log_probability, tempered
 
 # The first part is (N, H), what the output layer reads. Only its policy knows the others.
 State = tuple[Any, ...]

@@ -12,7 +12,7 @@ from rankgan.core.products import Linear, full_precision_cpu, linear
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
-from rankgan.models.max_over_time import max_over_time
+from rankgan.models.kernels.max_over_time import max_over_time
 from rankgan.models.recurrent import prefix_tree
 
 # (width, count): 1,720 in all, as in the code of both papers' authors.

@@ -12,10 +12,10 @@ from rankgan.core.errors import UserError
 from rankgan.core.params import Kind
 from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.feature_store import upgraded
+from rankgan.data.images.extractor import RESIZES, Extractor, FeatureSettings
 from rankgan.data.model_header import model_path, read_header
 from rankgan.data.tokenizer import Tokenizer, lacks_spaces
 from rankgan.models.policy import GeneratorSettings
-from rankgan.vision.backbone import RESIZES, Extractor, FeatureSettings
 
 BEST_BACKBONE, PLAIN_BACKBONE = "facebook/dinov2-small", "resnet50"
 _ENGLISH_READER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -8,9 +8,9 @@ from rankgan.core.files import write_text
 from rankgan.core.overrides import merge
 from rankgan.core.params import PARAMS_FILE, Kind
 from rankgan.core.settings import Settings, plain
+from rankgan.methods.registry import load_method, method_files
 from rankgan.project.sections import CLASSES, UNUSED
 from rankgan.project.yaml_text import dumped, laid_out
-from rankgan.rewards.registry import load_method, method_files
 
 MARK = "# ---- The defaults. `make params` writes them from the settings classes. ----\n"
 _NOTES = {

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from rankgan.core.files import atomic
 from rankgan.core.layout import DEMOS, Layout
 from rankgan.core.params import Params
-from rankgan.preparation.scenes import DemoSettings, write_demos
+from rankgan.data.preparation.scenes import DemoSettings, write_demos
 
 _DRAWN = re.compile(r"\d{4,}\.png")  # as `write_scenes` names them
 

@@ -33,8 +33,8 @@ def _unzip(download: Path, name: str, output: Path) -> None:
 
 def _coco_text(download: Path, name: str, output: Path) -> None:
     """COCO's distinct captions of 8 to 20 words (RankGAN section 4.3)."""
+    from rankgan.data.readers.caption_files import read_captions
     from rankgan.data.tokenizer import tokenize
-    from rankgan.preparation.caption_files import read_captions
 
     document = download.with_name("dataset_coco.json")
     _unzip(download, document.name, document)

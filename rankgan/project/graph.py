@@ -15,7 +15,7 @@ from rankgan.core.layout import DEMOS, PIPELINE_FILE, RESERVED, Layout
 from rankgan.core.params import Params, check_name
 from rankgan.core.runs import HUMAN, PRETRAINED, RunSettings, baselines, list_key
 from rankgan.core.sources import LAYERS, PACKAGE, STAGES, stage_sources
-from rankgan.rewards.registry import Methods
+from rankgan.methods.registry import Methods
 
 # Stands for the code in a project that has none of ours.
 PIN_FILE = Path("rankgan-version.txt")

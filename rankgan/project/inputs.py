@@ -7,12 +7,12 @@ from rankgan.core.layout import MODEL_FILE
 from rankgan.core.runs import PRETRAINED, baselines
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import FeatureStore
+from rankgan.methods.registry import Methods
 from rankgan.metrics.java import ScoringSettings, require_java
 from rankgan.metrics.language_model import LanguageModelSettings
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.judge import FEATURES_FILE, FILE, Judge
 from rankgan.models.model_file import Model, load_model
-from rankgan.rewards.registry import Methods
 
 
 def open_corpus(job: Job, device: torch.device) -> Corpus:

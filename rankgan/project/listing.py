@@ -7,8 +7,8 @@ from typing import Any
 from rankgan.core.files import atomic, read_text, write_text
 from rankgan.core.params import MAX_PARAMS_MB, Params
 from rankgan.core.runs import RunSettings, baselines, kind_runs, list_key, runs_of
+from rankgan.methods.registry import Methods
 from rankgan.project.yaml_text import dumped, on_one_line, parsed
-from rankgan.rewards.registry import Methods
 
 
 def asked_runs(

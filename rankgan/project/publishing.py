@@ -20,10 +20,10 @@ from rankgan.project.pipeline import Pipelines
 from rankgan.project.running import Runs
 from rankgan.project.tracker import tracking
 from rankgan.project.upgrade import require_this_release
-from rankgan.reporting.stored import ABOUT_FILE, read_about, read_record
+from rankgan.report.stored import ABOUT_FILE, read_about, read_record
 
 if TYPE_CHECKING:
-    from rankgan.reporting.results import Results
+    from rankgan.report.results import Results
 
 
 def publish_experiment(params: Params, experiment: str, add: bool, force: bool) -> None:
@@ -31,8 +31,8 @@ def publish_experiment(params: Params, experiment: str, add: bool, force: bool) 
     # Slow to import, and `rankgan run` needs only `changed_settings`.
     from rankgan.project.reports import compare_outside_dvc
     from rankgan.project.validation import settings_of
-    from rankgan.reporting.published import add_seeds, write_publication
-    from rankgan.reporting.results import Results
+    from rankgan.report.published import add_seeds, write_publication
+    from rankgan.report.results import Results
 
     kind, paths = params.kind(experiment), Layout(experiment)
     runs = _reported_runs(params, experiment)
@@ -127,7 +127,7 @@ def _stored_settings(results: "Results") -> Iterator[tuple[str, Any]]:
 def _unlike(
     params: Params, experiment: str, now: dict[str, Any], stored: Iterable[tuple[str, Any]]
 ) -> list[str]:
-    from rankgan.project.departures import departures  # slow to import
+    from rankgan.project.changed_settings import departures  # slow to import
 
     found = (departures(params, experiment, now.get(stage, {}), own) for stage, own in stored)
     return list(dict.fromkeys(key for keys in found for key in keys))

@@ -10,13 +10,13 @@ from rankgan.core.job import Job
 from rankgan.core.layout import SCORES_FILE
 from rankgan.core.params import Params
 from rankgan.core.runs import RunSettings, runs_of
-from rankgan.reporting.examples import Examples
-from rankgan.reporting.index import write_index
-from rankgan.reporting.page import Rest
-from rankgan.reporting.report import write_brief, write_metrics, write_report
-from rankgan.reporting.results import Results
-from rankgan.reporting.settings import ReportSettings
-from rankgan.reporting.verdict import Findings
+from rankgan.report.examples import Examples
+from rankgan.report.files import write_brief, write_metrics, write_report
+from rankgan.report.index import write_index
+from rankgan.report.page import Rest
+from rankgan.report.results import Results
+from rankgan.report.settings import ReportSettings
+from rankgan.report.verdict import Findings
 
 Run = tuple[str, int]  # a method and a seed
 

@@ -3,18 +3,18 @@
 from rankgan.core.params import Kind
 from rankgan.core.runtime import RuntimeSettings
 from rankgan.core.settings import Settings
+from rankgan.data.images.extractor import FeatureSettings
+from rankgan.data.preparation.scenes import DemoSettings
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
 from rankgan.evaluation.comparison import CompareSettings
 from rankgan.evaluation.settings import EvaluateSettings
 from rankgan.models.oracle import OracleSettings
-from rankgan.preparation.scenes import DemoSettings
 from rankgan.project.slurm import ClusterSettings
-from rankgan.reporting.settings import ReportSettings
+from rankgan.report.settings import ReportSettings
 from rankgan.training.adversarial import AdversarialSettings
 from rankgan.training.encoder import EncoderSettings
 from rankgan.training.likelihood import PretrainSettings
-from rankgan.vision.backbone import FeatureSettings
 
 # In the file's order: what people most want to change comes first. `methods` follows `adversarial`.
 CLASSES: dict[str, type[Settings]] = {

@@ -12,11 +12,11 @@ from rankgan.core.console import say
 from rankgan.core.overrides import merge
 from rankgan.core.params import Kind
 from rankgan.core.settings import OWN_NETWORKS
+from rankgan.data.preparation.splitting import Prepared
+from rankgan.data.preparation.vocabularies import inherited, origin
 from rankgan.data.splits import DataSettings
 from rankgan.data.subwords import DEFAULT_SIZE, Subwords
 from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
-from rankgan.preparation.splitting import Prepared
-from rankgan.preparation.vocabularies import inherited, origin
 from rankgan.project.choices import Choices, independent_judge
 
 Reader = Callable[[DataSettings, VocabularySettings], Prepared]

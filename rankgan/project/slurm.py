@@ -18,9 +18,9 @@ from rankgan.core.overrides import Block
 from rankgan.core.params import Params
 from rankgan.core.settings import Settings
 from rankgan.core.sources import LAYERS
+from rankgan.methods.registry import Methods
 from rankgan.project.graph import parts_of, uses_device
 from rankgan.project.worker import Task, signature
-from rankgan.rewards.registry import Methods
 
 FOLDER = WORK / "slurm"
 _POLL_SECONDS = 2

@@ -5,12 +5,12 @@ from typing import Any
 from rankgan.core.job import Job
 from rankgan.core.params import Params
 from rankgan.core.runs import RunSettings, list_key, listed_experiments, runs_of
+from rankgan.data.preparation.vocabularies import vocabulary_settings
 from rankgan.evaluation.settings import evaluation_settings
-from rankgan.preparation.vocabularies import vocabulary_settings
 from rankgan.project.graph import experiment_stages, parts_of
 from rankgan.project.sections import CLASSES
 from rankgan.project.slurm import resources
-from rankgan.training.methods import method_run
+from rankgan.training.method_settings import method_run
 
 _SECTIONS = {
     "oracle": ("oracle", "runtime"),

@@ -15,9 +15,9 @@ from rankgan.core.runtime import Runtime, initialising
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
+from rankgan.methods.base import Adversary, Coach, Insider, Reward, Turn
 from rankgan.models.image_input import centre
 from rankgan.models.policy import Policy
-from rankgan.rewards.base import Adversary, Coach, Insider, Reward, Turn
 from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
 from rankgan.training.monitor import Monitor

@@ -16,13 +16,13 @@ from rankgan.core.runtime import Runtime, initialising
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus, Split
 from rankgan.data.feature_store import FeatureStore
+from rankgan.data.images.extractor import BackboneName, FeatureSettings
 from rankgan.data.splits import RawPath
 from rankgan.metrics.embedding import ranks, recall
 from rankgan.models.judge import Heads, HeadSettings, Judge
 from rankgan.models.text_reader import TextReader
 from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
-from rankgan.vision.backbone import BackboneName, FeatureSettings
 
 _READ_AT_ONCE = 4096
 

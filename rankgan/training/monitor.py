@@ -6,16 +6,16 @@ from torch import Tensor
 
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
-from rankgan.decoding.beam import beam_search
-from rankgan.decoding.sampling import sample
+from rankgan.methods.base import Adversary
 from rankgan.metrics.cider import Cider
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.likelihood import heldout_nll, oracle_nll
 from rankgan.metrics.numbering import Numbering
 from rankgan.metrics.text import References, variety
+from rankgan.models.decoding.beam import beam_search
+from rankgan.models.decoding.sampling import sample
 from rankgan.models.oracle import oracle_of
 from rankgan.models.policy import Policy
-from rankgan.rewards.base import Adversary
 
 _KEY = Key(0) / "monitor"  # the same numbers at every point, so that curves show the model alone
 

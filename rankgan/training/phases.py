@@ -10,15 +10,15 @@ from rankgan.core.parallel import rank
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, initialising
 from rankgan.data.corpus import Corpus
+from rankgan.methods.base import Adversary, Reward
 from rankgan.models.generators import grown, new_generator
 from rankgan.models.model_file import Model, load_model
 from rankgan.models.policy import GeneratorSettings, Policy
-from rankgan.rewards.base import Adversary, Reward
 from rankgan.training.adversarial import AdversarialSettings, train_adversarially
 from rankgan.training.decoding_choice import best_decodings
 from rankgan.training.likelihood import PretrainSettings, pretrain
 from rankgan.training.loop import Curve
-from rankgan.training.methods import MethodRun
+from rankgan.training.method_settings import MethodRun
 
 _KEPT_REFERENCES = 64
 _HIGHEST_HUB_LR = 1e-3

@@ -11,11 +11,11 @@ from rankgan.core.parallel import spread
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
 from rankgan.data.sequences import Batch, take
-from rankgan.decoding.beam import beam_search
-from rankgan.decoding.rollouts import chunk_size, rollout_scores
-from rankgan.decoding.sampling import Sampler, draw_uniforms
+from rankgan.methods.base import Reward
+from rankgan.models.decoding.beam import beam_search
+from rankgan.models.decoding.rollouts import chunk_size, rollout_scores
+from rankgan.models.decoding.sampling import Sampler, draw_uniforms
 from rankgan.models.policy import Policy
-from rankgan.rewards.base import Reward
 
 Baseline = Literal["none", "mean", "greedy"]
 

@@ -1,0 +1,125 @@
+"""What all commands share: their arguments, their errors and their launch."""
+
+import atexit
+import functools
+import gc
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from rankgan.core.console import printable
+from rankgan.core.errors import UserError
+
+# As torch says it on CUDA and MPS, and on a CPU.
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory")
+
+Experiment = Annotated[str, typer.Argument(help="In params.yaml, or in experiments/.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The seed of this run.")]
+Methods = Annotated[
+    list[str] | None,
+    typer.Option(help="A method or variant; repeatable. Default: the listed ones."),
+]
+Seeds = Annotated[list[int] | None, typer.Option(help="Repeatable. Default: the listed ones.")]
+Device = Annotated[
+    str | None,
+    typer.Option(
+        envvar="RANKGAN_DEVICE", help="auto, cpu, cuda, cuda:N or mps. Overrides runtime.device."
+    ),
+]
+ModelFile = Annotated[Path, typer.Argument(help="A model file, or a run's folder.")]
+Text = Annotated[Path | None, typer.Option(help="Your text: a sentence a line, or a table.")]
+Images = Annotated[Path | None, typer.Option(help="Your folder of pictures.")]
+CaptionFile = Annotated[Path | None, typer.Option(help="Their captions: a table, or JSON.")]
+Column = Annotated[str | None, typer.Option(help="The table's text, by name or from 1.")]
+ImageColumn = Annotated[str | None, typer.Option(help="Its pictures' names, likewise.")]
+AutoDevice = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+
+
+def new_app(**options: Any) -> typer.Typer:
+    # Torch's import makes a million objects, and scanning them costs every stage a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    return typer.Typer(
+        add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, **options
+    )
+
+
+def reported(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn a user's mistake, or the system's refusal, into one message and exit code 1."""
+
+    @functools.wraps(command)
+    def wrapper(*args: Any, **kwargs: Any) -> None:
+        try:
+            command(*args, **kwargs)
+        except BrokenPipeError:
+            raise  # `| head`; Typer ends quietly
+        except (UserError, OSError) as error:
+            named = isinstance(error, OSError) and error.filename
+            message = f"{error.filename}: {error.strerror}" if named else error  # type: ignore[union-attr]
+            _fail(str(message))
+        except (MemoryError, RuntimeError) as error:
+            if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error))):
+                raise
+            _fail(
+                "out of memory. Lower the batch size, vocabulary.max_length or "
+                "runtime.rollout_memory_mb; when sampling, lower -n or --candidates"
+            )
+
+    return wrapper
+
+
+def _fail(message: str) -> NoReturn:
+    typer.echo(f"error: {printable(message)}", err=True)
+    raise typer.Exit(1) from None
+
+
+def show(lines: Iterable[str]) -> None:
+    """Print results that hold a user's text."""
+    typer.echo("".join(f"{printable(line)}\n" for line in lines), nl=False)
+
+
+def run(command: Callable[..., None]) -> None:
+    """The entry point of `python -m stages.NAME`."""
+    app = new_app()
+    app.command()(reported(command))
+    app()
+
+
+def under_dvc() -> None:
+    """Before a stage: make sure that it will run what DVC is going to record."""
+    if "DVC_STAGE" not in os.environ:
+        return
+    # A copy of the repository runs its own code and not the installed one. A queued experiment
+    # works in such a copy, and must not see later edits to the original.
+    own, here = Path(__file__).resolve(), Path("rankgan/cli/common.py")
+    if here.exists() and here.resolve() != own:
+        path = os.pathsep.join(filter(None, [str(Path.cwd()), os.environ.get("PYTHONPATH")]))
+        command = [sys.executable, "-m", "stages", *sys.argv[1:]]
+        raise typer.Exit(subprocess.call(command, env=os.environ | {"PYTHONPATH": path}))
+
+    from rankgan.project.upgrade import require_recordable
+
+    require_recordable(os.environ["DVC_STAGE"], " ".join(["rankgan", *sys.argv[1:]]))
+
+
+def launch(processes: int, module: str, device: str | None, *arguments: str) -> None:
+    """Run a stage under torchrun and exit, if params ask for that and this is not a rank."""
+    if processes == 1 or "RANK" in os.environ:
+        return
+    from torch.distributed.elastic.multiprocessing.api import SignalException
+    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+    from torch.distributed.run import main as torchrun
+
+    options = ["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={processes}"]
+    flags = ["--device", device] if device else []
+    try:
+        torchrun([*options, "-m", module, *arguments, *flags])
+    except (ChildFailedError, SignalException):
+        raise UserError("a rank failed or was stopped (see above); run again to resume") from None
+    raise typer.Exit

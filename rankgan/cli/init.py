@@ -1,0 +1,54 @@
+"""The `init` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rankgan.cli.common import CaptionFile, Column, ImageColumn, Images, Text
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    text: Text = None,
+    images: Images = None,
+    captions: CaptionFile = None,
+    name: Annotated[str | None, typer.Option(help="The experiment's. Default: mine.")] = None,
+    generator: Annotated[
+        str | None,
+        typer.Option(help="lstm, transformer, relational, leaked, or a hub model or its folder."),
+    ] = None,
+    start_from: Annotated[
+        Path | None, typer.Option("--from", metavar="MODEL", help="Fine-tune one of your models.")
+    ] = None,
+    tokenizer: Annotated[
+        str | None,
+        typer.Option(help="words, subwords, unspaced, whitespace, characters, letters, ..."),
+    ] = None,
+    keep_case: Annotated[bool, typer.Option("--keep-case", help="Do not lowercase.")] = False,
+    backbone: Annotated[
+        str | None,
+        typer.Option(help="resnet18, 50, 101 or 152, or a hub model or its folder."),
+    ] = None,
+    column: Column = None,
+    image_column: ImageColumn = None,
+) -> None:
+    """Make a git and DVC project, ready for `dvc repro`, on your data or on the demos.
+
+    The generator, tokenizer and backbone that you do not give are chosen for the data.
+    """
+    from rankgan.core.errors import UserError
+    from rankgan.data.readers.columns import Wanted
+    from rankgan.project.choices import Choices
+    from rankgan.project.new_project import create_project
+    from rankgan.project.user_files import Given
+
+    given = None
+    if text or images or captions:
+        given = Given(text, images, captions, Wanted(column, image_column))
+    elif any((generator, start_from, tokenizer, keep_case, backbone, column, image_column, name)):
+        raise UserError("the demos have their own settings; give --text or --images too")
+    if backbone and text:
+        raise UserError("--backbone is for --images; text has no pictures")
+    choices = Choices.of(generator, start_from, tokenizer, keep_case, backbone)
+    create_project(folder, "mine" if name is None else name, given, choices)

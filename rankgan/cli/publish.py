@@ -1,0 +1,46 @@
+"""The `publish` command."""
+
+from typing import Annotated
+
+import typer
+
+from rankgan.cli.common import Experiment
+
+
+def publish(
+    experiment: Experiment,
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Only write its page again, from its own folder.")
+    ] = False,
+    add: Annotated[
+        bool, typer.Option("--add", help="Add the last run's seeds to the published ones.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace it even if published runs are then lost.")
+    ] = False,
+) -> None:
+    """Keep a finished experiment in reports/published, with its scores, settings and origin."""
+    from rankgan.core.console import say
+    from rankgan.core.errors import UserError
+    from rankgan.core.files import alone, restore
+    from rankgan.core.layout import WORK, Layout
+    from rankgan.core.params import Params, check_name
+    from rankgan.report.index import write_index
+
+    check_name(experiment)
+    flags = {"--rebuild": rebuild, "--add": add, "--force": force}
+    if len(given := [flag for flag in flags if flags[flag]]) > 1:
+        raise UserError(f"{given[0]} and {given[1]} do different things; give one of the two")
+    folder = Layout(experiment).published
+    with alone(WORK / "publish.lock", "another `rankgan publish` is at work", seconds=600):
+        restore(folder)
+        if rebuild:
+            from rankgan.report import published
+
+            published.rebuild(folder)
+        else:
+            from rankgan.project.publishing import publish_experiment
+
+            publish_experiment(Params(), experiment, add, force)
+    write_index()
+    say(f"wrote {folder}")

@@ -1,0 +1,64 @@
+"""The `study` commands."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rankgan.cli.common import Experiment, Seed, new_app, reported
+
+study = new_app(
+    help="Export blind rating sheets, and tally the returned ones.", no_args_is_help=True
+)
+
+
+@study.command()
+@reported
+def export(
+    experiment: Experiment,
+    methods: Annotated[list[str], typer.Argument(help="Evaluated methods, or `human`.")],
+    output: Annotated[Path, typer.Option(help="A new folder for sheet.csv and key.json.")],
+    pairs: Annotated[
+        bool, typer.Option(help="Ask for a, b or tie, not a grade from 1 to 10.")
+    ] = False,
+    n: Annotated[int, typer.Option("-n", min=1, help="Sentences or images for each method.")] = 15,
+    seed: Seed = 0,
+) -> None:
+    """Write a shuffled sheet that names no method, from the runs of one seed."""
+    from rankgan.core.files import read_json
+    from rankgan.core.job import require_output
+    from rankgan.core.layout import Layout
+    from rankgan.core.params import Params
+    from rankgan.report import study as studies
+    from rankgan.report.examples import read_texts
+
+    kind, paths = Params().kind(experiment), Layout(experiment)
+    texts = {
+        m: read_texts(
+            require_output(paths.scores(m, seed), f"evaluate {experiment} {m} --seed {seed}"), kind
+        )
+        for m in methods
+    }
+    captions = kind == "captions"
+    images = read_json(paths.prepared / "images.json")["names"]["test"] if captions else []
+    studies.export(output, texts, images, pairs, n, seed)
+    typer.echo(
+        f"give each rater a copy of {output / 'sheet.csv'}; keep key.json from them", err=True
+    )
+
+
+@study.command()
+@reported
+def tally(
+    key: Annotated[Path, typer.Argument(help="The study's key.json.")],
+    sheets: Annotated[list[Path], typer.Argument(help="Returned sheets, one a rater.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Print mean grades, or shares of wins, with 95% intervals."""
+    import pandas as pd
+
+    from rankgan.report import study as studies
+
+    rows = studies.tally(key, sheets)
+    typer.echo(json.dumps(rows) if as_json else pd.DataFrame(rows).round(3).to_string(index=False))

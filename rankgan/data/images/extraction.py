@@ -1,0 +1,116 @@
+"""Features for a list of pictures: sharded over ranks, and kept in parts so that none is lost."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankgan.core.console import progress, say
+from rankgan.core.errors import UserError
+from rankgan.core.files import atomic, digest, sha256, usable_archive
+from rankgan.core.parallel import barrier, rank, world_size
+from rankgan.data.images.backbone import BLANK, Backbone
+from rankgan.data.images.extractor import FeatureSettings
+from rankgan.data.images.pictures import open_picture
+
+_BATCHES_A_PART = 4
+_SHARED = Path("/dev/shm")
+
+
+class Extraction:
+    """Finished pictures are known by name and content, so mending one file redoes only that one."""
+
+    def __init__(self, folder: Path, names: Sequence[str], parts: Path) -> None:
+        self.paths, self.parts = [folder / name for name in names], parts
+        self.identity = cache(lambda index: digest([names[index], sha256(self.paths[index])])[:32])
+
+    def run(self, backbone: Backbone, settings: FeatureSettings) -> None:
+        size = settings.batch_size * _BATCHES_A_PART
+        starts = range(rank() * size, len(self.paths), size * world_size())
+        mine = [range(start, min(start + size, len(self.paths))) for start in starts]
+        for part in () if rank() else self.parts.glob("*.npz"):
+            if not usable_archive(part):
+                part.unlink()
+        barrier()
+        done = self._finished()
+        groups = [[index for index in group if self.identity(index) not in done] for group in mine]
+        batches = [
+            [
+                group[at : at + settings.batch_size]
+                for at in range(0, len(group), settings.batch_size)
+            ]
+            for group in groups
+        ]
+        total, left = sum(map(len, mine)), sum(map(len, groups))
+        if left < total:
+            say(f"resuming with {total - left:,} of {total:,} pictures done")
+        workers = settings.workers
+        if workers is None:  # on a CPU the network wants every core; a GPU waits for JPEG decoding
+            batch_bytes = settings.batch_size * backbone.prepare(BLANK).nbytes
+            workers = 0 if backbone.runtime.device.type == "cpu" else loaders(batch_bytes)
+        results = backbone(self.paths, [batch for group in batches for batch in group], workers)
+        with progress("features", total, total - left) as advance:
+            for group, its_batches in zip(groups, batches, strict=True):
+                if group:
+                    features, errors = zip(*islice(results, len(its_batches)), strict=True)
+                    good = np.array([not error for batch in errors for error in batch])
+                    rows = np.concatenate([block.half().cpu().numpy() for block in features])
+                    self._save(
+                        np.array([self.identity(index) for index in group])[good], rows[good]
+                    )
+                    advance(len(group))
+        barrier()
+
+    def blocks(self) -> Iterator[NDArray[np.float16]]:
+        """All features in order. Refuses, naming them, if any pictures could not be read."""
+        done = self._finished()
+        missing = [
+            path for index, path in enumerate(self.paths) if self.identity(index) not in done
+        ]
+        if missing:
+            raise UserError(
+                f"{len(missing):,} of the pictures cannot be read. Replace or delete them and run "
+                "again; the others' features are kept.\n" + "\n".join(map(_problem, missing))
+            )
+        load = lru_cache(4)(lambda part: np.load(part)["features"])
+        for start in range(0, len(self.paths), 256):
+            places = (
+                done[self.identity(i)] for i in range(start, min(start + 256, len(self.paths)))
+            )
+            yield np.stack([load(part)[row] for part, row in places])
+
+    def digest(self) -> str:
+        """One hash of every picture's name and content."""
+        return digest([self.identity(index) for index in range(len(self.paths))])
+
+    def _save(self, identities: NDArray[np.str_], features: NDArray[np.float16]) -> None:
+        if len(identities):
+            with atomic(self.parts / f"{identities[0]}.npz") as path, path.open("wb") as file:
+                np.savez(file, identities=identities, features=features)
+
+    def _finished(self) -> dict[str, tuple[Path, int]]:
+        return {
+            identity: (part, row)
+            for part in sorted(self.parts.glob("*.npz"))
+            for row, identity in enumerate(np.load(part)["identities"].tolist())
+        }
+
+
+def loaders(batch_bytes: int) -> int:
+    """Up to 8 processes. Each holds three batches in shared memory, of which Docker gives 64 MB."""
+    free = shutil.disk_usage(_SHARED).free if _SHARED.is_dir() else sys.maxsize
+    return min(8, os.cpu_count() or 1, free // (4 * batch_bytes * world_size()))
+
+
+def _problem(path: Path) -> str:
+    try:
+        open_picture(path)
+    except UserError as error:
+        return str(error)
+    return f"{path}: no rank wrote its features; all machines must share the project's folder"

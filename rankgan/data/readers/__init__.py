@@ -1,0 +1,1 @@
+"""Users' files of text, captions and tables, read into records."""

@@ -1,0 +1,145 @@
+"""Caption files of every supported form, read into the same records."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rankgan.core.console import say
+from rankgan.core.errors import UserError
+from rankgan.core.files import read_text
+from rankgan.data.images.pictures import find_pictures
+from rankgan.data.readers.columns import FLAGS, Entry, Wanted, checked, choose_columns
+from rankgan.data.readers.containers import open_content
+from rankgan.data.readers.records import parse_document
+from rankgan.data.readers.tables import Table, from_document, read_table
+
+MAX_CAPTIONS_MB, MAX_SIDECAR_MB = 512, 1
+
+
+class Record(NamedTuple):
+    image: str
+    caption: str  # on one line, with single spaces
+    split: str | None = None
+    coco_id: int | None = None
+
+
+def read_captions(path: Path, wanted: Wanted = Wanted()) -> list[Record]:  # noqa: B008
+    return as_records(read_entries(path, wanted)[0])
+
+
+def read_entries(path: Path, wanted: Wanted) -> tuple[list[Entry], Wanted]:
+    """The captions, and the names of the columns that they came from."""
+    opened = open_captions(path, wanted, keyed=True)
+    if isinstance(opened, Table):
+        columns = choose_columns(opened, wanted, pictures=True)
+        entries, chosen = list(columns.entries()), columns.chosen()
+        say(columns.describe())
+    else:
+        entries, chosen = list(_nested(path, opened)), Wanted()
+        say(f"{path.name}: {'COCO' if 'annotations' in opened else 'Karpathy'}'s JSON")
+    kept = [entry for entry in entries if not entry.flagged]
+    if flagged := len(entries) - len(kept):
+        say(f"{path.name}: captions left out, marked as rejected or canned: {flagged:,}")
+    if not kept:
+        raise UserError(f"{path}: the file holds no captions")
+    return kept, chosen
+
+
+def open_captions(path: Path, wanted: Wanted, keyed: bool) -> Table | dict[str, Any]:
+    """A table, or COCO's or Karpathy's document."""
+    content = open_content(path, MAX_CAPTIONS_MB)
+    if content.form != "json":
+        return read_table(content, MAX_CAPTIONS_MB, wanted.names(), keyed)
+    document = parse_document(content, MAX_CAPTIONS_MB)
+    if _lists_images(document):
+        return dict(document)
+    return from_document(path, document, wanted.names(), keyed)
+
+
+def as_records(entries: list[Entry]) -> list[Record]:
+    return [
+        Record(image_name(image), _tidy(text), split, number if isinstance(number, int) else None)
+        for text, split, image, number, _ in entries
+    ]
+
+
+def read_sidecars(folder: Path) -> list[Entry]:
+    """Each line of the `NAME.txt` or `NAME.jpg.txt` beside a picture is a caption of it."""
+    entries = []
+    for name in find_pictures(folder):
+        bases = (folder / name, (folder / name).with_suffix(""))
+        files = (Path(f"{base}{suffix}") for base in bases for suffix in (".txt", ".TXT"))
+        if file := next(filter(Path.is_file, files), None):
+            if re.search(r"[\ud800-\udfff]", name):
+                raise UserError(f"{folder}: the name {name!a} is not UTF-8; rename that picture")
+            lines = filter(str.strip, re.split(r"[\r\n]", read_text(file, MAX_SIDECAR_MB)))
+            entries += [checked(Entry(line, image=name), str(file)) for line in lines]
+    # A detector's boxes are kept in such files too, and hold only numbers.
+    if not any(character.isalpha() for entry in entries for character in entry.text):
+        raise UserError(
+            f"{folder}: no picture has a caption in a .txt file of its name beside it; "
+            "give a file of captions with --captions"
+        )
+    return entries
+
+
+def read_ids(path: Path) -> dict[str, int | str]:
+    """Each picture's id in COCO annotations, which need hold no captions."""
+    document = parse_document(open_content(path, MAX_CAPTIONS_MB), MAX_CAPTIONS_MB)
+    try:
+        return {str(_file_name(image)): image["id"] for image in document["images"]}
+    except (KeyError, TypeError, AttributeError):
+        raise UserError(
+            f"{path}: not COCO's JSON, with each image's `file_name` and `id`"
+        ) from None
+
+
+def image_name(name: str) -> str:
+    """The one spelling of a relative path, whichever system wrote it."""
+    return unicodedata.normalize("NFC", name.strip().replace("\\", "/")).removeprefix("./")
+
+
+def _tidy(caption: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(caption.split()))
+
+
+def _lists_images(document: Any) -> bool:
+    """Whether it is COCO's or Karpathy's, and not plain records under the key `images`."""
+    match document:
+        case {"images": _, "annotations": _} | {"images": [{"sentences": [dict(), *_]}, *_]}:
+            return True
+        case {"images": [dict() as first, *_]}:
+            return not any(word in key for key in first for word in ("caption", "text", "sentence"))
+    return False
+
+
+def _file_name(image: dict[str, Any]) -> Any:
+    """COCO's own tools need only an id."""
+    return image.get("file_name") or str(image["id"])
+
+
+def _nested(path: Path, document: Any) -> Iterator[Entry]:
+    try:
+        if "annotations" in document:
+            names = {str(image["id"]): _file_name(image) for image in document["images"]}
+            for entry in document["annotations"]:
+                number, flagged = entry["image_id"], any(map(entry.get, FLAGS))
+                name = names.get(str(number), f"image_id {number}")
+                yield _entry(path, Entry(entry["caption"], None, name, number, flagged))
+        else:
+            for image in document["images"]:
+                name, split = image["filename"], str(image.get("split") or "")
+                for entry in image["sentences"]:
+                    caption = entry["raw"] if "raw" in entry else " ".join(entry["tokens"])
+                    yield _entry(path, Entry(caption, split, name, image.get("cocoid")))
+    except (KeyError, TypeError, AttributeError) as error:
+        cause = f"the key {error} is missing" if isinstance(error, KeyError) else "another shape"
+        raise UserError(f"{path}: not COCO's or Karpathy's caption JSON: {cause}") from None
+
+
+def _entry(path: Path, entry: Entry) -> Entry:
+    if not (isinstance(entry.image, str) and isinstance(entry.text, str | None)):
+        raise UserError(f"{path}: image {entry.image!r:.80}: its name and captions must be text")
+    return checked(entry._replace(text=entry.text or ""), f"{path}: {entry.image}")

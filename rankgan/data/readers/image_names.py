@@ -1,0 +1,44 @@
+"""Matching one file's names for pictures with another's."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from rankgan.core.errors import UserError, some
+from rankgan.data.readers.caption_files import image_name
+
+
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running a cell of ours as a formula."""
+    return re.sub(r"^'(?=\s*[=+@-])", "", cell)
+
+
+class Finder:
+    """Finds the image that a caption means: by its path, else by its file name alone."""
+
+    def __init__(self, available: Iterable[str]) -> None:
+        self.paths = {image_name(path): path for path in available}
+        self.names = defaultdict(list)
+        for spelling in self.paths:
+            path = PurePosixPath(spelling.lower())
+            for name in {path.name, path.stem}:
+                self.names[name].append(spelling)
+
+    def find(self, name: str) -> str | None:
+        if name in self.paths:
+            return self.paths[name]
+        wanted = name.lower().split("/")[::-1]
+        # The folders that both paths give must agree: cats/1.jpg is not dogs/1.jpg.
+        found = [
+            self.paths[path]
+            for path in self.names.get(wanted[0], ())
+            if all(
+                a == b for a, b in zip(wanted[1:], path.lower().split("/")[-2::-1], strict=False)
+            )
+        ]
+        if len(found) > 1:
+            raise UserError(f"'{name}' could mean {some(found)}; give its folder in the captions")
+        if not found and unguarded(name) != name:
+            return self.find(unguarded(name))
+        return found[0] if found else None

@@ -1,0 +1,118 @@
+"""Rows from the formats that need no delimiter: JSON, JSON Lines, workbooks and Parquet."""
+
+import io
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from rankgan.core.errors import UserError, some
+from rankgan.core.files import parse_json
+from rankgan.data.readers import cells
+from rankgan.data.readers.containers import Content, require_unpacked
+from rankgan.data.readers.delimited import Row, require_columns
+
+
+def parse_document(content: Content, limit_mb: float) -> Any:
+    """JSON. JSON Lines and Parquet give a list."""
+    if content.form == "parquet":
+        return _from_parquet(content, limit_mb)
+    text = content.text()
+    lines = [(n, line) for n, line in enumerate(re.split("\r\n?|\n", text), 1) if line.strip()]
+    if len(lines) > 1 and re.fullmatch(r'".*"|\{.*\}|\[.*\]', lines[0][1].strip()):
+        return [parse_json(Path(f"{content.path}: line {n}"), line) for n, line in lines]
+    return parse_json(content.path, text)
+
+
+def from_document(path: Path, document: Any, names: set[str], keyed: bool) -> list[Row]:
+    """The keys, if the records have any, are row 0. If `keyed`, each is known to name a picture."""
+    records = _as_list(path, document, names, keyed) if isinstance(document, dict) else document
+    if not isinstance(records, list):
+        raise UserError(f"{path}: holds one JSON value, and not a list of records")
+    if records and all(isinstance(record, list) for record in records):
+        return _filled(records)
+    if len(forms := {isinstance(record, dict) for record in records}) > 1:
+        raise UserError(f"{path}: some of its records have keys, and others have none")
+    flat = [_flat(record if True in forms else {"text": record}) for record in records]
+    keys = list(dict.fromkeys(key for record in flat for key in record))
+    require_columns(path, len(keys))
+    rows = (Row(n, [_cell(record.get(key)) for key in keys]) for n, record in enumerate(flat, 1))
+    return [Row(0, keys), *rows]
+
+
+def _as_list(path: Path, document: dict[str, Any], names: set[str], keyed: bool) -> list[Any]:
+    values = list(document.values())
+    lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
+    tables = [value for value in lists.values() if isinstance(value[0], dict)]
+    if lists and all(key.strip().lower() in cells.SPLITS for key in lists):
+        return [_record(item, "text") | {"split": key} for key in lists for item in lists[key]]
+    if {"columns", "data"} <= lists.keys() and isinstance(lists["data"][0], list):
+        rows = (row if isinstance(row, list) else [row] for row in lists["data"])
+        return [dict(zip(map(str, lists["columns"]), row, strict=False)) for row in rows]
+    ids = keyed and not re.search(cells.SUFFIX, str(values[:20]), re.IGNORECASE)
+    ids = (ids or all(map(re.compile(r"\d").search, document))) and len(tables) != 1
+    if any(map(cells.is_picture, document)) or (ids and not cells.known(document, names)):
+        return [{"image": key} | _record(value, "caption") for key, value in document.items()]
+    if len(tables) == 1:  # {"data": [records]}
+        return tables[0]
+    if not tables and not all(isinstance(value, list | dict) for value in values):
+        return [document]  # JSON Lines with one line
+    if not tables and isinstance(values[0], dict) and not all(map(str.isdecimal, values[0])):
+        return values  # {id: its record}
+    columns = [list(value.values()) if isinstance(value, dict) else value for value in values]
+    if tables or len(set(map(len, columns))) > 1:
+        raise UserError(f"{path}: cannot tell where the records are, under {some(list(document))}")
+    return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _record(value: Any, key: str) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {key: value}
+
+
+def _from_parquet(content: Content, limit_mb: float) -> Any:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(content.data))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        require_unpacked(content.path, sum(group.total_byte_size for group in groups), limit_mb)
+        require_columns(content.path, file.metadata.num_columns)
+        return file.read().to_pylist()
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise UserError(f"{content.path}: a truncated or damaged Parquet file ({error})") from None
+
+
+def from_workbook(content: Content) -> dict[str, list[Row]]:
+    """Each sheet's rows that are not blank."""
+    import pandas as pd
+
+    options: dict[str, Any] = {"header": None, "dtype": object, "na_filter": False}
+    try:
+        sheets = pd.read_excel(io.BytesIO(content.data), None, engine="calamine", **options)
+    except Exception as error:  # the reader's classes share no narrower one
+        raise UserError(f"{content.path}: a damaged or locked workbook ({error})") from None
+    require_columns(content.path, max((sheet.shape[1] for sheet in sheets.values()), default=0))
+    return {name: _filled(sheet.to_numpy()) for name, sheet in sheets.items()}
+
+
+def _filled(values: Iterable[Iterable[Any]]) -> list[Row]:
+    rows = (Row(number, list(map(_cell, row))) for number, row in enumerate(values, 1))
+    return [row for row in rows if any(row.cells)]
+
+
+def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in record.items():
+        nested = isinstance(value, dict)
+        flat |= _flat(value, f"{prefix}{name}.") if nested else {f"{prefix}{name}": value}
+    return flat
+
+
+def _cell(value: Any) -> str:
+    """As a sheet would show it. A list stays a list, in JSON."""
+    if isinstance(value, list):
+        return json.dumps([item for item in value if item is not None], default=str)
+    if value is None or isinstance(value, bytes) or value != value:
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()

@@ -1,0 +1,107 @@
+"""What `score` is given, from files or from Python, as sentences or as captions."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from rankgan.core.console import say
+from rankgan.core.errors import UserError
+from rankgan.data.readers import cells
+from rankgan.data.readers.caption_files import (
+    MAX_CAPTIONS_MB,
+    open_captions,
+    read_entries,
+    read_sidecars,
+)
+from rankgan.data.readers.columns import NO_COLUMN, Entry, Wanted, picture_columns
+from rankgan.data.readers.containers import open_content
+from rankgan.data.readers.image_names import unguarded
+from rankgan.data.readers.markers import markers_note, unmarked
+from rankgan.data.readers.tables import Table
+from rankgan.data.readers.text_files import is_table, lines_of, read_lines, without_markers
+
+Texts = str | os.PathLike[str] | Iterable[str] | Mapping[Any, str | list[str]]
+_VAGUE = ("name", "file", "path")  # a table of sentences may have such a column too
+
+
+class Scored:
+    """The samples, or the references: files, a list of sentences, or captions by image."""
+
+    def __init__(self, side: str, given: Any, wanted: Wanted) -> None:
+        self.side, self.wanted = side, wanted
+        self.files: list[Path] = []
+        self.lines: list[str] | None = None
+        self.by_image = given if isinstance(given, Mapping) else None
+        given = list(given) if isinstance(given, Iterator) else given
+        if isinstance(given, str | os.PathLike):
+            self.files = [Path(given)]
+        elif isinstance(given, list | tuple) and cells.mostly(_is_path, given, 1):
+            self.files = list(map(Path, given))
+        elif self.by_image is None:
+            self.lines = lines_of(given)
+
+    def has_captions(self) -> bool:
+        return self.by_image is not None or any(map(self._names_pictures, self.files))
+
+    def sentences(self, other: "Scored | None") -> list[str]:
+        """A column that was named is the tables', if some of the files are plain."""
+        shared = other.files if other and other.wanted == self.wanted else []
+        tables = list(filter(_is_table, self.files + shared)) if self.wanted.text else []
+        lines = list(self.lines or [])
+        for file in self.files:
+            lines += read_lines(file, None if tables and file not in tables else self.wanted.text)
+        lines, count = without_markers(lines)
+        self._note(count)
+        return lines
+
+    def captions(self) -> list[Entry]:
+        if self.lines is not None:
+            raise UserError(f"the {self.side} name no pictures, so they are of another kind")
+        entries = [entry for file in self.files for entry in self._entries(file)]
+        for image, own in (self.by_image or {}).items():
+            texts = [own] if isinstance(own, str) else lines_of(own)
+            entries += [Entry(text, image=str(image)) for text in texts]
+        texts, count = unmarked([unguarded(entry.text) for entry in entries])
+        self._note(count)
+        return [entry._replace(text=text) for entry, text in zip(entries, texts, strict=True)]
+
+    def _entries(self, file: Path) -> list[Entry]:
+        """Bare ids are pictures' names here, since the other side has captions."""
+        if os.path.isdir(file):  # noqa: PTH112 (a long name is no error)
+            return read_sidecars(file)
+        try:
+            return read_entries(file, self.wanted)[0]
+        except UserError as error:
+            if self.wanted.image or self._names_pictures(file):
+                raise
+            raise UserError(
+                f"the {self.side} in {file} name no pictures, and the other file has captions. "
+                f"Give sentences with sentences, or captions with captions ({error})"
+            ) from None
+
+    def _names_pictures(self, file: Path) -> bool:
+        if os.path.isdir(file):  # noqa: PTH112
+            return True
+        if self.wanted.text == NO_COLUMN or not _is_table(file):
+            return False
+        table = open_captions(file, self.wanted, keyed=False)
+        if not isinstance(table, Table):
+            return True
+        columns = picture_columns(table) if table.rows else []
+        named = any(cells.plain(table.names[column]) not in _VAGUE for column in columns)
+        return named or any(map(cells.is_picture, table.rows[0].cells if columns else ()))
+
+    def _note(self, markers: int) -> None:
+        for note in markers_note(markers):
+            say(f"note: in the {self.side}, {note}")
+
+
+def _is_table(file: Path) -> bool:
+    return is_table(open_content(file, MAX_CAPTIONS_MB))
+
+
+def _is_path(item: object) -> bool:
+    """A list of files' names is no list of sentences."""
+    named = isinstance(item, str) and os.path.isfile(item)  # noqa: PTH113 (a long name is no error)
+    return named or isinstance(item, os.PathLike)

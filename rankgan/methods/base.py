@@ -1,0 +1,148 @@
+"""What a method provides to the training loop (docs/adding-a-method.md)."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+import torch
+from torch import Tensor, nn
+
+from rankgan.core.errors import UserError
+from rankgan.core.randomness import Key
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Batch
+from rankgan.models.decoding.rollouts import Scorer
+from rankgan.models.joint_encoder import JointEncoder
+from rankgan.models.policy import Policy
+from rankgan.models.text_ranker import TextNetwork, TextRanker
+
+
+class LoopSettings(Protocol):
+    """What a built-in method's `check_settings` reads of the adversarial loop's."""
+
+    batch_size: int
+    adversary_batch_size: int
+    baseline: str
+
+
+def require_batches_over(loop: LoopSettings, rows: int, what: str) -> None:
+    for key in ("batch_size", "adversary_batch_size"):
+        if (size := getattr(loop, key)) <= rows:
+            raise UserError(f"adversarial.{key} of {size} must exceed {what} ({rows})")
+
+
+class Reward(ABC):
+    @abstractmethod
+    def bind(self, real: Batch) -> Scorer:
+        """Encode references and images once. Row b of a generated batch goes with row b here."""
+
+    def floats_per_candidate(self) -> int:
+        """The scorer's working memory, for the rollout budget."""
+        return 1024
+
+    def across_batch(self, scores: Tensor) -> Tensor:
+        """(B, ...) -> (B, ...), on the whole batch, however it was cut into chunks and ranks."""
+        return scores
+
+    def check(self, batch_size: int, baseline: str) -> None:  # noqa: B027
+        """Raise UserError if the loop does not suit this reward. `check_settings` comes sooner."""
+
+
+class SentenceReward(Reward):
+    """A reward that needs only the sentences, as text."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+
+    @abstractmethod
+    def score(self, sentences: list[str]) -> Sequence[float]:
+        """A number for each; higher is better."""
+
+    def bind(self, real: Batch) -> Scorer:
+        def scores(tokens: Tensor) -> Tensor:
+            sentences = self.corpus.vocabulary.texts(tokens.tolist())
+            values = [float(value) for value in self.score(sentences)]
+            if len(values) != len(sentences):
+                raise UserError(f"`score` gave {len(values)} numbers for {len(tokens)} sentences")
+            for value, sentence in zip(values, sentences, strict=True):
+                if not math.isfinite(value):
+                    raise UserError(f"`score` gave {value} for {sentence!r}")
+            return torch.tensor(values, dtype=torch.float32, device=tokens.device)
+
+        return lambda candidates, _: each(scores, candidates)
+
+
+class Adversary(nn.Module, Reward):
+    """A reward that learns."""
+
+    network: TextNetwork | JointEncoder
+
+    def floats_per_candidate(self) -> int:
+        measured = hasattr(getattr(self, "network", None), "floats_per_sentence")
+        return self.network.floats_per_sentence() if measured else super().floats_per_candidate()
+
+    @abstractmethod
+    def forward(self, real: Batch, fake: Batch) -> Tensor:
+        """The loss. Encode through `parallel.spread`, so that ranks share the work."""
+
+    def bind_learned(self, real: Batch) -> Scorer:
+        """The learned part of the reward, whose AUC on held-out sentences is logged."""
+        return self.bind(real)
+
+    def reranker(self) -> JointEncoder | None:
+        """What the model file keeps for best-of-N decoding."""
+        return None
+
+    def ranker(self, real: Batch) -> TextRanker | None:
+        """What the model file keeps for ranking text, with `real` as its human sentences."""
+        return None
+
+
+class Turn(NamedTuple):
+    """Where training stands, at one update or measurement."""
+
+    generator: Policy
+    key: Key
+    progress: float  # the share of the rounds that are finished
+
+
+class Insider(Adversary):
+    """An adversary that sees the generator, and has a say in its loss."""
+
+    turn: Turn  # the loop sets it before every call but `meet`
+
+    def meet(self, generator: Policy) -> None:
+        """Once, before any training. It may build networks, or refuse the generator."""
+
+    def brief(self) -> None:
+        """Before the generator draws the sentences for one of its updates."""
+
+    @abstractmethod
+    def lesson(self, real: Batch, fake: Batch, values: Tensor) -> tuple[Tensor, Tensor]:
+        """From the tokens' values (B, T): those for the policy gradient, and a loss to add."""
+
+
+class Coach(Insider):
+    """An adversary that gives the generator a loss of its own, in place of a policy gradient."""
+
+    def lesson(self, real: Batch, fake: Batch, values: Tensor) -> tuple[Tensor, Tensor]:
+        return values, self.generator_loss(real, fake)
+
+    @abstractmethod
+    def generator_loss(self, real: Batch, fake: Batch) -> Tensor:
+        """Of `turn.generator`, which drew `fake`. Each rank computes all of it."""
+
+
+def each(function: Callable[[Tensor], Tensor], candidates: Tensor) -> Tensor:
+    """Apply a function of sentences (n, T) to candidates (b, N, T)."""
+    return function(candidates.flatten(0, 1)).unflatten(0, candidates.shape[:2])  # type: ignore[no-any-return]
+
+
+def log_odds(similarity: Tensor, rivals: Tensor, gamma: float) -> Tensor:
+    """Eq. 3 of both papers, as the log of P / (1 - P). (..., N), (..., C) -> (..., N).
+
+    P = exp(gamma s) / (exp(gamma s) + sum_c exp(gamma s_c)) is the sigmoid of this, and both
+    log P and log(1 - P) follow from it without overflow.
+    """
+    return gamma * similarity - torch.logsumexp(gamma * rivals, -1, keepdim=True)

@@ -1,0 +1,31 @@
+"""A control: every token earns the same, so training can only add noise and lose entropy."""
+
+import torch
+
+from rankgan.core.errors import UserError
+from rankgan.core.settings import Settings
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Batch
+from rankgan.methods.base import LoopSettings, Reward
+from rankgan.models.decoding.rollouts import Scorer
+
+KINDS = ("oracle", "text", "captions")
+LOOP = {"rollouts": 0, "baseline": "none"}
+
+
+class MethodSettings(Settings):
+    """None: Adam makes the constant's size irrelevant."""
+
+
+class ConstantReward(Reward):
+    def bind(self, real: Batch) -> Scorer:
+        return lambda candidates, _: torch.ones(candidates.shape[:2], device=candidates.device)
+
+
+def check_settings(settings: MethodSettings, loop: LoopSettings) -> None:
+    if loop.baseline != "none":
+        raise UserError("a baseline would cancel a constant reward; set baseline: none")
+
+
+def build(settings: MethodSettings, corpus: Corpus) -> ConstantReward:
+    return ConstantReward()

@@ -1,0 +1,60 @@
+"""Cooperative training (Lu et al., 2019): the generator moves toward a model of the mixture."""
+
+from functools import partial
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor
+
+from rankgan.core.parallel import spread
+from rankgan.core.settings import Dropout, Settings
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Batch, Space
+from rankgan.methods.base import Coach, each
+from rankgan.models.decoding.rollouts import Scorer
+from rankgan.models.lstm import LSTMPolicy
+from rankgan.models.policy import GeneratorSettings
+
+KINDS = ("oracle", "text")
+LOOP = {"adversary_steps": 1, "adversary_lr": 0.01}
+
+
+class MethodSettings(Settings):
+    hidden: PositiveInt = 64
+    dropout: Dropout = 0.25
+
+
+class CoT(Coach):
+    """The mediator M, an LSTM, learns (P + G) / 2."""
+
+    def __init__(self, settings: MethodSettings, space: Space) -> None:
+        super().__init__()
+        self.space, self.dropout = space, settings.dropout
+        sizes = GeneratorSettings(embedding=settings.hidden, hidden=settings.hidden)
+        self.mediator = LSTMPolicy(sizes, space)
+
+    def bind(self, real: Batch) -> Scorer:
+        """log M - log G, which rises with P / G."""
+
+        def ratio(tokens: Tensor) -> Tensor:
+            generator = self.turn.generator
+            return (self.mediator.log_probs(tokens) - generator.log_probs(tokens)).sum(1)
+
+        return lambda candidates, _: each(ratio, candidates)
+
+    def forward(self, real: Batch, fake: Batch) -> Tensor:
+        """Minus the mediator's log-likelihood of both halves, for each token."""
+        tokens = torch.cat([real.tokens, fake.tokens])
+        log_p = spread(partial(self.mediator, dropout=self.dropout * self.training), tokens)
+        return -log_p.sum() / self.space.actions(tokens).sum()
+
+    def generator_loss(self, real: Batch, fake: Batch) -> Tensor:
+        """The sum of KL(pi_G || pi_M) over a generated sentence's prefixes."""
+        log_g = self.turn.generator.log_distributions(fake)  # (tokens, V)
+        with torch.no_grad():
+            log_m = self.mediator.log_distributions(fake)
+        return (log_g.exp() * (log_g - log_m)).sum() / len(fake)
+
+
+def build(settings: MethodSettings, corpus: Corpus) -> CoT:
+    return CoT(settings, corpus.space)

@@ -1,0 +1,42 @@
+"""G-GAN (Dai et al., 2017) as CAL's Eq. 8 states it: a logistic function of a dot product."""
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from rankgan.core.settings import Settings
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Batch, Space
+from rankgan.methods.discriminator import CaptionDiscriminator
+from rankgan.models.decoding.rollouts import Scorer
+from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
+
+KINDS = ("captions",)
+
+
+class MethodSettings(Settings):
+    network: JointEncoderSettings = JointEncoderSettings()
+
+
+class GGAN(CaptionDiscriminator):
+    def __init__(
+        self, settings: MethodSettings, space: Space, feature_size: int, regularised: bool = True
+    ) -> None:
+        super().__init__(JointEncoder(settings.network, space, feature_size, "dot"))
+        self.regularised = regularised
+
+    def bind(self, real: Batch) -> Scorer:
+        images = self.network.images(real.features)
+        return lambda candidates, rows: self.match(images[rows], candidates).sigmoid()
+
+    def forward(self, real: Batch, fake: Batch) -> Tensor:
+        """Minus Eq. 8: E log D(h) + log(1 - D(g)) + log(1 - D(u)); u is every other image's h."""
+        human, machine = self.similarities(real, fake)
+        objective = F.logsigmoid(human.diagonal()) + F.logsigmoid(-machine)
+        if self.regularised:
+            refused = F.logsigmoid(-human)
+            objective = objective + (refused.sum(1) - refused.diagonal()) / max(1, len(human) - 1)
+        return -objective.mean()
+
+
+def build(settings: MethodSettings, corpus: Corpus) -> GGAN:
+    return GGAN(settings, corpus.space, corpus.feature_size)

@@ -1,0 +1,65 @@
+"""LeakGAN (Guo et al., 2018): the discriminator shows the generator its features."""
+
+from typing import cast
+
+from pydantic import NonNegativeFloat, PositiveFloat
+from torch import Tensor
+
+from rankgan.core.errors import UserError
+from rankgan.core.settings import Dropout, Settings
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Batch
+from rankgan.methods.base import Insider
+from rankgan.methods.seqgan import Classifier
+from rankgan.models.leaked import LeakedPolicy
+from rankgan.models.policy import Policy
+from rankgan.models.text_cnn import TextCNN
+
+KINDS = ("oracle", "text")
+NEEDS_NETWORK = "leaked"
+LOOP = {"rollouts": 4, "lr": 0.001, "mle_weight": 1.0}
+
+
+class MethodSettings(Settings):
+    delta: PositiveFloat = 12.0
+    l2: NonNegativeFloat = 0.2
+    dropout: Dropout = 0.25
+
+
+class LeakGAN(Insider, Classifier):
+    def __init__(self, settings: MethodSettings) -> None:
+        super().__init__(settings.l2)
+        self.settings = settings
+
+    def meet(self, generator: Policy) -> None:
+        """The discriminator starts as the CNN whose features the generator was pretrained on."""
+        if not isinstance(generator, LeakedPolicy):  # a warm start's file decides, not params
+            raise UserError(
+                f"leakgan needs pretrain.generator.network: leaked, "
+                f"and this generator is {generator.settings.network}"
+            )
+        cnn = generator.reader.settings.model_copy(update={"dropout": self.settings.dropout})
+        self.classify_with(TextCNN(cnn, generator.space))
+        self.network.load_state_dict(generator.reader.state_dict())
+
+    def brief(self) -> None:
+        self._generator().reader.load_state_dict(self.network.state_dict())
+
+    def lesson(self, real: Batch, fake: Batch, values: Tensor) -> tuple[Tensor, Tensor]:
+        """Eq. 8 pays the worker for following goals, and Eq. 7 the manager for good ones."""
+        generator, worth = self._generator(), rescaled(values, self.settings.delta)
+        loss = -(worth * generator.foresight(fake.tokens)).sum() / len(fake)
+        return generator.obedience(fake.tokens), loss
+
+    def _generator(self) -> LeakedPolicy:
+        return cast(LeakedPolicy, self.turn.generator)
+
+
+def rescaled(values: Tensor, delta: float) -> Tensor:
+    """(B, T): sigmoid(delta (0.5 - rank / B)), Eq. 11. A column's highest value has rank 1."""
+    ranks = 1 + (values[None] > values[:, None]).sum(1)
+    return (delta * (0.5 - ranks / len(values))).sigmoid()
+
+
+def build(settings: MethodSettings, corpus: Corpus) -> LeakGAN:
+    return LeakGAN(settings)

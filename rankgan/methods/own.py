@@ -1,0 +1,103 @@
+"""A method in the user's own project: a file that params.yaml names. No model file names one."""
+
+import ast
+import sys
+import traceback
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from rankgan.core.errors import UserError
+from rankgan.core.files import digest, require_file
+from rankgan.core.sources import PACKAGE
+
+_entered: list[Path] = []
+
+
+def import_file(path: Path) -> ModuleType:
+    """As Python runs a script: the modules beside it can be imported."""
+    require_file(path)
+    return _run(path, path.resolve(), path.read_bytes())
+
+
+@cache
+def _run(named: Path, path: Path, source: bytes) -> ModuleType:
+    module = ModuleType(f"rankgan_method_{digest(str(path))[:12]}")
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    _enter(path.parent)
+    try:
+        exec(compile(source, path, "exec"), vars(module))
+    except Exception as error:  # it is the user's code, and can raise anything
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
+        ]
+        where = f", line {lines[-1]}" if lines else ""
+        raise UserError(f"{named}{where}: {type(error).__name__}: {error}") from None
+    return module
+
+
+def _enter(folder: Path) -> None:
+    """Make its modules importable, in place of the last method's, which may have the same names."""
+    if _entered:
+        sys.path.remove(str(last := _entered.pop()))
+        for name, module in list(sys.modules.items()):
+            file, top = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
+            if (
+                file
+                and top != "rankgan"
+                and any(map(Path(file).is_relative_to, (last / top, last / f"{top}.py")))
+            ):
+                del sys.modules[name]
+    sys.path.append(str(folder))  # last, so that no file there hides a package
+    _entered.append(folder)
+
+
+def files_used(path: Path) -> set[Path]:
+    """The file, and those beside it and of this folder that it imports, however indirectly."""
+    require_file(path)
+    found, waiting = set(), [path]
+    while waiting:
+        found.add(file := waiting.pop())
+        for start, name in _imports(file, path.parent):
+            for depth in range(1, len(parts := name.split(".")) + 1):
+                base = start.joinpath(*parts[:depth])
+                near = {base.with_suffix(".py"), base / "__init__.py"} - found
+                waiting += filter(Path.is_file, near)
+    return found
+
+
+def written_value(file: Path, name: str) -> Any:
+    """What a file assigns to a name at its top level, read without running it."""
+    for node in _parsed(file, file.read_bytes()).body:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            if ast.unparse(target) == name:
+                try:
+                    return ast.literal_eval(node.value)
+                except ValueError:
+                    raise UserError(f"{file}: write {name} out, as a plain value") from None
+    return None
+
+
+@cache
+def _parsed(file: Path, source: bytes) -> ast.Module:
+    try:
+        return ast.parse(source)
+    except SyntaxError as error:
+        raise UserError(f"{file}, line {error.lineno}: SyntaxError: {error.msg}") from None
+
+
+def _imports(file: Path, folder: Path) -> list[tuple[Path, str]]:
+    """Each dotted name, with the folder that it starts from."""
+    nodes = list(ast.walk(_parsed(file, file.read_bytes())))
+    found = [(folder, a.name) for node in nodes if isinstance(node, ast.Import) for a in node.names]
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom):
+            start = file.parents[node.level - 1] if node.level else folder
+            found += [(start, f"{node.module or ''}.{a.name}".lstrip(".")) for a in node.names]
+    ours = f"{__package__}."
+    methods = [
+        (PACKAGE / "methods", name.removeprefix(ours)) for _, name in found if name.startswith(ours)
+    ]
+    return methods + [(start, name) for start, name in found if name.partition(".")[0] != "rankgan"]

@@ -1,0 +1,96 @@
+"""RankGAN as published: Eq. 2 to 7 of Lin et al. (2017)."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor
+
+from rankgan.core.parallel import spread
+from rankgan.core.settings import Dropout, Settings
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Batch
+from rankgan.methods.base import Adversary, LoopSettings, each, log_odds, require_batches_over
+from rankgan.models.decoding.rollouts import Scorer
+from rankgan.models.joint_encoder import cosines
+from rankgan.models.text_cnn import TextCNNSettings
+from rankgan.models.text_ranker import TextNetwork, TextRanker, text_network
+
+KINDS = ("oracle", "text")
+
+
+class RankSettings(Settings):
+    gamma: PositiveFloat = 4.0
+    references: PositiveInt = 1
+    comparisons: PositiveInt = 1
+
+
+class RankerNetwork(TextCNNSettings):
+    dropout: Dropout = 0.0  # dropout before the cosine stalls the ranker
+
+
+class MethodSettings(RankSettings):
+    network: RankerNetwork = RankerNetwork()
+
+
+class RankGAN(Adversary):
+    """Row b's reference set U is the real rows after b, and its C+ the real rows after those.
+
+    A batch is a random draw, so these are random sets, and no sentence is its own reference.
+    """
+
+    def __init__(self, settings: RankSettings, network: TextNetwork) -> None:
+        super().__init__()
+        self.settings = settings
+        self.network: TextNetwork = network
+
+    def bind(self, real: Batch) -> Scorer:
+        references, humans = self._sets(self.network(real.tokens))
+
+        def score(candidates: Tensor, rows: Tensor) -> Tensor:
+            features = each(self.network, candidates)
+            return self._log_rank(features, references[rows], humans[rows]).exp()
+
+        return score
+
+    def forward(self, real: Batch, fake: Batch) -> Tensor:
+        """Minus Eq. 7: E log R(real | U, C-) - E log R(fake | U, C+)."""
+        human, machine = spread(self.network, torch.cat([real.tokens, fake.tokens])).chunk(2)
+        references, humans = self._sets(human)
+        machines = _following(machine, 0, self.settings.comparisons)
+        real_rank = self._log_rank(human[:, None], references, machines)
+        fake_rank = self._log_rank(machine[:, None], references, humans)
+        return fake_rank.mean() - real_rank.mean()
+
+    def ranker(self, real: Batch) -> TextRanker:
+        """Eq. 4 with every row as a reference, and the rows after it as its comparison set."""
+        human, gamma = self.network(real.tokens), self.settings.gamma
+        rivals = cosines(human[:, None], _following(human, 1, self.settings.comparisons))[:, 0]
+        bias = -(gamma * rivals).logsumexp(1)
+        return TextRanker(self.network, gamma * F.normalize(human), bias, cosine=True)
+
+    def _sets(self, human: Tensor) -> tuple[Tensor, Tensor]:
+        """(B, D) -> U (B, R, D) and C+ (B, C, D)."""
+        references, comparisons = self.settings.references, self.settings.comparisons
+        return _following(human, 1, references), _following(human, 1 + references, comparisons)
+
+    def _log_rank(self, sentences: Tensor, references: Tensor, rivals: Tensor) -> Tensor:
+        """(B, N, D), (B, R, D), (B, C, D) -> (B, N): the log of Eq. 4, the mean of Eq. 3."""
+        gamma = self.settings.gamma
+        odds = log_odds(cosines(references, sentences), cosines(references, rivals), gamma)
+        return F.logsigmoid(odds).logsumexp(1) - math.log(references.shape[1])
+
+
+def _following(features: Tensor, skip: int, count: int) -> Tensor:
+    """(B, D) -> (B, count, D): the rows from b + skip on, going round."""
+    return torch.stack([features.roll(-skip - offset, 0) for offset in range(count)], 1)
+
+
+def check_settings(settings: RankSettings, loop: LoopSettings) -> None:
+    rows = settings.references + settings.comparisons
+    require_batches_over(loop, rows, "references + comparisons")
+
+
+def build(settings: MethodSettings, corpus: Corpus) -> RankGAN:
+    return RankGAN(settings, text_network(settings.network, corpus.vocabulary))

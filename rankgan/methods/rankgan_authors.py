@@ -1,0 +1,62 @@
+"""RankGAN in the form of its authors' code, with each reward paired with its own token."""
+
+import torch
+import torch.nn.functional as F
+from pydantic import PositiveInt
+from torch import Tensor
+
+from rankgan.core.parallel import spread
+from rankgan.core.settings import Settings
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Batch
+from rankgan.data.vocabulary import Vocabulary
+from rankgan.methods.base import Adversary, LoopSettings, each, require_batches_over
+from rankgan.models.decoding.rollouts import Scorer
+from rankgan.models.joint_encoder import cosines
+from rankgan.models.text_cnn import TextCNNSettings
+from rankgan.models.text_ranker import TextNetwork, TextRanker, text_network
+
+KINDS = ("oracle", "text")
+LOOP = {"batch_size": 32, "baseline": "none"}
+
+
+class MethodSettings(Settings):
+    references: PositiveInt = 16
+    network: TextCNNSettings = TextCNNSettings()
+
+
+class AuthorsRankGAN(Adversary):
+    """A sentence's relevance is its summed cosine with the first real rows of the batch."""
+
+    def __init__(self, settings: MethodSettings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.references = settings.references
+        self.network: TextNetwork = text_network(settings.network, vocabulary)
+
+    def bind(self, real: Batch) -> Scorer:
+        references = self.network(real.tokens[: self.references])
+        return lambda candidates, _: cosines(each(self.network, candidates), references).sum(-1)
+
+    def across_batch(self, scores: Tensor) -> Tensor:
+        """A rollout is ranked among the other sentences' rollouts, and never against a human."""
+        return scores.softmax(0)
+
+    def ranker(self, real: Batch) -> TextRanker:
+        """The softmax between a sentence and a human one of mean relevance."""
+        human = F.normalize(self.network(real.tokens))
+        weight = human[: self.references].sum(0, keepdim=True)
+        return TextRanker(self.network, weight, -(human @ weight.T).mean(0), cosine=True)
+
+    def forward(self, real: Batch, fake: Batch) -> Tensor:
+        """Minus Eq. 7 with one softmax over the batch, whose normaliser cancels."""
+        features = spread(self.network, torch.cat([real.tokens, fake.tokens]))
+        relevance = cosines(features, features[: self.references]).sum(-1)
+        return relevance[len(real) :].mean() - relevance[self.references : len(real)].mean()
+
+
+def check_settings(settings: MethodSettings, loop: LoopSettings) -> None:
+    require_batches_over(loop, settings.references, "references")
+
+
+def build(settings: MethodSettings, corpus: Corpus) -> AuthorsRankGAN:
+    return AuthorsRankGAN(settings, corpus.vocabulary)

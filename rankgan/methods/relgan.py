@@ -1,0 +1,96 @@
+"""RelGAN (Nie et al., 2019): the discriminator's gradient, through a Gumbel-softmax."""
+
+from typing import cast
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+
+from rankgan.core.randomness import Key
+from rankgan.core.settings import Dropout, Settings
+from rankgan.data.corpus import Corpus
+from rankgan.data.sequences import Batch, Space
+from rankgan.methods.base import Coach, each
+from rankgan.models.decoding.rollouts import Scorer
+
+KINDS = ("oracle", "text")
+LOOP = {"lr": 1e-4, "adversary_pretrain_steps": 0}
+_WIDTHS, _LAST_LAYER = (2, 3, 4, 5), 100
+
+
+class MethodSettings(Settings):
+    beta_max: float = Field(100.0, ge=1, description="the last inverse temperature")
+    representations: PositiveInt = 64
+    filters: PositiveInt = Field(300, description="of each width from 2 to 5")
+    dropout: Dropout = 0.25
+
+
+class RelGAN(Coach):
+    """A sentence is embedded S times, in one dimension each. One CNN judges every embedding."""
+
+    def __init__(self, settings: MethodSettings, space: Space) -> None:
+        super().__init__()
+        self.settings, self.space, size = settings, space, len(_WIDTHS) * settings.filters
+        self.embedding = nn.Embedding(space.size, settings.representations)
+        nn.init.uniform_(self.embedding.weight, -1, 1)
+        self.convolutions = nn.ModuleList(nn.Conv1d(1, settings.filters, w) for w in _WIDTHS)
+        self.highway = nn.Linear(size, 2 * size)
+        self.head = nn.Sequential(
+            nn.Dropout(settings.dropout), nn.Linear(size, _LAST_LAYER), nn.Linear(_LAST_LAYER, 1)
+        )
+
+    def floats_per_candidate(self) -> int:
+        return self.settings.representations * self.settings.filters * (16 + self.space.max_length)
+
+    def bind(self, real: Batch) -> Scorer:
+        return lambda candidates, _: each(self._logits, candidates).mean(2)
+
+    def forward(self, real: Batch, fake: Batch) -> Tensor:
+        with torch.no_grad():
+            words = self._relaxed(fake)
+        return -F.logsigmoid(self._margins(real, fake, words)).mean()
+
+    def generator_loss(self, real: Batch, fake: Batch) -> Tensor:
+        return -F.logsigmoid(-self._margins(real, fake, self._relaxed(fake))).mean()
+
+    def _relaxed(self, fake: Batch) -> Tensor:
+        """(tokens, V). The inverse temperature rises from 1 to `beta_max`, exponentially."""
+        log_p = self.turn.generator.log_distributions(fake)
+        chosen = fake.tokens[self.space.actions(fake.tokens)]
+        noise = gumbels_given(log_p.detach(), chosen, self.turn.key / "gumbel")
+        return F.softmax(self.settings.beta_max**self.turn.progress * (log_p + noise), 1)
+
+    def _margins(self, real: Batch, fake: Batch, words: Tensor) -> Tensor:
+        """(B, S): D(real) - D(fake), for the relativistic loss."""
+        hard, chosen = self.embedding(fake.tokens), self.space.actions(fake.tokens)
+        soft = (words @ self.embedding.weight).to(hard.dtype)
+        return self._logits(real.tokens) - self._judge(hard.masked_scatter(chosen[..., None], soft))
+
+    def _logits(self, tokens: Tensor) -> Tensor:
+        return self._judge(self.embedding(self.space.clean(tokens)))
+
+    def _judge(self, embedded: Tensor) -> Tensor:
+        """(N, T, S) -> (N, S)."""
+        rows = embedded.mT.flatten(0, 1)[:, None]  # (N * S, 1, T)
+        rows = F.pad(rows, (0, max(0, max(_WIDTHS) - rows.shape[2])))
+        pooled = torch.cat([layer(rows).amax(2) for layer in self.convolutions], 1).relu()
+        transform, gate = self.highway(pooled).chunk(2, 1)
+        logits = self.head(torch.lerp(pooled, transform.relu(), gate.sigmoid()))
+        return cast(Tensor, logits.view(len(embedded), -1).float())
+
+
+def gumbels_given(log_p: Tensor, chosen: Tensor, key: Key) -> Tensor:
+    """(N, V), (N,) -> (N, V): Gumbel noise g, given that log_p + g is largest at `chosen`.
+
+    So a sentence from the one sampler can be relaxed afterwards (Maddison et al., 2014).
+    """
+    draws = key.rng().standard_exponential(log_p.shape, dtype=np.float32)
+    waits = torch.from_numpy(draws).to(log_p.device).clamp_(min=1e-30)  # each is exp(-g)
+    first = waits.gather(1, chosen[:, None])
+    return -(waits.scatter_(1, chosen[:, None], 0) + first * log_p.exp()).log()
+
+
+def build(settings: MethodSettings, corpus: Corpus) -> RelGAN:
+    return RelGAN(settings, corpus.space)

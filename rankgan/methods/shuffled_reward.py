@@ -1,0 +1,43 @@
+"""A control: RankGAN or CAL trains as usual, but each sentence gets another's rewards."""
+
+from pydantic import Field
+from torch import Tensor
+
+from rankgan.core.settings import Settings
+from rankgan.data.corpus import Corpus
+from rankgan.methods import cal, rankgan
+from rankgan.methods.base import Adversary
+from rankgan.models.text_ranker import text_network
+
+KINDS = ("oracle", "text", "captions")
+# By kind: the field that takes another method's settings, and that method.
+FOLLOWS = {
+    "oracle": ("text", "rankgan"),
+    "text": ("text", "rankgan"),
+    "captions": ("captions", "cal"),
+}
+
+
+class MethodSettings(Settings):
+    text: rankgan.MethodSettings = Field(rankgan.MethodSettings(), repr=False)
+    captions: cal.MethodSettings = Field(cal.MethodSettings(), repr=False)
+
+
+class _Shuffled(Adversary):
+    def across_batch(self, scores: Tensor) -> Tensor:
+        # Rows are independent draws, so a rotation is a shuffle that leaves none in place.
+        return scores.roll(1, 0)
+
+
+class ShuffledRankGAN(_Shuffled, rankgan.RankGAN):
+    pass
+
+
+class ShuffledCAL(_Shuffled, cal.CAL):
+    pass
+
+
+def build(settings: MethodSettings, corpus: Corpus) -> Adversary:
+    if corpus.feature_size:
+        return ShuffledCAL(settings.captions, corpus.space, corpus.feature_size)
+    return ShuffledRankGAN(settings.text, text_network(settings.text.network, corpus.vocabulary))

@@ -1,0 +1,153 @@
+"""One caption for each image, by any strategy, optionally the best of several."""
+
+from typing import Any, Literal, Self
+
+import torch
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from torch import Tensor
+
+from rankgan.core.console import say
+from rankgan.core.randomness import Key
+from rankgan.core.settings import Settings
+from rankgan.data.tokenizer import as_sentence
+from rankgan.models.decoding.beam import beam_search, beams
+from rankgan.models.decoding.sampling import sample
+from rankgan.models.joint_encoder import JointEncoder
+from rankgan.models.model_file import Model
+
+Strategy = Literal["greedy", "sample", "beam"]
+_ROWS_AT_ONCE = 1024
+_ROUNDS = 8  # of drawing again in place of repeats
+_WARMING = 1.25
+_SPARE_BEAMS = 2  # two may print as one sentence
+_READ_BY = {"beam": "beam", "length_power": "beam", "temperature": "sample"}
+
+
+class Decoding(Settings):
+    strategy: Strategy = "greedy"
+    temperature: PositiveFloat = 1.0
+    beam: PositiveInt = 3
+    noise: bool = False
+    candidates: PositiveInt = 1  # more than one: the discriminator picks the best
+    length_power: NonNegativeFloat = 0.0  # 1 ranks beams by their mean log-probability
+    no_repeat: NonNegativeInt = 0  # a search bars a second run of so many tokens
+
+    @property
+    def search(self) -> tuple[float, int]:
+        return self.length_power, self.no_repeat
+
+    @model_validator(mode="after")
+    def _candidates_differ(self) -> Self:
+        if self.candidates > 1 and self.strategy != "sample" and not self.noise:
+            raise ValueError("candidates would all be the same; sample them or turn noise on")
+        return self
+
+
+def decoding_with(model: Model, count: int, given: dict[str, Any]) -> Decoding:
+    """The model's own decoding for `count` captions, with only the `given` settings changed.
+
+    Noise and candidates belong to a strategy, so another strategy starts from its own.
+    """
+    usual = {"strategy": "beam"} if count == 1 else {"strategy": "sample", "noise": True}
+    own = model.decodings["one" if count == 1 else "several"] if model.decodings else usual
+    needed = "sample" if given.get("candidates", 1) > 1 else own["strategy"]
+    if (strategy := given.get("strategy", needed)) != own["strategy"]:
+        own = own | {"strategy": strategy, "noise": strategy == "sample", "candidates": 1}
+    how = Decoding.parse("caption", own | given)
+    for name, reader in _READ_BY.items():
+        if name in given and reader != strategy:
+            say(f"note: {name} is for the strategy {reader}, and this decoding's is {strategy}")
+    return how
+
+
+@torch.no_grad()
+def decode(model: Model, features: Tensor, how: Decoding, key: Key) -> Tensor:
+    """(N, F) -> (N, T). Captions never hold the unknown token."""
+    generator, banned = model.require_generator(), model.vocabulary.unknown
+    width = how.beam if how.strategy == "beam" else 1
+    captions = []
+    for index, images in enumerate(
+        features.split(max(1, generator.rows_at_once(_ROWS_AT_ONCE) // how.candidates // width))
+    ):
+        rows = images.repeat_interleave(how.candidates, 0)
+        noise = generator.draw_noise(len(rows), key / index / "noise") if how.noise else None
+        if how.strategy == "sample":
+            tokens = sample(generator, len(rows), key / index, rows, noise, how.temperature, banned)
+        else:
+            tokens = beam_search(generator, len(rows), width, rows, noise, banned, *how.search)
+        if how.candidates > 1:
+            tokens = rerank(model.require_encoder(), images, tokens.unflatten(0, (len(images), -1)))
+        captions.append(tokens)
+    return torch.cat(captions)
+
+
+def write_out(model: Model, features: Tensor, how: Decoding, key: Key) -> list[str]:
+    """The captions of `decode`, as text."""
+    tokens = decode(model, features, how, key)
+    return model.vocabulary.texts(tokens.tolist())
+
+
+def distinct_captions(
+    model: Model, features: Tensor, count: int, how: Decoding, key: Key, warming: bool = False
+) -> list[list[str]]:
+    """`count` captions for each image; fewer if the decoding does not find so many that differ.
+
+    With `warming`, each drawing in place of repeats is at a higher temperature, up to 1.
+    """
+    generator, vocabulary = model.require_generator(), model.vocabulary
+    if how.strategy == "beam" and not how.noise and count > 1:
+        width = max(how.beam, count + _SPARE_BEAMS * bool(model.decodings))
+        parts = features.split(max(1, generator.rows_at_once(_ROWS_AT_ONCE) // width))
+        found = (
+            beams(generator, len(part), width, part, None, vocabulary.unknown, *how.search)
+            for part in parts
+        )
+        return [
+            _different(vocabulary.texts(rows.tolist()))[:count] for part in found for rows in part
+        ]
+    captions: list[list[str]] = [[] for _ in features]
+    rounds = _ROUNDS if how.strategy == "sample" or how.noise else 1
+    for again in range(rounds):
+        short = [image for image, own in enumerate(captions) if len(own) < count]
+        if not short:
+            break
+        rows = features[short].repeat_interleave(count, 0)
+        tokens = decode(model, rows, how, key / "again" / again if again else key)
+        texts = vocabulary.texts(tokens.tolist())
+        # A sample that stutters is drawn again too, while there are rounds to spare.
+        stutters = generator.space.repeats(tokens, how.no_repeat * (again < rounds - 2)).tolist()
+        for place, image in enumerate(short):
+            own = range(place * count, (place + 1) * count)
+            drawn = [texts[row] for row in own if not stutters[row]]
+            captions[image] = _different([*captions[image], *drawn])[:count]
+        if warming and how.temperature < 1:
+            how = how.model_copy(update={"temperature": min(1.0, _WARMING * how.temperature)})
+    return captions
+
+
+def _different(texts: list[str]) -> list[str]:
+    """The first of those that would print as the same sentence."""
+    first: dict[str, str] = {}
+    for text in texts:
+        first.setdefault(as_sentence(text), text)
+    return list(first.values())
+
+
+@torch.no_grad()
+def confidences(model: Model, features: Tensor, captions: list[str]) -> list[float]:
+    """For one image (F,): the geometric mean of the probabilities of each caption's tokens."""
+    generator = model.require_generator()
+    tokens = torch.from_numpy(model.vocabulary.encode_texts(captions)).long().to(features.device)
+    log_p = generator.log_probs(tokens, features.expand(len(tokens), -1))
+    return (log_p.sum(1) / generator.space.actions(tokens).sum(1)).exp().tolist()
+
+
+def rerank(encoder: JointEncoder, features: Tensor, candidates: Tensor) -> Tensor:
+    """(B, F), (B, N, T) -> (B, T): each image's best candidate.
+
+    For one image, the cr-score (CAL Eq. 3) rises with the similarity whatever the comparison set
+    holds. So the best candidate is found without any human caption.
+    """
+    embedded = encoder.captions(candidates.flatten(0, 1)).unflatten(0, candidates.shape[:2])
+    best = encoder.similarity(encoder.images(features)[:, None], embedded)[:, 0].argmax(1)
+    return candidates[torch.arange(len(best), device=best.device), best]

@@ -1,0 +1,84 @@
+"""Monte Carlo rollouts: RankGAN Eq. 5 and CAL Eq. 6."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rankgan.core.files import MEGABYTE
+from rankgan.core.parallel import spread
+from rankgan.core.randomness import Key
+from rankgan.data.sequences import Batch, take
+from rankgan.models.decoding.sampling import Sampler
+from rankgan.models.policy import Policy, State
+
+# Candidates (b, N, T) and their rows (b,) in the bound batch -> scores (b, N).
+Scorer = Callable[[Tensor, Tensor], Tensor]
+
+
+def chunk_size(generator: Policy, scorer_floats: int, memory_mb: float) -> int:
+    """How many rollouts fit the budget, with their states, their tokens and the scorer's share."""
+    floats = generator.floats_per_row() + 16 * generator.space.max_length + scorer_floats
+    return int(memory_mb * MEGABYTE / (4 * floats))
+
+
+@torch.no_grad()
+def rollout_scores(
+    generator: Policy, fake: Batch, scorer: Scorer, rollouts: int, key: Key, chunk: int
+) -> Tensor:
+    """(B, T, K): [b, t, k] scores the k-th completion of sentence b's tokens 0 to t.
+
+    Where those tokens are a whole sentence already, that is the sentence's own score. With no
+    rollouts (K = 1) it is everywhere. At most `chunk` completions exist at once, or one for each
+    prefix of one sentence if that is more.
+    """
+    length = fake.tokens.shape[1]
+    sampler = Sampler(generator)
+
+    def score_rows(rows: Tensor) -> Tensor:
+        whole = scorer(fake.tokens[rows, None], rows)  # (b, 1)
+        scores = whole[:, :, None].repeat(1, length, max(1, rollouts))
+        if length == 1 or not rollouts:
+            return scores
+        each = min(rollouts, max(1, chunk // (length - 1)))
+        sentences = max(1, chunk // ((length - 1) * each))
+        numbers = rows.tolist()
+        for start in range(0, len(rows), sentences):
+            part = slice(start, start + sentences)
+            features, noise = take(fake.features, rows[part]), take(fake.noise, rows[part])
+            first_state = generator.begin(len(rows[part]), features, noise)
+            states = generator.prefixes(fake.tokens[rows[part], :-1], first_state)
+            streams = [(key / number).rng() for number in numbers[part]]
+            for first in range(0, rollouts, each):
+                shape = (min(each, rollouts - first), length - 1, length - 1, 2)
+                uniforms = np.stack([stream.random(shape, dtype=np.float32) for stream in streams])
+                candidates = complete(
+                    sampler, fake.tokens[rows[part]], states, torch.from_numpy(uniforms)
+                )
+                result = scorer(candidates.flatten(1, 2), rows[part])
+                scores[part, :-1, first : first + each] = result.view(candidates.shape[:3])
+        return scores
+
+    return spread(score_rows, torch.arange(len(fake), device=generator.device))
+
+
+def complete(sampler: Sampler, tokens: Tensor, states: State, uniforms: Tensor) -> Tensor:
+    """Complete all P = T - 1 prefixes of b sentences K times each, in P steps.
+
+    (b, T), P * b states, (b, K, P, P, 2) -> (b, P, K, T). Rows are ordered by prefix, shortest
+    first, so those that still need a word are always the leading ones.
+    """
+    space, device = sampler.generator.space, tokens.device
+    count, each, prefixes = uniforms.shape[:3]
+    copies = torch.arange(prefixes * count * each, device=device) // each
+    suffixes = sampler.continue_from(
+        sampler.generator.select(states, copies),
+        uniforms.to(device).permute(2, 0, 1, 3, 4).flatten(0, 2),
+        needed=[(prefixes - step) * count * each for step in range(prefixes)],
+        live=space.words(tokens)[:, :-1].T.flatten().repeat_interleave(each),
+    ).view(prefixes, count, each, prefixes)
+    candidates = tokens[:, None, None].repeat(1, prefixes, each, 1)
+    for last in range(prefixes):
+        candidates[:, last, :, last + 1 :] = suffixes[last, :, :, : prefixes - last]
+    return space.clean(candidates)

@@ -1,0 +1,175 @@
+"""Drawing sentences from a generator.
+
+A draw is a function of uniform numbers that the caller supplies. So a sentence does not depend
+on which others share its batch, chunk or rank.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rankgan.core.devices import cpu_path
+from rankgan.core.products import linear
+from rankgan.core.randomness import Key
+from rankgan.data.sequences import take
+from rankgan.data.vocabulary import BOUNDARY
+from rankgan.models.kernels.softmax import LOG2_E, SAFE_LOGIT, bias_of, block_rows, largest_logit
+from rankgan.models.policy import Policy, State
+
+_SENTENCES_AT_ONCE = 8192
+_NEVER = -1e30  # a logit; -inf could meet a zero inside the matrix product
+
+
+class Sampler:
+    """Draws from softmax(logits / temperature) for the generator's present weights.
+
+    It inverts the CDF in two levels: first a group of words by the groups' sums, then a word in
+    that group. That is one pass over the probabilities, where `torch.multinomial` makes a random
+    number for every word of every row.
+    """
+
+    @torch.no_grad()
+    def __init__(
+        self,
+        generator: Policy,
+        temperature: float = 1.0,
+        banned: Sequence[int] = (),
+        top_k: int | None = None,
+        top_p: float | None = None,
+    ) -> None:
+        self.generator, self.top_k, self.top_p = generator, top_k, top_p
+        size = generator.space.size
+        self.group = 8 * max(1, round(size**0.5 / 8))
+        self.scale = LOG2_E / temperature
+        self.bias = bias_of(generator.output) * self.scale
+        for token in banned:
+            self.bias[token].fill_(_NEVER)
+        self.rows = block_rows(generator.output.weight)
+        self.bound = largest_logit(generator.output.weight, bias_of(generator.output))
+
+    @torch.no_grad()
+    def draw(self, hidden: Tensor, uniforms: Tensor) -> Tensor:
+        """(N, H), (N, 2) -> (N,) words."""
+        safe = cpu_path(hidden) and bool(self.bound(hidden) * self.scale <= SAFE_LOGIT * LOG2_E)
+        blocks = (hidden * self.scale).split(self.rows), uniforms.split(self.rows)
+        words = [self._draw_block(*block, safe) for block in zip(*blocks, strict=True)]
+        # Only NaN weights reach the clamp; the training loop reports those.
+        return torch.cat(words).clamp_(max=len(self.bias) - 1)
+
+    def _draw_block(self, hidden: Tensor, uniforms: Tensor, safe: bool) -> Tensor:
+        mass = linear(hidden, self.generator.output.weight, self.bias)
+        if not safe:
+            mass -= mass.amax(1, keepdim=True)
+        mass = self._truncated(mass.exp2_())
+        size = len(self.bias)
+        whole = size - size % self.group  # the last group is short, or empty
+        sums = mass[:, :whole].unflatten(1, (whole // self.group, self.group)).sum(2)
+        sums = torch.cat([sums, mass[:, whole:].sum(1, keepdim=True)], 1)
+        first = _invert(sums, uniforms[:, :1]) * self.group  # (n, 1)
+        words = first + torch.arange(self.group, device=first.device)
+        inside = mass.gather(1, words.clamp(max=size - 1)) * (words < size)
+        return (first + _invert(inside, uniforms[:, 1:]))[:, 0]
+
+    def _truncated(self, mass: Tensor) -> Tensor:
+        """The `top_k` likeliest words, and of those the fewest that hold `top_p` of their mass."""
+        if self.top_k is None and self.top_p is None:
+            return mass
+        kept, words = mass.topk(min(self.top_k or mass.shape[1], mass.shape[1]))
+        if self.top_p is not None:
+            total = kept.cumsum(1)
+            kept = kept * (total - kept < self.top_p * total[:, -1:])
+        return torch.zeros_like(mass).scatter_(1, words, kept)
+
+    @torch.no_grad()
+    def continue_from(
+        self,
+        state: State,
+        uniforms: Tensor,
+        needed: Sequence[int],
+        live: Tensor | None = None,
+        opening: "Sampler | None" = None,
+    ) -> Tensor:
+        """Draw S more words after each of N states, given uniforms (N, S, 2). Returns (N, S).
+
+        Step s is drawn for the first `needed[s]` rows only. Rows outside `live` (N,) are not
+        wanted by the caller, and may hold anything.
+        """
+        space = self.generator.space
+        tokens = torch.full_like(uniforms[..., 0], BOUNDARY, dtype=torch.long)
+        compact = space.has_end and cpu_path(tokens)  # finished rows are dropped
+        rows = torch.arange(len(tokens), device=tokens.device)
+        word = None
+        for step, count in enumerate(needed):
+            keep: Tensor | slice = slice(count)
+            if compact:
+                going = live if word is None else word != BOUNDARY
+                keep = (rows < count) if going is None else (rows < count) & going
+            rows, state = rows[keep], self.generator.select(state, keep)
+            if not len(rows):
+                break
+            if word is not None:
+                state = self.generator.advance(word[keep], state)
+            word = (self if step else opening or self).draw(
+                self.generator.hidden(state), uniforms[rows, step]
+            )
+            tokens[rows, step] = word
+        return space.clean(tokens)
+
+    @torch.no_grad()
+    def sentences(
+        self,
+        uniforms: Tensor,
+        features: Tensor | None,
+        noise: Tensor | None,
+        prompt: Sequence[int] = (),
+        opening: "Sampler | None" = None,
+    ) -> Tensor:
+        """(N, T, 2) -> (N, T): a whole sentence for each row, which begins with `prompt`.
+
+        `opening` draws the word after that, if it has rules of its own.
+        """
+        generator, parts = self.generator, []
+        size, given = generator.rows_at_once(_SENTENCES_AT_ONCE), len(prompt)
+        first = torch.tensor(prompt, device=generator.device) if prompt else None
+        for start in range(0, len(uniforms), size):
+            rows = slice(start, start + size)
+            count, length, _ = uniforms[rows].shape
+            state = generator.begin(count, take(features, rows), take(noise, rows))
+            for token in () if first is None else first:
+                state = generator.advance(token.expand(count), state)
+            steps = [count] * (length - given)
+            rest = self.continue_from(state, uniforms[rows, given:], steps, opening=opening)
+            parts.append(rest if first is None else torch.cat([first.expand(count, -1), rest], 1))
+        return torch.cat(parts)
+
+
+def _invert(mass: Tensor, uniform: Tensor) -> Tensor:
+    """(N, K), (N, 1) -> (N, 1): the first index whose cumulative share exceeds the number.
+
+    In float32, u * total < total for every u < 1, so an index of mass 0 is never chosen.
+    """
+    cumulative = mass.cumsum(1)
+    below = cumulative <= uniform * cumulative[:, -1:]
+    return below.sum(1, keepdim=True).clamp_(max=mass.shape[1] - 1)
+
+
+def draw_uniforms(key: Key, count: int, generator: Policy) -> Tensor:
+    """(count, T, 2). Asking for more leaves the first ones as they were."""
+    numbers = key.rng().random((count, generator.space.max_length, 2), dtype=np.float32)
+    return torch.from_numpy(numbers).to(generator.device)
+
+
+def sample(
+    generator: Policy,
+    count: int,
+    key: Key,
+    features: Tensor | None = None,
+    noise: Tensor | None = None,
+    temperature: float = 1.0,
+    banned: Sequence[int] = (),
+) -> Tensor:
+    """(count, T) sentences, one for each row of `features` if there are any."""
+    uniforms = draw_uniforms(key, count, generator)
+    return Sampler(generator, temperature, banned).sentences(uniforms, features, noise)

@@ -1,0 +1,1 @@
+"""Operations written out for speed."""

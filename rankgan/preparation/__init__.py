@@ -1,1 +1,0 @@
-"""From a user's raw files, or drawn demos, to the folder that training reads."""

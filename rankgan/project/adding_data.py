@@ -1,0 +1,180 @@
+"""`rankgan add`: check new data against a project's, then copy it in. No earlier item moves."""
+
+import filecmp
+import json
+import shutil
+from collections.abc import Hashable
+from itertools import count
+from pathlib import Path
+
+from rankgan.core.console import say
+from rankgan.core.errors import UserError, some
+from rankgan.core.files import alone, atomic, write_json, write_text
+from rankgan.core.job import Job
+from rankgan.core.layout import WORK
+from rankgan.core.params import Kind, Params
+from rankgan.data.images.pictures import find_pictures
+from rankgan.data.preparation.splitting import (
+    Prepared,
+    match_captions,
+    prepare_lines,
+    project_captions,
+    project_lines,
+)
+from rankgan.data.preparation.vocabularies import vocabulary_settings
+from rankgan.data.readers.additions import Additions
+from rankgan.data.readers.caption_files import Record, image_name
+from rankgan.data.readers.columns import Wanted
+from rankgan.data.readers.image_names import Finder
+from rankgan.data.seen import picture_hashes
+from rankgan.data.splits import DataSettings
+from rankgan.data.tokenizer import tidy
+from rankgan.project.graph import is_demo
+from rankgan.project.listing import set_keys
+from rankgan.project.user_files import Given, readable_pictures, take_captions, take_text
+
+
+def add_data(name: str | None, given: Given) -> None:
+    Params()  # outside a project, this says so before the lock leaves a folder there
+    with alone(WORK / "add.lock", "another `rankgan add` is running"):
+        job = Job(_experiment(name, given.kind), "vocabulary")
+        data = job.settings(DataSettings, "data")
+        job.raw()
+        stored = (
+            _add_text(job, data, given.text, given.wanted)
+            if given.text
+            else _add_pictures(job, data, given.images or Path(), given.captions, given.wanted)
+        )
+        if stored is None:
+            return say("nothing was added: the project has all of it already")
+        set_keys(Params(), {f"experiments.{job.experiment}.data.added": [*data.added, stored]})
+    say(f"added to {job.paths.raw}. Run `dvc repro`, or `rankgan run {job.experiment}`")
+
+
+def _experiment(name: str | None, kind: Kind) -> str:
+    params = Params()
+    own = [
+        each
+        for each in params.experiments
+        if params.kind(each) == kind and not is_demo(params, each)
+    ]
+    if name is None and len(own) == 1:
+        return own[0]
+    if name not in own:
+        problem = f"'{name}' is none of them" if name else "name one with --name"
+        have = f"{some(own)}; {problem}" if own else "none; start one with `rankgan init`"
+        raise UserError(f"this project's own experiments on {kind} are {have}")
+    return name
+
+
+def _add_text(job: Job, data: DataSettings, file: Path, wanted: Wanted) -> str | None:
+    given, _ = take_text(file, wanted)
+    raw, settings = job.paths.raw, vocabulary_settings(job)
+    lines, added = project_lines(raw, data)
+    held = {tidy(line) for group in (lines, added) for own in group.values() for line in own}
+    rows = [(split, tidy(line)) for split, own in given.items() for line in own if tidy(line)]
+    new = [(split, line) for split, line in rows if line not in held]
+    if len(new) < len(rows):
+        say(f"sentences that the project has already, skipped: {len(rows) - len(new):,}")
+    if not new:
+        return None
+    before = prepare_lines(lines, raw, data, settings, added)
+    for split, line in new:
+        added.setdefault(split, []).append(line)
+    _compare(before, prepare_lines(lines, raw, data, settings, added), "sentences")
+    if any(split for split, _ in new):
+        records = ({"text": line, "split": split} for split, line in new)
+        stored, rows_out = _free_name(raw, ".jsonl"), [json.dumps(record) for record in records]
+    else:
+        stored, rows_out = _free_name(raw, ".txt"), [line for _, line in new]
+    with atomic(raw / stored) as partial:
+        write_text(partial, "".join(f"{row}\n" for row in rows_out))
+    return stored
+
+
+def _add_pictures(
+    job: Job, data: DataSettings, images: Path, file: Path | None, wanted: Wanted
+) -> str | None:
+    if data.precomputed:
+        raise UserError(f"{job.experiment} has precomputed features, and no pictures to add to")
+    given, _ = take_captions(images, file, wanted)
+    raw, settings = job.paths.raw, vocabulary_settings(job)
+    folder, (records, added) = job.raw(data.images), project_captions(raw, data)
+    there = find_pictures(folder)
+    offered = _with_pictures(given, readable_pictures(images), there)
+    copies = _to_copy([r.image for r in offered], images, folder, there)
+    finder = Finder([*there, *copies])
+    held = {(finder.find(r.image), r.caption) for r in (*records, *added.records)}
+    new = Additions(
+        tuple(r for r in offered if (finder.find(r.image), r.caption) not in held),
+        frozenset(map(image_name, copies)),
+    )
+    if not any(new):
+        return None
+    hashes = picture_hashes(folder, there) | picture_hashes(images, copies)
+    before = match_captions(records, there, raw, data, settings, added, hashes)
+    _compare(
+        before,
+        match_captions(records, [*there, *copies], raw, data, settings, added | new, hashes),
+        "images",
+    )
+    stored = _free_name(raw, ".json")
+    made = [folder / name for name in copies]
+    try:
+        for name, target in zip(copies, made, strict=True):
+            with atomic(target) as partial:
+                shutil.copyfile(images / name, partial)
+        with atomic(raw / stored) as partial:
+            write_json(partial, new.to_dict())
+    except BaseException:  # or a second try would take these for the project's first pictures
+        for target in made:
+            target.unlink(missing_ok=True)
+        raise
+    return stored
+
+
+def _with_pictures(given: list[Record], offered: list[str], there: list[str]) -> list[Record]:
+    """The captions that have a picture, new or old, under its path."""
+    finders = Finder(offered), Finder(there)
+    found = [(finders[0].find(r.image) or finders[1].find(r.image), r) for r in given if r.caption]
+    records = [record._replace(image=image) for image, record in found if image]
+    absent = list(dict.fromkeys(record.image for image, record in found if not image))
+    if not records:
+        raise UserError(
+            f"no caption matches an image: the captions name {some(absent, 3)}; "
+            f"the images are {some(offered, 3)}"
+        )
+    bare = sorted(set(offered) - {record.image for record in records})
+    for why, names in {"named but not found": absent, "with no caption": bare}.items():
+        if names:
+            say(f"images left out, {why}: {len(names):,} ({some(names)})")
+    return records
+
+
+def _to_copy(names: list[str], source: Path, folder: Path, there: list[str]) -> list[str]:
+    taken = {image_name(name).lower(): name for name in there}  # as some disks compare names
+    offered = [name for name in dict.fromkeys(names) if (source / name).is_file()]
+    same = {name: taken[key] for name in offered if (key := image_name(name).lower()) in taken}
+    if other := [n for n in same if not filecmp.cmp(source / n, folder / same[n], shallow=False)]:
+        raise UserError(
+            f"the project has other pictures named {some(other, 3)}; "
+            "rename the new ones, or put them in a folder of their own inside --images"
+        )
+    return [name for name in offered if name not in same]
+
+
+def _compare(before: Prepared, after: Prepared, unit: str) -> None:
+    def places(prepared: Prepared) -> set[tuple[str, Hashable]]:
+        splits = prepared.splits.items()
+        return {(name, item.image or item.texts[0]) for name, items in splits for item in items}
+
+    lost = places(before) - places(after)
+    if moved := sorted(str(key) for name, key in lost if name != "train"):
+        raise UserError(f"this would take {some(moved, 3)} out of their split; nothing was added")
+    for name, items in after.splits.items():
+        say(f"{name}: {len(items):,} {unit}, {len(items) - len(before.splits[name]):,} of them new")
+
+
+def _free_name(raw: Path, suffix: str) -> str:
+    numbers = (number for number in count(1) if not any(raw.glob(f"added/{number}.*")))
+    return f"added/{next(numbers)}{suffix}"

@@ -1,0 +1,113 @@
+"""The sentences and pictures that a page shows. Nothing here is picked by hand."""
+
+import io
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from rankgan.core.files import read_json, write_json
+from rankgan.core.layout import CAPTIONS_FILE, DECODED_FILE, SAMPLES_FILE
+from rankgan.core.params import Kind
+from rankgan.core.randomness import Key
+from rankgan.data.images.pictures import open_picture
+from rankgan.report.choice import Choice
+from rankgan.report.results import Results
+from rankgan.report.settings import ReportSettings
+
+Texts = dict[int, str]  # by each sentence's or test image's number
+_WORST = 3
+_THUMBNAIL = (240, 240)
+_FILE = "examples.json"
+
+
+@dataclass(frozen=True)
+class Examples:
+    """All of the data that a page shows, for the first seed. It is empty if withheld."""
+
+    texts: dict[str, Texts] = field(default_factory=dict)  # by method, each in its own decoding
+    # By method, then by decoding or temperature.
+    decoded: dict[str, dict[str, Texts]] = field(default_factory=dict)
+    names: dict[int, str] = field(default_factory=dict)
+    pictures: dict[int, bytes] = field(default_factory=dict)
+    worst_of: str = ""  # whose worst captions the images beyond the random ones show
+
+    @classmethod
+    def gather(cls, results: Results, settings: ReportSettings, choice: Choice) -> Self:
+        paths, count = results.paths, settings.samples
+        folders = {method: paths.scores(method, results.seeds[0]) for method in results.methods}
+        captions = results.kind == "captions"
+        shown = _images(results, count, choice) if captions else list(range(count))
+
+        def picked(lines: list[str]) -> Texts:
+            return {n: lines[n] for n in shown if n < len(lines)}
+
+        texts, decoded = {}, {}
+        for method, folder in folders.items():
+            texts[method] = picked(read_texts(folder, results.kind))
+            wanted = {results.common_decoding, choice.decoding if method == choice.method else ""}
+            stored = read_json(folder / DECODED_FILE) if (folder / DECODED_FILE).exists() else {}
+            decoded[method] = {how: picked(stored[how]) for how in stored if how in wanted}
+        if not captions:
+            return cls(texts, decoded)
+        listing = read_json(paths.prepared / "images.json")
+        names, source = picked(listing["names"]["test"]), listing["source"]
+        copied = shown if settings.pictures and not source["precomputed"] else []
+        files = {n: paths.raw / source["images"] / names[n] for n in copied}
+        # A clone may have the features and not the pictures.
+        pictures = {n: _thumbnail(file) for n, file in files.items() if file.exists()}
+        return cls(texts, decoded, names, pictures, choice.method)
+
+    def save(self, folder: Path) -> None:
+        """Into a report's folder, which has the pictures already."""
+        write_json(folder / _FILE, vars(self) | {"pictures": sorted(self.pictures)})
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        def numbered(texts: dict[str, Any]) -> dict[str, Texts]:
+            return {key: {int(n): text for n, text in own.items()} for key, own in texts.items()}
+
+        stored = read_json(folder / _FILE)
+        methods = list(stored["texts"])
+        in_version_1 = "cal" if "cal" in methods else "".join(methods[-1:])
+        return cls(
+            numbered(stored["texts"]),
+            {method: numbered(stored.get("decoded", {}).get(method, {})) for method in methods},
+            {int(n): name for n, name in stored["names"].items()},
+            {n: (folder / picture_file(n)).read_bytes() for n in stored["pictures"]},
+            stored.get("worst_of", in_version_1),
+        )
+
+
+def read_texts(folder: Path, kind: Kind) -> list[str]:
+    """A run's samples, or its test captions, in the order they were made."""
+    if kind == "captions":
+        return [row["caption"] for row in read_json(folder / CAPTIONS_FILE)]
+    return (folder / SAMPLES_FILE).read_text(encoding="utf-8").split("\n")[:-1]
+
+
+def random_images(results: Results, count: int) -> list[int]:
+    """From those that have noise draws."""
+    drawn = len(results.first("mle")["draws"][0])
+    return [int(n) for n in (Key(0) / "gallery").rng().permutation(drawn)[:count]]
+
+
+def picture_file(image: int) -> str:
+    return f"picture-{image}.jpg"
+
+
+def _images(results: Results, count: int, choice: Choice) -> list[int]:
+    random = random_images(results, count)
+    items = results.first(choice.method)["items_by_decoding"][choice.decoding]
+    cider = np.array(items["cider"], float)
+    rising = [int(n) for n in cider.argsort(kind="stable") if not np.isnan(cider[n])]
+    return sorted(random + [n for n in rising if n not in random][: _WORST if count else 0])
+
+
+def _thumbnail(path: Path) -> bytes:
+    picture, content = open_picture(path), io.BytesIO()
+    picture.thumbnail(_THUMBNAIL)
+    picture.info.clear()  # or Pillow writes the file's comment again
+    picture.save(content, "JPEG", quality=85)
+    return content.getvalue()

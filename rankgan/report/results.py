@@ -1,0 +1,308 @@
+"""An experiment's runs, gathered over methods and seeds."""
+
+import re
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import fmean
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from rankgan.core.errors import UserError
+from rankgan.core.files import check_format, read_json
+from rankgan.core.layout import SCORES_FILE, SCORES_VERSION, Layout
+from rankgan.core.params import Kind
+from rankgan.core.runs import HUMAN, RunSettings, baselines
+from rankgan.report import names
+from rankgan.report.names import HEADLINE
+
+CONTROLS = ("constant_reward", "shuffled_reward")
+_JUDGED = {"bleu_2": "lm_nll", "recall_1": "judge_recall_1"}
+
+
+@dataclass(frozen=True)
+class Results:
+    paths: Layout
+    kind: Kind
+    methods: tuple[str, ...]
+    seeds: tuple[int, ...]
+    runs: dict[tuple[str, int], dict[str, Any]]  # scores.json, by method and seed
+    ablation: pd.DataFrame
+    decoded_by: dict[str, Any] = field(default_factory=dict)  # each decoding's settings
+    whole: "Results | None" = None  # what `under` took these from
+
+    @classmethod
+    def load(cls, paths: Layout, kind: Kind, listed: RunSettings) -> Self:
+        methods, runs, ablation = listed.rows(kind), {}, []
+        for method in methods:
+            for seed in listed.seeds:
+                path = paths.scores(method, seed) / SCORES_FILE
+                runs[method, seed] = run = read_json(path)
+                check_format(path, run, "scores", SCORES_VERSION)
+                run["items"] = run.get("parts", {}).get("test", {})
+        if kind == "captions":
+            for run in runs.values():
+                run["items"] = dict(run["items_by_decoding"][run["signatures"]["decoding"]])
+            comparison = read_json(paths.comparison)
+            check_format(paths.comparison, comparison, "comparison", 1)
+            for seed in listed.seeds:
+                compared = comparison["seeds"].get(str(seed), {"methods": {}, "ablation": []})
+                ablation += [
+                    {"row": n, "seed": seed, **r} for n, r in enumerate(compared["ablation"])
+                ]
+                for method in compared["methods"].keys() & methods:
+                    run, more = runs[method, seed], compared["methods"][method]
+                    run["metrics"]["test"] |= more["metrics"]
+                    run["items"] |= more["items"]
+                    run["clusters_paper"] = more["clusters"]
+        decoded_by = runs["mle", listed.seeds[0]].get("decoded_by", {})
+        return cls(paths, kind, methods, listed.seeds, runs, pd.DataFrame(ablation), decoded_by)
+
+    def first(self, method: str) -> dict[str, Any]:
+        return self.runs[method, self.seeds[0]]
+
+    def name(self, method: str) -> str:
+        if method == HUMAN and self.kind == "oracle":
+            return "Oracle's own"
+        base = self.base(method) if method in self.methods else ""
+        filtered = f", best of {count}" if (count := self.candidates(method)) else ""
+        return names.method_name(method, base) + filtered
+
+    def candidates(self, method: str) -> int:
+        """Among how many its adversary chose each sentence; 0 for plain samples."""
+        return self.counted(method, "candidates") if method in self.methods else 0
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        return names.colours(self.methods)
+
+    def base(self, method: str) -> str:
+        """The method that a variant varies; any other is its own."""
+        sections = self.first(method).get("settings", {})
+        own = [key.removeprefix("methods.") for key in sections if key.startswith("methods.")]
+        return method if method in own or not own else own[0]
+
+    @property
+    def models(self) -> list[str]:
+        return [method for method in self.methods if method != HUMAN]
+
+    @property
+    def controls(self) -> list[str]:
+        return [method for method in self.methods if self.base(method) in CONTROLS]
+
+    @property
+    def contenders(self) -> list[str]:
+        """What was trained on from MLE, on a reward that is meant to carry a signal."""
+        return [m for m in self.methods if m not in (*baselines(self.kind), *self.controls)]
+
+    @property
+    def cal_weights(self) -> dict[str, float]:
+        """CAL's weight over CIDEr's, rising, of the models that differ in no other loop setting.
+
+        Self-critical training is weight 0.
+        """
+        weights: dict[str, float] = {}
+        loops = {}
+        for method in self.contenders:
+            settings = self.first(method).get("settings", {})
+            mixed = settings.get("methods.cal_cider", {})
+            if mixed.get("cider_weight"):
+                weights[method] = mixed["cal_weight"] / mixed["cider_weight"]
+            elif "methods.scst" in settings:
+                weights[method] = 0.0
+            loops[method] = settings.get("adversarial")
+        alike = [m for m in weights if "cal_cider" in loops and loops[m] == loops["cal_cider"]]
+        return {m: weights[m] for m in sorted(alike, key=weights.__getitem__) if len(alike) > 1}
+
+    def plain_parts(self, method: str) -> list[str] | None:
+        """The runs that train as a mixed method does, less its adversary. None if it is not mixed.
+
+        Besides its adversary, a method may learn from CIDEr and from a likelihood term.
+        """
+
+        def loop(run: str) -> dict[str, Any]:
+            own = self.first(run).get("settings", {}).get("adversarial", {})
+            return {k: v for k, v in own.items() if not k.startswith(("adversary_", "monitor_"))}
+
+        sections = self.first(method).get("settings", {}).values()
+        likelihood = loop(method).get("mle_weight", 0)
+        if any(section.get("cider_weight") for section in sections):
+            parts = [run for run in self.contenders if self.base(run) == "scst"]
+        elif likelihood and self.adversary_aucs(method):
+            parts = self.controls
+        else:
+            return None
+        parts = [run for run in parts if loop(run).get("mle_weight", 0) == likelihood]
+        return [run for run in parts if loop(run) == loop(method)] or parts
+
+    def mean(self, method: str, metric: str, split: str = "test") -> float:
+        """Over the seeds. NaN if it was not measured, so that no comparison with it holds."""
+        runs = (self.runs[method, seed]["metrics"].get(split, {}) for seed in self.seeds)
+        return float(np.array([scores.get(metric) for scores in runs], float).mean())
+
+    def measured(self, metric: str) -> bool:
+        return not any(np.isnan(self.mean(method, metric)) for method in self.models)
+
+    @cached_property
+    def key_scores(self) -> tuple[str, str]:
+        """The key figure's: quality, and what is traded for it. A pretrained judge comes first."""
+        first, second = (
+            judged if (judged := _JUDGED.get(key)) and self.measured(judged) else key
+            for key in HEADLINE[self.kind][:2]
+        )
+        return first, second
+
+    def counted(self, method: str, signature: str) -> int:
+        """The number that a signature ends with: how many items its metric is over."""
+        found = re.search(r":(\d+)$", self.first(method).get("signatures", {}).get(signature, ""))
+        return int(found[1]) if found else 0
+
+    @property
+    def test_items(self) -> int:
+        return self.counted("mle", "recall_K" if self.kind == "captions" else "heldout_nll")
+
+    @property
+    def human_sameness(self) -> float | None:
+        """Self-BLEU-2 of as many human sentences as a model's is over, since it grows with that."""
+        if self.counted(HUMAN, "self_bleu_N") == self.counted("mle", "self_bleu_N"):
+            held_out = self.mean(HUMAN, "self_bleu_2")
+            return None if np.isnan(held_out) else held_out
+        drawn: float | None = self.first(HUMAN).get("yardstick", {}).get("self_bleu_2")
+        return drawn
+
+    def adversary_aucs(self, method: str) -> list[float]:
+        points = (point for seed in self.seeds for point in self.runs[method, seed]["curve"])
+        return [point["adversary_auc"] for point in points if "adversary_auc" in point]
+
+    def by_run(self, split: str) -> pd.DataFrame:
+        """One row a run, indexed by method and seed; one column a metric."""
+        rows = [run["metrics"].get(split, {}) for run in self.runs.values()]
+        index = pd.MultiIndex.from_tuples(self.runs, names=["method", "seed"])
+        return pd.DataFrame(rows, index, dtype=float)
+
+    @cached_property
+    def test(self) -> pd.DataFrame:
+        return self.by_run("test")
+
+    def rows(self, part: str) -> pd.DataFrame:
+        """The runs' lists named `part` (curve, sweep, ...) as one table."""
+        return pd.DataFrame(
+            {"method": method, "seed": seed, **row}
+            for (method, seed), run in self.runs.items()
+            for row in run.get(part, ())
+        )
+
+    def under(self, decoding: str) -> Self:
+        """The captioners that have this decoding, with it in place of their own; and the humans."""
+        runs = {}
+        for key, run in self.runs.items():
+            rows = [row for row in run.get("decodings", ()) if row["decoding"] == decoding]
+            if rows or key[0] == HUMAN:
+                metrics = {split: _unjudged(scores) for split, scores in run["metrics"].items()}
+                for row in rows:
+                    metrics[row["split"]] |= _numbers(row)
+                items = run["items_by_decoding"].get(decoding, run["items"])
+                runs[key] = run | {"metrics": metrics, "items": items}
+        methods = tuple(dict.fromkeys(method for method, _ in runs))
+        return replace(self, methods=methods, runs=runs, whole=self.whole or self)
+
+    @cached_property
+    def validation_cider(self) -> "pd.Series[float]":
+        """By method and decoding, in the mean over seeds."""
+        rows = self.rows("decodings").query("split == 'validation'")
+        return rows.cider.astype(float).groupby([rows.method, rows.decoding], sort=False).mean()
+
+    @cached_property
+    def common_decoding(self) -> str:
+        """Of the decodings that every captioner has, the best on validation. Text has none."""
+        if self.kind != "captions":
+            return ""
+        by_decoding = self.validation_cider.fillna(0).groupby("decoding", sort=False)
+        shared = by_decoding.mean()[by_decoding.size() == len(self.models)]
+        if shared.empty:
+            raise UserError("the models were scored under different decodings; run `dvc repro`")
+        return str(shared.idxmax())
+
+    @cached_property
+    def alike(self) -> Self:
+        """With every model decoded in the same way."""
+        return self.under(self.common_decoding) if self.kind == "captions" else self
+
+    def own_decoding(self, method: str) -> str:
+        return str(self.first(method)["signatures"]["decoding"])
+
+    def decoding_words(self, decoding: str) -> str:
+        if self.kind != "captions":
+            return "sampling at temperature 1"
+        how = self.decoded_by.get(decoding)
+        return names.decoding_words(how) if how else f"the decoding '{decoding}'"
+
+    def decoding_label(self, decoding: str) -> str:
+        """In a few words, unless they would fit another decoding too."""
+        labels = {name: names.decoding_label(how) for name, how in self.decoded_by.items() if how}
+        return (
+            labels[decoding]
+            if [*labels.values()].count(labels.get(decoding, "")) == 1
+            else decoding
+        )
+
+    def summary(self) -> dict[str, dict[str, float | None]]:
+        """reports/metrics: test means and sample standard deviations over the seeds."""
+        summary: dict[str, dict[str, float | None]] = {}
+        for method in self.methods:
+            summary[method] = {}
+            for metric, values in self.test.xs(method).items():
+                summary[method][f"{metric}"] = _rounded(values.mean(skipna=False))
+                summary[method][f"{metric}_std"] = _rounded(values.std(skipna=False))
+            summary[method]["seeds"] = len(self.seeds)
+        return summary
+
+    def brief(self) -> dict[str, dict[str, float | None]]:
+        """reports/brief: validation means alone, since people choose by what DVC shows them."""
+        table = self.by_run("validation").reindex(columns=list(HEADLINE[self.kind]))
+        return {
+            method: {
+                f"val_{metric}": _rounded(values.mean(skipna=False), 4)
+                for metric, values in table.xs(method).items()
+            }
+            for method in self.methods
+        }
+
+    def curves(self) -> pd.DataFrame:
+        """Validation curves as (method, step, metric, value), in the mean over seeds.
+
+        An adversarial method's rounds are numbered on from the epoch that it starts from.
+        """
+        points = self.rows("curve").query("method != 'mle_best'").copy()
+        starts = {method: self._start(method) for method in points.method.unique()}
+        points["step"] += points.method.map(starts) * (points.phase == "adversarial")
+        tidy = points.drop(columns="phase").melt(["method", "seed", "step"], var_name="metric")
+        return (
+            tidy.dropna()
+            .groupby(["metric", "method", "step"], sort=False)
+            .value.mean()
+            .reset_index()
+        )
+
+    def _start(self, method: str) -> int:
+        """Before its first round a model has the validation NLL of the epoch that it came from."""
+        epochs = []
+        for seed in self.seeds:
+            nll = self.runs[method, seed]["curve"][0]["heldout_nll"]
+            pretraining = reversed(self.runs["mle", seed]["curve"])
+            epochs.append(min(pretraining, key=lambda p: abs(p["heldout_nll"] - nll))["step"])
+        return round(fmean(epochs))
+
+
+def _unjudged(scores: dict[str, Any]) -> dict[str, Any]:
+    """The discriminators judge each model's own decoding alone."""
+    return {name: value for name, value in scores.items() if not name.endswith("_paper")}
+
+
+def _numbers(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in row.items() if not isinstance(value, str)}
+
+
+def _rounded(value: Any, digits: int = 6) -> float | None:
+    return None if pd.isna(value) else round(float(value), digits)

@@ -1,0 +1,20 @@
+"""The synthetic data set: sequences drawn from an oracle."""
+
+from rankgan.core.console import tracked
+from rankgan.core.randomness import Key
+from rankgan.data.preparation.splitting import Item, Prepared
+from rankgan.data.splits import SPLITS
+from rankgan.models.decoding.sampling import sample
+from rankgan.models.model_file import Model
+from rankgan.models.oracle import OracleSettings
+
+
+def draw_splits(oracle: Model, settings: OracleSettings) -> Prepared:
+    splits: dict[str, list[Item]] = {}
+    for name in tracked("splits", SPLITS):
+        tokens = sample(
+            oracle.require_generator(), getattr(settings, name), Key(settings.seed) / name
+        )
+        sentences = oracle.vocabulary.decode(tokens.tolist())
+        splits[name] = [Item([words], texts=[" ".join(words)]) for words in sentences]
+    return Prepared(oracle.vocabulary, splits, [])

@@ -1,0 +1,217 @@
+import json
+import shutil
+import site
+import sys
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from rankgan.data.preparation.scenes import write_scenes
+from rankgan.data.preparation.splitting import prepare_lines
+from rankgan.data.splits import DataSettings
+from rankgan.data.vocabulary import VocabularySettings
+from rankgan.project.choices import Choices
+from rankgan.project.sizing import sized_settings
+from tests.helpers import (
+    ROOT,
+    cli,
+    contents,
+    edit_params,
+    load_yaml,
+    refused,
+    sentences,
+    shell,
+    tiny_params,
+)
+from tests.projects import in_dvc, stale
+
+
+@pytest.fixture
+def text(tmp_path):
+    path = tmp_path / "mes poèmes.txt"
+    path.write_text("\r\n".join([*sentences(100), "", "word " * 60]), encoding="utf-8-sig")
+    return path
+
+
+def test_init_says_what_it_found_and_sizes_the_params(tmp_path, text):
+    said = cli(tmp_path, "init", "new", "--text", text, "--name", "2024").stderr
+    for fact in (f"as read:\n  {sentences(1)[0]}", "cut to 20 subwords: 1", "--generator distil"):
+        assert fact in said
+    params = load_yaml(tmp_path / "new/params.yaml")
+    assert list(params["experiments"]) == params["run"]["text"]["experiments"] == ["2024"]
+    assert "# rarer words become" in (tmp_path / "new/params.yaml").read_text()
+    assert cli(tmp_path / "new", "vocabulary", "2024").stderr in said
+
+
+def sized(lines, **choices):
+    return sized_settings(partial(prepare_lines, {None: lines}, Path()), "text", Choices(**choices))
+
+
+def as_trained_on(lines):
+    settings = sized(lines)
+    reading = DataSettings(**settings["data"]), VocabularySettings(**settings["vocabulary"])
+    prepared = prepare_lines({None: lines}, Path(), *reading)
+    texts = [text for split in prepared.splits for text in prepared.texts(split)]
+    tokens = prepared.vocabulary.encode_texts(prepared.texts("train"))
+    assert prepared.vocabulary.texts(tokens.tolist()) == prepared.texts("train")
+    return texts, (tokens > 0).sum(1).min()
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Cc1ccccc1{}N",
+        "แมวนอนบนเสื่อ{}",
+        "{}只猫 OK 在睡觉，很安静，很可爱",
+        "See, it's £{}.50 (net)!",
+    ],
+)
+def test_by_default_any_text_is_several_tokens_and_comes_back_as_written(form):
+    lines = [form.format(n) * (1 + 7 * (n == 3 and " " not in form)) for n in range(30)]
+    texts, fewest = as_trained_on(lines)
+    assert sorted(texts) == sorted(lines)
+    assert fewest > 4
+
+
+def test_another_models_markers_are_removed():
+    lines = [f"<|startoftext|>fox {n}<|endoftext|>crow <|sep|> {n}<|endoftext|>" for n in range(9)]
+    assert set(as_trained_on(lines)[0]) == {f"{w} {n}" for w in ("fox", "crow") for n in range(9)}
+
+
+def test_the_vocabulary_and_the_epochs_are_bounded_for_large_text():
+    settings = sized([f"w{n} v{n % 977} and so on" for n in range(70_000)], tokenizer="words")
+    assert settings["vocabulary"]["size"] == 10_000
+    assert settings["pretrain"]["generator"]["network"] == "transformer"
+    assert settings["pretrain"]["epochs"] <= 12
+    assert settings["data"]["test"] * 70_000 == pytest.approx(5000, rel=0.02)
+
+
+def test_without_transformers_the_backbone_is_a_resnet_and_init_says_so(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    assert Choices().completed("captions", ["a fox naps"]).backbone == "resnet50"
+    assert "pip install 'rankgan[hub]'" in capsys.readouterr().err
+
+
+def test_init_on_pictures_leaves_out_and_names_the_broken(tmp_path):
+    write_scenes(tmp_path / "mes photos", 12, 0)
+    (tmp_path / "mes photos/images/0004.png").write_bytes(b"")
+    said = cli(
+        tmp_path,
+        "init",
+        "new",
+        "--images",
+        "mes photos/images",
+        "--captions",
+        "mes photos/captions.csv",
+    ).stderr
+    assert "0004.png: empty" in said
+    assert len(list((tmp_path / "new/data/raw/mine/images").iterdir())) == 11
+    assert cli(tmp_path / "new", "vocabulary", "mine").stderr.splitlines()[1] in said
+    stages = shell(
+        tmp_path / "new", sys.executable, "-m", "dvc", "stage", "list", "--name-only"
+    ).split()
+    assert "mine_cal@0" in stages and "mine_features" in stages
+
+
+def test_raw_data_added_to_dvc_reaches_a_clone_through_a_remote(tmp_path, text):
+    cli(tmp_path, "init", "new", "--text", text)
+    project, dvc = tmp_path / "new", (sys.executable, "-m", "dvc")
+    shell(project, *dvc, "add", "data/raw/mine")
+    shell(project, *dvc, "remote", "add", "--default", "store", tmp_path / "remote")
+    shell(project, "git", "add", "--all")
+    shell(project, "git", "commit", "--quiet", "--message", "share")
+    shell(project, *dvc, "push")
+    shell(tmp_path, "git", "clone", "--quiet", "new", "copy")
+    shell(tmp_path / "copy", *dvc, "pull", "--allow-missing")
+    assert (tmp_path / "copy/data/raw/mine/text.txt").read_bytes() == text.read_bytes()
+
+
+def test_init_with_no_data_writes_the_demos(tmp_path):
+    cli(tmp_path, "init", ".")
+    assert (tmp_path / "params.yaml").read_text() == (ROOT / "params.yaml").read_text()
+    assert contents(tmp_path / "experiments") == contents(ROOT / "experiments")
+    ours, theirs = (load_yaml(folder / "dvc.yaml")["stages"] for folder in (tmp_path, ROOT))
+    assert [stage["cmd"] for stage in ours.values()] == [stage["cmd"] for stage in theirs.values()]
+
+
+def test_init_never_overwrites_and_leaves_nothing_when_it_fails(tmp_path, text):
+    assert "never overwrites" in refused(tmp_path, "init", ".", "--text", text)
+    assert "no such file" in refused(tmp_path, "init", "new", "--text", "absent.txt")
+    assert "--captions" in refused(tmp_path, "init", "new", "--images", ".")
+    assert "is not metrics" in refused(tmp_path, "init", "new", "--text", text, "--name", "metrics")
+    assert "or published" in refused(tmp_path, "init", "new", "--text", text, "--name", "published")
+    assert list(tmp_path.iterdir()) == [text]
+
+
+def test_from_a_wheel_a_project_runs_and_a_new_version_makes_it_stale(tmp_path, text):
+    source, venv, project = tmp_path / "source", tmp_path / "venv", tmp_path / "mon répertoire"
+    for name in ("rankgan", "stages", "experiments"):
+        litter = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(ROOT / name, source / name, symlinks=True, ignore=litter)
+    for name in ("pyproject.toml", "README.md", "LICENSE", "params.yaml"):
+        shutil.copy(ROOT / name, source)
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    shell(
+        tmp_path,
+        *pip,
+        "wheel",
+        "--no-deps",
+        "--no-build-isolation",
+        "--no-index",
+        source,
+        PYTHONPATH="",
+    )
+    shutil.rmtree(source)
+    # The dependencies are borrowed by path, which leaves out this checkout's editable install.
+    shell(tmp_path, sys.executable, "-m", "venv", "--without-pip", venv)
+    (packages,) = venv.glob("lib/*/site-packages")
+    shell(
+        tmp_path,
+        *pip,
+        "--python",
+        venv / "bin/python",
+        "install",
+        "--no-deps",
+        "--no-index",
+        *tmp_path.glob("*.whl"),
+        PYTHONPATH="",
+    )
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    assert not (packages / "stages").exists()
+    assert contents(packages / "rankgan/project/experiments") == contents(ROOT / "experiments")
+
+    def run(folder, *command):
+        return shell(
+            folder,
+            *command,
+            PYTHONPATH="",
+            PATH=f"{venv / 'bin'}:{Path(shutil.which('git')).parent}:/usr/bin",
+        )
+
+    run(tmp_path, "rankgan", "init", project, "--text", text)
+    tiny = {
+        key: tiny_params()["experiments"]["t"][key]
+        for key in ("pretrain", "adversarial", "evaluate")
+    }
+    tiny["methods"] = {"rankgan": {"references": 1, "comparisons": 1}}
+    edit_params(project, tiny | {"run": {"text": {"methods": ["rankgan"]}}})
+    run(project, "rankgan", "pipeline")
+    run(project, "python", "-m", "dvc", "exp", "run", "-S", "adversarial.rounds=5")
+    curve = json.loads((project / "runs/mine/models/rankgan/0/curve.json").read_text())
+    assert curve[-1]["step"] == 5
+    assert json.loads((project / "reports/metrics/mine.json").read_text())["rankgan"]["bleu_2"] > 0
+    assert (
+        len(run(project, "rankgan", "sample", "runs/mine/models/rankgan/0", "-n", "3").split("\n"))
+        == 4
+    )
+    assert run(project, "rankgan", "run", "mine", "--dry") == "mine is up to date\n"
+
+    with (packages / "rankgan/__init__.py").open("a") as file:
+        file.write('__version__ = "9"\n')
+    with pytest.raises(AssertionError, match=r"this is rankgan 9 .* run `rankgan pipeline`"):
+        run(project, "rankgan", "run")
+    run(project, "rankgan", "pipeline")
+    assert "mine_pretrain@0" in stale(project)
+    in_dvc(project, "commit", "--force")
+    assert not stale(project)

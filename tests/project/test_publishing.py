@@ -1,0 +1,196 @@
+"""What `rankgan publish` keeps, withholds and refuses. DVC's part is tested with the pipeline."""
+
+import errno
+import io
+import json
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from PIL import Image
+
+from rankgan.cli.publish import publish
+from rankgan.core.errors import UserError
+from rankgan.project import changed_settings, publishing
+from rankgan.report.examples import picture_file
+from tests.helpers import COLOURS, ROOT, cli, contents, edit_params, refused, shell
+
+METHODS = {"t": "seqgan", "c": "cal"}
+# Every sentence and caption of the tiny project names a colour and an animal.
+HER_WORDS = re.compile(rf"\b({'|'.join(COLOURS)}|cat|dog|fox)\b|\d\.jpg|image/jpeg".encode())
+SECRET = b"taken at 12 Home Street"
+
+
+@pytest.fixture(autouse=True)
+def current(monkeypatch):
+    monkeypatch.setattr(publishing, "_require_current", lambda *_: True)
+
+
+@pytest.fixture(scope="module")
+def two_seeds(pretrained, tmp_path_factory):
+    """Its captioner has photographs with metadata, and the params of an earlier `init`."""
+    project = shutil.copytree(pretrained, tmp_path_factory.mktemp("two_seeds") / "p")
+    lists = {"text": {"methods": ["seqgan"]}, "captions": {"methods": ["cal"]}}
+    edit_params(project, {"run": lists, "report": {"pictures": True}})
+    for name, method in METHODS.items():
+        cli(project, "pretrain", name, "--seed=1")
+        for seed in ("--seed=0", "--seed=1"):
+            cli(project, "adversarial", name, method, seed)
+            rows = ("human", "mle", method) + ("mle_best",) * (name == "t")
+            cli(project, "evaluate", name, *rows, seed)
+    cli(project, "compare", "c", "--seed=0", "--seed=1")
+    listing = json.loads((file := project / "data/prepared/c/images.json").read_text())
+    listing["source"] |= {"precomputed": None, "images": "."}
+    file.write_text(json.dumps(listing))
+    exif = Image.Exif()
+    exif[0x010E] = SECRET.decode()
+    for name in listing["names"]["test"]:
+        metadata = {"comment": SECRET, "exif": exif, "xmp": SECRET, "icc_profile": SECRET}
+        Image.new("RGB", (300, 20), "teal").save(project / "data/raw/c" / name, **metadata)
+    for name in METHODS:
+        cli(project, "report", name)
+    return project
+
+
+@pytest.fixture
+def project(two_seeds, tmp_path):
+    return shutil.copytree(two_seeds, tmp_path / "p")
+
+
+def choose(project, name, *seeds, methods=None):
+    """As a report of just these runs would, in a fraction of its time."""
+    about = json.loads((file := project / f"reports/{name}/about.json").read_text())
+    signatures = dict.fromkeys([METHODS[name]] if methods is None else methods)
+    file.write_text(json.dumps(about | {"seeds": seeds, "signatures": signatures}))
+
+
+def revealing(files):
+    return [name for name, content in files.items() if HER_WORDS.search(content)]
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_she_sees_her_data_and_git_gets_none_of_it(project, name):
+    page = (project / f"reports/{name}/report.html").read_bytes()
+    assert HER_WORDS.search(page) and (b"image/jpeg" in page) == (name == "c")
+    assert "report.share_examples" in cli(project, "publish", name).stderr
+    choose(project, name, 1)
+    cli(project, "publish", name, "--add")
+    cli(project, "study", "export", name, "human", "--output", "study")
+    shell(project, "git", "init", "--quiet")
+    shell(project, "git", "add", "reports", "study")
+    staged = shell(project, "git", "ls-files").splitlines()
+    assert f"reports/published/{name}/scores/mle/1/scores.json" in staged
+    assert not [file for file in staged if file.endswith(".jpg")]
+    assert not revealing({file: (project / file).read_bytes() for file in staged})
+
+
+def test_she_can_share_examples_and_their_thumbnails_have_no_metadata(project):
+    edit_params(project, {"report": {"share_examples": True}})
+    cli(project, "publish", "c")
+    files = contents(project / "reports/published/c")
+    assert {"README.md", "examples.json", "scores/cal/0/scores.json"} <= {*revealing(files)}
+    numbers = json.loads(files["examples.json"])["pictures"]
+    assert numbers
+    for thumbnail in (files[picture_file(n)] for n in numbers):
+        assert SECRET not in thumbnail
+        assert [marker for marker, _ in Image.open(io.BytesIO(thumbnail)).applist] == ["APP0"]
+
+
+def test_a_version_3_publication_is_rebuilt_with_its_scores(tmp_path):
+    folder = tmp_path / "reports/published/c"
+    shutil.unpack_archive(ROOT / "tests/stored/v3/publication.zip", folder)
+    before = json.loads((folder / "metrics.json").read_text())
+    (folder / "metrics.json").unlink()
+    cli(tmp_path, "publish", "c", "--rebuild")
+    after = json.loads((folder / "metrics.json").read_text())
+    assert all(scores.items() <= after[method].items() for method, scores in before.items())
+    assert "pictures are left out" in (folder / "report.html").read_text(encoding="utf-8")
+
+
+def record_of(project, name="t"):
+    return json.loads((project / f"reports/published/{name}/record.json").read_text())
+
+
+def refusal(project, name, *flags):
+    kept = contents(project / "reports/published")
+    said = refused(project, "publish", name, *flags)
+    assert contents(project / "reports/published") == kept
+    return said
+
+
+def test_published_runs_are_dropped_only_by_force(project):
+    for seeds in ((0,), (0, 1)):
+        choose(project, "t", *seeds)
+        cli(project, "publish", "t")
+    choose(project, "t", 1)
+    assert "has seed 0, which" in refusal(project, "t")
+    choose(project, "t", 0, 1, methods=[])
+    assert "has seqgan, which" in refusal(project, "t")
+    assert "one of the two" in refusal(project, "t", "--add", "--force")
+    cli(project, "publish", "t", "--force")
+    assert "seqgan" not in record_of(project)["methods"]
+
+
+@pytest.fixture
+def adding(project):
+    """Seed 0 is published, and the last report is of seed 1."""
+    choose(project, "t", 0)
+    cli(project, "publish", "t")
+    choose(project, "t", 1)
+    return project
+
+
+def test_a_key_that_only_one_side_has_is_compared(adding, monkeypatch):
+    def publish_as(stage, section, without="", **more):
+        record = json.loads(original)
+        record["settings"][stage][section].pop(without, None)
+        record["settings"][stage][section] |= more
+        file.write_text(json.dumps(record))
+
+    original = (file := adding / "reports/published/t/record.json").read_text()
+    publish_as("pretrain", "pretrain", without="epochs")  # the project's is not the default
+    assert "another pretrain.epochs" in refusal(adding, "t", "--add")
+    publish_as("evaluate", "evaluate.text", candidates={"seqgan": 4})
+    assert "another evaluate.text.candidates.seqgan" in refusal(adding, "t", "--add")
+    publish_as("adversarial seqgan", "methods.seqgan", of_a_later_release=1)
+    assert "another methods.seqgan" in refusal(adding, "t", "--add")
+    publish_as("pretrain", "pretrain", without="clip")
+    with monkeypatch.context() as patch:
+        patch.setitem(changed_settings.BEFORE, "pretrain", {"clip": 1.0})
+        assert "another pretrain.clip" in refusal(adding, "t", "--add")
+    cli(adding, "publish", "t", "--add")
+    assert record_of(adding)["seeds"] == [0, 1]
+
+
+def test_every_seeds_own_settings_are_checked(project):
+    scores = json.loads((file := project / "runs/t/scores/seqgan/0/scores.json").read_text())
+    del scores["settings"]["adversarial"]["rounds"]
+    file.write_text(json.dumps(scores))
+    choose(project, "t", 0, 1)
+    assert "adversarial.rounds changed since" in refusal(project, "t")
+
+
+def test_a_full_disk_gets_one_message(adding, monkeypatch):
+    def full(source, copy, **_):
+        raise OSError(errno.ENOSPC, "No space left on device", str(source), None, str(copy))
+
+    monkeypatch.setattr(shutil, "copyfile", full)
+    said = refusal(adding, "t", "--add").splitlines()[-1]
+    assert said == "error: cannot write reports/published/t: No space left on device"
+
+
+def test_a_publication_that_a_kill_left_aside_keeps_its_seeds(adding):
+    folder = adding / "reports/published/t"
+    folder.rename(folder.with_name(".t.old.partial"))
+    cli(adding, "publish", "t", "--add")
+    assert record_of(adding)["seeds"] == [0, 1]
+
+
+def test_two_at_once_take_turns(adding, monkeypatch):
+    monkeypatch.chdir(adding)
+    with ThreadPoolExecutor(2) as pool:
+        both = [pool.submit(publish, "t", add=True) for _ in range(2)]
+    (error,) = filter(None, (each.exception() for each in both))
+    assert isinstance(error, UserError) and "has seed 1 already" in str(error)
+    assert record_of(adding)["seeds"] == [0, 1]
