@@ -28,7 +28,13 @@ LAYERS = {
     "encoder": (*_TRAINING, *_JUDGING),
     "evaluate": (*_RUNNING, "evaluation"),
     "compare": (*_RUNNING, "evaluation"),
-    "report": ("project/reports.py", "report", "metrics/repetition.py", "data/images/pictures.py"),
+    "report": (
+        "project/reports.py",
+        "report",
+        "metrics/repetition.py",
+        "metrics/registry.py",
+        "data/images/pictures.py",
+    ),
 }
 
 

@@ -73,7 +73,7 @@ def test_on_an_oracle_a_filter_is_judged_at_equal_self_bleu():
 
 def test_the_advice_on_a_filtered_model_names_its_candidates():
     results = text(rankgan={"lead": 0.1})
-    results.first("rankgan")["signatures"]["candidates"] = "the-adversarys-best|of:4"
+    results.first("rankgan").candidates = 4
     assert choose(results).command.endswith("rankgan/0 --temperature 1 --candidates 4")
     (statement,) = Findings(results).statements()
     assert "filtering by an adversary is ahead on this one seed" in statement.answer
