@@ -11,9 +11,8 @@ from rankgan.core.layout import SCORES_FILE
 from rankgan.core.params import Params
 from rankgan.core.runs import RunSettings, runs_of
 from rankgan.report.examples import Examples
-from rankgan.report.files import write_brief, write_metrics, write_report
+from rankgan.report.files import Rest, write_brief, write_metrics, write_report
 from rankgan.report.index import write_index
-from rankgan.report.page import Rest
 from rankgan.report.results import Results
 from rankgan.report.settings import ReportSettings
 from rankgan.report.verdict import Findings

@@ -17,6 +17,10 @@ from rankgan.report.results import Results
 from rankgan.report.settings import ReportSettings
 
 Texts = dict[int, str]  # by each sentence's or test image's number
+WITHHELD = (
+    "Samples and pictures are left out, since they can reveal the data. "
+    "Set report.share_examples to true to publish them."
+)
 _WORST = 3
 _THUMBNAIL = (240, 240)
 _FILE = "examples.json"

@@ -63,6 +63,26 @@ def _heading(key: str) -> str:
     return metric.name + {1: " (higher is better)", -1: " (lower is better)", 0: ""}[metric.better]
 
 
+def draw_all(results: Results, choice: Choice, words: bool) -> dict[str, str]:
+    """By file. `words` allows the one that shows the user's words."""
+    if results.kind == "captions":
+        drawn = {"accuracy_recall.svg": accuracy_recall(results, choice)}
+        drawn["cluster_diversity.svg"] = cluster_diversity(results)
+        if words:
+            drawn["word_use.svg"] = word_use(results)
+    else:
+        drawn = {"quality_diversity.svg": quality_diversity(results, choice, results.key_scores[0])}
+        for key in other_qualities(results):
+            drawn[f"quality_diversity_{key}.svg"] = quality_diversity(results, choice, key)
+    return drawn | {"learning_curves.svg": learning_curves(results)}
+
+
+def other_qualities(results: Results) -> list[str]:
+    """The measures that a language model displaced from the key figure, or added."""
+    displaced = results.key_scores[0] == "lm_nll"
+    return [key for key in ("bleu_2", "mauve") if displaced and results.measured(key)]
+
+
 def curve_metrics(results: Results) -> list[str]:
     measured = set(results.curves().metric)
     wanted = (HEADLINE[results.kind][0], "heldout_nll", "entropy", "adversary_auc")

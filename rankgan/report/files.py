@@ -1,18 +1,30 @@
 """Everything that `rankgan report` writes for an experiment."""
 
+import base64
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from rankgan.core.files import write_json
-from rankgan.report.document import write_document
-from rankgan.report.examples import Examples
-from rankgan.report.page import Rest, page, summary
+from rankgan.core.files import write_json, write_text
+from rankgan.core.layout import PAGE_FILE
+from rankgan.report import figures, gallery, tables
+from rankgan.report.evidence import RULE, basis
+from rankgan.report.examples import WITHHELD, Examples, picture_file
+from rankgan.report.papers import SOURCES
 from rankgan.report.results import Results
 from rankgan.report.settings import ReportSettings
 from rankgan.report.sheets import write_sheet
-from rankgan.report.stored import ABOUT_FILE, ABOUT_VERSION
+from rankgan.report.stored import ABOUT_FILE, ABOUT_VERSION, README_FILE
+from rankgan.report.templates import as_markdown, as_page
 from rankgan.report.verdict import Findings
+
+
+class Rest(NamedTuple):
+    """The listed runs that a report does not cover, each as a method and a seed."""
+
+    finished: dict[tuple[str, int], dict[str, Any]]  # their test scores
+    waiting: list[tuple[str, int]]
 
 
 def write_metrics(results: Results, metrics: Path, curves: Path) -> None:
@@ -34,7 +46,7 @@ def write_report(
     folder: Path,
     rest: Rest | None = None,
 ) -> None:
-    """A publication has no `rest`, and its README is the whole page."""
+    """A publication has no `rest`, and only its README may show examples."""
     results = found.results
     folder.mkdir(exist_ok=True)
     splits = {split: results.by_run(split).dropna(how="all") for split in ("validation", "test")}
@@ -50,5 +62,36 @@ def write_report(
     }
     write_json(folder / ABOUT_FILE, about)
     found.save(folder)
-    whole = list(page(found, shown, settings, rest or Rest({}, [])))
-    write_document(folder, results.paths.experiment, whole, summary(whole) if rest else whole)
+    _write_pages(found, shown, settings, folder, rest)
+
+
+def _write_pages(
+    found: Findings, shown: Examples, settings: ReportSettings, folder: Path, rest: Rest | None
+) -> None:
+    def embedded(name: str) -> str:
+        kind = "svg+xml" if name.endswith(".svg") else "jpeg"
+        return f"data:image/{kind};base64,{base64.b64encode((folder / name).read_bytes()).decode()}"
+
+    results = found.results
+    for name, svg in figures.draw_all(results, found.choice, words=bool(shown.texts)).items():
+        write_text(folder / name, svg)
+    for image, content in shown.pictures.items():
+        (folder / picture_file(image)).write_bytes(content)
+    values = {
+        "title": results.paths.experiment,
+        "found": found,
+        "results": results,
+        "shown": shown,
+        "settings": settings,
+        "rest": rest,
+        "rule": RULE,
+        "basis": basis(results),
+        "sources": SOURCES,
+        "withheld": WITHHELD,
+        "tables": tables,
+        "figures": figures,
+        "gallery": gallery,
+    }
+    write_text(folder / README_FILE, as_markdown("report.j2", **values))
+    # The page comes last, so that it is out of date if any file beside it is newer.
+    write_text(folder / PAGE_FILE, as_page("report.j2", embedded=embedded, **values))

@@ -1,29 +1,24 @@
-"""The report's samples, and its pictures with every method's caption."""
+"""The cards of examples.j2: each method's samples, or each picture with every method's caption."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from rankgan.core.runs import HUMAN
 from rankgan.report.choice import Choice
-from rankgan.report.document import Block, Cell, Fold, Group, Heading, Paragraph, Picture, Table
 from rankgan.report.examples import Examples, Texts, picture_file, random_images
 from rankgan.report.results import Results
-from rankgan.report.tables import method_cell
-
-_IN_VIEW = 4  # cards; the rest fold away
+from rankgan.report.tables import Cell, Table, method_cell, table
 
 
-def _cards(title: str, about: str, cards: list[Block]) -> Iterator[Block]:
-    yield Heading(title)
-    yield Paragraph(about, style="aside")
-    yield Group("cards", cards[:_IN_VIEW])
-    if rest := cards[_IN_VIEW:]:
-        yield Fold(f"{len(rest)} more", [Group("cards", rest)], "more")
+class Card(NamedTuple):
+    texts: Table
+    others: Table | None = None  # folded away
+    name: str = ""  # of the picture in the user's data
+    picture: str = ""  # its thumbnail's file
 
 
-def samples(results: Results, shown: Examples, choice: Choice) -> Iterator[Block]:
-    def card(method: str, texts: Texts, note: str) -> Block:
-        header = [method_cell(results, method, note)]
-        return Group("card", [Table(header, [[text] for text in texts.values()], "words")])
+def samples(results: Results, shown: Examples, choice: Choice) -> list[Card]:
+    def card(method: str, texts: Texts, note: str) -> Card:
+        return Card(table([method_cell(results, method, note)], [[t] for t in texts.values()]))
 
     adversarial = filter(results.adversary_aucs, results.contenders)
     order = dict.fromkeys((choice.method, HUMAN, *adversarial, *results.methods))
@@ -31,57 +26,46 @@ def samples(results: Results, shown: Examples, choice: Choice) -> Iterator[Block
         card(m, shown.texts[m], "held out" if m == HUMAN else "at temperature 1") for m in order
     ]
     if choice.decoding != "1" and (cooled := shown.decoded[choice.method].get(choice.decoding)):
-        cards.append(cards[0])
-        cards[0] = card(choice.method, cooled, choice.how)
-    yield from _cards("Samples", "The first that each model drew, for the first seed.", cards)
+        return [card(choice.method, cooled, choice.how), *cards[1:], cards[0]]
+    return cards
 
 
-def gallery(results: Results, shown: Examples, choice: Choice, count: int) -> Iterator[Block]:
-    common = results.common_decoding
-    alike = all(common in shown.decoded[method] for method in results.models)
+def decoded_alike(results: Results, shown: Examples) -> bool:
+    return all(results.common_decoding in shown.decoded[method] for method in results.models)
+
+
+def pictures(
+    results: Results, shown: Examples, choice: Choice, count: int
+) -> tuple[list[Card], list[Card]]:
+    """The random ones, and the worst."""
+    common = results.common_decoding if decoded_alike(results, shown) else ""
+    own = {method: results.own_decoding(method) for method in results.methods}
+    pairs = [(m, common if common and m != HUMAN else own[m]) for m in results.methods]
+    if choice.decoding in shown.decoded[choice.method]:
+        pairs = [*dict.fromkeys([*pairs, (choice.method, choice.decoding)])]
 
     def row(method: str, decoding: str, image: int) -> list[Cell]:
-        run = results.first(method)
         text = shown.decoded[method].get(decoding, shown.texts[method])[image]
-        cider = run["items_by_decoding"][decoding]["cider"][image]
-        how = "" if method == HUMAN or (alike and decoding == common) else decoding
-        how = results.decoding_label(how)
+        cider = results.first(method)["items_by_decoding"][decoding]["cider"][image]
+        how = "" if method == HUMAN or decoding == common else results.decoding_label(decoding)
         score = "" if cider is None else f"{cider:.2f}"
         return [method_cell(results, method, how), Cell(text), Cell(score, style="aside")]
 
-    def card(image: int) -> Block:
-        own = {method: results.own_decoding(method) for method in results.methods}
-        pairs = [(m, common if alike and m != HUMAN else own[m]) for m in results.methods]
-        if choice.decoding in shown.decoded[choice.method]:
-            pairs = [*dict.fromkeys([*pairs, (choice.method, choice.decoding)])]
+    def captions(rows: list[list[Cell]]) -> Table:
+        return table(["Model", "Caption", "CIDEr"], rows, "words captions")
+
+    def card(image: int) -> Card:
         others = [row(*pair, image) for pair in own.items() if pair not in pairs]
         for method in results.models:
-            draws = [draw[image] for draw in results.first(method)["draws"] if image < len(draw)]
-            if draws:
+            if draws := [d[image] for d in results.first(method)["draws"] if image < len(d)]:
                 sampled = method_cell(results, method, "samples")
                 others.append([sampled, Cell("\n".join(draws)), Cell("")])
-        name, header = shown.names[image], ["Model", "Caption", "CIDEr"]
-        blocks: list[Block] = [
-            Paragraph(name, style="aside"),
-            Table(header, [row(*pair, image) for pair in pairs], "words captions"),
-        ]
-        if image in shown.pictures:
-            blocks.insert(0, Picture(picture_file(image), name, shown.pictures[image]))
-        if others:
-            blocks.append(
-                Fold("Other decodings", [Table(header, others, "words captions")], "more")
-            )
-        return Group("card", blocks)
+        return Card(
+            captions([row(*pair, image) for pair in pairs]),
+            captions(others) if others else None,
+            shown.names[image],
+            picture_file(image) if image in shown.pictures else "",
+        )
 
-    about = "Random test pictures, for the first seed. " + (
-        f"Every model uses {results.decoding_words(common)}, unless another decoding is named."
-        if alike
-        else "Only each model's own decoding was stored, so these are not like against like."
-    )
-    if not shown.pictures:
-        about += " The pictures are shown only if their files are here and report.pictures is true."
     random = [image for image in random_images(results, count) if image in shown.names]
-    yield from _cards("Gallery", about, [card(image) for image in random])
-    if worst := [card(image) for image in shown.names if image not in random]:
-        about = f"The other pictures on which {results.name(shown.worst_of)} has its lowest CIDEr."
-        yield Fold("Worst cases", [Paragraph(about, style="aside"), Group("cards", worst)])
+    return [*map(card, random)], [card(image) for image in shown.names if image not in random]

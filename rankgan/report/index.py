@@ -1,61 +1,42 @@
 """One page over every report in reports/, the published ones included."""
 
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from rankgan.core.errors import UserError
 from rankgan.core.files import alone, atomic, write_text
-from rankgan.core.layout import INDEX, WORK, Layout
-from rankgan.report.document import (
-    MARKDOWN_FILE,
-    Block,
-    Group,
-    Heading,
-    Link,
-    Paragraph,
-    as_markdown,
-    as_page,
-)
-from rankgan.report.stored import read_verdict
+from rankgan.core.layout import INDEX, PAGE_FILE, WORK, Layout
+from rankgan.report.stored import README_FILE, read_verdict
+from rankgan.report.templates import as_markdown, as_page
 
-_KINDS = {"oracle": "Synthetic sequences", "text": "Text", "captions": "Captions"}
+
+class _Entry(NamedTuple):
+    name: str
+    readme: str
+    page: str  # empty in a clone, until the page is written
+    verdict: dict[str, Any] | None
 
 
 def write_index() -> None:
     """It is no stage's output, since it also lists experiments that DVC is not running."""
-    with alone(WORK / "index.lock", f"another run is writing {INDEX}", seconds=60):
-        blocks = list(_blocks())
-        for path, render in ((INDEX, as_page), (INDEX.with_suffix(".md"), as_markdown)):
-            with atomic(path) as partial:
-                write_text(partial, render("Experiments", blocks))
-
-
-def _blocks() -> Iterator[Block]:
     every = Layout("*")
-    for title, pattern in (("Last runs", every.report), ("Published", every.published)):
-        folders = sorted(page.parent for page in Path().glob((pattern / MARKDOWN_FILE).as_posix()))
-        if cards := [_card(folder) for folder in folders if not folder.name.startswith(".")]:
-            yield Heading(title)
-            yield Group("cards", cards)
+    with alone(WORK / "index.lock", f"another run is writing {INDEX}", seconds=60):
+        sections = {"Last runs": _entries(every.report), "Published": _entries(every.published)}
+        for path, fill in ((INDEX, as_page), (INDEX.with_suffix(".md"), as_markdown)):
+            with atomic(path) as partial:
+                write_text(partial, fill("index.j2", title="Experiments", sections=sections))
 
 
-def _card(folder: Path) -> Block:
-    link = Link(folder.name, folder.relative_to(INDEX.parent).as_posix())
+def _entries(pattern: Path) -> list[_Entry]:
+    folders = sorted(file.parent for file in Path().glob((pattern / README_FILE).as_posix()))
+    return [_entry(folder) for folder in folders if not folder.name.startswith(".")]
+
+
+def _entry(folder: Path) -> _Entry:
     try:
-        stored = read_verdict(folder)
+        verdict = read_verdict(folder)
     except UserError:  # one old or damaged report must not stop another's
-        text = "It has no verdict that this release can read. Writing its report again adds one."
-        return Group("card", [link, Paragraph(text, style="aside")])
-    (advice, *answers), warnings = stored["answers"], stored["warnings"]
-    blocks: list[Block] = [
-        link,
-        Paragraph(scope(stored["kind"], len(stored["seeds"])), style="aside"),
-    ]
-    blocks.append(Paragraph(" ".join(answers), advice))
-    if warnings:
-        blocks.append(Paragraph("; ".join(warnings) + ".", "Warnings.", "aside"))
-    return Group("card", blocks)
-
-
-def scope(kind: str, seeds: int) -> str:
-    return f"{_KINDS[kind]}, {seeds} seed{'s' * (seeds > 1)}."
+        verdict = None
+    link = folder.relative_to(INDEX.parent).as_posix()
+    page = f"{link}/{PAGE_FILE}" if (folder / PAGE_FILE).exists() else ""
+    return _Entry(folder.name, f"{link}/{README_FILE}", page, verdict)

@@ -164,6 +164,11 @@ def decoding_label(how: dict[str, Any]) -> str:
     return words + (f", best of {how['candidates']}" if how["candidates"] > 1 else "")
 
 
+def scope(kind: Kind, seeds: Sequence[int]) -> str:
+    data = {"oracle": "Synthetic sequences", "text": "Text", "captions": "Captions"}[kind]
+    return f"{data}, {len(seeds)} seed{'s' * (len(seeds) > 1)}."
+
+
 def listed(names: Sequence[str], most: int = 4) -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} more"]

@@ -10,9 +10,8 @@ from rankgan.core.errors import UserError, some
 from rankgan.core.files import atomic, files_under, read_json, sha256, write_json
 from rankgan.core.layout import SCORES_FILE, Layout
 from rankgan.core.runs import RunSettings, baselines
-from rankgan.report.examples import Examples
+from rankgan.report.examples import WITHHELD, Examples
 from rankgan.report.files import write_metrics, write_report
-from rankgan.report.page import WITHHELD
 from rankgan.report.results import Results
 from rankgan.report.settings import ReportSettings
 from rankgan.report.stored import METRICS_FILE, RECORD_FILE, RECORD_VERSION, read_record

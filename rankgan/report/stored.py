@@ -9,6 +9,7 @@ VERDICT_FILE, VERDICT_VERSION = "verdict.json", 1
 RECORD_FILE, RECORD_VERSION = "record.json", 3
 ABOUT_FILE, ABOUT_VERSION = "about.json", 1
 METRICS_FILE = "metrics.json"
+README_FILE = "README.md"
 
 
 def read_verdict(folder: Path) -> dict[str, Any]:

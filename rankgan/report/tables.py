@@ -1,7 +1,7 @@
-"""The report's tables of numbers."""
+"""The report's tables, as the cells that a template lays out."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,12 @@ from rankgan.core.params import Kind
 from rankgan.core.runs import HUMAN
 from rankgan.report import names
 from rankgan.report.cautions import collapsed
-from rankgan.report.document import Block, Cell, Group, Paragraph, Table
+from rankgan.report.comparisons import PLAIN
 from rankgan.report.evidence import Judged
 from rankgan.report.failures import broken
-from rankgan.report.papers import PUBLISHED, SOURCES, Paper
+from rankgan.report.papers import PUBLISHED, Paper
 from rankgan.report.results import Results
+from rankgan.report.verdict import Findings
 
 _BLEU, _RECALL = ("bleu_2", "bleu_3", "bleu_4"), ("recall_1", "recall_3", "recall_5", "recall_10")
 _OLD_BLEU = tuple(f"{name}_nltk324" for name in _BLEU)
@@ -33,6 +34,28 @@ _MORE: dict[Kind, tuple[tuple[str, ...], ...]] = {  # a table each
         (*_RECALL[1:], *(f"judge_{key}" for key in _RECALL[1:])),
     ),
 }
+
+
+class Cell(NamedTuple):
+    text: str
+    note: str = ""  # smaller, after the text
+    colour: str = ""  # of a method
+    style: str = ""  # a class of page.html.j2, as for a Table
+
+
+class Table(NamedTuple):
+    header: list[Cell]
+    rows: list[list[Cell]]
+    style: str
+    metrics: Sequence[str] = ()  # those to explain below it
+
+
+Row = Sequence[Cell | str]
+
+
+def table(header: Row, rows: Iterable[Row], style: str = "words") -> Table:
+    first, *rest = ([Cell(c) if isinstance(c, str) else c for c in row] for row in (header, *rows))
+    return Table(first, rest, style)
 
 
 def spread(values: "pd.Series[Any]", digits: int = 3) -> str:
@@ -77,120 +100,124 @@ def _scores(
     keys: Sequence[str],
     paper: Paper | None = None,
     notes: Mapping[str, str] | None = None,
-    explained: bool = True,
-) -> Iterator[Block]:
-    """A table of those of `keys` that were measured, and what each means."""
+) -> Table | None:
+    """Of those of `keys` that were measured, if any was."""
     keys = [key for key in keys if key in results.test and results.test[key].notna().any()]
-    if not keys:
-        return
-    methods = [method_cell(results, m, (notes or {}).get(m, "")) for m in results.methods]
-    rows = zip(methods, *(_column(results, key, paper) for key in keys), strict=True)
-    metrics = [names.metric(key) for key in keys]
-    yield Table(["Model", *(metric.heading for metric in metrics)], list(rows))
-    if explained:
-        yield meanings(keys)
+    models = [method_cell(results, m, (notes or {}).get(m, "")) for m in results.methods]
+    rows = zip(models, *(_column(results, key, paper) for key in keys), strict=True)
+    header = ["Model", *(names.metric(key).heading for key in keys)]
+    return table(header, rows, "numbers")._replace(metrics=keys) if keys else None
 
 
-def meanings(keys: Sequence[str]) -> Block:
-    metrics = map(names.metric, keys)
-    return Group("meanings", [Paragraph(f"{m.meaning}.", f"{m.name}:", "aside") for m in metrics])
-
-
-def headline(results: Results) -> Iterator[Block]:
-    count, how = len(results.seeds), results.decoding_words(results.common_decoding)
-    over = f"the mean and standard deviation over {count} seeds" if count > 1 else "one seed"
-    yield Paragraph(
-        f"On the test split, with every model decoded by {how}: {over}. Arrows point the better "
-        "way. Bold is the best figure of a model that is neither collapsed nor broken, and need "
-        "not be a clear lead; n/a is not measured."
-    )
+def headline(results: Results) -> Table | None:
     naming = [key for key in results.test.columns if key.startswith("names_")]
     notes = {method: _flaw(results, method) for method in results.models}
-    yield from _scores(results.alike, (*_FIRST[results.kind], *naming), notes=notes)
+    return _scores(results.alike, (*_FIRST[results.kind], *naming), notes=notes)
 
 
-def more_scores(results: Results) -> Iterator[Block]:
-    for keys in _MORE[results.kind]:
-        yield from _scores(results.alike, keys)
-    if several := list(_scores(results, _SEVERAL)):
-        yield Paragraph("Several captions of each picture, drawn from every model in the same way:")
-        yield from several
-
-
-def papers_protocol(results: Results, paper: Paper | None) -> Iterator[Block]:
-    source = f"Figures marked 'paper' are from {SOURCES[paper]}." if paper else ""
-    if results.kind != "captions":
-        if paper:
-            yield Paragraph(source)
-            old = (f"{key}_nltk324" for key in PUBLISHED[paper])
-            yield from _scores(results, (*PUBLISHED[paper], *old), paper)
-        return
-    yield Paragraph(
-        "As in the CAL paper, each model has a decoding of its own here, named below it, so a gap "
-        f"may be the decoding's. The metrics file holds these figures. {source}",
-        "Not like against like.",
+def other_runs(results: Results, scores: Mapping[tuple[str, int], dict[str, Any]]) -> Table:
+    keys = names.HEADLINE[results.kind]
+    rows = (
+        [method, str(seed), *("" if own.get(k) is None else f"{own[k]:.3f}" for k in keys)]
+        for (method, seed), own in scores.items()
     )
-    notes = {m: results.decoding_label(results.own_decoding(m)) for m in results.models}
-    yield from _scores(
-        results, (*_ACCURACY, "vendi", "diversity", results.key_scores[1]), paper, notes
-    )
-    yield Paragraph("The paper also lets the discriminators judge:")
-    yield from _scores(results, [f"{key}_paper" for key in ("diversity", *_RECALL)], paper, notes)
+    return table(["Model", "Seed", *(names.metric(key).name for key in keys)], rows, "numbers")
 
 
-def verdicts(
-    first: str, rows: Sequence[tuple[Cell | str, Judged]], words: Mapping[str, str] | None = None
+def more_scores(results: Results) -> list[Table]:
+    return [found for keys in _MORE[results.kind] if (found := _scores(results.alike, keys))]
+
+
+def several_captions(results: Results) -> Table | None:
+    return _scores(results, _SEVERAL)
+
+
+def papers_protocol(results: Results, paper: Paper | None) -> Table | None:
+    if results.kind == "captions":
+        keys = (*_ACCURACY, "vendi", "diversity", results.key_scores[1])
+        return _scores(results, keys, paper, _own_decodings(results))
+    published = PUBLISHED[paper] if paper else {}
+    return _scores(results, (*published, *(f"{key}_nltk324" for key in published)), paper)
+
+
+def by_discriminators(results: Results, paper: Paper | None) -> Table | None:
+    keys = [f"{key}_paper" for key in ("diversity", *_RECALL)]
+    return _scores(results, keys, paper, _own_decodings(results))
+
+
+def _own_decodings(results: Results) -> dict[str, str]:
+    return {m: results.decoding_label(results.own_decoding(m)) for m in results.models}
+
+
+def evidence(found: Findings) -> Iterator[tuple[str, Table]]:
+    """For each measure and rival, a row a model."""
+    words = dict(zip(("holds", "does not hold"), found.outcomes, strict=True))
+    words |= dict.fromkeys(("inconclusive", "not run"), "cannot be told")
+    for contest in found.contests:
+        rivals = {contest.rival: contest.against_mle, PLAIN: contest.against_plain}
+        rivals["the controls"] = contest.against_controls
+        for rival, judged in rivals.items():
+            if rows := [(method_cell(found.results, m), own) for m, own in judged.items()]:
+                yield f"{contest.measure}, against {rival}", _verdicts("Model", rows, words)
+
+
+def claims(found: Findings) -> list[Table]:
+    families = zip(("The paper's claim", "Our question"), found.claims, strict=True)
+    return [_verdicts(title, own.items(), {}) for title, own in families if own]
+
+
+def _verdicts(
+    first: str, rows: Iterable[tuple[Cell | str, Judged]], words: Mapping[str, str]
 ) -> Table:
-    def row(subject: Cell | str, judged: Judged) -> list[Cell | str]:
+    def row(subject: Cell | str, judged: Judged) -> Row:
         style = {"holds": "holds", "does not hold": "fails"}.get(judged.verdict, "")
-        verdict = Cell((words or {}).get(judged.verdict, judged.verdict), style=style)
+        verdict = Cell(words.get(judged.verdict, judged.verdict), style=style)
         p = "" if np.isnan(judged.p) else f"{judged.p:.3f}" if judged.p >= 0.001 else "under 0.001"
         return [subject, verdict, p, "\n".join(map(str, judged.differences))]
 
     header = [first, "Verdict", "Corrected p", "Differences (95% interval)"]
-    return Table(header, [row(*pair) for pair in rows], "words")
+    return table(header, [row(*pair) for pair in rows])
 
 
-def decodings(results: Results) -> Iterator[Block]:
-    for name in results.rows("decodings").decoding.unique():
-        yield Paragraph(f"{results.decoding_words(name)}.", f"{name}:")
-        yield from _scores(results.under(name), (*_FIRST["captions"], "diversity"), explained=False)
-    if not results.ablation.empty:
-        yield Paragraph("The ablation of CAL's Table 3, on the validation split:")
-        scores = ("diversity", "diversity_paper")
-        rows: list[list[Cell | str]] = []
-        for _, runs in results.ablation.groupby("row"):
-            how = {str(key): value for key, value in runs.iloc[0].items()}
-            method = Cell(
-                results.name(how["method"]), colour=results.colours.get(how["method"], "")
-            )
-            rows.append([method, names.decoding_words(how), *(spread(runs[key]) for key in scores)])
-        yield Table(["Model", "Decoding", *(names.metric(key).heading for key in scores)], rows)
+def decodings(results: Results) -> dict[str, Table | None]:
+    keys, every = (*_FIRST["captions"], "diversity"), results.rows("decodings").decoding.unique()
+    return {name: _scores(results.under(name), keys) for name in every}
 
 
-def clusters_by_paper_protocol(results: Results) -> Iterator[Block]:
-    rows: list[list[Cell | str]] = []
+def ablation(results: Results) -> Table:
+    keys = ("diversity", "diversity_paper")
+    rows: list[Row] = []
+    for _, runs in results.ablation.groupby("row"):
+        how = {str(key): value for key, value in runs.iloc[0].items()}
+        method = Cell(results.name(how["method"]), colour=results.colours.get(how["method"], ""))
+        rows.append([method, names.decoding_words(how), *(spread(runs[key]) for key in keys)])
+    return table(["Model", "Decoding", *(names.metric(k).heading for k in keys)], rows, "numbers")
+
+
+def clusters_by_paper_protocol(results: Results) -> Table | None:
+    rows: list[Row] = []
     for method in results.methods:
         values = [results.runs[method, seed].get("clusters_paper") for seed in results.seeds]
         if all(values):
             figures = (spread(pd.Series(cluster)) for cluster in np.array(values, float).T)
             rows.append([method_cell(results, method), *figures])
-    if rows:
-        yield Paragraph("The same clusters under CAL's text encoder, as in the paper's Table 2:")
-        yield Table(["Model", *(f"Cluster {n}" for n in range(1, len(rows[0])))], rows)
+    if not rows:
+        return None
+    return table(["Model", *(f"Cluster {n}" for n in range(1, len(rows[0])))], rows, "numbers")
 
 
-def conventions(results: Results) -> Iterator[Block]:
-    def meaning(method: str) -> str:
-        if method in names.METHODS:
-            return names.METHODS[method].meaning
+def methods(results: Results) -> Table:
+    def row(method: str) -> Row:
         base = results.base(method)
-        return (
+        own = (
             "This project's own method" if base == method else f"A variant of {results.name(base)}"
         )
+        known = names.METHODS.get(method)
+        return [method_cell(results, method), method, known.meaning if known else own]
 
-    rows = [[method_cell(results, m), Cell(m), Cell(meaning(m))] for m in results.methods]
-    yield Table(["Model", "In files and commands", "What it is"], rows, "words")
-    signatures = results.first("mle")["signatures"]
-    listed = [[key, text] for key, text in signatures.items() if key != "decoding"]
-    yield Table(["Metric", "Signature"], listed, "words")
+    return table(["Model", "In files and commands", "What it is"], map(row, results.methods))
+
+
+def signatures(results: Results) -> Table:
+    signed = results.first("mle")["signatures"].items()
+    return table(["Metric", "Signature"], [pair for pair in signed if pair[0] != "decoding"])

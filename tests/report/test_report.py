@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 from rankgan.project import publishing
 from rankgan.report import names
-from rankgan.report.document import markdown_text
+from rankgan.report.templates import markdown_text
 from tests.helpers import ROOT, cli, edit_params, needs
 
 HOSTILE = "<script>document.title='x'</script> =1+1 | *a* [b](c)"

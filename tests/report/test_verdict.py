@@ -10,7 +10,6 @@ import pytest
 from rankgan.models.decoding.captions import Decoding
 from rankgan.report import figures, tables, terminal
 from rankgan.report.caption_claims import caption_claims
-from rankgan.report.document import Table
 from rankgan.report.verdict import Findings
 from tests.planted import BEAM, captions, text
 
@@ -174,10 +173,9 @@ def test_the_command_is_the_scored_decoding_whatever_the_model_stores(changes):
     assert Decoding(**given).model_dump() == scored
 
 
-def column(blocks, heading):
-    """Each model's cell, from the first table."""
-    table = next(block for block in blocks if isinstance(block, Table))
-    return {row[0].text: row[table.header.index(heading)] for row in table.rows}
+def column(table, heading):
+    """Each model's cell."""
+    return {row[0].text: row[table.header.index(tables.Cell(heading))] for row in table.rows}
 
 
 def test_the_headline_is_like_against_like_and_the_papers_protocol_is_apart():
@@ -365,8 +363,8 @@ def test_nor_is_a_likelihood_terms(control, weight, credited):
     assert (AHEAD in answers(results)[0]) == credited
 
 
-def bold(blocks):
-    rows = (row for block in blocks if isinstance(block, Table) for row in block.rows)
+def bold(*shown):
+    rows = (row for table in shown for row in table.rows)
     return {row[0].text for row in rows if any(cell.style == "best" for cell in row)}
 
 
@@ -378,8 +376,9 @@ def test_gibberish_is_named_first_and_is_never_undecided_or_bold():
     assert "RankGAN" not in bold(tables.headline(found.results))
     results = captions(cal={"beam": 0.1, "recall": 30.0}, ggan={})
     assert Findings(results).advice.answer.startswith("Training broke CAL. Use")
-    assert "CAL" not in bold([*tables.headline(results), *tables.decodings(results)])
-    assert "G-GAN" in bold(tables.decodings(results))  # a poorer decoding breaks no model
+    decodings = tables.decodings(results).values()
+    assert "CAL" not in bold(tables.headline(results), *decodings)
+    assert "G-GAN" in bold(*decodings)  # a poorer decoding breaks no model
 
 
 LOW = {"beam": 0.1, "rerank": 0.05}
