@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rankgan.report import names
+from rankgan.metrics import registry
 from rankgan.report.evidence import (
     OURS,
     Claim,
@@ -81,7 +81,7 @@ def caption_claims(results: Results) -> Iterator[Claim]:
     sampled, beamed = results.under("sample"), results.under("beam")
     for metric in (variety, recall):
         yield (
-            f"{OURS}{names.metric(metric).name}: CAL above G-GAN above MLE, when all only sample",
+            f"{OURS}{registry.metric(metric).label}: CAL above G-GAN above MLE, when all only sample",
             descending(sampled, metric, *order),
         )
     yield (
@@ -106,7 +106,7 @@ def _ablation_steps(results: Results, metric: str) -> list[Difference]:
     items = [np.array(row.get("items", {}).get(metric, ()), float) for row in rows]
     return [
         estimate(
-            f"{names.metric(metric).name}, row {b + 1} less row {a + 1}",
+            f"{registry.metric(metric).label}, row {b + 1} less row {a + 1}",
             table[b] - table[a],
             items[b] - items[a] if len(items[a]) == len(items[b]) else (),
         )

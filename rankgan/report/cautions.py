@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgan.core.runs import HUMAN
+from rankgan.metrics import registry
 from rankgan.metrics.repetition import repeats_phrases
 from rankgan.report import names
-from rankgan.report.names import HEADLINE
 from rankgan.report.results import Results
 
 _LENGTH = 0.15  # as a share of the human length
@@ -136,18 +136,18 @@ def _small_test(results: Results) -> Iterator[Caution]:
 
 def _beyond_human(results: Results) -> Iterator[Caution]:
     count = 2 if results.kind == "captions" else 1
-    scores = dict.fromkeys((*HEADLINE[results.kind][:count], *results.key_scores[:count]))
+    scores = dict.fromkeys((*registry.HEADLINE[results.kind][:count], *results.key_scores[:count]))
 
     def figure(method: str) -> str:
         found = []
         for key in scores:
-            metric = names.metric(key)
+            metric = registry.metric(key)
             # As the table of scores shows them.
             own, human = (
                 f"{results.alike.mean(m, key):.{metric.digits}f}" for m in (method, HUMAN)
             )
-            if metric.better * float(own) > metric.better * float(human):
-                found.append(f"{own} against {human} in {metric.name}")
+            if metric.direction * float(own) > metric.direction * float(human):
+                found.append(f"{own} against {human} in {metric.label}")
         return " and ".join(found)
 
     why = (
@@ -203,8 +203,12 @@ def _undefined(results: Results) -> Iterator[Caution]:
     methods: dict[str, None] = {}
     for (method, _), run in results.runs.items():
         for key, reason in run.get("undefined", {}).get("test", {}).items():
-            if key in names.METRICS and not (results.candidates(method) and key in _OF_GENERATOR):
-                by_reason.setdefault(reason, {})[names.metric(key).name] = methods[method] = None
+            if key in registry.METRICS and not (
+                results.candidates(method) and key in _OF_GENERATOR
+            ):
+                by_reason.setdefault(reason, {})[registry.metric(key).label] = methods[method] = (
+                    None
+                )
     if by_reason:
         lines = (f"{names.listed([*keys], 9)}: {reason}." for reason, keys in by_reason.items())
         yield Caution("Too little data for some scores", [*methods], " ".join(lines))

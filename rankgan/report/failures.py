@@ -5,6 +5,7 @@ from math import isnan
 from typing import NamedTuple
 
 from rankgan.core.runs import HUMAN, PRETRAINED
+from rankgan.metrics import registry
 from rankgan.report import names
 from rankgan.report.results import Results
 
@@ -44,7 +45,7 @@ def failures(results: Results) -> Iterator[Statement]:
         figures = "; ".join(f"{alike.name(m)} {alike.mean(m, key):.3f}" for m in found)
         yield Statement(
             f"Training broke {names.listed([*map(alike.name, found)])}.",
-            f"{names.metric(key).name}: {figures}, against {_mles(alike):.3f} for MLE.",
+            f"{registry.metric(key).label}: {figures}, against {_mles(alike):.3f} for MLE.",
         )
 
 

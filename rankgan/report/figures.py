@@ -16,9 +16,8 @@ from matplotlib.ticker import MaxNLocator
 
 from rankgan.core.console import printable
 from rankgan.core.runs import HUMAN, PRETRAINED
-from rankgan.report import names
+from rankgan.metrics import registry
 from rankgan.report.choice import Choice
-from rankgan.report.names import HEADLINE
 from rankgan.report.results import Results
 
 P = ParamSpec("P")
@@ -59,8 +58,10 @@ def _legend(figure: Figure, place: Any = "outside right center", columns: int = 
 
 
 def _heading(key: str) -> str:
-    metric = names.metric(key)
-    return metric.name + {1: " (higher is better)", -1: " (lower is better)", 0: ""}[metric.better]
+    metric = registry.metric(key)
+    return (
+        metric.label + {1: " (higher is better)", -1: " (lower is better)", 0: ""}[metric.direction]
+    )
 
 
 def draw_all(results: Results, choice: Choice, words: bool) -> dict[str, str]:
@@ -85,7 +86,7 @@ def other_qualities(results: Results) -> list[str]:
 
 def curve_metrics(results: Results) -> list[str]:
     measured = set(results.curves().metric)
-    wanted = (HEADLINE[results.kind][0], "heldout_nll", "entropy", "adversary_auc")
+    wanted = (registry.HEADLINE[results.kind][0], "heldout_nll", "entropy", "adversary_auc")
     return [metric for metric in wanted if metric in measured]
 
 

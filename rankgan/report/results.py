@@ -14,8 +14,8 @@ from rankgan.core.files import check_format, read_json
 from rankgan.core.layout import SCORES_FILE, SCORES_VERSION, Layout
 from rankgan.core.params import Kind
 from rankgan.core.runs import HUMAN, RunSettings, baselines
+from rankgan.metrics import registry
 from rankgan.report import names
-from rankgan.report.names import HEADLINE
 
 CONTROLS = ("constant_reward", "shuffled_reward")
 _JUDGED = {"bleu_2": "lm_nll", "recall_1": "judge_recall_1"}
@@ -149,7 +149,7 @@ class Results:
         """The key figure's: quality, and what is traded for it. A pretrained judge comes first."""
         first, second = (
             judged if (judged := _JUDGED.get(key)) and self.measured(judged) else key
-            for key in HEADLINE[self.kind][:2]
+            for key in registry.HEADLINE[self.kind][:2]
         )
         return first, second
 
@@ -260,7 +260,7 @@ class Results:
 
     def brief(self) -> dict[str, dict[str, float | None]]:
         """reports/brief: validation means alone, since people choose by what DVC shows them."""
-        table = self.by_run("validation").reindex(columns=list(HEADLINE[self.kind]))
+        table = self.by_run("validation").reindex(columns=list(registry.HEADLINE[self.kind]))
         return {
             method: {
                 f"val_{metric}": _rounded(values.mean(skipna=False), 4)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rankgan.core.params import Kind
 from rankgan.core.runs import HUMAN
+from rankgan.metrics import registry
 from rankgan.report import names
 from rankgan.report.cautions import collapsed
 from rankgan.report.comparisons import PLAIN
@@ -21,11 +22,6 @@ _BLEU, _RECALL = ("bleu_2", "bleu_3", "bleu_4"), ("recall_1", "recall_3", "recal
 _OLD_BLEU = tuple(f"{name}_nltk324" for name in _BLEU)
 _ACCURACY = ("cider", "bleu_4", "meteor", "rouge_l", "spice")
 _SEVERAL = ("div_1", "div_2", "mbleu_4", "self_cider", "oracle_cider")
-_FIRST: dict[Kind, tuple[str, ...]] = {
-    "oracle": ("oracle_nll", "heldout_nll", "self_bleu_2", "distinct_3", "entropy"),
-    "text": ("bleu_2", "self_bleu_2", "heldout_nll", "lm_nll", "mauve", "length", "cut", "copied"),
-    "captions": ("cider", "bleu_4", "judge_recall_1", "recall_1", "unique", "vendi", "length"),
-}
 _MORE: dict[Kind, tuple[tuple[str, ...], ...]] = {  # a table each
     "oracle": (),
     "text": ((*_BLEU[1:], *_OLD_BLEU), ("self_bleu_4", "distinct_3", "entropy", "bits_per_byte")),
@@ -77,10 +73,10 @@ def _flaw(results: Results, method: str) -> str:
 
 def _column(results: Results, key: str, paper: Paper | None) -> list[Cell]:
     """The best model that is not flawed is marked, unless all are equal as shown."""
-    metric = names.metric(key)
+    metric = registry.metric(key)
     texts = {method: spread(results.test[key][method], metric.digits) for method in results.methods}
     means = {
-        method: metric.better * float(text.split()[0])
+        method: metric.direction * float(text.split()[0])
         for method, text in texts.items()
         if method != HUMAN and text != "n/a"
     }
@@ -105,23 +101,23 @@ def _scores(
     keys = [key for key in keys if key in results.test and results.test[key].notna().any()]
     models = [method_cell(results, m, (notes or {}).get(m, "")) for m in results.methods]
     rows = zip(models, *(_column(results, key, paper) for key in keys), strict=True)
-    header = ["Model", *(names.metric(key).heading for key in keys)]
+    header = ["Model", *(registry.metric(key).heading for key in keys)]
     return table(header, rows, "numbers")._replace(metrics=keys) if keys else None
 
 
 def headline(results: Results) -> Table | None:
     naming = [key for key in results.test.columns if key.startswith("names_")]
     notes = {method: _flaw(results, method) for method in results.models}
-    return _scores(results.alike, (*_FIRST[results.kind], *naming), notes=notes)
+    return _scores(results.alike, (*registry.first_table(results.kind), *naming), notes=notes)
 
 
 def other_runs(results: Results, scores: Mapping[tuple[str, int], dict[str, Any]]) -> Table:
-    keys = names.HEADLINE[results.kind]
+    keys = registry.HEADLINE[results.kind]
     rows = (
         [method, str(seed), *("" if own.get(k) is None else f"{own[k]:.3f}" for k in keys)]
         for (method, seed), own in scores.items()
     )
-    return table(["Model", "Seed", *(names.metric(key).name for key in keys)], rows, "numbers")
+    return table(["Model", "Seed", *(registry.metric(key).label for key in keys)], rows, "numbers")
 
 
 def more_scores(results: Results) -> list[Table]:
@@ -180,7 +176,10 @@ def _verdicts(
 
 
 def decodings(results: Results) -> dict[str, Table | None]:
-    keys, every = (*_FIRST["captions"], "diversity"), results.rows("decodings").decoding.unique()
+    keys, every = (
+        (*registry.first_table("captions"), "diversity"),
+        results.rows("decodings").decoding.unique(),
+    )
     return {name: _scores(results.under(name), keys) for name in every}
 
 
@@ -191,7 +190,9 @@ def ablation(results: Results) -> Table:
         how = {str(key): value for key, value in runs.iloc[0].items()}
         method = Cell(results.name(how["method"]), colour=results.colours.get(how["method"], ""))
         rows.append([method, names.decoding_words(how), *(spread(runs[key]) for key in keys)])
-    return table(["Model", "Decoding", *(names.metric(k).heading for k in keys)], rows, "numbers")
+    return table(
+        ["Model", "Decoding", *(registry.metric(k).heading for k in keys)], rows, "numbers"
+    )
 
 
 def clusters_by_paper_protocol(results: Results) -> Table | None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rankgan.core.runs import PRETRAINED
-from rankgan.report import names
+from rankgan.metrics import registry
 from rankgan.report.evidence import Difference, Floats, from_resamples, resampled, t_interval
 from rankgan.report.results import Results
 
@@ -22,7 +22,9 @@ class Axes:
     matched: bool = False  # with the samples weighted to the human sentences' lengths
 
     def __str__(self) -> str:
-        at = f"{names.metric(self.quality).name} at equal {names.metric(self.sameness).name}"
+        at = (
+            f"{registry.metric(self.quality).label} at equal {registry.metric(self.sameness).label}"
+        )
         return at + (" and length" if self.matched else "")
 
 
@@ -134,4 +136,4 @@ def _point(
             return None
         own = own or [scores[metric]]
         values.append(resampled(own) if resample else np.mean(own, keepdims=True))
-    return np.array([values[0], names.metric(axes.quality).better * values[1]])
+    return np.array([values[0], registry.metric(axes.quality).direction * values[1]])

@@ -8,6 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from rankgan.core.console import printable
+from rankgan.metrics import registry
 from rankgan.report import names
 
 
@@ -34,7 +35,7 @@ _HTML = jinja2.Environment(
     lstrip_blocks=True,
 )
 _HTML.filters |= {"one_line": lambda markup: Markup(" ").join(markup.split()), "no_list": _no_list}
-_HTML.globals["names"] = names
+_HTML.globals |= {"names": names, "metric": registry.metric}
 _MARKDOWN = _HTML.overlay(finalize=_escape_markdown)
 
 

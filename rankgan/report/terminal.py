@@ -8,7 +8,7 @@ from rankgan.core.errors import some
 from rankgan.core.files import read_json
 from rankgan.core.layout import PAGE_FILE, Layout
 from rankgan.core.params import Kind
-from rankgan.report.names import HEADLINE
+from rankgan.metrics import registry
 from rankgan.report.stored import METRICS_FILE, read_record, read_verdict
 
 Summary = dict[str, dict[str, Any]]  # reports/metrics/EXP.json
@@ -63,7 +63,9 @@ def agreement(ours: dict[str, Any], theirs: dict[str, Any], metric: str) -> str:
 
 def headline_table(summary: Summary, kind: Kind) -> str:
     judged = summary["mle"].get("judge_recall_1") is not None  # then the verdict rests on that
-    keys = [f"judge_{key}" if judged and key == "recall_1" else key for key in HEADLINE[kind]]
+    keys = [
+        f"judge_{key}" if judged and key == "recall_1" else key for key in registry.HEADLINE[kind]
+    ]
     rows = [
         {"method": method, **{metric: _figure(scores, metric) for metric in keys}}
         for method, scores in summary.items()
@@ -81,7 +83,7 @@ def beside_published(summary: Summary, published: Summary, kind: Kind) -> str:
     rows = []
     for method, ours in summary.items():
         theirs = published.get(method, {})
-        for metric in (name for name in HEADLINE[kind] if ours.get(name) is not None):
+        for metric in (name for name in registry.HEADLINE[kind] if ours.get(name) is not None):
             known = theirs.get(metric) is not None
             verdict = agreement(ours, theirs, metric) if known else "not published"
             figures = {"this run": _figure(ours, metric), "published": _figure(theirs, metric)}

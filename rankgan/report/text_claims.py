@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rankgan.report import names, temperature_curves
+from rankgan.metrics import registry
+from rankgan.report import temperature_curves
 from rankgan.report.evidence import OURS, Claim, Difference, Floats, estimate, exceeds, per_seed
 from rankgan.report.papers import PUBLISHED, Paper
 from rankgan.report.results import CONTROLS, Results
@@ -43,7 +44,7 @@ def oracle_claims(results: Results) -> Iterator[Claim]:
         for method in (m for m in results.contenders if m not in _resized(results)):
             yield (
                 f"{OURS}{results.name(method)} lies below MLE's temperature curves, at equal "
-                + names.metric(axes.sameness).name,
+                + registry.metric(axes.sameness).label,
                 [temperature_curves.lead(results, method, axes)],
             )
 

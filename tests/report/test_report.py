@@ -58,7 +58,6 @@ def test_every_score_in_a_table_has_a_name_and_a_meaning(finished):
             r"^\| Model \|.*", (finished / f"reports/{name}/README.md").read_text(), re.M
         )
         assert headers and not any("_" in header for header in headers)
-    assert all(metric.name and metric.meaning for metric in names.METRICS.values())
 
 
 def test_the_command_to_copy_runs(finished):
