@@ -1,7 +1,6 @@
 """Results with known answers. Left as they are, they deserve no warning and show no gain."""
 
 import numpy as np
-import pandas as pd
 
 from rankgan.core.layout import Layout
 from rankgan.report.results import Results
@@ -16,10 +15,9 @@ _SOUND = {"heldout_nll": 3.0, "collapsed": 0.0, "length": 20.0}
 
 def gathered(kind, **methods):
     """From each method's list of runs, one a seed."""
-    runs = {(m, s): run for m, seeds in methods.items() for s, run in enumerate(seeds)}
-    seeds = tuple(sorted({seed for _, seed in runs}))
-    decodings = DECODINGS if kind == "captions" else {}
-    return Results(Layout("x"), kind, tuple(methods), seeds, runs, pd.DataFrame(), decodings)
+    methods = methods if "mle" in methods else methods | {"mle": next(iter(methods.values()))}
+    stored = {m: {str(s): run for s, run in enumerate(runs)} for m, runs in methods.items()}
+    return Results.of(Layout("x"), kind, stored, {"seeds": {}})
 
 
 def _around(mean, spread, count, rng):
@@ -64,7 +62,6 @@ def _text_run(method, rng, items, validation=None, curve=None, **own):
         "parts": {split: parts for split, (_, parts) in points.items()}
         | {"sweep": [parts for *_, parts in sweep]},
         "sweep": [{"temperature": heat, "split": split, **s} for heat, split, s, _ in sweep],
-        "items": points["test"][1],
         "signatures": {name: f"planted|count:{count}" for name, count in counts.items()},
         "curve": [] if method == "human" else _curve(method, **curve or {}),
     }
@@ -100,11 +97,10 @@ def _caption_run(method, rng, hard, validation=None, curve=None, recall=20.0, sc
     ]
     run = {
         "metrics": {split: shared | {"cider": by_split[split][own]} for split in SPLITS},
-        "items": items[own],
         "items_by_decoding": items,
         "signatures": {"decoding": own, "recall_K": f"planted|images:{len(hard)}"},
     }
-    trained = {"decodings": rows, "curve": _curve(method, **curve or {})}
+    trained = {"decodings": rows, "decoded_by": DECODINGS, "curve": _curve(method, **curve or {})}
     return run if method == "human" else run | trained
 
 

@@ -121,7 +121,7 @@ def _stored_settings(results: "Results") -> Iterator[tuple[str, Any]]:
     yield "oracle" if results.kind == "oracle" else "vocabulary", prepared
     for method, seed in product(results.models, results.seeds):
         stage = "pretrain" if method in baselines(results.kind) else f"adversarial {method}"
-        yield stage, results.runs[method, seed]["settings"]
+        yield stage, results.runs[method, seed].settings
 
 
 def _unlike(

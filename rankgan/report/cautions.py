@@ -38,7 +38,7 @@ def collapsed(results: Results, method: str, split: str = "test") -> bool:
     if results.mean(method, "collapsed", split) > 0:
         return True
     # Fewer sentences are more distinct, so a smaller human set would condemn a sound model.
-    fair = results.counted(HUMAN, "distinct_N") >= results.counted(method, "distinct_N") > 0
+    fair = results.first(HUMAN).distinct_samples >= results.first(method).distinct_samples > 0
     human = results.mean(HUMAN, "distinct_3")  # of validation sentences, in either split
     return fair and repeats_phrases(results.mean(method, "distinct_3", split), human)
 
@@ -59,8 +59,8 @@ def _flag(
 
 def _warm_start(results: Results) -> Iterator[Caution]:
     run = results.first("mle")
-    start = run.get("settings", {}).get("pretrain", {}).get("start_from")
-    if start and "held_out" not in run["signatures"]:
+    start = run.settings.get("pretrain", {}).get("start_from")
+    if start and "held_out" not in run.signatures:
         text = (
             "Training went on from an earlier model, which may have trained on some of what is "
             "held out here. If so, every model's scores are too good."
@@ -116,7 +116,7 @@ def _cut(results: Results) -> Iterator[Caution]:
         "No score of overlap charges for an unfinished sentence."
     )
     yield from _flag(results, "Samples cut at the length limit", figure, text)
-    if (too_long := results.first(HUMAN).get("yardstick", {}).get("too_long", 0)) > _CUT:
+    if (too_long := results.first(HUMAN).yardstick.get("too_long", 0)) > _CUT:
         text = (
             f"It cuts {too_long:.0%} of the human sentences, so the models learn to stop in "
             "mid-sentence. Raise vocabulary.max_length."
@@ -125,7 +125,7 @@ def _cut(results: Results) -> Iterator[Caution]:
 
 
 def _small_test(results: Results) -> Iterator[Caution]:
-    if 0 < (count := results.test_items) < _LEAST_TEST_ITEMS:
+    if 0 < (count := results.first("mle").test_items) < _LEAST_TEST_ITEMS:
         unit = "images" if results.kind == "captions" else "sentences"
         text = (
             f"With {count} {unit}, another test set could put the models in another order, however "
@@ -175,7 +175,7 @@ def _chance(results: Results) -> Iterator[Caution]:
 
 def _schedule(results: Results) -> Iterator[Caution]:
     runs = [results.runs["mle", seed] for seed in results.seeds]
-    curves = [np.array([point["heldout_nll"] for point in run["curve"]]) for run in runs]
+    curves = [np.array([point["heldout_nll"] for point in run.curve]) for run in runs]
     least = fmean(curve.min() for curve in curves)
     if (kept := results.mean("mle", "heldout_nll", "validation")) > (1 + _OVERFIT) * least:
         epoch = round(fmean(curve.argmin() + 1 for curve in curves))
@@ -202,7 +202,7 @@ def _undefined(results: Results) -> Iterator[Caution]:
     by_reason: dict[str, dict[str, None]] = {}
     methods: dict[str, None] = {}
     for (method, _), run in results.runs.items():
-        for key, reason in run.get("undefined", {}).get("test", {}).items():
+        for key, reason in run.undefined.get("test", {}).items():
             if key in registry.METRICS and not (
                 results.candidates(method) and key in _OF_GENERATOR
             ):

@@ -29,11 +29,11 @@ def choose(results: Results) -> Choice:
 
 
 def _generator(results: Results, sound: list[str]) -> Choice:
-    judged = against_cooled_mle(results, "validation")
+    decided = against_cooled_mle(results, "validation")
     # BLEU cannot vouch for a model that was trained to raise it.
     sound = [m for m in sound if results.kind == "oracle" or results.base(m) != "pg_bleu"]
-    if winners := [method for method in sound if judged[method].verdict == "holds"]:
-        method = max(winners, key=lambda m: min(d.mean for d in judged[m].differences))
+    if winners := [method for method in sound if decided[method].verdict == "holds"]:
+        method = max(winners, key=lambda m: min(d.mean for d in decided[m].differences))
         heat = matching_heat(results, method, "validation")
         several = len(results.seeds) > 1
         lead = "clear lead over cooled MLE" if several else "lead over cooled MLE, on this one seed"

@@ -5,7 +5,7 @@ from math import nan
 from typing import NamedTuple
 
 from rankgan.report import temperature_curves
-from rankgan.report.evidence import Difference, Judged, exceeds, judge
+from rankgan.report.evidence import Decided, Difference, decide, exceeds
 from rankgan.report.failures import broken, overlap
 from rankgan.report.results import Results
 
@@ -16,9 +16,9 @@ Leads = Callable[[str, str | None], list[Difference]]  # of a method, over anoth
 class Contest(NamedTuple):
     measure: str  # as it begins a sentence
     rival: str
-    against_mle: dict[str, Judged]
-    against_controls: dict[str, Judged]  # empty if none was run
-    against_plain: dict[str, Judged]  # of the methods that also learn from something else
+    against_mle: dict[str, Decided]
+    against_controls: dict[str, Decided]  # empty if none was run
+    against_plain: dict[str, Decided]  # of the methods that also learn from something else
 
 
 def contests(results: Results) -> list[Contest]:
@@ -34,15 +34,15 @@ def contests(results: Results) -> list[Contest]:
         found = [
             _contest(alike, f"At equal variety{lengths}", "cooled MLE", _cooled(alike, "test"))
         ]
-    for method, judged in found[0].against_mle.items():
-        if broken(results, method) and judged.verdict != "does not hold":
+    for method, decided in found[0].against_mle.items():
+        if broken(results, method) and decided.verdict != "does not hold":
             gap = exceeds(alike, overlap(alike), method, "mle")
-            found[0].against_mle[method] = Judged("does not hold", nan, [gap])
+            found[0].against_mle[method] = Decided("does not hold", nan, [gap])
     return found
 
 
-def against_cooled_mle(results: Results, split: str) -> dict[str, Judged]:
-    return _judged({m: _cooled(results, split)(m, None) for m in results.contenders})
+def against_cooled_mle(results: Results, split: str) -> dict[str, Decided]:
+    return _decided({m: _cooled(results, split)(m, None) for m in results.contenders})
 
 
 def _by_score(alike: Results, metric: str) -> Leads:
@@ -67,9 +67,9 @@ def _contest(results: Results, measure: str, rival: str, leads: Leads) -> Contes
     }
     against_mle = {method: leads(method, None) for method in results.contenders}
     controls = {method: over(method, results.controls) for method in results.contenders}
-    return Contest(measure, rival, _judged(against_mle), _judged(controls), _judged(plain))
+    return Contest(measure, rival, _decided(against_mle), _decided(controls), _decided(plain))
 
 
-def _judged(claims: dict[str, list[Difference]]) -> dict[str, Judged]:
+def _decided(claims: dict[str, list[Difference]]) -> dict[str, Decided]:
     claims = {method: differences for method, differences in claims.items() if differences}
-    return dict(zip(claims, judge(list(claims.values())), strict=True))
+    return dict(zip(claims, decide(list(claims.values())), strict=True))

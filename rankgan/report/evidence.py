@@ -1,9 +1,8 @@
 """The rule that turns results into a verdict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from rankgan.report.results import Results
 
 Floats = NDArray[np.float64]
 Verdict = Literal["holds", "does not hold", "inconclusive", "not run"]
-OURS = "Our question: "  # begins a claim that is not the paper's
 RULE = (
     "A claim is one or more differences that should be positive. It holds if all are clearly above "
     "zero, does not hold if any is clearly below, and is inconclusive otherwise. Clearly means "
@@ -64,10 +62,7 @@ class Difference:
         return f"{self.label}: {self.mean:+.3g} ({interval})"
 
 
-Claim = tuple[str, list[Difference]]
-
-
-class Judged(NamedTuple):
+class Decided(NamedTuple):
     verdict: Verdict
     p: float  # corrected; NaN where there was nothing to test
     differences: list[Difference]
@@ -76,11 +71,11 @@ class Judged(NamedTuple):
 def basis(results: Results) -> str:
     """What the intervals rest on, and what they leave out."""
     if len(results.seeds) > 1:
-        unmatched = results.kind == "text" and not results.first("mle")["items"]
+        unmatched = results.kind == "text" and not results.first("mle").items
         return f"Comparisons rest on {len(results.seeds)} seeds, by paired t tests." + (
             " Lengths were not stored, so a lead may come from length alone." if unmatched else ""
         )
-    if not results.first("mle")["items"]:
+    if not results.first("mle").items:
         return "With one seed, and no scores stored for a bootstrap, no comparison can be decided."
     items = "images" if results.kind == "captions" else "sentences and samples"
     return (
@@ -136,22 +131,22 @@ def exceeds(results: Results, metric: str, higher: str, lower: str) -> Differenc
     label = f"{registry.metric(metric).label}, {results.name(higher)} less {results.name(lower)}"
     if not {higher, lower} <= set(results.methods) or metric not in results.test:
         return Difference(label)
-    a, b = (np.array(results.first(m)["items"].get(metric, ()), float) for m in (higher, lower))
+    a, b = (np.array(results.first(m).items.get(metric, ()), float) for m in (higher, lower))
     by_seed = results.test[metric][higher] - results.test[metric][lower]
     return estimate(label, by_seed, a - b if len(a) == len(b) else ())
 
 
-def judge(claims: Sequence[list[Difference]]) -> list[Judged]:
+def decide(claims: Sequence[list[Difference]]) -> list[Decided]:
     """Verdicts on a family of claims, with at most a 5% chance that any is wrong."""
     leanings = [_leaning(differences) for differences in claims]
     tested = sorted((p, n) for n, (_, p) in enumerate(leanings) if not np.isnan(p))
-    judged = [Judged("not run", np.nan, differences) for differences in claims]
+    decided = [Decided("not run", np.nan, differences) for differences in claims]
     corrected = 0.0
     for place, (p, n) in enumerate(tested):  # Holm
         corrected = min(1.0, max(corrected, p * (len(tested) - place)))
         verdict = leanings[n][0] if corrected < _LEVEL else "inconclusive"
-        judged[n] = Judged(verdict, corrected, claims[n])
-    return judged
+        decided[n] = Decided(verdict, corrected, claims[n])
+    return decided
 
 
 def _leaning(differences: list[Difference]) -> tuple[Verdict, float]:
@@ -163,16 +158,3 @@ def _leaning(differences: list[Difference]) -> tuple[Verdict, float]:
     if not known or len(known) < len(differences):
         return "not run", np.nan
     return "holds", max(difference.p for difference in known)
-
-
-def descending(results: Results, metric: str, *methods: str) -> list[Difference]:
-    return [exceeds(results, metric, higher, lower) for higher, lower in pairwise(methods)]
-
-
-def per_seed(
-    results: Results, label: str, methods: list[str], value: Callable[..., float]
-) -> Difference:
-    """`value` of the named methods' runs, at each seed."""
-    if not set(methods) <= set(results.methods):
-        return Difference(label)
-    return t_interval(label, [value(*(results.runs[m, s] for m in methods)) for s in results.seeds])

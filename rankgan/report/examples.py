@@ -93,7 +93,7 @@ def read_texts(folder: Path, kind: Kind) -> list[str]:
 
 def random_images(results: Results, count: int) -> list[int]:
     """From those that have noise draws."""
-    drawn = len(results.first("mle")["draws"][0])
+    drawn = len(results.first("mle").draws[0])
     return [int(n) for n in (Key(0) / "gallery").rng().permutation(drawn)[:count]]
 
 
@@ -103,7 +103,7 @@ def picture_file(image: int) -> str:
 
 def _images(results: Results, count: int, choice: Choice) -> list[int]:
     random = random_images(results, count)
-    items = results.first(choice.method)["items_by_decoding"][choice.decoding]
+    items = results.first(choice.method).items_by_decoding[choice.decoding]
     cider = np.array(items["cider"], float)
     rising = [int(n) for n in cider.argsort(kind="stable") if not np.isnan(cider[n])]
     return sorted(random + [n for n in rising if n not in random][: _WORST if count else 0])

@@ -64,7 +64,7 @@ def _too_poor(results: Results) -> Iterator[str]:
         if (best := max(results.mean(m, key) for m in sound or ["mle"])) < _OF_HUMAN_BLEU * human:
             yield f"The best BLEU-2 is {best:.3f}{people}."
         # On little data even people's BLEU is low, and word salad comes close to it.
-        unigram = results.first(HUMAN).get("yardstick", {}).get("unigram_nll")
+        unigram = results.first(HUMAN).yardstick.get("unigram_nll")
         least = results.test.heldout_nll.groupby("method").mean().min()
         if unigram and least > _OF_UNIGRAM * unigram:
             yield (

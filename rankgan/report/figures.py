@@ -237,7 +237,7 @@ def cluster_diversity(results: Results) -> Figure:
     figure, (axes,) = _panels(1, 1, 3.2)
     width = 0.8 / len(results.methods)
     for index, method in enumerate(results.methods):
-        mean = np.array([results.runs[method, s]["clusters"] for s in results.seeds], float).mean(0)
+        mean = np.array([results.runs[method, s].clusters for s in results.seeds], float).mean(0)
         clusters = np.arange(1, len(mean) + 1)
         axes.bar(
             clusters - 0.4 + (index + 0.5) * width,

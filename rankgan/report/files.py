@@ -56,10 +56,9 @@ def write_report(
     part = "decodings" if results.kind == "captions" else "sweep"
     write_sheet(folder / f"{part}.csv", results.rows(part))
     first = {method: results.first(method) for method in results.methods}
-    about = {"format": "report", "version": ABOUT_VERSION, "seeds": results.seeds}
-    about |= {
-        key: {m: run.get(key) for m, run in first.items()} for key in ("signatures", "settings")
-    }
+    about: dict[str, Any] = {"format": "report", "version": ABOUT_VERSION, "seeds": results.seeds}
+    about["signatures"] = {method: run.signatures for method, run in first.items()}
+    about["settings"] = {method: run.settings or None for method, run in first.items()}
     write_json(folder / ABOUT_FILE, about)
     found.save(folder)
     _write_pages(found, shown, settings, folder, rest)

@@ -39,14 +39,14 @@ def pictures(
 ) -> tuple[list[Card], list[Card]]:
     """The random ones, and the worst."""
     common = results.common_decoding if decoded_alike(results, shown) else ""
-    own = {method: results.own_decoding(method) for method in results.methods}
+    own = {method: results.first(method).decoding for method in results.methods}
     pairs = [(m, common if common and m != HUMAN else own[m]) for m in results.methods]
     if choice.decoding in shown.decoded[choice.method]:
         pairs = [*dict.fromkeys([*pairs, (choice.method, choice.decoding)])]
 
     def row(method: str, decoding: str, image: int) -> list[Cell]:
         text = shown.decoded[method].get(decoding, shown.texts[method])[image]
-        cider = results.first(method)["items_by_decoding"][decoding]["cider"][image]
+        cider = results.first(method).items_by_decoding[decoding]["cider"][image]
         how = "" if method == HUMAN or decoding == common else results.decoding_label(decoding)
         score = "" if cider is None else f"{cider:.2f}"
         return [method_cell(results, method, how), Cell(text), Cell(score, style="aside")]
@@ -57,7 +57,7 @@ def pictures(
     def card(image: int) -> Card:
         others = [row(*pair, image) for pair in own.items() if pair not in pairs]
         for method in results.models:
-            if draws := [d[image] for d in results.first(method)["draws"] if image < len(d)]:
+            if draws := [d[image] for d in results.first(method).draws if image < len(d)]:
                 sampled = method_cell(results, method, "samples")
                 others.append([sampled, Cell("\n".join(draws)), Cell("")])
         return Card(

@@ -117,7 +117,7 @@ def _require_alike(
     paths, where = ours.paths, ours.paths.published
     if odd := sorted({*ours.methods} ^ {*theirs.methods}):
         raise UserError(f"{some(odd)} must be in both {where} and the last report, or in neither")
-    if ours.first("mle")["version"] != theirs.first("mle")["version"]:
+    if ours.first("mle").version != theirs.first("mle").version:
         raise UserError(f"{where} has scores of another version; run and publish every seed again")
     common = (paths.prepared, paths.features, paths.encoder)
     shared = [file for file in outputs if any(map(Path(file).is_relative_to, common))]

@@ -1,7 +1,7 @@
 """An experiment's runs, gathered over methods and seeds."""
 
-import re
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any, Self
@@ -16,9 +16,31 @@ from rankgan.core.params import Kind
 from rankgan.core.runs import HUMAN, RunSettings, baselines
 from rankgan.metrics import registry
 from rankgan.report import names
+from rankgan.report.scores import Scores, upgrade
 
 CONTROLS = ("constant_reward", "shuffled_reward")
 _JUDGED = {"bleu_2": "lm_nll", "recall_1": "judge_recall_1"}
+
+
+Stored = dict[str, dict[str, Any]]  # each scores.json as it is, by method and then by seed
+
+
+def read_runs(paths: Layout, methods: Iterable[str], seeds: Iterable[int]) -> Stored:
+    def read(method: str, seed: int) -> Any:
+        path = paths.scores(method, seed) / SCORES_FILE
+        check_format(path, stored := read_json(path), "scores", SCORES_VERSION)
+        return stored
+
+    return {method: {str(seed): read(method, seed) for seed in seeds} for method in methods}
+
+
+def read_comparison(paths: Layout, kind: Kind) -> dict[str, Any]:
+    """What the discriminators made of each other's captions. Text has none."""
+    if kind != "captions":
+        return {"seeds": {}}
+    comparison: dict[str, Any] = read_json(paths.comparison)
+    check_format(paths.comparison, comparison, "comparison", 1)
+    return comparison
 
 
 @dataclass(frozen=True)
@@ -27,39 +49,36 @@ class Results:
     kind: Kind
     methods: tuple[str, ...]
     seeds: tuple[int, ...]
-    runs: dict[tuple[str, int], dict[str, Any]]  # scores.json, by method and seed
+    runs: dict[tuple[str, int], Scores]  # by method and seed
     ablation: pd.DataFrame
-    decoded_by: dict[str, Any] = field(default_factory=dict)  # each decoding's settings
+    decoded_by: dict[str, Any]  # each decoding's settings
     whole: "Results | None" = None  # what `under` took these from
 
     @classmethod
     def load(cls, paths: Layout, kind: Kind, listed: RunSettings) -> Self:
-        methods, runs, ablation = listed.rows(kind), {}, []
-        for method in methods:
-            for seed in listed.seeds:
-                path = paths.scores(method, seed) / SCORES_FILE
-                runs[method, seed] = run = read_json(path)
-                check_format(path, run, "scores", SCORES_VERSION)
-                run["items"] = run.get("parts", {}).get("test", {})
-        if kind == "captions":
-            for run in runs.values():
-                run["items"] = dict(run["items_by_decoding"][run["signatures"]["decoding"]])
-            comparison = read_json(paths.comparison)
-            check_format(paths.comparison, comparison, "comparison", 1)
-            for seed in listed.seeds:
-                compared = comparison["seeds"].get(str(seed), {"methods": {}, "ablation": []})
-                ablation += [
-                    {"row": n, "seed": seed, **r} for n, r in enumerate(compared["ablation"])
-                ]
-                for method in compared["methods"].keys() & methods:
-                    run, more = runs[method, seed], compared["methods"][method]
-                    run["metrics"]["test"] |= more["metrics"]
-                    run["items"] |= more["items"]
-                    run["clusters_paper"] = more["clusters"]
-        decoded_by = runs["mle", listed.seeds[0]].get("decoded_by", {})
-        return cls(paths, kind, methods, listed.seeds, runs, pd.DataFrame(ablation), decoded_by)
+        stored = read_runs(paths, listed.rows(kind), listed.seeds)
+        return cls.of(paths, kind, stored, read_comparison(paths, kind))
 
-    def first(self, method: str) -> dict[str, Any]:
+    @classmethod
+    def of(cls, paths: Layout, kind: Kind, stored: Stored, comparison: dict[str, Any]) -> Self:
+        seeds, ablation = tuple(map(int, stored["mle"])), []
+        runs = {
+            (method, int(seed)): upgrade(run, stored["mle"][seed].get("curve", []))
+            for method, by_seed in stored.items()
+            for seed, run in by_seed.items()
+        }
+        for seed in seeds:
+            compared = comparison["seeds"].get(str(seed), {"methods": {}, "ablation": []})
+            ablation += [{"row": n, "seed": seed, **r} for n, r in enumerate(compared["ablation"])]
+            for method in compared["methods"].keys() & stored.keys():
+                run, more = runs[method, seed], compared["methods"][method]
+                run.metrics = run.metrics | {"test": run.metrics["test"] | more["metrics"]}
+                run.items = run.items | more["items"]
+                run.clusters_paper = more["clusters"]
+        decoded_by = runs["mle", seeds[0]].decoded_by
+        return cls(paths, kind, tuple(stored), seeds, runs, pd.DataFrame(ablation), decoded_by)
+
+    def first(self, method: str) -> Scores:
         return self.runs[method, self.seeds[0]]
 
     def name(self, method: str) -> str:
@@ -70,8 +89,7 @@ class Results:
         return names.method_name(method, base) + filtered
 
     def candidates(self, method: str) -> int:
-        """Among how many its adversary chose each sentence; 0 for plain samples."""
-        return self.counted(method, "candidates") if method in self.methods else 0
+        return self.first(method).candidates if method in self.methods else 0
 
     @cached_property
     def colours(self) -> dict[str, str]:
@@ -79,7 +97,7 @@ class Results:
 
     def base(self, method: str) -> str:
         """The method that a variant varies; any other is its own."""
-        sections = self.first(method).get("settings", {})
+        sections = self.first(method).settings
         own = [key.removeprefix("methods.") for key in sections if key.startswith("methods.")]
         return method if method in own or not own else own[0]
 
@@ -105,7 +123,7 @@ class Results:
         weights: dict[str, float] = {}
         loops = {}
         for method in self.contenders:
-            settings = self.first(method).get("settings", {})
+            settings = self.first(method).settings
             mixed = settings.get("methods.cal_cider", {})
             if mixed.get("cider_weight"):
                 weights[method] = mixed["cal_weight"] / mixed["cider_weight"]
@@ -122,10 +140,10 @@ class Results:
         """
 
         def loop(run: str) -> dict[str, Any]:
-            own = self.first(run).get("settings", {}).get("adversarial", {})
+            own = self.first(run).settings.get("adversarial", {})
             return {k: v for k, v in own.items() if not k.startswith(("adversary_", "monitor_"))}
 
-        sections = self.first(method).get("settings", {}).values()
+        sections = self.first(method).settings.values()
         likelihood = loop(method).get("mle_weight", 0)
         if any(section.get("cider_weight") for section in sections):
             parts = [run for run in self.contenders if self.base(run) == "scst"]
@@ -138,7 +156,7 @@ class Results:
 
     def mean(self, method: str, metric: str, split: str = "test") -> float:
         """Over the seeds. NaN if it was not measured, so that no comparison with it holds."""
-        runs = (self.runs[method, seed]["metrics"].get(split, {}) for seed in self.seeds)
+        runs = (self.runs[method, seed].metrics.get(split, {}) for seed in self.seeds)
         return float(np.array([scores.get(metric) for scores in runs], float).mean())
 
     def measured(self, metric: str) -> bool:
@@ -153,31 +171,22 @@ class Results:
         )
         return first, second
 
-    def counted(self, method: str, signature: str) -> int:
-        """The number that a signature ends with: how many items its metric is over."""
-        found = re.search(r":(\d+)$", self.first(method).get("signatures", {}).get(signature, ""))
-        return int(found[1]) if found else 0
-
-    @property
-    def test_items(self) -> int:
-        return self.counted("mle", "recall_K" if self.kind == "captions" else "heldout_nll")
-
     @property
     def human_sameness(self) -> float | None:
         """Self-BLEU-2 of as many human sentences as a model's is over, since it grows with that."""
-        if self.counted(HUMAN, "self_bleu_N") == self.counted("mle", "self_bleu_N"):
+        if self.first(HUMAN).self_bleu_samples == self.first("mle").self_bleu_samples:
             held_out = self.mean(HUMAN, "self_bleu_2")
             return None if np.isnan(held_out) else held_out
-        drawn: float | None = self.first(HUMAN).get("yardstick", {}).get("self_bleu_2")
+        drawn: float | None = self.first(HUMAN).yardstick.get("self_bleu_2")
         return drawn
 
     def adversary_aucs(self, method: str) -> list[float]:
-        points = (point for seed in self.seeds for point in self.runs[method, seed]["curve"])
+        points = (point for seed in self.seeds for point in self.runs[method, seed].curve)
         return [point["adversary_auc"] for point in points if "adversary_auc" in point]
 
     def by_run(self, split: str) -> pd.DataFrame:
         """One row a run, indexed by method and seed; one column a metric."""
-        rows = [run["metrics"].get(split, {}) for run in self.runs.values()]
+        rows = [run.metrics.get(split, {}) for run in self.runs.values()]
         index = pd.MultiIndex.from_tuples(self.runs, names=["method", "seed"])
         return pd.DataFrame(rows, index, dtype=float)
 
@@ -190,20 +199,20 @@ class Results:
         return pd.DataFrame(
             {"method": method, "seed": seed, **row}
             for (method, seed), run in self.runs.items()
-            for row in run.get(part, ())
+            for row in getattr(run, part)
         )
 
     def under(self, decoding: str) -> Self:
         """The captioners that have this decoding, with it in place of their own; and the humans."""
         runs = {}
         for key, run in self.runs.items():
-            rows = [row for row in run.get("decodings", ()) if row["decoding"] == decoding]
+            rows = [row for row in run.decodings if row["decoding"] == decoding]
             if rows or key[0] == HUMAN:
-                metrics = {split: _unjudged(scores) for split, scores in run["metrics"].items()}
+                metrics = {split: _unjudged(scores) for split, scores in run.metrics.items()}
                 for row in rows:
                     metrics[row["split"]] |= _numbers(row)
-                items = run["items_by_decoding"].get(decoding, run["items"])
-                runs[key] = run | {"metrics": metrics, "items": items}
+                items = run.items_by_decoding.get(decoding, run.items)
+                runs[key] = replace(run, metrics=metrics, items=items)
         methods = tuple(dict.fromkeys(method for method, _ in runs))
         return replace(self, methods=methods, runs=runs, whole=self.whole or self)
 
@@ -228,9 +237,6 @@ class Results:
     def alike(self) -> Self:
         """With every model decoded in the same way."""
         return self.under(self.common_decoding) if self.kind == "captions" else self
-
-    def own_decoding(self, method: str) -> str:
-        return str(self.first(method)["signatures"]["decoding"])
 
     def decoding_words(self, decoding: str) -> str:
         if self.kind != "captions":
@@ -275,7 +281,10 @@ class Results:
         An adversarial method's rounds are numbered on from the epoch that it starts from.
         """
         points = self.rows("curve").query("method != 'mle_best'").copy()
-        starts = {method: self._start(method) for method in points.method.unique()}
+        starts = {
+            method: round(fmean(self.runs[method, seed].start_epoch for seed in self.seeds))
+            for method in self.methods
+        }
         points["step"] += points.method.map(starts) * (points.phase == "adversarial")
         tidy = points.drop(columns="phase").melt(["method", "seed", "step"], var_name="metric")
         return (
@@ -284,15 +293,6 @@ class Results:
             .value.mean()
             .reset_index()
         )
-
-    def _start(self, method: str) -> int:
-        """Before its first round a model has the validation NLL of the epoch that it came from."""
-        epochs = []
-        for seed in self.seeds:
-            nll = self.runs[method, seed]["curve"][0]["heldout_nll"]
-            pretraining = reversed(self.runs["mle", seed]["curve"])
-            epochs.append(min(pretraining, key=lambda p: abs(p["heldout_nll"] - nll))["step"])
-        return round(fmean(epochs))
 
 
 def _unjudged(scores: dict[str, Any]) -> dict[str, Any]:

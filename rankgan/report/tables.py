@@ -12,7 +12,7 @@ from rankgan.metrics import registry
 from rankgan.report import names
 from rankgan.report.cautions import collapsed
 from rankgan.report.comparisons import PLAIN
-from rankgan.report.evidence import Judged
+from rankgan.report.evidence import Decided
 from rankgan.report.failures import broken
 from rankgan.report.papers import PUBLISHED, Paper
 from rankgan.report.results import Results
@@ -142,7 +142,7 @@ def by_discriminators(results: Results, paper: Paper | None) -> Table | None:
 
 
 def _own_decodings(results: Results) -> dict[str, str]:
-    return {m: results.decoding_label(results.own_decoding(m)) for m in results.models}
+    return {m: results.decoding_label(results.first(m).decoding) for m in results.models}
 
 
 def evidence(found: Findings) -> Iterator[tuple[str, Table]]:
@@ -152,8 +152,8 @@ def evidence(found: Findings) -> Iterator[tuple[str, Table]]:
     for contest in found.contests:
         rivals = {contest.rival: contest.against_mle, PLAIN: contest.against_plain}
         rivals["the controls"] = contest.against_controls
-        for rival, judged in rivals.items():
-            if rows := [(method_cell(found.results, m), own) for m, own in judged.items()]:
+        for rival, decided in rivals.items():
+            if rows := [(method_cell(found.results, m), own) for m, own in decided.items()]:
                 yield f"{contest.measure}, against {rival}", _verdicts("Model", rows, words)
 
 
@@ -163,23 +163,22 @@ def claims(found: Findings) -> list[Table]:
 
 
 def _verdicts(
-    first: str, rows: Iterable[tuple[Cell | str, Judged]], words: Mapping[str, str]
+    first: str, rows: Iterable[tuple[Cell | str, Decided]], words: Mapping[str, str]
 ) -> Table:
-    def row(subject: Cell | str, judged: Judged) -> Row:
-        style = {"holds": "holds", "does not hold": "fails"}.get(judged.verdict, "")
-        verdict = Cell(words.get(judged.verdict, judged.verdict), style=style)
-        p = "" if np.isnan(judged.p) else f"{judged.p:.3f}" if judged.p >= 0.001 else "under 0.001"
-        return [subject, verdict, p, "\n".join(map(str, judged.differences))]
+    def row(subject: Cell | str, decided: Decided) -> Row:
+        style = {"holds": "holds", "does not hold": "fails"}.get(decided.verdict, "")
+        verdict = Cell(words.get(decided.verdict, decided.verdict), style=style)
+        p = decided.p
+        shown = "" if np.isnan(p) else f"{p:.3f}" if p >= 0.001 else "under 0.001"
+        return [subject, verdict, shown, "\n".join(map(str, decided.differences))]
 
     header = [first, "Verdict", "Corrected p", "Differences (95% interval)"]
     return table(header, [row(*pair) for pair in rows])
 
 
 def decodings(results: Results) -> dict[str, Table | None]:
-    keys, every = (
-        (*registry.first_table("captions"), "diversity"),
-        results.rows("decodings").decoding.unique(),
-    )
+    keys = (*registry.first_table("captions"), "diversity")
+    every = results.rows("decodings").decoding.unique()
     return {name: _scores(results.under(name), keys) for name in every}
 
 
@@ -198,7 +197,7 @@ def ablation(results: Results) -> Table:
 def clusters_by_paper_protocol(results: Results) -> Table | None:
     rows: list[Row] = []
     for method in results.methods:
-        values = [results.runs[method, seed].get("clusters_paper") for seed in results.seeds]
+        values = [results.runs[method, seed].clusters_paper for seed in results.seeds]
         if all(values):
             figures = (spread(pd.Series(cluster)) for cluster in np.array(values, float).T)
             rows.append([method_cell(results, method), *figures])
@@ -220,5 +219,5 @@ def methods(results: Results) -> Table:
 
 
 def signatures(results: Results) -> Table:
-    signed = results.first("mle")["signatures"].items()
+    signed = results.first("mle").signatures.items()
     return table(["Metric", "Signature"], [pair for pair in signed if pair[0] != "decoding"])

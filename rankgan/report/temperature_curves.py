@@ -9,8 +9,8 @@ from rankgan.core.runs import PRETRAINED
 from rankgan.metrics import registry
 from rankgan.report.evidence import Difference, Floats, from_resamples, resampled, t_interval
 from rankgan.report.results import Results
+from rankgan.report.scores import Scores
 
-Run = dict[str, Any]
 Scored = tuple[dict[str, Any], dict[str, list[float]]]  # the scores, and their parts
 _UNKNOWN = np.array([[-np.inf], [np.inf]])
 
@@ -34,7 +34,7 @@ def axes_of(results: Results, method: str = "mle") -> list[Axes]:
         # Held-out NLL hardly notices a model that repeats a few likely phrases. Self-BLEU does.
         axes = [Axes("oracle_nll", "heldout_nll"), Axes("oracle_nll", "self_bleu_2")]
         return axes[1:] if results.candidates(method) else axes  # chosen samples have no NLL
-    stored = "parts" in results.first("mle")
+    stored = bool(results.first("mle").parts)
     axes = [Axes("bleu_2", "self_bleu_2", matched) for matched in (False, True)[: 1 + stored]]
     return axes + [Axes("lm_nll", "self_bleu_2")] * results.measured("lm_nll")
 
@@ -82,25 +82,27 @@ def lead(
     return from_resamples(label, values[0], blocks) if blocks else t_interval(label, values[:, 0])
 
 
-def _parts(run: Run, split: str) -> dict[str, list[float]]:
-    parts: dict[str, list[float]] = run.get("parts", {}).get(split, {})
+def _parts(run: Scores, split: str) -> dict[str, list[float]]:
+    parts: dict[str, list[float]] = run.parts.get(split, {})
     return parts
 
 
-def _sweep(run: Run, split: str) -> dict[float, Scored]:
+def _sweep(run: Scores, split: str) -> dict[float, Scored]:
     """By temperature, rising."""
-    rows = run.get("sweep", ())
-    pairs = zip(rows, run.get("parts", {}).get("sweep", [{}] * len(rows)), strict=True)
+    rows = run.sweep
+    pairs = zip(rows, run.parts.get("sweep", [{}] * len(rows)), strict=True)
     own = {row["temperature"]: (row, parts) for row, parts in pairs if row["split"] == split}
     return dict(sorted(own.items()))
 
 
-def _at(run: Run, heat: float, split: str) -> Scored:
-    plain = run["metrics"].get(split, {}), _parts(run, split)
+def _at(run: Scores, heat: float, split: str) -> Scored:
+    plain = run.metrics.get(split, {}), _parts(run, split)
     return plain if heat == 1 else _sweep(run, split)[heat]
 
 
-def _bounds(own: Floats | None, mles: list[Run], axes: Axes, split: str, resample: bool) -> Floats:
+def _bounds(
+    own: Floats | None, mles: list[Scores], axes: Axes, split: str, resample: bool
+) -> Floats:
     """(2, R): the least and the most that the lead over the better curve can be."""
     curves = [_curve(mle, axes, split, resample) for mle in mles]
     if own is None or not all(map(len, curves)):
@@ -118,7 +120,7 @@ def _bounds(own: Floats | None, mles: list[Run], axes: Axes, split: str, resampl
     return np.min(leads, 0) if leads else _UNKNOWN
 
 
-def _curve(mle: Run, axes: Axes, split: str, resample: bool) -> Floats:
+def _curve(mle: Scores, axes: Axes, split: str, resample: bool) -> Floats:
     """(P, 2, R), from the coldest point to the most varied. Held-out NLL rises again past it."""
     points = (_point(*scored, axes, resample) for scored in _sweep(mle, split).values())
     curve = np.array([point for point in points if point is not None])

@@ -3,22 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from rankgan.core.files import write_json
 from rankgan.report import names
-from rankgan.report.caption_claims import caption_claims
 from rankgan.report.cautions import Caution, cautions, collapsed, recites
 from rankgan.report.choice import Choice, choose
+from rankgan.report.claims import decide_claims
 from rankgan.report.comparisons import PLAIN, Contest, contests
-from rankgan.report.evidence import OURS, Judged, judge
+from rankgan.report.evidence import Decided
 from rankgan.report.failures import TOO_POOR, Statement, broken, failures
 from rankgan.report.papers import Paper
 from rankgan.report.results import Results
 from rankgan.report.stored import VERDICT_FILE, VERDICT_VERSION
 from rankgan.report.temperature_curves import axes_of
-from rankgan.report.text_claims import oracle_claims, text_claims
 
 _NO_JUDGE = Statement(
     "In telling pictures apart there is no verdict, since no independent judge scored them.",
@@ -44,18 +43,8 @@ class Findings:
         return cautions(self.results)
 
     @cached_property
-    def claims(self) -> tuple[dict[str, Judged], dict[str, Judged]]:
-        """The paper's, and our own questions. Each is a family of its own."""
-        if not self.paper:
-            return {}, {}
-        by_paper = {"coco": caption_claims, "oracle": oracle_claims}
-        found = dict(by_paper.get(self.paper, partial(text_claims, paper=self.paper))(self.results))
-
-        def family(ours: bool) -> dict[str, Judged]:
-            own = {t.removeprefix(OURS): d for t, d in found.items() if t.startswith(OURS) == ours}
-            return dict(zip(own, judge(list(own.values())), strict=True))
-
-        return family(ours=False), family(ours=True)
+    def claims(self) -> list[dict[str, Decided]]:
+        return decide_claims(self.results, self.paper) if self.paper else [{}, {}]
 
     @property
     def advice(self) -> Statement:
@@ -167,8 +156,8 @@ class Findings:
         return names.listed([self.results.name(method) for method in methods])
 
 
-def _count(claims: list[Judged]) -> str:
-    counts = Counter[str](judged.verdict for judged in claims)
+def _count(claims: list[Decided]) -> str:
+    counts = Counter[str](decided.verdict for decided in claims)
     others = {"does not hold": "contradicted", "inconclusive": "inconclusive", "not run": "not run"}
     rest = ", ".join(f"{counts[key]} {words}" for key, words in others.items() if counts[key])
     verb = "holds" if counts["holds"] == 1 else "hold"
@@ -177,7 +166,7 @@ def _count(claims: list[Judged]) -> str:
     )
 
 
-def _sides(judged: dict[str, Judged]) -> list[list[str]]:
+def _sides(decided: dict[str, Decided]) -> list[list[str]]:
     """Those that won, those that lost, and the rest."""
     groups = (("holds",), ("does not hold",), ("inconclusive", "not run"))
-    return [[method for method in judged if judged[method].verdict in group] for group in groups]
+    return [[method for method in decided if decided[method].verdict in group] for group in groups]

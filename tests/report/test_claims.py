@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from rankgan.report.caption_claims import caption_claims
-from rankgan.report.evidence import estimate, exceeds, judge, t_interval
+from rankgan.report.claims import caption_claims, oracle_claims
+from rankgan.report.evidence import decide, estimate, exceeds, t_interval
 from rankgan.report.temperature_curves import Axes, lead
-from rankgan.report.text_claims import oracle_claims
 from tests.planted import captions, gathered
 
 
@@ -19,16 +18,16 @@ def results(**methods):
 
 
 def verdict(differences):
-    return judge([differences])[0].verdict
+    return decide([differences])[0].verdict
 
 
 def run(items=None, sweep=(), settings=None, **metrics):
     return {
         "metrics": {"test": metrics},
-        "items": items or {},
+        "parts": {"test": items} if items else {},
         "sweep": sweep,
         "settings": settings or {},
-        "curve": [{"step": 0, "oracle_nll": 1}],
+        "curve": [{"step": 0, "oracle_nll": 1, "heldout_nll": 1}],
     }
 
 
@@ -148,7 +147,7 @@ def test_holms_correction_by_hand():
         t = stats.t.isf(p / 2, 2)
         return [t_interval("", np.array([-1, 0, 1]) * 3**0.5 + t)]
 
-    judged = judge([claim(0.04), claim(0.01), [], claim(0.03)])
+    judged = decide([claim(0.04), claim(0.01), [], claim(0.03)])
     assert [each.p for each in judged] == pytest.approx([0.06, 0.03, np.nan, 0.06], nan_ok=True)
     assert [each.verdict for each in judged] == ["inconclusive", "holds", "not run", "inconclusive"]
     assert verdict(claim(0.04)) == "holds"
@@ -156,7 +155,7 @@ def test_holms_correction_by_hand():
 
 def test_one_family_in_twenty_of_empty_claims_has_a_wrong_verdict():
     def any_decided(family):
-        judged = judge([[estimate("", [items.mean()], items)] for items in family])
+        judged = decide([[estimate("", [items.mean()], items)] for items in family])
         return any(each.verdict != "inconclusive" for each in judged)
 
     families = np.random.default_rng(0).normal(size=(300, 10, 40))

@@ -9,7 +9,7 @@ import pytest
 
 from rankgan.models.decoding.captions import Decoding
 from rankgan.report import figures, tables, terminal
-from rankgan.report.caption_claims import caption_claims
+from rankgan.report.claims import caption_claims
 from rankgan.report.verdict import Findings
 from tests.planted import BEAM, captions, text
 
@@ -81,7 +81,7 @@ def test_recall_gets_no_verdict_without_an_independent_judge():
     results = captions(mle=sampling(10.0), ggan=sampling(20.0), cal=sampling(35.0), **controls)
     assert "there is no verdict" in answers(results)[1]
     for run in results.runs.values():
-        run |= {"clusters": [0.5], "word_use": [{"word": "", "share": 0.1}]}
+        run.clusters, run.word_use = [0.5], [{"word": "", "share": 0.1}]
     claims = dict(caption_claims(results))
     leads = [lead for claim in claims.values() for lead in claim if "ecall" in lead.label]
     assert leads and all(np.isnan(lead.mean) for lead in leads)
@@ -278,7 +278,7 @@ def test_warnings(kind, changes, warning):
 )
 def test_warnings_about_the_data(stored, titles):
     results = text()
-    results.first("human").update(stored)
+    vars(results.first("human")).update(stored)
     assert [caution.title for caution in Findings(results).cautions] == titles
 
 
@@ -287,10 +287,10 @@ def test_no_test_score_moves_the_choice():
     before, rng = Findings(results).choice, np.random.default_rng(0)
     for method in results.models:
         run = results.first(method)
-        tested = [row for row in run["sweep"] if row["split"] == "test"]
-        for scores in (run["metrics"]["test"], *tested):
-            scores |= {name: rng.random() for name in run["metrics"]["test"]}
-        run["parts"]["test"] = {name: list(rng.random(40)) for name in run["parts"]["test"]}
+        tested = [row for row in run.sweep if row["split"] == "test"]
+        for scores in (run.metrics["test"], *tested):
+            scores |= {name: rng.random() for name in run.metrics["test"]}
+        run.parts["test"] = {name: list(rng.random(40)) for name in run.parts["test"]}
     assert Findings(results).choice == before and before.method == "rankgan"
 
 
@@ -309,7 +309,7 @@ def test_the_trade_off_joins_only_models_that_differ_in_the_rewards_weight():
     results = captions(50, **dict.fromkeys(settings, NO_ADVERSARY))
     assert "s weight" not in figures.accuracy_recall(results, Findings(results).choice)
     for method, own in settings.items():
-        results.first(method)["settings"] = own
+        results.first(method).settings = own
     joined = [("scst", 0), ("cal_cider_light", 0.5), ("cal_cider", 3)]
     assert list(results.cal_weights.items()) == joined
     assert "s weight" in figures.accuracy_recall(results, Findings(results).choice)
@@ -349,7 +349,7 @@ def test_ciders_gain_is_not_credited_to_the_adversary(ciders, answer):
         own = {"cider_weight": 1.0} if method == "cal_cider" else {}
         loop = {"rounds": 99 if method == "scst_long" else 10}
         name = method.removesuffix("_long")
-        results.first(method)["settings"] = {f"methods.{name}": own, "adversarial": loop}
+        results.first(method).settings = {f"methods.{name}": own, "adversarial": loop}
     assert answers(results)[0].endswith(answer)
 
 
@@ -359,7 +359,7 @@ def test_ciders_gain_is_not_credited_to_the_adversary(ciders, answer):
 def test_nor_is_a_likelihood_terms(control, weight, credited):
     results = text(leakgan=GAIN, constant_reward=control)
     for method, own in (("leakgan", 1.0), ("constant_reward", weight)):
-        results.first(method)["settings"] = {"adversarial": {"mle_weight": own}}
+        results.first(method).settings = {"adversarial": {"mle_weight": own}}
     assert (AHEAD in answers(results)[0]) == credited
 
 
@@ -398,7 +398,7 @@ LOW = {"beam": 0.1, "rerank": 0.05}
     ],
 )
 def test_when_every_model_is_too_poor_that_comes_first(results, unigram, poor, tmp_path):
-    results.first("human")["yardstick"] = {"unigram_nll": unigram}
+    results.first("human").yardstick = {"unigram_nll": unigram}
     Findings(results).save(tmp_path)
     printed = terminal.verdict_lines(json.loads((tmp_path / "verdict.json").read_text()))
     assert printed.strip().startswith("Every model is too poor to use. The least poor is") == poor
