@@ -27,15 +27,15 @@ def make_report(job: Job, runs: RunSettings, finished: Sequence[Run] = ()) -> No
         job.read(paths.scores(name, seed), f"evaluate {job.experiment} {name} --seed {seed}")
     if job.kind == "captions":
         job.read(paths.comparison, f"compare {job.experiment}")
-    others = [r for r in grid(job, runs_of(job.params, job.experiment)) if r not in grid(job, runs)]
-    rest = Rest(
-        {
-            run: read_json(job.read(paths.scores(*run) / SCORES_FILE))["metrics"].get("test", {})
-            for run in others
-            if run in finished
-        },
-        [run for run in others if run not in finished],
-    )
+    rest, covered = Rest({}, {}), grid(job, runs)
+    for name, seed in grid(job, runs_of(job.params, job.experiment)):
+        if (name, seed) in covered:
+            continue
+        if (name, seed) in finished:
+            scores = read_json(job.read(paths.scores(name, seed) / SCORES_FILE))
+            rest.finished[name, seed] = scores["metrics"].get("test", {})
+        else:
+            rest.waiting.setdefault(name, []).append(seed)
     with job.publish(*paths.reported) as (folder, metrics, curves, brief):
         results = Results.load(paths, job.kind, runs)
         found = Findings(results, settings.paper)

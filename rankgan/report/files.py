@@ -21,10 +21,10 @@ from rankgan.report.verdict import Findings
 
 
 class Rest(NamedTuple):
-    """The listed runs that a report does not cover, each as a method and a seed."""
+    """The listed runs that a report does not cover."""
 
-    finished: dict[tuple[str, int], dict[str, Any]]  # their test scores
-    waiting: list[tuple[str, int]]
+    finished: dict[tuple[str, int], dict[str, Any]]  # their test scores, by method and seed
+    waiting: dict[str, list[int]]  # each method's seeds
 
 
 def write_metrics(results: Results, metrics: Path, curves: Path) -> None:
