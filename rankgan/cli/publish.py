@@ -10,7 +10,7 @@ from rankgan.cli.common import Experiment
 def publish(
     experiment: Experiment,
     rebuild: Annotated[
-        bool, typer.Option("--rebuild", help="Only write its page again, from its own folder.")
+        bool, typer.Option("--rebuild", help="Write its page and sheets, from its own folder.")
     ] = False,
     add: Annotated[
         bool, typer.Option("--add", help="Add the last run's seeds to the published ones.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import atomic, read_json, sha256, tracked_files
+from rankgan.core.files import read_json, sha256, tracked_files
 from rankgan.core.layout import Layout
 from rankgan.core.overrides import leaves
 from rankgan.core.params import Params
@@ -60,10 +60,9 @@ def publish_experiment(params: Params, experiment: str, add: bool, force: bool) 
     if earlier and add:
         if changed := _unlike(params, experiment, settings, earlier["settings"].items()):
             raise UserError(f"{paths.published} was made with another {some(changed)}")
-        add_seeds(results, record, earlier)
-        return
-    with atomic(paths.published) as folder:
-        write_publication(results, record, folder)
+        add_seeds(results, record)
+    else:
+        write_publication(results, record)
 
 
 def _require_none_dropped(earlier: dict[str, Any], runs: RunSettings, paths: Layout) -> None:

@@ -1,5 +1,6 @@
 """The sentences and pictures that a page shows. Nothing here is picked by hand."""
 
+import base64
 import io
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rankgan.core.files import read_json, write_json
+from rankgan.core.files import read_json
 from rankgan.core.layout import CAPTIONS_FILE, DECODED_FILE, SAMPLES_FILE
 from rankgan.core.params import Kind
 from rankgan.core.randomness import Key
@@ -23,7 +24,6 @@ WITHHELD = (
 )
 _WORST = 3
 _THUMBNAIL = (240, 240)
-_FILE = "examples.json"
 
 
 @dataclass(frozen=True)
@@ -63,24 +63,24 @@ class Examples:
         pictures = {n: _thumbnail(file) for n, file in files.items() if file.exists()}
         return cls(texts, decoded, names, pictures, choice.method)
 
-    def save(self, folder: Path) -> None:
-        """Into a report's folder, which has the pictures already."""
-        write_json(folder / _FILE, vars(self) | {"pictures": sorted(self.pictures)})
+    def as_json(self) -> dict[str, Any]:
+        pictures = {n: base64.b64encode(content).decode() for n, content in self.pictures.items()}
+        return vars(self) | {"pictures": pictures}
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        def numbered(texts: dict[str, Any]) -> dict[str, Texts]:
-            return {key: {int(n): text for n, text in own.items()} for key, own in texts.items()}
+    def parse(cls, stored: dict[str, Any]) -> Self:
+        def numbered(texts: dict[str, str]) -> Texts:
+            return {int(n): text for n, text in texts.items()}
 
-        stored = read_json(folder / _FILE)
-        methods = list(stored["texts"])
-        in_version_1 = "cal" if "cal" in methods else "".join(methods[-1:])
+        def each(by_name: dict[str, Any]) -> dict[str, Texts]:
+            return {name: numbered(texts) for name, texts in by_name.items()}
+
         return cls(
-            numbered(stored["texts"]),
-            {method: numbered(stored.get("decoded", {}).get(method, {})) for method in methods},
-            {int(n): name for n, name in stored["names"].items()},
-            {n: (folder / picture_file(n)).read_bytes() for n in stored["pictures"]},
-            stored.get("worst_of", in_version_1),
+            each(stored["texts"]),
+            {method: each(own) for method, own in stored["decoded"].items()},
+            numbered(stored["names"]),
+            {int(n): base64.b64decode(content) for n, content in stored["pictures"].items()},
+            stored["worst_of"],
         )
 
 

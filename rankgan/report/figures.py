@@ -64,15 +64,19 @@ def _heading(key: str) -> str:
     )
 
 
+def key_figure(results: Results) -> str:
+    return "accuracy_recall.svg" if results.kind == "captions" else "quality_diversity.svg"
+
+
 def draw_all(results: Results, choice: Choice, words: bool) -> dict[str, str]:
     """By file. `words` allows the one that shows the user's words."""
     if results.kind == "captions":
-        drawn = {"accuracy_recall.svg": accuracy_recall(results, choice)}
+        drawn = {key_figure(results): accuracy_recall(results, choice)}
         drawn["cluster_diversity.svg"] = cluster_diversity(results)
         if words:
             drawn["word_use.svg"] = word_use(results)
     else:
-        drawn = {"quality_diversity.svg": quality_diversity(results, choice, results.key_scores[0])}
+        drawn = {key_figure(results): quality_diversity(results, choice, results.key_scores[0])}
         for key in other_qualities(results):
             drawn[f"quality_diversity_{key}.svg"] = quality_diversity(results, choice, key)
     return drawn | {"learning_curves.svg": learning_curves(results)}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from rankgan.core.errors import UserError
 from rankgan.core.files import alone, atomic, write_text
 from rankgan.core.layout import INDEX, PAGE_FILE, WORK, Layout
-from rankgan.report.stored import README_FILE, read_verdict
+from rankgan.report.stored import README_FILE, RECORD_FILE, read_record, read_verdict
 from rankgan.report.templates import as_markdown, as_page
 
 
@@ -34,7 +34,8 @@ def _entries(pattern: Path) -> list[_Entry]:
 
 def _entry(folder: Path) -> _Entry:
     try:
-        verdict = read_verdict(folder)
+        record = read_record(folder) if (folder / RECORD_FILE).exists() else {}
+        verdict = record | record["verdict"] if "verdict" in record else read_verdict(folder)
     except UserError:  # one old or damaged report must not stop another's
         verdict = None
     link = folder.relative_to(INDEX.parent).as_posix()

@@ -1,64 +1,132 @@
-"""A published experiment: a folder that holds its page, and all that the page is made from."""
+"""A published experiment: its record, and one compressed file of all that its page is made from.
 
+Git keeps those two, the metrics, the README and the key figure. `rebuild` writes the rest.
+"""
+
+import gzip
+import json
 import shutil
+import zlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import atomic, files_under, read_json, sha256, write_json
-from rankgan.core.layout import SCORES_FILE, Layout
-from rankgan.core.runs import RunSettings, baselines
-from rankgan.report.examples import WITHHELD, Examples
+from rankgan.core.files import (
+    atomic,
+    check_format,
+    files_under,
+    parse_json,
+    read_json,
+    require_file,
+    sha256,
+    write_json,
+    write_text,
+)
+from rankgan.core.layout import Layout
+from rankgan.report.examples import WITHHELD, Examples, picture_file
+from rankgan.report.figures import key_figure
 from rankgan.report.files import write_metrics, write_report
-from rankgan.report.results import Results
+from rankgan.report.results import Results, Stored, read_comparison, read_runs
 from rankgan.report.settings import ReportSettings
-from rankgan.report.stored import METRICS_FILE, RECORD_FILE, RECORD_VERSION, read_record
+from rankgan.report.stored import (
+    METRICS_FILE,
+    README_FILE,
+    RECORD_FILE,
+    RECORD_VERSION,
+    read_record,
+)
 from rankgan.report.verdict import Findings
 
-CURVES_FILE = "curves.csv"
+RESULTS_FILE = "results.json.gz"
 
 
 @dataclass(frozen=True)
-class _Stored(Layout):
-    root: Path
+class Publication:
+    record: dict[str, Any]  # where the results came from, and their settings
+    scores: Stored
+    comparison: dict[str, Any]
+    examples: Examples
 
-    def scores(self, method: str, seed: int | str) -> Path:
-        return self.root / "scores" / method / str(seed)
+    @cached_property
+    def results(self) -> Results:
+        paths, kind = Layout(self.record["experiment"]), self.record["kind"]
+        results = Results.of(paths, kind, self.scores, self.comparison)
+        # Scores of version 1 do not say how they were decoded, and the record does.
+        evaluation = self.record["settings"]["evaluate"].get("evaluate.captions", {})
+        return replace(results, decoded_by=results.decoded_by or evaluation.get("decodings", {}))
 
-    @property
-    def comparison(self) -> Path:
-        return self.root / super().comparison.name
+
+def open_publication(folder: Path) -> Results:
+    """The results that a publication of any version holds."""
+    return read_publication(folder).results
 
 
-def write_publication(results: Results, record: dict[str, Any], folder: Path) -> None:
-    """`record` says where the results came from, and holds their settings."""
-    paths, stored = results.paths, _Stored(results.paths.experiment, folder)
-    settings = _settings(folder, record)
-    _copy_scores(results, stored, settings)
-    if results.kind == "captions":
-        shutil.copyfile(paths.comparison, stored.comparison)
-    head = {"format": "publication", "version": RECORD_VERSION, "experiment": paths.experiment}
-    runs = {"kind": results.kind, "methods": results.methods, "seeds": results.seeds}
-    write_json(folder / RECORD_FILE, head | runs | record)
-    found, shown = _findings(results, record, settings), Examples()
+def read_publication(folder: Path) -> Publication:
+    record = read_record(folder)
+    if record["version"] < 4:
+        return upgrade(folder, record)
+    require_file(path := folder / RESULTS_FILE)
+    try:
+        stored = parse_json(path, gzip.decompress(path.read_bytes()))
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise UserError(f"{path}: the file is damaged; restore it from git") from None
+    check_format(path, stored, "publication", RECORD_VERSION)
+    return Publication(
+        record, stored["scores"], stored["comparison"], Examples.parse(stored["examples"])
+    )
+
+
+def upgrade(folder: Path, record: dict[str, Any]) -> Publication:
+    """Versions 1 to 3 have a file for each run and picture. Those are left where they are."""
+
+    class Unpacked(Layout):
+        def scores(self, method: str, seed: int | str) -> Path:
+            return folder / "scores" / method / str(seed)
+
+        @property
+        def comparison(self) -> Path:
+            return folder / "comparison.json"
+
+    paths, shown = Unpacked(record["experiment"]), read_json(folder / "examples.json")
+    methods = list(shown["texts"])
+    in_version_1 = {
+        "decoded": {method: {} for method in methods},
+        "worst_of": "cal" if "cal" in methods else "".join(methods[-1:]),
+    }
+    pictures = {n: (folder / picture_file(n)).read_bytes() for n in shown["pictures"]}
+    examples = replace(Examples.parse(in_version_1 | shown | {"pictures": {}}), pictures=pictures)
+    scores = read_runs(paths, record["methods"], record["seeds"])
+    return Publication(record, scores, read_comparison(paths, record["kind"]), examples)
+
+
+def write_publication(results: Results, record: dict[str, Any]) -> None:
+    """In place of any earlier one."""
+    paths = results.paths
+    settings, examples = _settings(paths.published, record), Examples()
     if settings.share_examples:
-        shown = Examples.gather(results, settings, found.choice)
+        examples = Examples.gather(results, settings, Findings(results).choice)
     else:
         say(WITHHELD)
-    shown.save(folder)
-    _write_page(found, shown, settings, folder)
+    head = {"format": "publication", "version": RECORD_VERSION, "experiment": paths.experiment}
+    runs = {"kind": results.kind, "methods": results.methods, "seeds": results.seeds}
+    scores, comparison = _shared_scores(results, settings), read_comparison(paths, results.kind)
+    with atomic(paths.published) as partial:
+        partial.mkdir()
+        _write(Publication(head | runs | record, scores, comparison, examples), settings, partial)
 
 
-def add_seeds(results: Results, record: dict[str, Any], earlier: dict[str, Any]) -> None:
+def add_seeds(results: Results, record: dict[str, Any]) -> None:
     """Join runs to published ones of the same methods and data. The page keeps its examples."""
     paths, folder = results.paths, results.paths.published
-    _require_alike(results, record["outputs"], _results(folder, earlier), earlier["outputs"])
+    published, settings = read_publication(folder), _settings(folder, record)
+    earlier = published.record
+    _require_alike(results, record["outputs"], published.results, earlier["outputs"])
     origin = {key: record[key] for key in ("commit", "uncommitted", "package")}
     times, known = (earlier["seconds"], record["seconds"]), earlier["hardware"]
     joined: dict[str, Any] = earlier | {
-        "version": RECORD_VERSION,
         "seeds": [*earlier["seeds"], *results.seeds],
         "hardware": known + [machine for machine in record["hardware"] if machine not in known],
         "seconds": None if None in times else sum(times),
@@ -67,47 +135,76 @@ def add_seeds(results: Results, record: dict[str, Any], earlier: dict[str, Any])
         "outputs": earlier["outputs"] | record["outputs"],
         "added": [*earlier.get("added", ()), {"seeds": results.seeds} | origin],
     }
+    added = _shared_scores(results, settings)
+    scores = {method: own | added[method] for method, own in published.scores.items()}
+    comparison, more = published.comparison, read_comparison(paths, results.kind)["seeds"]
+    comparison["seeds"] |= {seed: more[seed] for seed in more if int(seed) in results.seeds}
     with atomic(folder) as partial:
-        stored = _Stored(paths.experiment, _copy(folder, partial))
-        _copy_scores(results, stored, _settings(folder, record))
-        if results.kind == "captions":
-            comparison, more = read_json(stored.comparison), read_json(paths.comparison)["seeds"]
-            comparison["seeds"] |= {s: more[s] for s in more if int(s) in results.seeds}
-            write_json(stored.comparison, comparison)
-            joined["outputs"][paths.comparison.as_posix()] = sha256(stored.comparison)
-        write_json(partial / RECORD_FILE, joined)
-        _write_again(partial, joined, partial)
+        _copy(folder, partial)
+        if results.kind == "captions":  # the hash that one run of every seed would record
+            write_json(whole := partial / "joined.json", comparison)
+            joined["outputs"][paths.comparison.as_posix()] = sha256(whole)
+            whole.unlink()
+        _write(Publication(joined, scores, comparison, published.examples), settings, partial)
 
 
 def rebuild(folder: Path) -> None:
     """Write the page, tables and figures again with today's code. It reads nothing elsewhere."""
-    record = read_record(folder)
+    published = read_publication(folder)
     with atomic(folder) as partial:
-        _write_again(folder, record, _copy(folder, partial))
+        _copy(folder, partial)
+        _write(published, _settings(folder, published.record), partial)
 
 
-def _copy(folder: Path, into: Path) -> Path:
+def _write(published: Publication, settings: ReportSettings, folder: Path) -> None:
+    found, head = Findings(published.results, settings.paper), {"version": RECORD_VERSION}
+    verdict = {"answers": found.answers, "warnings": found.warnings}  # for the index
+    write_json(folder / RECORD_FILE, published.record | head | {"verdict": verdict})
+    _write_results(published, folder / RESULTS_FILE)
+    write_metrics(found.results, folder / METRICS_FILE, folder / "curves.csv")
+    kept = (".gitignore", RECORD_FILE, RESULTS_FILE, METRICS_FILE, README_FILE)
+    rules = "".join(f"!{name}\n" for name in (*kept, key_figure(found.results)))
+    write_text(folder / ".gitignore", f"# `rankgan publish --rebuild` writes the rest.\n*\n{rules}")
+    write_report(found, published.examples, settings, folder)
+
+
+def _write_results(published: Publication, path: Path) -> None:
+    """Each picture's scores are most of the bytes, and a page reads only the first seed's."""
+    first = str(published.record["seeds"][0])
+    scores = {
+        method: {
+            seed: {k: v for k, v in run.items() if seed == first or k != "items_by_decoding"}
+            for seed, run in by_seed.items()
+        }
+        for method, by_seed in published.scores.items()
+    }
+    stored: dict[str, Any] = {"format": "publication", "version": RECORD_VERSION, "scores": scores}
+    stored |= {"comparison": published.comparison, "examples": published.examples.as_json()}
+    text = json.dumps(stored, separators=(",", ":"), allow_nan=False).encode()
+    # Another zlib packs the same text into other bytes, which git would see as a change.
+    if not path.exists() or gzip.decompress(path.read_bytes()) != text:
+        path.write_bytes(gzip.compress(text, mtime=0))
+
+
+def _copy(folder: Path, into: Path) -> None:
     """`shutil.copytree` would go on after a failure, and raise them all as one list."""
     for file in files_under(folder):
         (copy := into / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, copy)
-    return into
 
 
-def _copy_scores(results: Results, stored: _Stored, settings: ReportSettings) -> None:
-    for run in results.runs:
-        source, copy = (paths.scores(*run) / SCORES_FILE for paths in (results.paths, stored))
-        copy.parent.mkdir(parents=True)
-        if settings.share_examples or results.kind != "captions":
-            shutil.copyfile(source, copy)
-        else:
-            write_json(copy, _without_words(read_json(source)))
-
-
-def _without_words(scores: dict[str, Any]) -> dict[str, Any]:
+def _shared_scores(results: Results, settings: ReportSettings) -> Stored:
     """Draws may repeat the user's captions, and a small test set's word use spells them out."""
-    rare = [row for row in scores["word_use"] if not row["word"]]
-    return {key: value for key, value in scores.items() if key != "draws"} | {"word_use": rare}
+    stored = read_runs(results.paths, results.methods, results.seeds)
+    if results.kind == "captions" and not settings.share_examples:
+        for run in (run for by_seed in stored.values() for run in by_seed.values()):
+            run.pop("draws", None)
+            run["word_use"] = [row for row in run["word_use"] if not row["word"]]
+    return stored
+
+
+def _settings(folder: Path, record: dict[str, Any]) -> ReportSettings:
+    return ReportSettings.parse(str(folder / RECORD_FILE), record["settings"]["report"]["report"])
 
 
 def _require_alike(
@@ -128,30 +225,3 @@ def _require_alike(
             f"{where} was made with another {some(changed)}. Get those with `dvc pull`, "
             "or run and publish every seed again"
         )
-
-
-def _results(folder: Path, record: dict[str, Any]) -> Results:
-    trained = [name for name in record["methods"] if name not in baselines(record["kind"])]
-    listed = {"methods": trained, "seeds": record["seeds"]}
-    runs = RunSettings.parse(str(folder / RECORD_FILE), listed)
-    return Results.load(_Stored(record["experiment"], folder), record["kind"], runs)
-
-
-def _settings(folder: Path, record: dict[str, Any]) -> ReportSettings:
-    return ReportSettings.parse(str(folder / RECORD_FILE), record["settings"]["report"]["report"])
-
-
-def _write_again(folder: Path, record: dict[str, Any], into: Path) -> None:
-    results, settings = _results(folder, record), _settings(folder, record)
-    _write_page(_findings(results, record, settings), Examples.load(folder), settings, into)
-
-
-def _findings(results: Results, record: dict[str, Any], settings: ReportSettings) -> Findings:
-    """Scores of version 1 do not say how they were decoded, and the record does."""
-    recorded = record["settings"]["evaluate"].get("evaluate.captions", {}).get("decodings", {})
-    return Findings(replace(results, decoded_by=results.decoded_by or recorded), settings.paper)
-
-
-def _write_page(found: Findings, shown: Examples, settings: ReportSettings, folder: Path) -> None:
-    write_report(found, shown, settings, folder)
-    write_metrics(found.results, folder / METRICS_FILE, folder / CURVES_FILE)

@@ -6,7 +6,7 @@ from typing import Any
 from rankgan.core.files import check_format, read_json
 
 VERDICT_FILE, VERDICT_VERSION = "verdict.json", 1
-RECORD_FILE, RECORD_VERSION = "record.json", 3
+RECORD_FILE, RECORD_VERSION = "record.json", 4
 ABOUT_FILE, ABOUT_VERSION = "about.json", 1
 METRICS_FILE = "metrics.json"
 README_FILE = "README.md"

@@ -75,6 +75,14 @@ class Findings:
         who = names.listed([self.results.name(method) for method in caution.methods], 3)
         return Statement(f"{caution.title}: {who}" if who else caution.title, caution.text)
 
+    @property
+    def answers(self) -> list[str]:
+        return [statement.answer for statement in (self.advice, *self.statements())]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [self.warning(caution).answer for caution in self.cautions]
+
     def save(self, folder: Path) -> None:
         """For the index page and for `rankgan run`."""
         results = self.results
@@ -82,8 +90,8 @@ class Findings:
         stored |= {"seeds": results.seeds, "method": self.choice.method}
         stored |= {
             "command": self.choice.command,
-            "answers": [statement.answer for statement in (self.advice, *self.statements())],
-            "warnings": [self.warning(caution).answer for caution in self.cautions],
+            "answers": self.answers,
+            "warnings": self.warnings,
             "decoding": results.decoding_words(results.common_decoding),
             "scores": results.alike.summary() if results.kind == "captions" else None,
         }

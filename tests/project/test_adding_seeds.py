@@ -1,5 +1,6 @@
 """`rankgan publish --add`."""
 
+import gzip
 import json
 import shutil
 
@@ -55,9 +56,9 @@ def test_a_seed_at_a_time_gives_the_publication_of_all_at_once(project, tmp_path
     assert [part["seeds"] for part in ours.pop("added")] == [[1]]
     assert ours == theirs
     ours, theirs = (root / "reports/published" / name for root in (project, whole))
-    for file in ("metrics.json", "verdict.json", "runs.csv", "curves.csv"):
+    for file in ("metrics.json", "verdict.json", "runs.csv", "curves.csv", "README.md"):
         assert (ours / file).read_text() == (theirs / file).read_text()
-    assert contents(ours / "scores") == contents(theirs / "scores")
+    assert (ours / "results.json.gz").read_bytes() == (theirs / "results.json.gz").read_bytes()
 
 
 def test_each_parts_time_and_machine_are_kept(project):
@@ -105,8 +106,10 @@ def test_runs_that_are_not_alike_are_not_joined(project):
     report(project, "t", 1)
     assert "another data/prepared/t/" in refusal()
 
-    scores = project / "reports/published/t/scores/mle/0/scores.json"
-    scores.write_text(json.dumps(json.loads(scores.read_text()) | {"version": 1}))
+    file = project / "reports/published/t/results.json.gz"
+    stored = json.loads(gzip.decompress(file.read_bytes()))
+    stored["scores"]["mle"]["0"]["version"] = 1
+    file.write_bytes(gzip.compress(json.dumps(stored).encode()))
     assert "scores of another version" in refusal()
 
     edit_params(project, {"experiments": {"t": {"adversarial": {"lr": 0.5}}}})

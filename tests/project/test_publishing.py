@@ -1,6 +1,7 @@
 """What `rankgan publish` keeps, withholds and refuses. DVC's part is tested with the pipeline."""
 
 import errno
+import gzip
 import io
 import json
 import re
@@ -14,17 +15,22 @@ from rankgan.cli.publish import publish
 from rankgan.core.errors import UserError
 from rankgan.project import changed_settings, publishing
 from rankgan.report.examples import picture_file
+from rankgan.report.published import open_publication, read_publication
 from tests.helpers import COLOURS, ROOT, cli, contents, edit_params, refused, shell
 
 METHODS = {"t": "seqgan", "c": "cal"}
 # Every sentence and caption of the tiny project names a colour and an animal.
 HER_WORDS = re.compile(rf"\b({'|'.join(COLOURS)}|cat|dog|fox)\b|\d\.jpg|image/jpeg".encode())
+TRACKED = (".gitignore", "README.md", "metrics.json", "record.json", "results.json.gz")
+KEY_FIGURES = {"t": "quality_diversity.svg", "c": "accuracy_recall.svg"}
 SECRET = b"taken at 12 Home Street"
 
 
-@pytest.fixture(autouse=True)
-def current(monkeypatch):
-    monkeypatch.setattr(publishing, "_require_current", lambda *_: True)
+@pytest.fixture(autouse=True, scope="module")
+def current():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(publishing, "_require_current", lambda *_: True)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +72,8 @@ def choose(project, name, *seeds, methods=None):
 
 
 def revealing(files):
-    return [name for name, content in files.items() if HER_WORDS.search(content)]
+    plain = {name: gzip.decompress(c) if name.endswith(".gz") else c for name, c in files.items()}
+    return [name for name, content in plain.items() if HER_WORDS.search(content)]
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -80,7 +87,10 @@ def test_she_sees_her_data_and_git_gets_none_of_it(project, name):
     shell(project, "git", "init", "--quiet")
     shell(project, "git", "add", "reports", "study")
     staged = shell(project, "git", "ls-files").splitlines()
-    assert f"reports/published/{name}/scores/mle/1/scores.json" in staged
+    folder, figure = f"reports/published/{name}/", KEY_FIGURES[name]
+    assert {file.removeprefix(folder) for file in staged if folder in file} == {*TRACKED, figure}
+    assert open_publication(project / folder).seeds == (0, 1)
+    assert not revealing(contents(project / folder))
     assert not [file for file in staged if file.endswith(".jpg")]
     assert not revealing({file: (project / file).read_bytes() for file in staged})
 
@@ -89,23 +99,57 @@ def test_she_can_share_examples_and_their_thumbnails_have_no_metadata(project):
     edit_params(project, {"report": {"share_examples": True}})
     cli(project, "publish", "c")
     files = contents(project / "reports/published/c")
-    assert {"README.md", "examples.json", "scores/cal/0/scores.json"} <= {*revealing(files)}
-    numbers = json.loads(files["examples.json"])["pictures"]
+    assert {"README.md", "results.json.gz"} <= {*revealing(files)}
+    numbers = read_publication(project / "reports/published/c").examples.pictures
     assert numbers
     for thumbnail in (files[picture_file(n)] for n in numbers):
         assert SECRET not in thumbnail
         assert [marker for marker, _ in Image.open(io.BytesIO(thumbnail)).applist] == ["APP0"]
 
 
-def test_a_version_3_publication_is_rebuilt_with_its_scores(tmp_path):
-    folder = tmp_path / "reports/published/c"
-    shutil.unpack_archive(ROOT / "tests/stored/v3/publication.zip", folder)
+def unpacked(root, version):
+    shutil.unpack_archive(
+        ROOT / f"tests/stored/v{version}/publication.zip", folder := root / "reports/published/c"
+    )
+    return folder
+
+
+@pytest.mark.parametrize(("version", "said"), [(3, "pictures are left out"), (4, "image/jpeg")])
+def test_a_stored_publication_is_rebuilt_with_its_scores_and_loses_no_file(tmp_path, version, said):
+    folder = unpacked(tmp_path, version)
     before = json.loads((folder / "metrics.json").read_text())
     (folder / "metrics.json").unlink()
+    stored = {name: c for name, c in contents(folder).items() if name != "record.json"}
     cli(tmp_path, "publish", "c", "--rebuild")
     after = json.loads((folder / "metrics.json").read_text())
     assert all(scores.items() <= after[method].items() for method, scores in before.items())
-    assert "pictures are left out" in (folder / "report.html").read_text(encoding="utf-8")
+    assert said in (folder / "report.html").read_text(encoding="utf-8")
+    assert stored.items() <= contents(folder).items()
+    assert open_publication(folder).summary() == after
+
+
+@pytest.mark.parametrize("damage", [lambda c: c[:-99], lambda c: c[9:], lambda c: c[:99] + c[199:]])
+def test_a_damaged_publication_gets_one_message(tmp_path, damage):
+    file = unpacked(tmp_path, 4) / "results.json.gz"
+    file.write_bytes(damage(file.read_bytes()))
+    assert "results.json.gz: the file is damaged" in refusal(tmp_path, "c", "--rebuild")
+
+
+def test_a_seed_joins_a_publication_of_version_3(adding):
+    folder = adding / "reports/published/t"
+    record = record_of(adding) | {"version": 3}
+    del record["verdict"]
+    shutil.rmtree(folder)
+    shutil.copytree(adding / "runs/t/scores", folder / "scores", ignore=shutil.ignore_patterns("1"))
+    (folder / "record.json").write_text(json.dumps(record))
+    (folder / "examples.json").write_text('{"texts": {}, "names": {}, "pictures": []}')
+    cli(adding, "publish", "t", "--add")
+    joined = read_publication(folder)
+    assert joined.record["version"] == 4
+    assert joined.scores["seqgan"] == {
+        seed: json.loads((adding / f"runs/t/scores/seqgan/{seed}/scores.json").read_text())
+        for seed in "01"
+    }
 
 
 def record_of(project, name="t"):
@@ -119,10 +163,9 @@ def refusal(project, name, *flags):
     return said
 
 
-def test_published_runs_are_dropped_only_by_force(project):
-    for seeds in ((0,), (0, 1)):
-        choose(project, "t", *seeds)
-        cli(project, "publish", "t")
+def test_published_runs_are_dropped_only_by_force(adding):
+    choose(project := adding, "t", 0, 1)
+    cli(project, "publish", "t")
     choose(project, "t", 1)
     assert "has seed 0, which" in refusal(project, "t")
     choose(project, "t", 0, 1, methods=[])
@@ -132,13 +175,19 @@ def test_published_runs_are_dropped_only_by_force(project):
     assert "seqgan" not in record_of(project)["methods"]
 
 
-@pytest.fixture
-def adding(project):
-    """Seed 0 is published, and the last report is of seed 1."""
+@pytest.fixture(scope="module")
+def one_published(two_seeds, tmp_path_factory):
+    project = shutil.copytree(two_seeds, tmp_path_factory.mktemp("one_published") / "p")
     choose(project, "t", 0)
     cli(project, "publish", "t")
     choose(project, "t", 1)
     return project
+
+
+@pytest.fixture
+def adding(one_published, tmp_path):
+    """Seed 0 is published, and the last report is of seed 1."""
+    return shutil.copytree(one_published, tmp_path / "p")
 
 
 def test_a_key_that_only_one_side_has_is_compared(adding, monkeypatch):

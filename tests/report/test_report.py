@@ -6,13 +6,20 @@ import re
 import shlex
 import shutil
 import statistics
+from functools import cache
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from rankgan.project import publishing
 from rankgan.report import names
-from rankgan.report.templates import markdown_text
+from rankgan.report.examples import Examples
+from rankgan.report.files import Rest, write_report
+from rankgan.report.index import write_index
+from rankgan.report.published import open_publication, rebuild
+from rankgan.report.settings import ReportSettings
+from rankgan.report.templates import as_markdown, markdown_text
+from rankgan.report.verdict import Findings
 from tests.helpers import ROOT, cli, edit_params, needs
 
 HOSTILE = "<script>document.title='x'</script> =1+1 | *a* [b](c)"
@@ -60,6 +67,34 @@ def test_every_score_in_a_table_has_a_name_and_a_meaning(finished):
         assert headers and not any("_" in header for header in headers)
 
 
+@pytest.mark.parametrize(("name", "scores_first"), [("o", True), ("t", False)])
+def test_only_an_oracles_scores_come_before_its_samples(finished, name, scores_first):
+    page = (finished / f"reports/{name}/report.html").read_text(encoding="utf-8")
+    assert (page.index("<h2>Scores</h2>") < page.index("<h2>Samples</h2>")) == scores_first
+
+
+def test_the_index_of_a_clone_has_each_publications_verdict_and_no_dead_link(tmp_path, monkeypatch):
+    folder = tmp_path / "reports/published/poems"
+    folder.mkdir(parents=True)
+    for file in ("record.json", "README.md"):
+        shutil.copy(ROOT / "reports/published/poems" / file, folder)
+    monkeypatch.chdir(tmp_path)
+    write_index()
+    advice = re.search(r"\*\*(.*?)\*\*", (folder / "README.md").read_text("utf-8"))[1]
+    for file in ("index.md", "index.html"):
+        index = (tmp_path / "reports" / file).read_text("utf-8")
+        assert advice in index and "published/poems/README.md" in index
+
+
+def test_a_partial_report_names_the_runs_that_it_lacks(tmp_path):
+    results = open_publication(ROOT / "reports/published/news_lstm")
+    rest = Rest({("seqgan", 1): {"bleu_2": 0.25}}, {"seqgan": [0, 2], "cot": [0]})
+    write_report(Findings(results), Examples(), ReportSettings(), tmp_path, rest)
+    readme = (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert "**Listed, but not in this report.** seqgan (seed 0, 2); cot (seed 0).\n" in readme
+    assert "| seqgan | 1 | 0.250 |  |  |" in readme
+
+
 def test_the_command_to_copy_runs(finished):
     command = json.loads((finished / "reports/t/verdict.json").read_text())["command"]
     assert f"```sh\n{command}\n```" in (finished / "reports/t/README.md").read_text()
@@ -94,6 +129,9 @@ def test_users_text_stays_text_in_markdown_and_sheets(hostile):
     for name in "tc":
         markdown = (hostile / f"reports/{name}/README.md").read_text()
         assert "<script" not in markdown and markdown_text(HOSTILE) in markdown
+    verdict = {"kind": "text", "seeds": [0], "answers": ["", "1. a\n# b"], "warnings": []}
+    entry = {"name": "x", "readme": "x", "verdict": verdict}
+    assert "\n1\\. a<br>\\# b\n" in as_markdown("index.j2", title="", sections={"": [entry]})
     cli(hostile, "study", "export", "c", "cal", "--output", "study")
     with (hostile / "study/sheet.csv").open(encoding="utf-8-sig") as file:
         assert {row["text"] for row in csv.DictReader(file)} == {"'=" + HOSTILE}
@@ -155,10 +193,24 @@ def bottom(page, selector):
     return box["y"] + box["height"]
 
 
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """A shipped publication's folder with its page, which git does not keep."""
+    root = tmp_path_factory.mktemp("built")
+
+    @cache
+    def folder(name):
+        copy = shutil.copytree(ROOT / "reports/published" / name, root / name)
+        rebuild(copy)
+        return copy
+
+    return folder
+
+
 @in_a_browser
 @pytest.mark.parametrize("name", ["oracle", "shakespeare", "flickr8k"])
-def test_the_first_screen_has_the_verdict_the_warnings_and_the_key_figure(visit, name):
-    folder = ROOT / "reports/published" / name
+def test_the_first_screen_has_the_verdict_the_warnings_and_the_key_figure(visit, built, name):
+    folder = built(name)
     page, stored = visit(folder / "report.html", LAPTOP), (folder / "verdict.json").read_text()
     verdict, shown = json.loads(stored), page.inner_text(".verdict")
     assert all(s in shown for s in (*verdict["answers"], *verdict["warnings"], verdict["command"]))
@@ -205,8 +257,8 @@ def test_the_gallery_has_every_methods_caption_in_one_decoding_and_a_human_one(v
 
 
 @in_a_browser
-def test_a_method_has_one_colour_in_every_table_and_figure(visit):
-    folder = ROOT / "reports/published/oracle"
+def test_a_method_has_one_colour_in_every_table_and_figure(visit, built):
+    folder = built("oracle")
     page = visit(folder / "report.html", LAPTOP)
     dots = page.locator("i").evaluate_all(
         "dots => dots.map(i => [i.nextSibling.data.trim(), i.getAttribute('style').slice(-7)])"

@@ -1,0 +1,24 @@
+"""Stored scores, as the report reads them."""
+
+import json
+import zipfile
+
+from rankgan.report.published import open_publication
+from rankgan.report.scores import upgrade
+from tests.helpers import ROOT
+
+
+def test_counts_and_the_start_epoch_are_those_that_the_experiment_was_run_with():
+    results = open_publication(ROOT / "reports/published/oracle")
+    nlls = [point["heldout_nll"] for point in results.first("mle").curve]
+    assert results.first("rankgan").start_epoch == len(nlls)
+    assert results.first("rankgan_from_best").start_epoch == nlls.index(min(nlls)) + 1 < len(nlls)
+    coco = open_publication(ROOT / "reports/published/coco_text").first("rankgan")
+    assert (coco.test_items, coco.self_bleu_samples, coco.candidates) == (5000, 1000, 0)
+
+
+def test_a_captioners_scores_of_version_1_name_their_decoding_and_count_their_images():
+    with zipfile.ZipFile(ROOT / "tests/stored/v1/caption_publication.zip") as stored:
+        scores = upgrade(json.loads(stored.read("scores/cal/0/scores.json")), [])
+    assert (scores.version, scores.decoding) == (1, "rerank")
+    assert scores.test_items == len(scores.items["cider"]) > 0
