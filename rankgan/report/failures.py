@@ -5,6 +5,7 @@ from math import isnan
 from typing import NamedTuple
 
 from rankgan.core.runs import HUMAN, PRETRAINED
+from rankgan.metrics import registry
 from rankgan.report import names
 from rankgan.report.results import Results
 
@@ -44,7 +45,7 @@ def failures(results: Results) -> Iterator[Statement]:
         figures = "; ".join(f"{alike.name(m)} {alike.mean(m, key):.3f}" for m in found)
         yield Statement(
             f"Training broke {names.listed([*map(alike.name, found)])}.",
-            f"{names.metric(key).name}: {figures}, against {_mles(alike):.3f} for MLE.",
+            f"{registry.metric(key).label}: {figures}, against {_mles(alike):.3f} for MLE.",
         )
 
 
@@ -63,7 +64,7 @@ def _too_poor(results: Results) -> Iterator[str]:
         if (best := max(results.mean(m, key) for m in sound or ["mle"])) < _OF_HUMAN_BLEU * human:
             yield f"The best BLEU-2 is {best:.3f}{people}."
         # On little data even people's BLEU is low, and word salad comes close to it.
-        unigram = results.first(HUMAN).get("yardstick", {}).get("unigram_nll")
+        unigram = results.first(HUMAN).yardstick.get("unigram_nll")
         least = results.test.heldout_nll.groupby("method").mean().min()
         if unigram and least > _OF_UNIGRAM * unigram:
             yield (

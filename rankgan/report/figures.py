@@ -16,9 +16,8 @@ from matplotlib.ticker import MaxNLocator
 
 from rankgan.core.console import printable
 from rankgan.core.runs import HUMAN, PRETRAINED
-from rankgan.report import names
+from rankgan.metrics import registry
 from rankgan.report.choice import Choice
-from rankgan.report.names import HEADLINE
 from rankgan.report.results import Results
 
 P = ParamSpec("P")
@@ -59,13 +58,39 @@ def _legend(figure: Figure, place: Any = "outside right center", columns: int = 
 
 
 def _heading(key: str) -> str:
-    metric = names.metric(key)
-    return metric.name + {1: " (higher is better)", -1: " (lower is better)", 0: ""}[metric.better]
+    metric = registry.metric(key)
+    return (
+        metric.label + {1: " (higher is better)", -1: " (lower is better)", 0: ""}[metric.direction]
+    )
+
+
+def key_figure(results: Results) -> str:
+    return "accuracy_recall.svg" if results.kind == "captions" else "quality_diversity.svg"
+
+
+def draw_all(results: Results, choice: Choice, words: bool) -> dict[str, str]:
+    """By file. `words` allows the one that shows the user's words."""
+    if results.kind == "captions":
+        drawn = {key_figure(results): accuracy_recall(results, choice)}
+        drawn["cluster_diversity.svg"] = cluster_diversity(results)
+        if words:
+            drawn["word_use.svg"] = word_use(results)
+    else:
+        drawn = {key_figure(results): quality_diversity(results, choice, results.key_scores[0])}
+        for key in other_qualities(results):
+            drawn[f"quality_diversity_{key}.svg"] = quality_diversity(results, choice, key)
+    return drawn | {"learning_curves.svg": learning_curves(results)}
+
+
+def other_qualities(results: Results) -> list[str]:
+    """The measures that a language model displaced from the key figure, or added."""
+    displaced = results.key_scores[0] == "lm_nll"
+    return [key for key in ("bleu_2", "mauve") if displaced and results.measured(key)]
 
 
 def curve_metrics(results: Results) -> list[str]:
     measured = set(results.curves().metric)
-    wanted = (HEADLINE[results.kind][0], "heldout_nll", "entropy", "adversary_auc")
+    wanted = (registry.HEADLINE[results.kind][0], "heldout_nll", "entropy", "adversary_auc")
     return [metric for metric in wanted if metric in measured]
 
 
@@ -216,7 +241,7 @@ def cluster_diversity(results: Results) -> Figure:
     figure, (axes,) = _panels(1, 1, 3.2)
     width = 0.8 / len(results.methods)
     for index, method in enumerate(results.methods):
-        mean = np.array([results.runs[method, s]["clusters"] for s in results.seeds], float).mean(0)
+        mean = np.array([results.runs[method, s].clusters for s in results.seeds], float).mean(0)
         clusters = np.arange(1, len(mean) + 1)
         axes.bar(
             clusters - 0.4 + (index + 0.5) * width,

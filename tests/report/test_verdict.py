@@ -9,8 +9,7 @@ import pytest
 
 from rankgan.models.decoding.captions import Decoding
 from rankgan.report import figures, tables, terminal
-from rankgan.report.caption_claims import caption_claims
-from rankgan.report.document import Table
+from rankgan.report.claims import caption_claims
 from rankgan.report.verdict import Findings
 from tests.planted import BEAM, captions, text
 
@@ -82,7 +81,7 @@ def test_recall_gets_no_verdict_without_an_independent_judge():
     results = captions(mle=sampling(10.0), ggan=sampling(20.0), cal=sampling(35.0), **controls)
     assert "there is no verdict" in answers(results)[1]
     for run in results.runs.values():
-        run |= {"clusters": [0.5], "word_use": [{"word": "", "share": 0.1}]}
+        run.clusters, run.word_use = [0.5], [{"word": "", "share": 0.1}]
     claims = dict(caption_claims(results))
     leads = [lead for claim in claims.values() for lead in claim if "ecall" in lead.label]
     assert leads and all(np.isnan(lead.mean) for lead in leads)
@@ -174,10 +173,9 @@ def test_the_command_is_the_scored_decoding_whatever_the_model_stores(changes):
     assert Decoding(**given).model_dump() == scored
 
 
-def column(blocks, heading):
-    """Each model's cell, from the first table."""
-    table = next(block for block in blocks if isinstance(block, Table))
-    return {row[0].text: row[table.header.index(heading)] for row in table.rows}
+def column(table, heading):
+    """Each model's cell."""
+    return {row[0].text: row[table.header.index(tables.Cell(heading))] for row in table.rows}
 
 
 def test_the_headline_is_like_against_like_and_the_papers_protocol_is_apart():
@@ -280,7 +278,7 @@ def test_warnings(kind, changes, warning):
 )
 def test_warnings_about_the_data(stored, titles):
     results = text()
-    results.first("human").update(stored)
+    vars(results.first("human")).update(stored)
     assert [caution.title for caution in Findings(results).cautions] == titles
 
 
@@ -289,10 +287,10 @@ def test_no_test_score_moves_the_choice():
     before, rng = Findings(results).choice, np.random.default_rng(0)
     for method in results.models:
         run = results.first(method)
-        tested = [row for row in run["sweep"] if row["split"] == "test"]
-        for scores in (run["metrics"]["test"], *tested):
-            scores |= {name: rng.random() for name in run["metrics"]["test"]}
-        run["parts"]["test"] = {name: list(rng.random(40)) for name in run["parts"]["test"]}
+        tested = [row for row in run.sweep if row["split"] == "test"]
+        for scores in (run.metrics["test"], *tested):
+            scores |= {name: rng.random() for name in run.metrics["test"]}
+        run.parts["test"] = {name: list(rng.random(40)) for name in run.parts["test"]}
     assert Findings(results).choice == before and before.method == "rankgan"
 
 
@@ -311,7 +309,7 @@ def test_the_trade_off_joins_only_models_that_differ_in_the_rewards_weight():
     results = captions(50, **dict.fromkeys(settings, NO_ADVERSARY))
     assert "s weight" not in figures.accuracy_recall(results, Findings(results).choice)
     for method, own in settings.items():
-        results.first(method)["settings"] = own
+        results.first(method).settings = own
     joined = [("scst", 0), ("cal_cider_light", 0.5), ("cal_cider", 3)]
     assert list(results.cal_weights.items()) == joined
     assert "s weight" in figures.accuracy_recall(results, Findings(results).choice)
@@ -351,7 +349,7 @@ def test_ciders_gain_is_not_credited_to_the_adversary(ciders, answer):
         own = {"cider_weight": 1.0} if method == "cal_cider" else {}
         loop = {"rounds": 99 if method == "scst_long" else 10}
         name = method.removesuffix("_long")
-        results.first(method)["settings"] = {f"methods.{name}": own, "adversarial": loop}
+        results.first(method).settings = {f"methods.{name}": own, "adversarial": loop}
     assert answers(results)[0].endswith(answer)
 
 
@@ -361,12 +359,12 @@ def test_ciders_gain_is_not_credited_to_the_adversary(ciders, answer):
 def test_nor_is_a_likelihood_terms(control, weight, credited):
     results = text(leakgan=GAIN, constant_reward=control)
     for method, own in (("leakgan", 1.0), ("constant_reward", weight)):
-        results.first(method)["settings"] = {"adversarial": {"mle_weight": own}}
+        results.first(method).settings = {"adversarial": {"mle_weight": own}}
     assert (AHEAD in answers(results)[0]) == credited
 
 
-def bold(blocks):
-    rows = (row for block in blocks if isinstance(block, Table) for row in block.rows)
+def bold(*shown):
+    rows = (row for table in shown for row in table.rows)
     return {row[0].text for row in rows if any(cell.style == "best" for cell in row)}
 
 
@@ -378,8 +376,9 @@ def test_gibberish_is_named_first_and_is_never_undecided_or_bold():
     assert "RankGAN" not in bold(tables.headline(found.results))
     results = captions(cal={"beam": 0.1, "recall": 30.0}, ggan={})
     assert Findings(results).advice.answer.startswith("Training broke CAL. Use")
-    assert "CAL" not in bold([*tables.headline(results), *tables.decodings(results)])
-    assert "G-GAN" in bold(tables.decodings(results))  # a poorer decoding breaks no model
+    decodings = tables.decodings(results).values()
+    assert "CAL" not in bold(tables.headline(results), *decodings)
+    assert "G-GAN" in bold(*decodings)  # a poorer decoding breaks no model
 
 
 LOW = {"beam": 0.1, "rerank": 0.05}
@@ -399,7 +398,7 @@ LOW = {"beam": 0.1, "rerank": 0.05}
     ],
 )
 def test_when_every_model_is_too_poor_that_comes_first(results, unigram, poor, tmp_path):
-    results.first("human")["yardstick"] = {"unigram_nll": unigram}
+    results.first("human").yardstick = {"unigram_nll": unigram}
     Findings(results).save(tmp_path)
     printed = terminal.verdict_lines(json.loads((tmp_path / "verdict.json").read_text()))
     assert printed.strip().startswith("Every model is too poor to use. The least poor is") == poor
