@@ -11,8 +11,8 @@ def features(experiment: Experiment, device: Device = None) -> None:
     job.require_kind("captions")
 
     from rankgan.core.runtime import RuntimeSettings, start
-    from rankgan.data.images.extractor import FeatureSettings
-    from rankgan.data.images.feature_files import Pictures
+    from rankgan.data.images.extraction import Pictures
+    from rankgan.data.images.settings import FeatureSettings
 
     settings = job.settings(FeatureSettings, "features")
     machine = job.settings(RuntimeSettings, "runtime")

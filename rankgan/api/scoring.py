@@ -14,13 +14,12 @@ from rankgan.api.arguments import checked
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.runtime import pick_device
-from rankgan.data.readers.caption_results import by_image
 from rankgan.data.readers.columns import Entry, Wanted
-from rankgan.data.readers.scored import Scored, Texts
+from rankgan.data.readers.scored import Scored, Texts, by_image
 from rankgan.data.tokenizer import Tokenizer, is_uncut, tokenize
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
 from rankgan.metrics import text, undefined
-from rankgan.metrics.caption_variety import WITHIN, across_images
+from rankgan.metrics.captions import WITHIN, across_images
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.java import ScoringSettings
 from rankgan.metrics.language_model import LanguageModel, LanguageModelSettings

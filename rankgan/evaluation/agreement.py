@@ -1,6 +1,9 @@
 """How far the judge, and the scores with references, agree with people's grades."""
 
+import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -8,12 +11,46 @@ import torch.nn.functional as F
 from pycocoevalcap.bleu.bleu import Bleu
 from scipy.stats import kendalltau
 
+from rankgan.core.errors import UserError
 from rankgan.data.feature_store import FeatureStore
-from rankgan.data.readers.grades import Graded
+from rankgan.data.readers.formats import open_content
+from rankgan.data.readers.tables import read_table
 from rankgan.metrics.cider import Cider
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.ngrams import Sentences
 from rankgan.models.judge import Judge
+
+MAX_GRADES_MB = 16
+_GRADE = r"[\t ]+-?\d{1,9}(?:\.\d+)?"
+_LINE = re.compile(rf"([^\t]+)\t([^\t]+)#(\d{{1,9}})((?:{_GRADE})+)")
+
+
+class Graded(NamedTuple):
+    image: str
+    caption: str
+    grades: list[float]
+
+
+def read_grades(path: Path, captions: Mapping[str, list[str]]) -> list[Graded]:
+    """From a file like Flickr8k's ExpertAnnotations.txt. `captions` has each test picture's.
+
+    A caption of its own picture is left out, since it is among that picture's references.
+    """
+    pairs = []
+    table = read_table(open_content(path, MAX_GRADES_MB), set(), False)
+    for number, found, _ in table.rows:
+        if not (row := _LINE.fullmatch("\t".join(found).strip())):
+            raise UserError(f"{path}, line {number}: not PICTURE, PICTURE#N and grades")
+        image, source, index = row[1], row[2], int(row[3])
+        if absent := [name for name in (image, source) if name not in captions]:
+            raise UserError(f"{path}, line {number}: {absent[0]} is not in the test split")
+        if index >= len(captions[source]):
+            raise UserError(f"{path}, line {number}: {source} has no caption #{index}")
+        if captions[source][index] not in captions[image]:
+            pairs.append(Graded(image, captions[source][index], [*map(float, row[4].split())]))
+    if len({grade for pair in pairs for grade in pair.grades}) < 2:
+        raise UserError(f"{path}: it needs two different grades, of other pictures' captions")
+    return pairs
 
 
 def tau_c(pairs: Sequence[Graded], scores: Sequence[float]) -> float | None:

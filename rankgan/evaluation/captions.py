@@ -17,13 +17,19 @@ from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import FeatureStore
 from rankgan.metrics import embedding, undefined
-from rankgan.metrics.caption_variety import VENDI_CAPTIONS, WITHIN, across_images, novel_share
+from rankgan.metrics.captions import (
+    VENDI_CAPTIONS,
+    WITHIN,
+    across_images,
+    naming_accuracy,
+    novel_share,
+    word_use,
+)
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.java import ScoringSettings
 from rankgan.metrics.likelihood import bits_per_byte, heldout_nll
 from rankgan.metrics.text import empty_share, variety
-from rankgan.metrics.word_use import naming_accuracy, word_use
 from rankgan.models.decoding.captions import Decoding, write_out
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.judge import Judge

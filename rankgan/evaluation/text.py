@@ -16,12 +16,11 @@ from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.evaluation.text_judge import TextJudge
-from rankgan.evaluation.text_parts import Parts, TextParts
+from rankgan.evaluation.text_parts import BLOCKS, Parts, TextParts
 from rankgan.metrics import text, undefined
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.language_model import LanguageModelSettings
 from rankgan.metrics.likelihood import bits_per_byte, heldout_nlls, oracle_nll, unigram_nll
-from rankgan.metrics.parts import BLOCKS
 from rankgan.models.decoding.text import TextDecoding, choose_sentences
 from rankgan.models.model_file import Model
 from rankgan.models.oracle import oracle_of

@@ -14,7 +14,7 @@ from pycocoevalcap.spice.spice import Spice
 from rankgan.core.errors import UserError
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.metrics import undefined
-from rankgan.metrics.caption_variety import within_images
+from rankgan.metrics.captions import within_images
 from rankgan.metrics.java import ScoringSettings, english_java, ptb_tokenize, require_java
 
 Captions = dict[int, list[str]]

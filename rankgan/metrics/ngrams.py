@@ -1,4 +1,4 @@
-"""Counting the n-grams of many sentences at once."""
+"""Numbering the words of many sentences, and counting their n-grams at once."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -6,6 +6,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
+
+from rankgan.data.corpus import space_of
+from rankgan.data.subwords import Subwords
+from rankgan.data.vocabulary import BOUNDARY, Vocabulary
 
 Integers = NDArray[np.int64]
 Keys = NDArray[np.uint64]
@@ -86,3 +91,26 @@ def look_up(table: Keys, values: NDArray[np.number], keys: Keys, missing: float)
     result = np.full(len(keys), missing, np.float64)
     result[known] = values[places[known]]
     return result
+
+
+class Numbering:
+    """From a model's tokens to words. With `count_end`, a sentence's end is one more word."""
+
+    def __init__(self, vocabulary: Vocabulary, count_end: bool = False) -> None:
+        self.vocabulary, self.end = vocabulary, [""] if count_end else []
+        self.lexicon = vocabulary.ids | {"": BOUNDARY}
+
+    def references(self, sentences: Iterable[list[str]]) -> Sentences:
+        """They keep their rare words, so the unknown token matches nothing."""
+        return Sentences.from_words((words + self.end for words in sentences), self.lexicon)
+
+    def __call__(self, tokens: Tensor) -> Sentences:
+        """(N, T) generated sentences."""
+        tokens, space = tokens.cpu(), space_of(self.vocabulary)
+        if not isinstance(self.vocabulary, Subwords):  # a word's number is its id
+            counted = space.actions(tokens) if self.end else space.words(tokens)
+            return Sentences.from_tokens(tokens.numpy(), counted.numpy())
+        rows = tokens.tolist()
+        pairs = zip(self.vocabulary.decode(rows), rows, strict=True)
+        sentences = (words + self.end * (BOUNDARY in row) for words, row in pairs)
+        return Sentences.from_words(sentences, dict(self.lexicon))

@@ -9,9 +9,8 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import FeatureStore
-from rankgan.data.images.feature_files import Pictures
-from rankgan.data.readers.grades import read_grades
-from rankgan.evaluation.agreement import agreement
+from rankgan.data.images.extraction import Pictures
+from rankgan.evaluation.agreement import agreement, read_grades
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.java import ScoringSettings
 from rankgan.models.judge import FEATURES_FILE, FILE

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rankgan.core.errors import UserError
 from rankgan.data.preparation.splitting import match_captions
 from rankgan.data.readers.caption_files import read_captions
-from rankgan.data.readers.caption_results import image_ids
+from rankgan.data.readers.image_names import image_ids
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
 from tests.helpers import cli, edit_params

@@ -19,10 +19,10 @@ from rankgan.core.errors import UserError
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.feature_store import FeatureFile, FeatureStore
-from rankgan.data.images import resnet
-from rankgan.data.images.extractor import FeatureSettings
-from rankgan.data.images.opening import open_backbone
+from rankgan.data.images import backbones
+from rankgan.data.images.backbones import open_backbone
 from rankgan.data.images.pictures import find_pictures, open_picture
+from rankgan.data.images.settings import FeatureSettings
 from tests.helpers import HUB_SIZES, RUNTIME, cli, edit_params, refused, use_pictures
 
 EXTRACTOR = FeatureSettings(backbone="resnet18").extractor()
@@ -30,7 +30,7 @@ EXTRACTOR = FeatureSettings(backbone="resnet18").extractor()
 
 @pytest.fixture(scope="module")
 def weights(tmp_path_factory):
-    return resnet.find_weights(EXTRACTOR, tmp_path_factory.mktemp("none"), "")
+    return backbones.find_weights(EXTRACTOR, tmp_path_factory.mktemp("none"), "")
 
 
 def save_variant(kind, grey, path):
@@ -101,9 +101,9 @@ def test_a_huge_picture_is_refused_from_its_header(tmp_path, side):
 @pytest.mark.parametrize("workers", [0, 1])
 def test_features_equal_a_plain_torchvision_loop(tmp_path, weights, workers):
     paths = synthetic.photographs(tmp_path, 3)
-    ((ours, errors),) = resnet.ResNet(EXTRACTOR, weights, RUNTIME)(paths, [[0, 1, 2]], workers)
+    ((ours, errors),) = backbones.ResNet(EXTRACTOR, weights, RUNTIME)(paths, [[0, 1, 2]], workers)
     theirs = textbook.extract(
-        resnet.load_resnet("resnet18", weights), EXTRACTOR, paths, tmp_path / "h5", 3
+        backbones.load_resnet("resnet18", weights), EXTRACTOR, paths, tmp_path / "h5", 3
     )
     assert not any(errors)
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
@@ -202,15 +202,15 @@ def test_unreachable_weights_say_how_to_use_a_local_file(project, monkeypatch):
         raise ConnectionError
 
     use_pictures(project)
-    monkeypatch.setattr(resnet, "try_to_load_from_cache", lambda *_, **__: None)
-    monkeypatch.setattr(resnet, "hf_hub_download", unreachable)
+    monkeypatch.setattr(backbones, "try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr(backbones, "hf_hub_download", unreachable)
     cli(project, "vocabulary", "c")
     assert "set features.weights" in refused(project, "features", "c")
 
 
 def test_weights_of_another_network_are_refused(weights):
     with pytest.raises(UserError, match="not the weights of a resnet50"):
-        resnet.load_resnet("resnet50", weights)
+        backbones.load_resnet("resnet50", weights)
 
 
 @pytest.mark.parametrize("value", [np.nan, 0, 1e6])
@@ -282,7 +282,7 @@ def test_a_grid_is_adaptive_pooling_with_no_call_that_mps_lacks(
         assert maps.shape[-1] % size == 0
         return pool(maps, size)
 
-    backbone = resnet.ResNet(EXTRACTOR.model_copy(update={"grid": grid}), weights, RUNTIME)
+    backbone = backbones.ResNet(EXTRACTOR.model_copy(update={"grid": grid}), weights, RUNTIME)
     (path,) = synthetic.photographs(tmp_path, 1)
     maps = backbone.see(backbone.prepare(open_picture(path))[None])[1].detach()
     expected = torch.nn.functional.adaptive_avg_pool2d(maps, grid).flatten(2).mT

@@ -11,8 +11,7 @@ import torch
 
 from rankgan.core.errors import UserError
 from rankgan.core.runtime import CPU
-from rankgan.data.readers.grades import Graded, read_grades
-from rankgan.evaluation.agreement import tau_c
+from rankgan.evaluation.agreement import Graded, read_grades, tau_c
 from rankgan.models.judge import Judge
 from tests.helpers import (
     COLOURS,

@@ -11,7 +11,7 @@ from nltk import ngrams
 from nltk.translate.bleu_score import corpus_bleu
 from pycocoevalcap.cider.cider import Cider
 
-from rankgan.metrics.caption_variety import across_images, novel_share, vendi, within_images
+from rankgan.metrics.captions import across_images, novel_share, vendi, within_images
 from tests.helpers import sentences
 
 CAPTIONS = st.lists(st.lists(st.sampled_from("abcde"), max_size=7), min_size=1, max_size=12)

@@ -10,10 +10,10 @@ from pycocoevalcap.cider.cider import Cider as CocoCider
 
 from rankgan.metrics import embedding
 from rankgan.metrics.bleu import Bleu, self_bleu
+from rankgan.metrics.captions import naming_accuracy, word_use
 from rankgan.metrics.cider import Cider
 from rankgan.metrics.ngrams import Sentences
 from rankgan.metrics.text import References, variety
-from rankgan.metrics.word_use import naming_accuracy, word_use
 from rankgan.models.joint_encoder import cosines
 
 SENTENCE = st.lists(st.sampled_from("abcd"), max_size=9)

@@ -1,36 +1,45 @@
-"""Features for a list of pictures: sharded over ranks, and kept in parts so that none is lost."""
+"""Writing a feature file, from pictures or from features that the user brings."""
 
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rankgan.core.console import progress, say
 from rankgan.core.errors import UserError
-from rankgan.core.files import atomic, digest, sha256, usable_archive
+from rankgan.core.files import atomic, digest, read_json, sha256, usable_archive
+from rankgan.core.job import Job
 from rankgan.core.parallel import barrier, rank, world_size
-from rankgan.data.images.backbone import BLANK, Backbone
-from rankgan.data.images.extractor import FeatureSettings
+from rankgan.core.runtime import Runtime
+from rankgan.data.feature_store import FeatureFile, write_features
 from rankgan.data.images.pictures import open_picture
+from rankgan.data.images.settings import FeatureSettings
+
+if TYPE_CHECKING:
+    from rankgan.data.images.backbones import Backbone
 
 _BATCHES_A_PART = 4
 _SHARED = Path("/dev/shm")
 
 
 class Extraction:
-    """Finished pictures are known by name and content, so mending one file redoes only that one."""
+    """Features for a list of pictures: sharded over ranks, and kept in parts so that none is lost.
+
+    Finished pictures are known by name and content, so mending one file redoes only that one.
+    """
 
     def __init__(self, folder: Path, names: Sequence[str], parts: Path) -> None:
         self.paths, self.parts = [folder / name for name in names], parts
         self.identity = cache(lambda index: digest([names[index], sha256(self.paths[index])])[:32])
 
-    def run(self, backbone: Backbone, settings: FeatureSettings) -> None:
+    def run(self, backbone: "Backbone", settings: FeatureSettings) -> None:
         size = settings.batch_size * _BATCHES_A_PART
         starts = range(rank() * size, len(self.paths), size * world_size())
         mine = [range(start, min(start + size, len(self.paths))) for start in starts]
@@ -52,7 +61,7 @@ class Extraction:
             say(f"resuming with {total - left:,} of {total:,} pictures done")
         workers = settings.workers
         if workers is None:  # on a CPU the network wants every core; a GPU waits for JPEG decoding
-            batch_bytes = settings.batch_size * backbone.prepare(BLANK).nbytes
+            batch_bytes = settings.batch_size * backbone.bytes_a_picture
             workers = 0 if backbone.runtime.device.type == "cpu" else loaders(batch_bytes)
         results = backbone(self.paths, [batch for group in batches for batch in group], workers)
         with progress("features", total, total - left) as advance:
@@ -114,3 +123,38 @@ def _problem(path: Path) -> str:
     except UserError as error:
         return str(error)
     return f"{path}: no rank wrote its features; all machines must share the project's folder"
+
+
+class Pictures:
+    """Those of every split. Only the first rank has `outputs`."""
+
+    def __init__(self, job: Job) -> None:
+        path = job.read(job.paths.prepared / "images.json", f"vocabulary {job.experiment}")
+        listing = read_json(path)
+        self.job, self.source = job, listing["source"]
+        self.names = [name for split in listing["names"].values() for name in split]
+
+    def take(self, file: str, settings: FeatureSettings, outputs: Iterable[Path]) -> None:
+        given = FeatureFile(self.job.read(self.job.raw(file)))
+        described = settings.describe(given).model_dump()
+        for path in outputs:
+            blocks = given.blocks(self.names)
+            write_features(path, self.names, blocks, described, self.job.provenance())
+
+    def extract(
+        self, settings: FeatureSettings, runtime: Runtime, target: Path, outputs: Iterable[Path]
+    ) -> None:
+        """Finished pictures are kept with the other work toward `target`."""
+        from rankgan.data.images.backbones import open_backbone  # torchvision is slow to import
+
+        job = self.job
+        remedy = f"Put it in {job.paths.raw} and set features.weights to its name"
+        backbone = open_backbone(settings.extractor(), job.paths.raw, remedy, runtime)
+        extractor = backbone.extractor.model_dump()
+        parts = job.checkpoint(target, extractor, runtime.identity, inputs=False)
+        folder = job.watch(job.raw()) / self.source["images"]
+        extraction = Extraction(folder, self.names, job.reuse(parts))
+        extraction.run(backbone, settings)
+        for path in outputs:
+            provenance = job.provenance(pictures_sha256=extraction.digest())
+            write_features(path, self.names, extraction.blocks(), extractor, provenance)

@@ -12,8 +12,13 @@ from rankgan.core.errors import UserError, some
 from rankgan.data.feature_store import FeatureFile
 from rankgan.data.images.pictures import find_pictures
 from rankgan.data.preparation.vocabularies import extended, inherited
-from rankgan.data.readers.additions import Additions, read_additions
-from rankgan.data.readers.caption_files import Record, image_name, read_captions
+from rankgan.data.readers.caption_files import (
+    Additions,
+    Record,
+    image_name,
+    read_additions,
+    read_captions,
+)
 from rankgan.data.readers.columns import Wanted
 from rankgan.data.readers.image_names import Finder
 from rankgan.data.readers.markers import markers_note, unmarked

@@ -2,20 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
-from rankgan.core.files import read_text
+from rankgan.core.files import check_format, read_json, read_text
 from rankgan.data.images.pictures import find_pictures
 from rankgan.data.readers.columns import FLAGS, Entry, Wanted, checked, choose_columns
-from rankgan.data.readers.containers import open_content
-from rankgan.data.readers.records import parse_document
+from rankgan.data.readers.formats import open_content, parse_document
 from rankgan.data.readers.tables import Table, from_document, read_table
 
 MAX_CAPTIONS_MB, MAX_SIDECAR_MB = 512, 1
+ADDITIONS_VERSION = 1
 
 
 class Record(NamedTuple):
@@ -51,8 +51,8 @@ def open_captions(path: Path, wanted: Wanted, keyed: bool) -> Table | dict[str, 
     """A table, or COCO's or Karpathy's document."""
     content = open_content(path, MAX_CAPTIONS_MB)
     if content.form != "json":
-        return read_table(content, MAX_CAPTIONS_MB, wanted.names(), keyed)
-    document = parse_document(content, MAX_CAPTIONS_MB)
+        return read_table(content, wanted.names(), keyed)
+    document = parse_document(content)
     if _lists_images(document):
         return dict(document)
     return from_document(path, document, wanted.names(), keyed)
@@ -87,7 +87,7 @@ def read_sidecars(folder: Path) -> list[Entry]:
 
 def read_ids(path: Path) -> dict[str, int | str]:
     """Each picture's id in COCO annotations, which need hold no captions."""
-    document = parse_document(open_content(path, MAX_CAPTIONS_MB), MAX_CAPTIONS_MB)
+    document = parse_document(open_content(path, MAX_CAPTIONS_MB))
     try:
         return {str(_file_name(image)): image["id"] for image in document["images"]}
     except (KeyError, TypeError, AttributeError):
@@ -143,3 +143,28 @@ def _entry(path: Path, entry: Entry) -> Entry:
     if not (isinstance(entry.image, str) and isinstance(entry.text, str | None)):
         raise UserError(f"{path}: image {entry.image!r:.80}: its name and captions must be text")
     return checked(entry._replace(text=entry.text or ""), f"{path}: {entry.image}")
+
+
+class Additions(NamedTuple):
+    """The new captions that `rankgan add` keeps in files of their own."""
+
+    records: tuple[Record, ...] = ()
+    pictures: frozenset[str] = frozenset()  # copied in, whichever file holds their captions
+
+    def __or__(self, later: "Additions") -> "Additions":
+        return Additions(self.records + later.records, self.pictures | later.pictures)
+
+    def to_dict(self) -> dict[str, Any]:
+        header = {"format": "additions", "version": ADDITIONS_VERSION}
+        records = [record._asdict() for record in self.records]
+        return header | {"pictures": sorted(self.pictures), "records": records}
+
+
+def read_additions(paths: Iterable[Path]) -> Additions:
+    found = Additions()
+    for path in paths:
+        stored = read_json(path)
+        check_format(path, stored, "additions", ADDITIONS_VERSION)
+        records = tuple(Record(**record) for record in stored["records"])
+        found |= Additions(records, frozenset(stored["pictures"]))
+    return found

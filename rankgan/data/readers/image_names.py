@@ -1,12 +1,14 @@
-"""Matching one file's names for pictures with another's."""
+"""Matching one file's names and ids for pictures with another's."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from rankgan.core.errors import UserError, some
-from rankgan.data.readers.caption_files import image_name
+from rankgan.data.readers.caption_files import image_name, read_ids
+
+ImageId = int | str
 
 
 def unguarded(cell: str) -> str:
@@ -42,3 +44,20 @@ class Finder:
         if not found and unguarded(name) != name:
             return self.find(unguarded(name))
         return found[0] if found else None
+
+
+def image_ids(pictures: Iterable[str], annotations: Path | None = None) -> dict[str, ImageId]:
+    """From COCO annotations; without them, the number in a COCO file name, or else the path."""
+    if annotations is None:
+        return {picture: coco_id(picture) for picture in pictures}
+    ids = read_ids(annotations)
+    finder = Finder(ids)
+    names = {picture: finder.find(image_name(picture)) for picture in pictures}
+    if absent := [picture for picture, name in names.items() if name is None]:
+        raise UserError(f"{annotations} has no id for {some(absent, 3)}")
+    return {picture: ids[str(name)] for picture, name in names.items()}
+
+
+def coco_id(picture: str) -> ImageId:
+    number = re.fullmatch(r"(?:COCO_\w+_)?(\d{12})", Path(picture).stem)
+    return int(number[1]) if number else picture

@@ -1,22 +1,24 @@
 """What `score` is given, from files or from Python, as sentences or as captions."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from rankgan.core.console import say
-from rankgan.core.errors import UserError
+from rankgan.core.errors import UserError, some
 from rankgan.data.readers import cells
 from rankgan.data.readers.caption_files import (
     MAX_CAPTIONS_MB,
+    image_name,
     open_captions,
     read_entries,
     read_sidecars,
 )
 from rankgan.data.readers.columns import NO_COLUMN, Entry, Wanted, picture_columns
-from rankgan.data.readers.containers import open_content
-from rankgan.data.readers.image_names import unguarded
+from rankgan.data.readers.formats import open_content
+from rankgan.data.readers.image_names import Finder, coco_id, unguarded
 from rankgan.data.readers.markers import markers_note, unmarked
 from rankgan.data.readers.tables import Table
 from rankgan.data.readers.text_files import is_table, lines_of, read_lines, without_markers
@@ -105,3 +107,35 @@ def _is_path(item: object) -> bool:
     """A list of files' names is no list of sentences."""
     named = isinstance(item, str) and os.path.isfile(item)  # noqa: PTH113 (a long name is no error)
     return named or isinstance(item, os.PathLike)
+
+
+def by_image(
+    results: list[Entry], references: list[Entry] | None
+) -> tuple[list[list[str]], list[list[str]]]:
+    """The captions of each image in `results`, and its references if there are any."""
+    groups, names = defaultdict[str, list[str]](list), {}
+    if references is None:
+        for entry in results:
+            groups[entry.image].append(entry.text)
+        return list(groups.values()), []
+    for entry in references:
+        if entry.text.strip():
+            groups[name := image_name(entry.image)].append(entry.text)
+            names[str(coco_id(name) if entry.coco_id is None else entry.coco_id)] = name
+    finder, captions, absent = Finder(groups), dict[str, list[str]](), dict[str, None]()
+    for entry in results:
+        image = image_name(entry.image)
+        if found := names.get(image) or finder.find(image) or names.get(str(coco_id(image))):
+            captions.setdefault(found, []).append(entry.text)
+        else:
+            absent[image] = None
+    if absent:
+        raise UserError(
+            f"the reference set has no caption of {some(list(absent), 3)}; "
+            f"its images are {some(list(groups), 3)}"
+        )
+    if len(captions) < len(results):
+        say(f"note: accuracy is of each image's first caption, of {len(results):,} captions in all")
+    if len(captions) < len(groups):
+        say(f"note: {len(captions):,} of the {len(groups):,} images with references have a result")
+    return list(captions.values()), [groups[name] for name in captions]

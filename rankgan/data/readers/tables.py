@@ -11,9 +11,9 @@ from statistics import median, mode
 from typing import Any
 
 from rankgan.core.errors import UserError, some
-from rankgan.data.readers import cells, delimited, records
-from rankgan.data.readers.containers import Content
+from rankgan.data.readers import cells, delimited, formats
 from rankgan.data.readers.delimited import SAMPLE, Row
+from rankgan.data.readers.formats import Content
 
 _HEADER_WITHIN = 20  # rows
 _END = re.compile(r"""[.!。]["')]*$""")  # of a sentence; a form's header may be a question
@@ -53,15 +53,15 @@ class Table:
         return row.cells + [""] * (width - len(row.cells))
 
 
-def read_table(content: Content, limit_mb: float, given: set[str], keyed: bool) -> Table:
+def read_table(content: Content, given: set[str], keyed: bool) -> Table:
     """`given` has the columns' names that the user gave. If `keyed`, each row names a picture."""
     path, names = content.path, cells.NAMES | given
     if content.form == "text":
         return _table(path, given, *delimited.from_text(path, content.text(), names, keyed))
     if content.form != "workbook":
-        return from_document(path, records.parse_document(content, limit_mb), given, keyed)
+        return from_document(path, formats.parse_document(content), given, keyed)
     # The longest sheet, and any others that have its header.
-    sheets = {n: _table(path, given, r) for n, r in records.from_workbook(content).items() if r}
+    sheets = {n: _table(path, given, r) for n, r in formats.from_workbook(content).items() if r}
     main = max(sheets.values(), key=lambda sheet: len(sheet.rows), default=Table(path, [], []))
     alike = {n: s for n, s in sheets.items() if s is main or (s.names == main.names and s.headed)}
     if others := [name for name in sheets if name not in alike]:
@@ -73,7 +73,7 @@ def read_table(content: Content, limit_mb: float, given: set[str], keyed: bool) 
 
 
 def from_document(path: Path, document: Any, given: set[str], keyed: bool) -> Table:
-    rows = records.from_document(path, document, cells.NAMES | given, keyed)
+    rows = formats.from_document(path, document, cells.NAMES | given, keyed)
     keys = rows and rows[0].number == 0
     return Table(path, rows[0].cells, rows[1:]) if keys else _table(path, given, rows)
 

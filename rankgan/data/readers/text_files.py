@@ -10,8 +10,8 @@ from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.data.readers import cells
 from rankgan.data.readers.columns import NO_COLUMN, Columns, Wanted, choose_columns
-from rankgan.data.readers.containers import Content, open_content
 from rankgan.data.readers.delimited import DELIMITERS, SAMPLE, Row, split_lines, trial
+from rankgan.data.readers.formats import Content, open_content
 from rankgan.data.readers.markers import unmarked_parts
 from rankgan.data.readers.tables import read_table
 from rankgan.data.tokenizer import tidy
@@ -30,14 +30,9 @@ def _lines(content: Content) -> list[str]:
     return split_lines(content.path, text)
 
 
-def _is_named_table(content: Content) -> bool:
-    suffixes = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
-    return content.suffix in suffixes or content.form in ("workbook", "parquet")
-
-
 def is_table(content: Content) -> bool:
     """By its name or form, or else by a header or by keys that no prose has."""
-    if _is_named_table(content) or content.form == "json":
+    if content.named_as_table or content.form == "json":
         return True
     lines = [line for line in _lines(content)[:SAMPLE] if line.strip()]
     firsts = [line.split()[0] for line in lines if len(line.split()) > 1]
@@ -63,7 +58,7 @@ def open_text(path: Path, wanted: Wanted) -> Columns | list[str]:
     content = open_content(path, MAX_TEXT_MB)
     if wanted.text == NO_COLUMN or not (wanted.text or is_table(content)):
         return _lines(content)
-    columns = choose_columns(read_table(content, MAX_TEXT_MB, wanted.names(), False), wanted, False)
+    columns = choose_columns(read_table(content, wanted.names(), False), wanted, False)
     say(columns.describe())
     return columns
 
@@ -87,7 +82,7 @@ def read_stored(path: Path, column: str | None) -> BySplit:
     content = open_content(path, MAX_TEXT_MB)
     if not is_table(content):
         column = NO_COLUMN
-    elif not (column or _is_named_table(content)):
+    elif not (column or content.named_as_table):
         raise UserError(
             f"{path} looks like a table. Set data.column to the column of its text, "
             f"or to '{NO_COLUMN}' for its whole lines"

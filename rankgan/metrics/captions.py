@@ -1,5 +1,6 @@
-"""How much captions differ, across images and for one image. No encoder takes part."""
+"""Which words captions use, and how much they differ across images and for one image."""
 
+from collections import Counter
 from collections.abc import Callable, Container, Sequence
 from itertools import pairwise
 
@@ -15,6 +16,8 @@ from rankgan.metrics.text import Words, duplicate_share
 WITHIN = ("div_1", "div_2", "mbleu_4", "self_cider", "oracle_cider")
 VENDI_CAPTIONS = 1000  # the score grows with the count, and its cost with the cube
 _ORDERS = (1, 2, 3, 4)
+RARE = 0.005
+POSITIONS = 5
 
 
 def across_images(captions: Words) -> dict[str, float]:
@@ -96,3 +99,30 @@ def _unit_rows(
         entries = values / np.where(norms > 0, norms, 1)[rows], (rows, columns)
         blocks.append(sparse.csr_array(entries, (len(sentences), len(grams))))
     return sparse.hstack(blocks, "csr")
+
+
+def word_use(captions: Words) -> list[dict[str, int | str | float]]:
+    """CAL Figure 7: each word's share of the first positions. Rare words merge into ''."""
+    rows: list[dict[str, int | str | float]] = []
+    for position in range(POSITIONS):
+        counts = Counter(words[position] for words in captions if len(words) > position)
+        shares = {word: count / counts.total() for word, count in counts.most_common()}
+        common = {word: share for word, share in shares.items() if share >= RARE}
+        common[""] = sum(share for share in shares.values() if share < RARE)
+        rows += [{"position": position + 1, "word": w, "share": s} for w, s in common.items()]
+    return rows
+
+
+def naming_accuracy(
+    captions: Words, references: Sequence[Words], terms: Sequence[str]
+) -> float | None:
+    """How often a caption uses some of `terms`, and only those that its references use.
+
+    Images whose references use none are left out.
+    """
+    right = []
+    for words, group in zip(captions, references, strict=True):
+        if true := {word for reference in group for word in reference}.intersection(terms):
+            named = set(words).intersection(terms)
+            right.append(bool(named) and named <= true)
+    return sum(right) / len(right) if right else None

@@ -1,23 +1,87 @@
-"""Rows from the formats that need no delimiter: JSON, JSON Lines, workbooks and Parquet."""
+"""What a user's file is, and the rows of JSON, JSON Lines, workbooks and Parquet.
 
+A file is known by its first bytes, since a name says little once the file has been copied.
+"""
+
+import gzip
 import io
 import json
+import os
 import re
+import zipfile
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import parse_json
+from rankgan.core.files import MEGABYTE, as_text, parse_json, require_file
 from rankgan.data.readers import cells
-from rankgan.data.readers.containers import Content, require_unpacked
 from rankgan.data.readers.delimited import Row, require_columns
 
+Form = Literal["text", "json", "workbook", "parquet"]
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_JSON = rb'(?s)(\xef\xbb\xbf)?\s*((\[\s*)?\{\s*"[^"]*"\s*:|\[[\s\[]*".*"[\s\]]*\]\s*$)'
+_UNREAD = {
+    rb"\{\\rtf": "an RTF document; save it as plain text in UTF-8",
+    rb"%PDF-": "a PDF document; save it as plain text in UTF-8",
+    rb"(?s)PK\x03\x04.*word/document|\xd0\xcf.*W\0o\0r\0d\0D\0o\0c": "a Word document; "
+    "save it as plain text in UTF-8",
+    rb"(?s)PK\x03\x04(?!.*(xl/workbook|opendocument\.spreadsheet))": "a zip archive or a "
+    "document; unpack it, or save it as plain text in UTF-8",
+    rb"(?s)BZh91AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|.{256}\0ustar": "an archive; unpack it",
+}
 
-def parse_document(content: Content, limit_mb: float) -> Any:
+
+class Content(NamedTuple):
+    path: Path
+    data: bytes  # out of its gzip
+    form: Form
+    suffix: str
+    limit_mb: float
+
+    def text(self) -> str:
+        return as_text(self.path, self.data)
+
+    @property
+    def named_as_table(self) -> bool:
+        suffixes = (".csv", ".tsv", *_JSON_SUFFIXES)
+        return self.suffix in suffixes or self.form in ("workbook", "parquet")
+
+
+def open_content(path: Path, limit_mb: float) -> Content:
+    """The limit holds for the unpacked size too."""
+    if not os.path.exists(path):  # noqa: PTH110 (a name that is too long is no error)
+        hint = "" if path.suffix[1:].isalnum() else "; give a path, or in Python a list of texts"
+        raise UserError(f"{path!s:.200}: no such file{hint}")
+    require_file(path, limit_mb)
+    data, suffix = path.read_bytes(), Path(path.name.lower().removesuffix(".gz")).suffix
+    try:
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(int(limit_mb * MEGABYTE) + 1)
+        parts = zipfile.ZipFile(io.BytesIO(data)).infolist() if data[:4] == b"PK\3\4" else []
+    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
+        raise UserError(f"{path}: a truncated or damaged archive ({error})") from None
+    _require_unpacked(path, max(len(data), sum(part.file_size for part in parts)), limit_mb)
+    for pattern, what in _UNREAD.items():
+        if re.match(pattern, data):
+            raise UserError(f"{path}: is {what}")
+    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1\x15")):
+        form: Form = "parquet" if data[:4] == b"PAR1" else "workbook"
+    else:
+        form = "json" if suffix in _JSON_SUFFIXES or re.match(_JSON, data) else "text"
+    return Content(path, data, form, suffix, limit_mb)
+
+
+def _require_unpacked(path: Path, size: int, limit_mb: float) -> None:
+    if size > limit_mb * MEGABYTE:
+        raise UserError(f"{path}: unpacked, the file is over the limit of {limit_mb:g} MB")
+
+
+def parse_document(content: Content) -> Any:
     """JSON. JSON Lines and Parquet give a list."""
     if content.form == "parquet":
-        return _from_parquet(content, limit_mb)
+        return _from_parquet(content)
     text = content.text()
     lines = [(n, line) for n, line in enumerate(re.split("\r\n?|\n", text), 1) if line.strip()]
     if len(lines) > 1 and re.fullmatch(r'".*"|\{.*\}|\[.*\]', lines[0][1].strip()):
@@ -70,13 +134,13 @@ def _record(value: Any, key: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {key: value}
 
 
-def _from_parquet(content: Content, limit_mb: float) -> Any:
+def _from_parquet(content: Content) -> Any:
     import pyarrow.parquet
 
     try:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(content.data))
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        require_unpacked(content.path, sum(group.total_byte_size for group in groups), limit_mb)
+        size = sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups))
+        _require_unpacked(content.path, size, content.limit_mb)
         require_columns(content.path, file.metadata.num_columns)
         return file.read().to_pylist()
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
