@@ -18,8 +18,8 @@ from rankgan.data.readers.columns import Entry, Wanted
 from rankgan.data.readers.scored import Scored, Texts, by_image
 from rankgan.data.tokenizer import Tokenizer, is_uncut, tokenize
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
-from rankgan.metrics import text, undefined
-from rankgan.metrics.captions import WITHIN, across_images
+from rankgan.metrics import registry, text, undefined
+from rankgan.metrics.captions import WITHIN, words_used
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.java import ScoringSettings
 from rankgan.metrics.language_model import LanguageModel, LanguageModelSettings
@@ -94,15 +94,17 @@ def _score_captions(
     settings = ScoringSettings(tokenizer="ptb" if ptb else "vocabulary", meteor=meteor)
     scorer = CaptionScorer(settings, Vocabulary((), rules))
     (words,) = scorer.words([captions])
+    truths = scorer.words(groups) or [[] for _ in words]
     if tokenizer != "whitespace":
         _require_cut(words)
-        _require_cut([reference for group in scorer.words(groups) for reference in group])
+        _require_cut([reference for group in truths for reference in group])
     scores: dict[str, Any] = dict.fromkeys((*_ACCURACY, *WITHIN))
     if groups:
         scores |= scorer(captions, groups, orders=(1, 2, 3, 4))[0]
         undefined.note(_ACCURACY, scorer.reasons(groups))
         scores |= scorer.several(several, groups)[0]
-    scores |= across_images(words) | {"length": text.mean_length(words)}
+    scores |= registry.measure("captions", words, truths)
+    scores |= {"words_used": words_used(words), "length": text.mean_length(words)}
     counts = f"images:{len(captions)}|references:{sum(map(len, groups))}"
     return scores | {"signature": f"{scorer.signature},lowercase|{counts}"}
 
@@ -168,7 +170,7 @@ def _score_text(
     undefined.note(result, reasons)
     result["oracle_nll"] = _oracle_nll(Path(oracle), sentences, device) if oracle else None
     result |= {"empty": text.empty_share(sentences), "length": text.mean_length(sentences)}
-    return result | {"signature": signature}
+    return result | registry.measure("text", sentences) | {"signature": signature}
 
 
 def _oracle_nll(path: Path, sentences: list[list[str]], device: str) -> float:

@@ -77,10 +77,8 @@ def agreement(
     truths = scorer.tokenize([references[pair.image] for pair in pairs])
     _, bleu = Bleu(4).compute_score(dict(enumerate(truths)), dict(enumerate(texts)), verbose=0)
     lexicon: dict[str, int] = {}
-    human, graded = (
-        Sentences.from_words((text.split() for group in groups for text in group), lexicon)
-        for groups in (truths, texts)
-    )
-    cider = Cider(human, np.cumsum([0, *map(len, truths)]))(graded, np.arange(len(pairs)))
+    index = Cider.from_words(scorer.words([references[pair.image] for pair in pairs]), lexicon)
+    graded = Sentences.from_words((text.split() for (text,) in texts), lexicon)
+    cider = index(graded, np.arange(len(pairs)))
     scores = {"judge": cosines.tolist(), "cider": cider.tolist(), "bleu_4": bleu[3]}
     return {name: tau_c(pairs, each) for name, each in scores.items()}

@@ -3,9 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from pydantic import Field, PositiveInt, model_validator
 from torch import Tensor
 
@@ -16,20 +14,20 @@ from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import FeatureStore
-from rankgan.metrics import embedding, undefined
+from rankgan.metrics import embedding, registry, undefined
 from rankgan.metrics.captions import (
     VENDI_CAPTIONS,
     WITHIN,
-    across_images,
     naming_accuracy,
     novel_share,
     word_use,
+    words_used,
 )
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.java import ScoringSettings
 from rankgan.metrics.likelihood import bits_per_byte, heldout_nll
-from rankgan.metrics.text import empty_share, variety
+from rankgan.metrics.text import empty_share, mean_length, variety
 from rankgan.models.decoding.captions import Decoding, write_out
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.judge import Judge
@@ -73,6 +71,10 @@ class CaptionEvaluation(Settings):
             raise ValueError("several_by cannot re-rank, since not every model has a discriminator")
         return self
 
+    def headline_of(self, *names: str) -> str:
+        """Give a run's name, then its method's: a variant with no entry decodes as that does."""
+        return next(self.headline[name] for name in (*names, "default") if name in self.headline)
+
 
 class Scored(NamedTuple):
     """One caption for each image of a split."""
@@ -109,8 +111,12 @@ class CaptionEvaluator:
 
     def __call__(self, model: Model | None, method: str, key: Key, folder: Path) -> dict[str, Any]:
         """Write the test captions and return the scores. No model means the human row."""
-        headline = self._headline(method, model) if model else "one-against-the-rest"
-        results = self._decode_all(model, headline, key) if model else self._humans(headline, key)
+        if model:
+            headline = self._headline(method, model)
+            results = self._decode_all(model, method, headline, key)
+        else:
+            headline = "one-against-the-rest"
+            results = self._humans(headline, key)
         captions = results[headline, "test"].captions
         ids = [entry["image_id"] for entry in self.references["test"]]
         rows = [{"image_id": i, "caption": text} for i, text in zip(ids, captions, strict=True)]
@@ -155,18 +161,16 @@ class CaptionEvaluator:
         return record
 
     def _headline(self, run: str, model: Model) -> str:
-        """A variant with no entry of its own decodes as its method does."""
         sections = model.provenance["settings"]
         methods = [key.removeprefix("methods.") for key in sections if key.startswith("methods.")]
-        chosen = self.settings.headline
-        return next(chosen[name] for name in (run, *methods, "default") if name in chosen)
+        return self.settings.headline_of(run, *methods)
 
-    def _decode_all(self, model: Model, headline: str, key: Key) -> ByDecodingAndSplit:
+    def _decode_all(self, model: Model, run: str, headline: str, key: Key) -> ByDecodingAndSplit:
         results = {}
         for name, how in self.settings.decodings.items():
             if how is None or (how.candidates > 1 and model.encoder is None):
                 if name == headline:
-                    raise UserError(f"the headline decoding '{name}' needs a discriminator")
+                    raise nothing_to_rerank_with(run, name)
                 continue
             for split, features in self.features.items():
                 captions = write_out(model, features, how, key / name / split)
@@ -198,48 +202,53 @@ class CaptionEvaluator:
         draws = [write_out(model, features, how, key / n) for n in range(count)]
         return self.scorer.several([*map(list, zip(*draws, strict=True))], references)
 
-    def _judged(self, split: str, captions: list[list[str]]) -> NDArray[np.int64] | None:
-        """Where the judge places each caption's own image."""
-        if self.judge is None:
-            return None
-        judge, store = self.judge
-        embedded = judge.captions(captions)
-        features = torch.from_numpy(store.pooled(self.corpus.held_out[split].names))
-        return embedding.ranks(judge.heads, features.to(embedded.device), embedded)
-
     def _measure(self, split: str, captions: list[str], references: list[list[str]]) -> Scored:
         scored = {image: group for image, group in enumerate(references) if group}
         accuracy, each = self.scorer([captions[image] for image in scored], [*scored.values()])
         cider = dict(zip(scored, each, strict=True))
-        embedded = embed_captions(self.encoder, self.corpus, captions)
-        places = embedding.ranks(self.encoder, self.features[split], embedded)
         tokenize = self.corpus.vocabulary.tokenize
         words = [tokenize(text) for text in captions]
+        truths = [[tokenize(text) for text in group] for group in references]
+        embedded = embed_captions(self.encoder, self.corpus, captions)
+        places = embedding.ranks(self.encoder, self.features[split], embedded)
+        recalls, too_few, found = embedding.retrieval(places)
+        judged, too_few_to_judge, judge_found = self._judged(split, words)
         metrics = {
             **accuracy,
             "diversity": embedding.diversity(embedded),
-            **embedding.recall(places),
+            **recalls,
+            "distinct_2": variety(words)["distinct_2"],
+            "empty": empty_share(words),
+            "length": mean_length(words),
+            **registry.measure("captions", words, truths),
+            "words_used": words_used(words),
+            "novel": novel_share(words, self.training),
+            **{
+                f"names_{name}": naming_accuracy(words, truths, terms)
+                for name, terms in self.settings.keywords.items()
+            },
+            **judged,
         }
-        metrics |= {"distinct_2": variety(words)["distinct_2"], "empty": empty_share(words)}
-        metrics["length"] = float(np.mean([len(caption) for caption in words]))
-        metrics |= across_images(words) | {"novel": novel_share(words, self.training)}
-        for name, terms in self.settings.keywords.items():
-            truths = [[tokenize(text) for text in group] for group in references]
-            metrics[f"names_{name}"] = naming_accuracy(words, truths, terms)
         items: dict[str, list[Any]] = {
             "cider": [cider.get(image) for image in range(len(captions))],
-            "recall_1": (100.0 * (places == 1)).tolist(),
+            **found,
             "diversity": embedding.deviations(embedded),
+            **judge_found,
         }
         reasons = self.scorer.reasons([*scored.values()]) | undefined.for_samples(words)
-        few = undefined.for_retrieval(len(captions), embedding.RECALL_AT)
-        reasons |= few
-        metrics |= dict.fromkeys(f"judge_recall_{k}" for k in embedding.RECALL_AT)
-        if (judged := self._judged(split, words)) is not None:
-            metrics |= {f"judge_{name}": value for name, value in embedding.recall(judged).items()}
-            reasons |= {f"judge_{name}": why for name, why in few.items()}
-            items["judge_recall_1"] = (100.0 * (judged == 1)).tolist()
+        reasons |= too_few | too_few_to_judge
+        if len(captions) < 2:
+            reasons["diversity"] = "it needs two images"
         return Scored(captions, undefined.withhold(metrics, reasons), items, reasons)
+
+    def _judged(self, split: str, captions: list[list[str]]) -> embedding.Retrieval:
+        if self.judge is None:
+            return dict.fromkeys(f"judge_recall_{k}" for k in embedding.RECALL_AT), {}, {}
+        judge, store = self.judge
+        embedded = judge.captions(captions)
+        features = torch.from_numpy(store.pooled(self.corpus.held_out[split].names))
+        places = embedding.ranks(judge.heads, features.to(embedded.device), embedded)
+        return embedding.retrieval(places, "judge_{}")
 
     def _signatures(self, decoding: str) -> dict[str, str]:
         images, how = self.corpus.test.items, self.settings.several_by
@@ -257,6 +266,13 @@ class CaptionEvaluator:
         if self.judge:
             signatures["judge_recall_K"] = f"{self.judge[0].signature}|images:{images}"
         return signatures
+
+
+def nothing_to_rerank_with(run: str, decoding: str) -> UserError:
+    return UserError(
+        f"the headline decoding '{decoding}' needs a discriminator, and {run} keeps none; "
+        f"set evaluate.captions.headline.{run} to another"
+    )
 
 
 def _letters(caption: str) -> str:

@@ -8,7 +8,7 @@ from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.evaluation.captions import embed_captions
-from rankgan.metrics import embedding, undefined
+from rankgan.metrics import embedding
 from rankgan.models.decoding.captions import Decoding, write_out
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.model_file import Model
@@ -58,10 +58,8 @@ def paper_protocol(
             items["diversity_paper"] = embedding.deviations(embedded, normalise=False)
         if encoder := _encoder(models, method) or _encoder(models, "ggan"):
             places = embedding.ranks(encoder, features, embed_captions(encoder, corpus, texts))
-            reasons = undefined.for_retrieval(len(places), embedding.RECALL_AT)
-            recall = undefined.withhold(embedding.recall(places), reasons)
-            metrics |= {f"{name}_paper": value for name, value in recall.items()}
-            items["recall_1_paper"] = (100.0 * (places == 1)).tolist()
+            recalls, _, found = embedding.retrieval(places, "{}_paper")
+            metrics, items = metrics | recalls, items | found
         results[method] = {"metrics": metrics, "clusters": by_cluster, "items": items}
     return results
 
@@ -83,10 +81,8 @@ def ablation(
             texts = write_out(models[row.method], features, row.decoding, key)
             for name, encoder in (("diversity", judge), ("diversity_paper", cal)):
                 if encoder:
-                    embedded, normalise = (
-                        embed_captions(encoder, corpus, texts),
-                        name == "diversity",
-                    )
+                    embedded = embed_captions(encoder, corpus, texts)
+                    normalise = name == "diversity"
                     result[name] = embedding.diversity(embedded, normalise)
                     result["items"][name] = embedding.deviations(embedded, normalise)
         rows.append(result)

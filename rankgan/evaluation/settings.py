@@ -1,9 +1,15 @@
-"""The `evaluate` section of params.yaml."""
+"""The `evaluate` section of params.yaml, and the mistakes in it that show before training."""
+
+from inspect import Signature, isabstract, isclass, signature
+from typing import Any
 
 from rankgan.core.job import Job
+from rankgan.core.overrides import leaves, merge
+from rankgan.core.runs import PRETRAINED, runs_of
 from rankgan.core.settings import Settings
-from rankgan.evaluation.captions import CaptionEvaluation
-from rankgan.evaluation.text import TextEvaluation
+from rankgan.evaluation.captions import CaptionEvaluation, nothing_to_rerank_with
+from rankgan.evaluation.text import TextEvaluation, nothing_to_choose_with
+from rankgan.methods.base import Adversary
 from rankgan.methods.registry import Methods
 
 
@@ -13,11 +19,51 @@ class EvaluateSettings(Settings):
 
 
 def evaluation_settings(job: Job) -> TextEvaluation | CaptionEvaluation:
-    """The half for the job's kind, so that an edit to the other half reruns nothing."""
+    """The half for the job's kind, so that an edit to the other half reruns nothing.
+
+    The evaluators check each model file again, since a user's method may tell less in advance.
+    """
     job.params.settings(EvaluateSettings, job.params.blocks(job.experiment, "evaluate"))
+    methods = Methods(job.params, job.experiment)
     if job.kind == "captions":
-        return job.settings(CaptionEvaluation, "evaluate.captions")
-    settings = job.settings(TextEvaluation, "evaluate.text")
-    for name in settings.candidates:  # a misspelt one would be scored unfiltered, in silence
-        Methods(job.params, job.experiment).require(name)
-    return settings
+        captions = job.settings(CaptionEvaluation, "evaluate.captions")
+        _check_headlines(job, methods, captions)
+        return captions
+    text = job.settings(TextEvaluation, "evaluate.text")
+    for run, count in text.candidates.items():
+        method = methods.name_of(run)  # a misspelt run would be scored unfiltered, in silence
+        if count > 1 and not _may_keep(methods, method, "ranker"):
+            raise nothing_to_choose_with(run)
+    if job.kind == "text" and text.judge.model:
+        text.judge.require_independent(_hub_sources(job, methods))
+    return text
+
+
+def _check_headlines(job: Job, methods: Methods, settings: CaptionEvaluation) -> None:
+    trained = {run: methods.name_of(run) for run in runs_of(job.params, job.experiment).trained}
+    for run in (*PRETRAINED["captions"], *trained):
+        name = settings.headline_of(run, trained.get(run, run))
+        reranks = (how := settings.decodings[name]) and how.candidates > 1
+        if reranks and not (run in trained and _may_keep(methods, trained[run], "reranker")):
+            raise nothing_to_rerank_with(run, name)
+
+
+def _may_keep(methods: Methods, name: str, hook: str) -> bool:
+    """False if `build` says which class it returns, and that class does not fill this hook."""
+    made = signature(methods.load(name).build).return_annotation
+    if made is Signature.empty or not isclass(made) or isabstract(made):
+        return True
+    return getattr(made, hook, None) not in (None, getattr(Adversary, hook))
+
+
+def _hub_sources(job: Job, methods: Methods) -> list[object]:
+    """The generator's network, and the pretrained encoder of each listed run's adversary."""
+
+    def written(section: str) -> dict[str, Any]:
+        return job.params.merged(job.experiment, section)
+
+    sources = [leaves(written("pretrain")).get("generator.network")]
+    for run in runs_of(job.params, job.experiment).trained:
+        own = merge(written(f"methods.{methods.name_of(run)}"), written(f"variants.{run}"))
+        sources.append(leaves(own).get("network.pretrained"))
+    return sources

@@ -15,13 +15,13 @@ from rankgan.core.layout import DECODED_FILE, SAMPLES_FILE
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
-from rankgan.evaluation.text_judge import TextJudge
 from rankgan.evaluation.text_parts import BLOCKS, Parts, TextParts
-from rankgan.metrics import text, undefined
+from rankgan.metrics import registry, text, undefined
 from rankgan.metrics.collapse import collapse_check
-from rankgan.metrics.language_model import LanguageModelSettings
+from rankgan.metrics.language_model import LanguageModel, LanguageModelSettings, Reading
 from rankgan.metrics.likelihood import bits_per_byte, heldout_nlls, oracle_nll, unigram_nll
 from rankgan.models.decoding.text import TextDecoding, choose_sentences
+from rankgan.models.hub_encoder import HubEncoder
 from rankgan.models.model_file import Model
 from rankgan.models.oracle import oracle_of
 from rankgan.models.policy import Policy
@@ -63,7 +63,10 @@ class TextEvaluator:
         self.blocks = min(BLOCKS, settings.samples, self.varied)
         pooled = min(self.varied, settings.samples // 2, settings.sweep_samples // 2)
         self.parts = TextParts(corpus, self.blocks, min(settings.samples, self.varied), pooled)
-        self.judge = TextJudge(corpus, settings.judge)
+        wanted = settings.judge.model and not self.oracle  # an oracle's numbers are no language
+        self.language_model = LanguageModel(settings.judge, device) if wanted else None
+        compared = corpus.held_out if settings.judge.mauve else {}
+        self.human = {name: self._read(split.tokens.tolist()) for name, split in compared.items()}
         self._scored: dict[tuple[bytes, Key, str], tuple[Measured, dict[str, Any]]] = {}
 
     def __call__(self, model: Model | None, method: str, key: Key, folder: Path) -> dict[str, Any]:
@@ -72,12 +75,10 @@ class TextEvaluator:
         if model is None:
             measured, more = self._human(key)
         else:  # `mle` is `mle_best` whenever the last epoch was the best
-            self.judge.require_independent(model)
+            if self.language_model:
+                self.settings.judge.require_independent(_hub_sources(model))
             if candidates > 1 and not model.ranker:
-                raise UserError(
-                    f"evaluate.text.candidates.{method}: its model file keeps no adversary to "
-                    "choose with; take that entry out"
-                )
+                raise nothing_to_choose_with(method)
             same = _fingerprint(model.require_generator()), key, method if candidates > 1 else ""
             if same not in self._scored:
                 self._scored[same] = self._generated(model, candidates, key)
@@ -179,6 +180,9 @@ class TextEvaluator:
             "empty": text.empty_share(words),
             "length": text.mean_length(words),
             "cut": int(space.words(tokens)[:, -1].sum()) / len(words) if space.has_end else None,
+            **({} if self.oracle else registry.measure("text", words)),
+            "lm_nll": None,
+            "mauve": None,
         }
         reasons = {name: own | undefined.for_samples(varied) for name, own in self.reasons.items()}
         metrics = {
@@ -187,11 +191,19 @@ class TextEvaluator:
             )
             for name, known in self.references.items()
         }
-        read = self.judge.read(tokens)
-        for name in metrics:
-            scores, why = self.judge.scores(read, name)
-            metrics[name], reasons[name] = metrics[name] | scores, reasons[name] | why
+        read = self._read(tokens.tolist())
+        if self.language_model and read:
+            for name in metrics:
+                scores, why = self.language_model.scores(read, self.human.get(name))
+                metrics[name], reasons[name] = metrics[name] | scores, reasons[name] | why
         return Measured(tokens, metrics, self.parts(words, each, orders, read), reasons)
+
+    def _read(self, tokens: list[list[int]]) -> Reading | None:
+        """People's sentences are read as the vocabulary prints them, just as samples are."""
+        if self.language_model is None:
+            return None
+        texts = self.corpus.vocabulary.texts(tokens[: self.settings.judge.samples])
+        return self.language_model.read(texts)
 
     def _signatures(self, samples: int) -> dict[str, str]:
         tokenizer = self.corpus.vocabulary.settings.tokenizer
@@ -200,7 +212,7 @@ class TextEvaluator:
             + f"|unk:no-match|samples:{samples}"
         )
         varied = min(samples, self.settings.diversity_samples)
-        return {
+        signatures = {
             "bleu_N": bleu,
             "bleu_N_nltk324": bleu.replace("nltk-method1", "nltk-3.2.4-skip-unmatched"),
             "self_bleu_N": text.variety_signature(varied),
@@ -210,8 +222,25 @@ class TextEvaluator:
             "oracle_nll": f"nats-a-token|samples:{samples}",
             "heldout_nll": f"nats-a-token|end:counted|sentences:{len(self.corpus.test)}",
             "bits_per_byte": "utf-8|end:counted|unknown-and-cut:spelled-by-byte-frequency",
-            **self.judge.signatures(samples),
         }
+        if self.language_model:
+            read = min(samples, self.settings.judge.samples)
+            signatures["lm_nll, mauve"] = self.language_model.signature(read)
+        return signatures
+
+
+def nothing_to_choose_with(run: str) -> UserError:
+    return UserError(
+        f"evaluate.text.candidates.{run}: its model file keeps no adversary to choose with; "
+        "take that entry out"
+    )
+
+
+def _hub_sources(model: Model) -> list[str | None]:
+    sources: list[str | None] = [model.require_generator().settings.network]
+    if model.ranker and isinstance(model.ranker.network, HubEncoder):
+        sources.append(model.ranker.network.settings.pretrained)
+    return sources
 
 
 def _fingerprint(generator: Policy) -> bytes:

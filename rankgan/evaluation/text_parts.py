@@ -9,8 +9,7 @@ import numpy as np
 from rankgan.data.corpus import Corpus
 from rankgan.metrics.bleu import BlockBleu, self_bleu
 from rankgan.metrics.language_model import Reading
-from rankgan.metrics.ngrams import Floats, Integers, Sentences
-from rankgan.metrics.text import Words
+from rankgan.metrics.ngrams import Floats, Integers, Sentences, Words
 
 BLOCKS = 40
 _LENGTH_BANDS, _SAMPLES_A_BAND = 8, 25

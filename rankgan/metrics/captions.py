@@ -10,8 +10,8 @@ from scipy import sparse
 from scipy.special import entr
 
 from rankgan.metrics.cider import Cider
-from rankgan.metrics.ngrams import Floats, Keys, Sentences
-from rankgan.metrics.text import Words, duplicate_share
+from rankgan.metrics.ngrams import Floats, Keys, Sentences, Words
+from rankgan.metrics.text import duplicate_share
 
 WITHIN = ("div_1", "div_2", "mbleu_4", "self_cider", "oracle_cider")
 VENDI_CAPTIONS = 1000  # the score grows with the count, and its cost with the cube
@@ -20,21 +20,21 @@ RARE = 0.005
 POSITIONS = 5
 
 
-def across_images(captions: Words) -> dict[str, float]:
-    """One caption for each image."""
-    return {
-        "unique": 1 - duplicate_share(captions),
-        "words_used": len({word for caption in captions for word in caption}),
-        "vendi": vendi(captions[:VENDI_CAPTIONS]),
-    }
+def unique(captions: Words, references: Sequence[Words] = ()) -> float:
+    return 1 - duplicate_share(captions)
+
+
+def words_used(captions: Words) -> int:
+    return len({word for caption in captions for word in caption})
 
 
 def novel_share(captions: Words, training: Container[tuple[str, ...]]) -> float:
     return sum(tuple(caption) not in training for caption in captions) / len(captions)
 
 
-def vendi(captions: Words) -> float:
+def vendi(captions: Words, references: Sequence[Words] = ()) -> float:
     """The effective number of different captions (Friedman and Dieng, 2023, Eq. 1)."""
+    captions = captions[:VENDI_CAPTIONS]
     rows = _unit_rows(Sentences.from_words((words or [""] for words in captions), {}))
     kernel = (rows @ rows.T).toarray()
     scale = np.sqrt(kernel.diagonal())  # under 1 for a caption with no 4-gram
@@ -48,8 +48,7 @@ def within_images(groups: Sequence[Words], references: Sequence[Words]) -> dict[
     if not kept:
         return dict.fromkeys(WITHIN)
     groups, lexicon = [groups[image] for image in kept], dict[str, int]()
-    human = Sentences.from_words((words for group in references for words in group), lexicon)
-    cider = Cider(human, np.cumsum([0, *map(len, references)]))
+    cider = Cider.from_words(references, lexicon)
     captions = Sentences.from_words((words for group in groups for words in group), lexicon)
     bounds = np.cumsum([0, *map(len, groups)])
     accuracy = cider(captions, np.repeat(kept, np.diff(bounds)))

@@ -1,11 +1,22 @@
 """CIDEr-D (Vedantam et al., 2015) as pycocoevalcap computes it, on references indexed once."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rankgan.metrics.ngrams import Floats, Integers, Keys, Sentences, changes, find, look_up, mix
+from rankgan.metrics.ngrams import (
+    Floats,
+    Integers,
+    Keys,
+    Sentences,
+    Words,
+    changes,
+    find,
+    look_up,
+    mix,
+)
 
 _ORDERS = 4
 _SIGMA = 6.0
@@ -35,6 +46,12 @@ class Cider:
             first = np.flatnonzero(changes(joint[by_key]))
             entries = (np.append(first, len(joint)), rows[by_key], counts[by_key])
             self.index.append((joint[by_key[first]], *(a.astype(np.int32) for a in entries)))
+
+    @classmethod
+    def from_words(cls, references: Sequence[Words], lexicon: dict[str, int]) -> Self:
+        """From each image's references. Number the candidates by the same `lexicon`."""
+        human = Sentences.from_words((words for group in references for words in group), lexicon)
+        return cls(human, np.cumsum([0, *map(len, references)]))
 
     def weights(self, order: int, keys: Keys) -> Floats:
         """Each n-gram's IDF. One that no reference has counts as if one image had it."""

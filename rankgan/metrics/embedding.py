@@ -10,11 +10,13 @@ from scipy.cluster.vq import kmeans2
 from torch import Tensor
 
 from rankgan.core.randomness import Key
+from rankgan.metrics.undefined import Reasons, withhold
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.judge import Heads
 
 RECALL_AT = (1, 3, 5, 10)
 _BLOCK = 1024
+Retrieval = tuple[dict[str, float | None], Reasons, dict[str, list[float]]]
 
 
 @torch.no_grad()
@@ -49,6 +51,15 @@ def ranks(encoder: JointEncoder | Heads, features: Tensor, embeddings: Tensor) -
 
 def recall(places: NDArray[np.int64]) -> dict[str, float]:
     return {f"recall_{k}": 100 * float((places <= k).mean()) for k in RECALL_AT}
+
+
+def retrieval(places: NDArray[np.int64], name: str = "{}") -> Retrieval:
+    """The recalls, why any is null, and each image's part in the first. `name` shapes the keys."""
+    scores = {name.format(key): value for key, value in recall(places).items()}
+    few = "there are so few images that any caption would find its own"
+    reasons = {name.format(f"recall_{k}"): few for k in RECALL_AT if len(places) <= k}
+    items = {name.format("recall_1"): (100.0 * (places == 1)).tolist()}
+    return withhold(scores, reasons), reasons, items
 
 
 def cluster(features: Tensor, count: int) -> NDArray[np.int32]:

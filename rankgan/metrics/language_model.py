@@ -1,6 +1,6 @@
 """Text as a pretrained language model sees it: how likely it is, and how like people's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from typing import NamedTuple, Self
 
@@ -38,6 +38,19 @@ class LanguageModelSettings(Settings):
             hub.require_causal(self.model)
         if self.mauve and not find_spec("mauve"):
             raise UserError("MAUVE needs mauve-text: pip install 'rankgan[mauve]'")
+
+    def require_independent(self, sources: Iterable[object]) -> None:
+        """Of the hub models that a generator and its adversary start from."""
+        if self.model and _bare(self.model) in (_bare(str(name)) for name in sources):
+            raise UserError(
+                f"evaluate.text.judge.model: training starts from {self.model}, "
+                "so it would not be independent; name another"
+            )
+
+
+def _bare(name: str) -> str:
+    """Without its owner or revision: gpt2 is openai-community/gpt2."""
+    return name.partition("@")[0].rstrip("/").rpartition("/")[2]
 
 
 class Reading(NamedTuple):

@@ -15,6 +15,7 @@ from rankgan.data.vocabulary import BOUNDARY, Vocabulary
 Integers = NDArray[np.int64]
 Keys = NDArray[np.uint64]
 Floats = NDArray[np.float64]
+Words = Sequence[Sequence[str]]  # sentences, each as its words
 
 
 class Counts(NamedTuple):

@@ -8,7 +8,9 @@ Evaluation then calls that function, and the report shows its number in the firs
 The terminal reads this file, so it imports nothing that is slow to load.
 """
 
-from typing import NamedTuple
+import math
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 HIGHER, LOWER, NEITHER = 1, -1, 0
 _ARROWS = {HIGHER: "\xa0\N{UPWARDS ARROW}", LOWER: "\xa0\N{DOWNWARDS ARROW}", NEITHER: ""}
@@ -18,7 +20,8 @@ class Metric(NamedTuple):
     """`text` and `captions` name a function as `module:function`, which gives a number or None.
 
     It is called as `score(sentences)` or `score(captions, references)`, with each text as a list
-    of words. A metric with neither needs more than words, and its evaluator computes it.
+    of words. `references` has a list for each caption, which is empty if nobody wrote one.
+    A metric that names no function is computed by its evaluator.
     """
 
     key: str
@@ -87,10 +90,23 @@ _TABLE = (
     Metric(
         "diversity_paper", "Diversity (by CAL)", HIGHER, "How far they differ, by CAL's encoder"
     ),
-    Metric("unique", "Unique", HIGHER, "The share of the pictures' captions that differ"),
+    Metric(
+        "unique",
+        "Unique",
+        HIGHER,
+        "The share of the pictures' captions that differ",
+        captions="rankgan.metrics.captions:unique",
+    ),
     Metric("novel", "Novel", HIGHER, "The share of captions that are not in the training set"),
     Metric("words_used", "Words used", HIGHER, "How many different words the captions hold", 0),
-    Metric("vendi", "Vendi score", HIGHER, "The effective number of different captions", digits=1),
+    Metric(
+        "vendi",
+        "Vendi score",
+        HIGHER,
+        "The effective number of different captions",
+        digits=1,
+        captions="rankgan.metrics.captions:vendi",
+    ),
     Metric("div_1", "Div-1", HIGHER, "Different words over all words, in one picture's captions"),
     Metric(
         "div_2", "Div-2", HIGHER, "Different word pairs over all words, in one picture's captions"
@@ -145,4 +161,13 @@ def functions(kind: str) -> dict[str, str]:
 
 def first_table(kind: str) -> tuple[str, ...]:
     """The columns of a report's first table."""
-    return (*_FIRST_TABLE[kind], *functions(kind))
+    return tuple(dict.fromkeys((*_FIRST_TABLE[kind], *functions(kind))))
+
+
+def measure(kind: str, *words: Any) -> dict[str, float | None]:
+    """Call each of this kind's functions. What is not a finite number is stored as null."""
+    scores = {key: resolve_name(name)(*words) for key, name in functions(kind).items()}
+    return {
+        key: float(value) if value is not None and math.isfinite(value) else None
+        for key, value in scores.items()
+    }

@@ -1,11 +1,8 @@
 """The scores of unconditional text, from words. Evaluation and `rankgan score` share them."""
 
-from collections.abc import Sequence
-
 from rankgan.metrics.bleu import Bleu, self_bleu
-from rankgan.metrics.ngrams import Sentences, changes
+from rankgan.metrics.ngrams import Sentences, Words, changes
 
-Words = Sequence[Sequence[str]]
 ORDERS = (2, 3, 4)
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from rankgan.core.console import say
+from rankgan.metrics.ngrams import Words
 
 Reasons = dict[str, str]
-Words = Sequence[Sequence[str]]
 CAPTION_SCORES = ("meteor", "rouge_l", "cider", "spice")  # besides BLEU
 _ORDERS = (1, 2, 3, 4)
 
@@ -41,12 +41,6 @@ def for_captions(references: Sequence[Words]) -> Reasons:
         which = "one image has" if len(references) < 2 else "images with equal references have"
         reasons["cider"] = f"CIDEr weighs words by how many images have them, so {which} no CIDEr"
     return reasons
-
-
-def for_retrieval(images: int, depths: Iterable[int]) -> Reasons:
-    few = "there are so few images that any caption would find its own"
-    reasons = {f"recall_{k}": few for k in depths if images <= k}
-    return reasons | ({"diversity": "it needs two images"} if images < 2 else {})
 
 
 def withhold(scores: Mapping[str, float | None], reasons: Reasons) -> dict[str, float | None]:

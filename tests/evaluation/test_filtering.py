@@ -84,9 +84,3 @@ def test_a_name_that_is_no_trained_method_is_refused(project):
     assert "unknown method 'mle'" in refused(project, "evaluate", "t", "mle")
     use_filter(project, "o", {"seive": 3})
     assert "sieve" in refused(project, "evaluate", "o", "mle")
-
-
-def test_a_method_that_keeps_no_adversary_is_named(project):
-    use_filter(project, "t", {"pg_bleu": 3})
-    cli(project, "adversarial", "t", "pg_bleu")
-    assert "evaluate.text.candidates.pg_bleu" in refused(project, "evaluate", "t", "pg_bleu")

@@ -99,8 +99,11 @@ def test_a_judge_that_cannot_be_had_stops_training(project, tmp_path):
 def test_a_generator_is_not_its_own_judge(project):
     write_hub_model(project / "data/raw/t/gpt", "GPT2LMHeadModel")
     changes = {"pretrain": {"generator": {"network": "gpt"}, "epochs": 1}}
-    changes["evaluate"] = {"text": {"judge": {"model": "data/raw/t/gpt"}}}
     edit_params(project, {"experiments": {"t": changes}})
     cli(project, "vocabulary", "t")
     cli(project, "pretrain", "t")
+    # Now only the model file tells where it came from.
+    changes["pretrain"]["generator"]["network"] = "lstm"
+    changes["evaluate"] = {"text": {"judge": {"model": "data/raw/t/gpt"}}}
+    edit_params(project, {"experiments": {"t": changes}})
     assert "would not be independent" in refused(project, "evaluate", "t", "mle")
