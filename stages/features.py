@@ -11,19 +11,19 @@ def features(experiment: Experiment, device: Device = None) -> None:
     job.require_kind("captions")
 
     from rankgan.core.runtime import RuntimeSettings, start
-    from rankgan.data.images.extraction import Pictures
+    from rankgan.data.images.extraction import FeatureWriter
     from rankgan.data.images.settings import FeatureSettings
 
     settings = job.settings(FeatureSettings, "features")
     machine = job.settings(RuntimeSettings, "runtime")
-    pictures, target = Pictures(job), job.paths.features
-    if precomputed := pictures.source["precomputed"]:
+    writer, target = FeatureWriter(job), job.paths.features
+    if precomputed := writer.source["precomputed"]:
         with job.publish(target) as outputs:
-            pictures.take(precomputed, settings, outputs)
+            writer.take(precomputed, settings, outputs)
         return
     launch(machine.processes, f"{__package__}.features", device, experiment)
     with start(machine, device) as runtime, job.publish(target, on=runtime) as outputs:
-        pictures.extract(settings, runtime, target, outputs)
+        writer.extract(settings, runtime, target, outputs)
 
 
 if __name__ == "__main__":

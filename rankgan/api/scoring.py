@@ -19,7 +19,7 @@ from rankgan.data.readers.scored import Scored, Texts, by_image
 from rankgan.data.tokenizer import Tokenizer, is_uncut, tokenize
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
 from rankgan.metrics import registry, text, undefined
-from rankgan.metrics.captions import WITHIN, words_used
+from rankgan.metrics.captions import WITHIN, across_images
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.java import ScoringSettings
 from rankgan.metrics.language_model import LanguageModel, LanguageModelSettings
@@ -103,8 +103,8 @@ def _score_captions(
         scores |= scorer(captions, groups, orders=(1, 2, 3, 4))[0]
         undefined.note(_ACCURACY, scorer.reasons(groups))
         scores |= scorer.several(several, groups)[0]
-    scores |= registry.measure("captions", words, truths)
-    scores |= {"words_used": words_used(words), "length": text.mean_length(words)}
+    scores |= across_images(words) | registry.measure("captions", words, truths)
+    scores |= {"length": text.mean_length(words)}
     counts = f"images:{len(captions)}|references:{sum(map(len, groups))}"
     return scores | {"signature": f"{scorer.signature},lowercase|{counts}"}
 

@@ -86,7 +86,7 @@ class FeatureStore(FeatureFile):
 
 
 def upgraded(extractor: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had no grids."""
+    """The one upgrade of this format, whose extractor models carry too: version 1 had no grid."""
     return extractor | {"grid": extractor.get("grid", 0)}
 
 
@@ -104,7 +104,7 @@ def write_features(
     with path.open("w+b") as raw, h5py.File(raw, "w") as file:
         file.attrs["rankgan"] = json.dumps(header)
         file.create_dataset("names", data=list(names), dtype=h5py.string_dtype())
-        width, cells = extractor["width"], upgraded(extractor)["grid"] ** 2
+        width, cells = extractor["width"], extractor.get("grid", 0) ** 2
         features = file.create_dataset("features", (len(names), width), "float16")
         grid = cells and file.create_dataset("grid", (len(names), cells, width), "float16")
         done = 0

@@ -18,10 +18,10 @@ from rankgan.metrics import embedding, registry, undefined
 from rankgan.metrics.captions import (
     VENDI_CAPTIONS,
     WITHIN,
+    across_images,
     naming_accuracy,
     novel_share,
     word_use,
-    words_used,
 )
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.collapse import collapse_check
@@ -76,7 +76,7 @@ class CaptionEvaluation(Settings):
         return next(self.headline[name] for name in (*names, "default") if name in self.headline)
 
 
-class Scored(NamedTuple):
+class Measured(NamedTuple):
     """One caption for each image of a split."""
 
     captions: list[str]
@@ -85,7 +85,7 @@ class Scored(NamedTuple):
     reasons: undefined.Reasons
 
 
-ByDecodingAndSplit = dict[tuple[str, str], Scored]
+ByDecodingAndSplit = dict[tuple[str, str], Measured]
 
 
 def embed_captions(encoder: JointEncoder, corpus: Corpus, captions: list[str]) -> Tensor:
@@ -202,7 +202,7 @@ class CaptionEvaluator:
         draws = [write_out(model, features, how, key / n) for n in range(count)]
         return self.scorer.several([*map(list, zip(*draws, strict=True))], references)
 
-    def _measure(self, split: str, captions: list[str], references: list[list[str]]) -> Scored:
+    def _measure(self, split: str, captions: list[str], references: list[list[str]]) -> Measured:
         scored = {image: group for image, group in enumerate(references) if group}
         accuracy, each = self.scorer([captions[image] for image in scored], [*scored.values()])
         cider = dict(zip(scored, each, strict=True))
@@ -220,8 +220,8 @@ class CaptionEvaluator:
             "distinct_2": variety(words)["distinct_2"],
             "empty": empty_share(words),
             "length": mean_length(words),
+            **across_images(words),
             **registry.measure("captions", words, truths),
-            "words_used": words_used(words),
             "novel": novel_share(words, self.training),
             **{
                 f"names_{name}": naming_accuracy(words, truths, terms)
@@ -239,7 +239,7 @@ class CaptionEvaluator:
         reasons |= too_few | too_few_to_judge
         if len(captions) < 2:
             reasons["diversity"] = "it needs two images"
-        return Scored(captions, undefined.withhold(metrics, reasons), items, reasons)
+        return Measured(captions, undefined.withhold(metrics, reasons), items, reasons)
 
     def _judged(self, split: str, captions: list[list[str]]) -> embedding.Retrieval:
         if self.judge is None:

@@ -20,12 +20,10 @@ RARE = 0.005
 POSITIONS = 5
 
 
-def unique(captions: Words, references: Sequence[Words] = ()) -> float:
-    return 1 - duplicate_share(captions)
-
-
-def words_used(captions: Words) -> int:
-    return len({word for caption in captions for word in caption})
+def across_images(captions: Words) -> dict[str, float]:
+    """One caption for each image."""
+    words = {word for caption in captions for word in caption}
+    return {"unique": 1 - duplicate_share(captions), "words_used": len(words)}
 
 
 def novel_share(captions: Words, training: Container[tuple[str, ...]]) -> float:

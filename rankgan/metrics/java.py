@@ -5,10 +5,10 @@ import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
+import pycocoevalcap
 from pydantic import Field
 
 from rankgan.core.errors import UserError
@@ -38,10 +38,7 @@ class ScoringSettings(Settings):
 
 def package_file(name: str) -> Path:
     """A file that pycocoevalcap ships."""
-    spec = find_spec("pycocoevalcap")
-    if spec is None or not spec.submodule_search_locations:
-        raise UserError("pycocoevalcap is not installed")
-    return Path(next(iter(spec.submodule_search_locations)), name)
+    return Path(pycocoevalcap.__path__[0], name)
 
 
 @contextmanager

@@ -90,13 +90,7 @@ _TABLE = (
     Metric(
         "diversity_paper", "Diversity (by CAL)", HIGHER, "How far they differ, by CAL's encoder"
     ),
-    Metric(
-        "unique",
-        "Unique",
-        HIGHER,
-        "The share of the pictures' captions that differ",
-        captions="rankgan.metrics.captions:unique",
-    ),
+    Metric("unique", "Unique", HIGHER, "The share of the pictures' captions that differ"),
     Metric("novel", "Novel", HIGHER, "The share of captions that are not in the training set"),
     Metric("words_used", "Words used", HIGHER, "How many different words the captions hold", 0),
     Metric(

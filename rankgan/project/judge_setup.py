@@ -9,7 +9,7 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import FeatureStore
-from rankgan.data.images.extraction import Pictures
+from rankgan.data.images.extraction import FeatureWriter
 from rankgan.evaluation.agreement import agreement, read_grades
 from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.java import ScoringSettings
@@ -36,9 +36,9 @@ def add_judge(
 
     features = folder / FEATURES_FILE
     if settings.precomputed:
-        Pictures(job).take(settings.precomputed, settings.features, [features])
+        FeatureWriter(job).take(settings.precomputed, settings.features, [features])
     else:
-        Pictures(job).extract(settings.features, runtime, job.paths.encoder, [features])
+        FeatureWriter(job).extract(settings.features, runtime, job.paths.encoder, [features])
     store, key = FeatureStore(features), Key(encoder.seed) / "judge"
     judge, curve = train_judge(corpus, store, reader.to(runtime.device), settings, key, runtime)
     if pairs and scorer:

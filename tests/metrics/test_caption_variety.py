@@ -11,7 +11,7 @@ from nltk import ngrams
 from nltk.translate.bleu_score import corpus_bleu
 from pycocoevalcap.cider.cider import Cider
 
-from rankgan.metrics.captions import novel_share, unique, vendi, within_images, words_used
+from rankgan.metrics.captions import across_images, novel_share, vendi, within_images
 from tests.helpers import sentences
 
 CAPTIONS = st.lists(st.lists(st.sampled_from("abcde"), max_size=7), min_size=1, max_size=12)
@@ -29,15 +29,15 @@ def groups_of(size, images, seed):
 @pytest.mark.parametrize("kinds", [1, 2, 50, 200])
 def test_vendi_counts_the_kinds_of_caption(kinds):
     captions = unrelated(kinds) * (200 // kinds)
-    found = unique(captions), words_used(captions), vendi(captions)
-    assert found == pytest.approx((kinds / 200, 6 * kinds, kinds))
+    expected = {"unique": kinds / 200, "words_used": 6 * kinds, "vendi": kinds}
+    assert across_images(captions) | {"vendi": vendi(captions)} == pytest.approx(expected)
 
 
 def test_vendi_sees_captions_that_differ_by_one_word():
     alike = [["a", "dog", "runs", "on", "the", f"w{n}"] for n in range(50)]
     cosine = np.mean([5 / 6, 4 / 5, 3 / 4, 2 / 3])
     shares = np.array([1 + 49 * cosine] + [1 - cosine] * 49) / 50
-    assert unique(alike) == 1
+    assert across_images(alike)["unique"] == 1
     assert vendi(alike) == pytest.approx(math.exp(-shares @ np.log(shares)))
     assert vendi(alike) < 5
 

@@ -33,6 +33,7 @@ from rankgan.data.images.settings import CROP, WEIGHT_SUFFIXES, Extractor
 
 Prepare = Callable[[Image.Image], Tensor]
 BLANK = Image.new("RGB", (CROP, CROP))
+_UNREADABLE = (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, AttributeError)
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
 
 
@@ -142,13 +143,7 @@ def load_resnet(backbone: str, weights: Path) -> nn.Module:
         else:
             state = torch.load(weights, map_location=CPU, weights_only=True)
         network.load_state_dict({k: v for k, v in state.items() if not k.startswith("fc.")})
-    except (
-        SafetensorError,
-        pickle.UnpicklingError,
-        RuntimeError,
-        EOFError,
-        AttributeError,
-    ) as error:
+    except _UNREADABLE as error:
         cause = " ".join(str(error).split())[:160]
         raise UserError(f"{weights}: not the weights of a {backbone} ({cause})") from None
     return network.eval()
@@ -197,9 +192,8 @@ def _hub_pixels(processor: Any, squeeze_to: int, picture: Image.Image) -> Tensor
     if squeeze_to and type(processor).__name__.startswith("ConvNext"):  # it crops as it resizes
         picture = picture.resize((squeeze_to, squeeze_to), processor.resample)
         whole = {"do_resize": False}
-    pixels: Tensor = processor(
-        picture, return_tensors="pt", **(whole if squeeze_to else {})
-    ).pixel_values
+    options = whole if squeeze_to else {}
+    pixels: Tensor = processor(picture, return_tensors="pt", **options).pixel_values
     return pixels[0]
 
 

@@ -40,22 +40,15 @@ class Extraction:
         self.identity = cache(lambda index: digest([names[index], sha256(self.paths[index])])[:32])
 
     def run(self, backbone: "Backbone", settings: FeatureSettings) -> None:
-        size = settings.batch_size * _BATCHES_A_PART
-        starts = range(rank() * size, len(self.paths), size * world_size())
-        mine = [range(start, min(start + size, len(self.paths))) for start in starts]
+        every = _chunks(range(len(self.paths)), settings.batch_size * _BATCHES_A_PART)
+        mine = every[rank() :: world_size()]
         for part in () if rank() else self.parts.glob("*.npz"):
             if not usable_archive(part):
                 part.unlink()
         barrier()
         done = self._finished()
         groups = [[index for index in group if self.identity(index) not in done] for group in mine]
-        batches = [
-            [
-                group[at : at + settings.batch_size]
-                for at in range(0, len(group), settings.batch_size)
-            ]
-            for group in groups
-        ]
+        batches = [_chunks(group, settings.batch_size) for group in groups]
         total, left = sum(map(len, mine)), sum(map(len, groups))
         if left < total:
             say(f"resuming with {total - left:,} of {total:,} pictures done")
@@ -70,9 +63,8 @@ class Extraction:
                     features, errors = zip(*islice(results, len(its_batches)), strict=True)
                     good = np.array([not error for batch in errors for error in batch])
                     rows = np.concatenate([block.half().cpu().numpy() for block in features])
-                    self._save(
-                        np.array([self.identity(index) for index in group])[good], rows[good]
-                    )
+                    identities = np.array([self.identity(index) for index in group])
+                    self._save(identities[good], rows[good])
                     advance(len(group))
         barrier()
 
@@ -88,10 +80,8 @@ class Extraction:
                 "again; the others' features are kept.\n" + "\n".join(map(_problem, missing))
             )
         load = lru_cache(4)(lambda part: np.load(part)["features"])
-        for start in range(0, len(self.paths), 256):
-            places = (
-                done[self.identity(i)] for i in range(start, min(start + 256, len(self.paths)))
-            )
+        for block in _chunks(range(len(self.paths)), 256):
+            places = (done[self.identity(index)] for index in block)
             yield np.stack([load(part)[row] for part, row in places])
 
     def digest(self) -> str:
@@ -111,6 +101,10 @@ class Extraction:
         }
 
 
+def _chunks(indices: Sequence[int], size: int) -> list[list[int]]:
+    return [list(indices[start : start + size]) for start in range(0, len(indices), size)]
+
+
 def loaders(batch_bytes: int) -> int:
     """Up to 8 processes. Each holds three batches in shared memory, of which Docker gives 64 MB."""
     free = shutil.disk_usage(_SHARED).free if _SHARED.is_dir() else sys.maxsize
@@ -125,8 +119,8 @@ def _problem(path: Path) -> str:
     return f"{path}: no rank wrote its features; all machines must share the project's folder"
 
 
-class Pictures:
-    """Those of every split. Only the first rank has `outputs`."""
+class FeatureWriter:
+    """For the pictures of every split. Only the first rank has `outputs`."""
 
     def __init__(self, job: Job) -> None:
         path = job.read(job.paths.prepared / "images.json", f"vocabulary {job.experiment}")

@@ -65,7 +65,9 @@ def open_text(path: Path, wanted: Wanted) -> Columns | list[str]:
 
 def by_split(path: Path, opened: Columns | list[str]) -> BySplit:
     if isinstance(opened, list):
-        return {None: _sentences(path, opened)}
+        if not (sentences := [line.strip() for line in opened if line.strip()]):
+            raise UserError(f"{path}: the file is empty")
+        return {None: sentences}
     lines = defaultdict(list)
     for entry in opened.entries():
         lines[entry.split].append(tidy(entry.text))
@@ -123,14 +125,7 @@ def without_markers(lines: list[str]) -> tuple[list[str], int]:
 
 
 def read_sentences(path: Path) -> list[str]:
-    return _sentences(path, _lines(open_content(path, MAX_TEXT_MB)))
-
-
-def _sentences(path: Path, lines: list[str]) -> list[str]:
-    sentences = [line.strip() for line in lines if line.strip()]
-    if not sentences:
-        raise UserError(f"{path}: the file is empty")
-    return sentences
+    return read_corpus(path, Wanted(NO_COLUMN))[None]
 
 
 _SPEAKER = re.compile(r"^[A-Z][A-Z\N{RIGHT SINGLE QUOTATION MARK}' ]{2,}\.(?: |$)")
