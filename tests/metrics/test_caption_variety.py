@@ -11,7 +11,7 @@ from nltk import ngrams
 from nltk.translate.bleu_score import corpus_bleu
 from pycocoevalcap.cider.cider import Cider
 
-from rankgan.metrics.caption_variety import across_images, novel_share, vendi, within_images
+from rankgan.metrics.captions import across_images, novel_share, vendi, within_images
 from tests.helpers import sentences
 
 CAPTIONS = st.lists(st.lists(st.sampled_from("abcde"), max_size=7), min_size=1, max_size=12)
@@ -30,7 +30,7 @@ def groups_of(size, images, seed):
 def test_vendi_counts_the_kinds_of_caption(kinds):
     captions = unrelated(kinds) * (200 // kinds)
     expected = {"unique": kinds / 200, "words_used": 6 * kinds, "vendi": kinds}
-    assert across_images(captions) == pytest.approx(expected)
+    assert across_images(captions) | {"vendi": vendi(captions)} == pytest.approx(expected)
 
 
 def test_vendi_sees_captions_that_differ_by_one_word():

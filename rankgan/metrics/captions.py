@@ -1,5 +1,6 @@
-"""How much captions differ, across images and for one image. No encoder takes part."""
+"""Which words captions use, and how much they differ across images and for one image."""
 
+from collections import Counter
 from collections.abc import Callable, Container, Sequence
 from itertools import pairwise
 
@@ -9,29 +10,29 @@ from scipy import sparse
 from scipy.special import entr
 
 from rankgan.metrics.cider import Cider
-from rankgan.metrics.ngrams import Floats, Keys, Sentences
-from rankgan.metrics.text import Words, duplicate_share
+from rankgan.metrics.ngrams import Floats, Keys, Sentences, Words
+from rankgan.metrics.text import duplicate_share
 
 WITHIN = ("div_1", "div_2", "mbleu_4", "self_cider", "oracle_cider")
 VENDI_CAPTIONS = 1000  # the score grows with the count, and its cost with the cube
 _ORDERS = (1, 2, 3, 4)
+RARE = 0.005
+POSITIONS = 5
 
 
 def across_images(captions: Words) -> dict[str, float]:
     """One caption for each image."""
-    return {
-        "unique": 1 - duplicate_share(captions),
-        "words_used": len({word for caption in captions for word in caption}),
-        "vendi": vendi(captions[:VENDI_CAPTIONS]),
-    }
+    words = {word for caption in captions for word in caption}
+    return {"unique": 1 - duplicate_share(captions), "words_used": len(words)}
 
 
 def novel_share(captions: Words, training: Container[tuple[str, ...]]) -> float:
     return sum(tuple(caption) not in training for caption in captions) / len(captions)
 
 
-def vendi(captions: Words) -> float:
+def vendi(captions: Words, references: Sequence[Words] = ()) -> float:
     """The effective number of different captions (Friedman and Dieng, 2023, Eq. 1)."""
+    captions = captions[:VENDI_CAPTIONS]
     rows = _unit_rows(Sentences.from_words((words or [""] for words in captions), {}))
     kernel = (rows @ rows.T).toarray()
     scale = np.sqrt(kernel.diagonal())  # under 1 for a caption with no 4-gram
@@ -45,8 +46,7 @@ def within_images(groups: Sequence[Words], references: Sequence[Words]) -> dict[
     if not kept:
         return dict.fromkeys(WITHIN)
     groups, lexicon = [groups[image] for image in kept], dict[str, int]()
-    human = Sentences.from_words((words for group in references for words in group), lexicon)
-    cider = Cider(human, np.cumsum([0, *map(len, references)]))
+    cider = Cider.from_words(references, lexicon)
     captions = Sentences.from_words((words for group in groups for words in group), lexicon)
     bounds = np.cumsum([0, *map(len, groups)])
     accuracy = cider(captions, np.repeat(kept, np.diff(bounds)))
@@ -96,3 +96,30 @@ def _unit_rows(
         entries = values / np.where(norms > 0, norms, 1)[rows], (rows, columns)
         blocks.append(sparse.csr_array(entries, (len(sentences), len(grams))))
     return sparse.hstack(blocks, "csr")
+
+
+def word_use(captions: Words) -> list[dict[str, int | str | float]]:
+    """CAL Figure 7: each word's share of the first positions. Rare words merge into ''."""
+    rows: list[dict[str, int | str | float]] = []
+    for position in range(POSITIONS):
+        counts = Counter(words[position] for words in captions if len(words) > position)
+        shares = {word: count / counts.total() for word, count in counts.most_common()}
+        common = {word: share for word, share in shares.items() if share >= RARE}
+        common[""] = sum(share for share in shares.values() if share < RARE)
+        rows += [{"position": position + 1, "word": w, "share": s} for w, s in common.items()]
+    return rows
+
+
+def naming_accuracy(
+    captions: Words, references: Sequence[Words], terms: Sequence[str]
+) -> float | None:
+    """How often a caption uses some of `terms`, and only those that its references use.
+
+    Images whose references use none are left out.
+    """
+    right = []
+    for words, group in zip(captions, references, strict=True):
+        if true := {word for reference in group for word in reference}.intersection(terms):
+            named = set(words).intersection(terms)
+            right.append(bool(named) and named <= true)
+    return sum(right) / len(right) if right else None
