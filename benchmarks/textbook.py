@@ -13,8 +13,8 @@ from torchvision import transforms
 
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Split
-from rankgan.data.images.extractor import CROP, Extractor
-from rankgan.data.images.resnet import MEAN, STD
+from rankgan.data.images.backbones import MEAN, STD
+from rankgan.data.images.settings import CROP, Extractor
 from rankgan.data.sequences import Batch
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.lstm import LSTMPolicy

@@ -15,8 +15,8 @@ from rankgan.core.errors import UserError
 from rankgan.core.files import atomic
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, pick_device
-from rankgan.data.images.extractor import Extractor
 from rankgan.data.images.pictures import find_pictures
+from rankgan.data.images.settings import Extractor
 from rankgan.data.model_header import model_path
 from rankgan.data.readers.columns import Wanted
 from rankgan.data.readers.text_files import lines_of, read_corpus, without_markers
@@ -27,7 +27,7 @@ from rankgan.models.decoding.captions import Strategy, confidences, decoding_wit
 from rankgan.models.decoding.text import TextDecoding, choose_sentences
 
 if TYPE_CHECKING:
-    from rankgan.data.images.backbone import Backbone
+    from rankgan.data.images.backbones import Backbone
 
 MAX_SAMPLES = 1_000_000
 _PICTURES_AT_ONCE = 16
@@ -268,7 +268,7 @@ def _pictures(sources: Iterable[PathLike]) -> list[Path]:
 
 
 def _backbone(extractor: Extractor, copy: Path | None, runtime: Runtime) -> "Backbone":
-    from rankgan.data.images.opening import open_backbone  # torchvision is slow to import
+    from rankgan.data.images.backbones import open_backbone  # torchvision is slow to import
 
     if extractor.backbone == "other":
         raise UserError("this model was trained on features that rankgan cannot make from pictures")

@@ -24,7 +24,7 @@ from rankgan.core.runtime import Runtime, RuntimeSettings, start
 from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import write_features
-from rankgan.data.images.extractor import FeatureSettings
+from rankgan.data.images.settings import FeatureSettings
 from rankgan.data.preparation.prepared import write_prepared
 from rankgan.data.preparation.splitting import Prepared, match_captions, prepare_lines
 from rankgan.data.preparation.vocabularies import vocabulary_settings
@@ -191,8 +191,8 @@ def _corpus(job: Job, prepared: Prepared, scratch: Path, runtime: Runtime) -> Co
         write_prepared(scratch / "prepared", prepared, {})
         return Corpus(scratch / "prepared", None, runtime.device)
 
+    from rankgan.data.images.backbones import open_backbone  # torchvision is slow to import
     from rankgan.data.images.extraction import Extraction
-    from rankgan.data.images.opening import open_backbone  # torchvision is slow to import
 
     write_prepared(scratch / "prepared", prepared, {}, source={})
     names = [str(item.image) for items in prepared.splits.values() for item in items]

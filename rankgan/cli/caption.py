@@ -81,7 +81,7 @@ def _write(
     captions: "Captions", csv: Path | None, coco: Path | None, ids: Path | None, force: bool
 ) -> None:
     from rankgan.core.files import atomic, write_json
-    from rankgan.data.readers.caption_results import image_ids
+    from rankgan.data.readers.image_names import image_ids
 
     rows = [
         (as_field(path), as_field(text), confidence)

@@ -13,9 +13,9 @@ STAGES = PACKAGE / "stages" if (PACKAGE / "stages").is_dir() else PACKAGE.parent
 
 _DATA = ("data/*.py",)
 _READING = (*_DATA, "data/readers", "data/preparation", "data/images/pictures.py")
-_METHODS = ("methods/registry.py", "methods/own.py")
+_METHODS = ("methods/base.py", "methods/registry.py", "methods/own.py")
 _RUNNING = (*_DATA, "models", "metrics", *_METHODS, "project/inputs.py")
-_TRAINING = (*_RUNNING, "training", "methods/base.py")
+_TRAINING = (*_RUNNING, "training")
 _JUDGING = ("data/images", "data/readers", "evaluation/agreement.py", "project/judge_setup.py")
 # Besides `core` and the stage's own file. A test checks these against the imports.
 LAYERS = {

@@ -22,8 +22,7 @@ from rankgan.data.preparation.splitting import (
     project_lines,
 )
 from rankgan.data.preparation.vocabularies import vocabulary_settings
-from rankgan.data.readers.additions import Additions
-from rankgan.data.readers.caption_files import Record, image_name
+from rankgan.data.readers.caption_files import Additions, Record, image_name
 from rankgan.data.readers.columns import Wanted
 from rankgan.data.readers.image_names import Finder
 from rankgan.data.seen import picture_hashes

@@ -12,7 +12,7 @@ from rankgan.core.errors import UserError
 from rankgan.core.params import Kind
 from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.feature_store import upgraded
-from rankgan.data.images.extractor import RESIZES, Extractor, FeatureSettings
+from rankgan.data.images.settings import RESIZES, Extractor, FeatureSettings
 from rankgan.data.model_header import model_path, read_header
 from rankgan.data.tokenizer import Tokenizer, lacks_spaces
 from rankgan.models.policy import GeneratorSettings

@@ -16,7 +16,7 @@ from rankgan.data.readers.caption_files import (
     read_sidecars,
 )
 from rankgan.data.readers.columns import NO_COLUMN, Columns, Wanted
-from rankgan.data.readers.containers import open_content
+from rankgan.data.readers.formats import open_content
 from rankgan.data.readers.text_files import BySplit, by_split, open_text
 
 _SHOWN = 3

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
 from rankgan.metrics.cider import Cider
-from rankgan.metrics.numbering import Numbering
+from rankgan.metrics.ngrams import Numbering
 from rankgan.models.decoding.captions import Decoding, distinct_captions
 from rankgan.models.model_file import Model
 

@@ -16,7 +16,7 @@ from rankgan.core.runtime import Runtime, initialising
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus, Split
 from rankgan.data.feature_store import FeatureStore
-from rankgan.data.images.extractor import BackboneName, FeatureSettings
+from rankgan.data.images.settings import BackboneName, FeatureSettings
 from rankgan.data.splits import RawPath
 from rankgan.metrics.embedding import ranks, recall
 from rankgan.models.judge import Heads, HeadSettings, Judge

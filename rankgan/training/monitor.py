@@ -10,7 +10,7 @@ from rankgan.methods.base import Adversary
 from rankgan.metrics.cider import Cider
 from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.likelihood import heldout_nll, oracle_nll
-from rankgan.metrics.numbering import Numbering
+from rankgan.metrics.ngrams import Numbering
 from rankgan.metrics.text import References, variety
 from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.sampling import sample

@@ -11,11 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rankgan.core.job import Job
-from rankgan.data.images.backbone import Backbone
+from rankgan.data.images.backbones import Backbone
 from rankgan.data.preparation.scenes import write_scenes
 from rankgan.data.preparation.splitting import prepare_captions
-from rankgan.data.readers.additions import read_additions
-from rankgan.data.readers.caption_files import Record
+from rankgan.data.readers.caption_files import Record, read_additions
 from rankgan.data.splits import Candidate, DataSettings, divide
 from rankgan.data.vocabulary import VocabularySettings
 from tests.helpers import ROOT, cli, contents, edit_params, refused, sentences
