@@ -3,7 +3,7 @@ VENV ?= .venv
 DEVICE ?= cuda
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: repro test install params gpu
+.PHONY: repro test install params docs gpu
 
 repro: install
 	rankgan run --jobs 2
@@ -20,6 +20,10 @@ install: $(VENV)/.installed
 # After changing a default in a settings class.
 params: install
 	python -m rankgan.project.defaults
+
+# After changing a command, a setting or a publication.
+docs: install
+	python -m docs.tables
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	test -x $(VENV)/bin/python || $(PYTHON) -m venv $(VENV)
