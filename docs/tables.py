@@ -13,6 +13,7 @@ import typer
 
 from rankgan.core.files import read_json, write_text
 from rankgan.project.defaults import shared_values
+from rankgan.report import published
 from stages.__main__ import app
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -42,11 +43,13 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def scores(experiment: str) -> Any:
-    """Test scores by method. Captioners are all decoded alike, as in the report's verdict."""
+    """Test scores by method, in the form of the metrics file."""
     folder = PUBLISHED / experiment
-    if read_json(folder / "record.json")["kind"] == "captions":
-        return read_json(folder / "verdict.json")["scores"]
-    return read_json(folder / "metrics.json")
+    if read_json(folder / "record.json")["kind"] != "captions":
+        return read_json(folder / "metrics.json")
+    # That file decodes each captioner in its own way, and the verdict all alike.
+    runs = published.open_publication(folder).alike.test.groupby("method")
+    return runs.mean().join(runs.std(), rsuffix="_std").to_dict("index")
 
 
 def cell(row: dict[str, float | None], metric: str) -> str:

@@ -42,7 +42,9 @@ def test_every_link_resolves(name):
 
 def test_the_code_names_only_pages_that_exist():
     folders = ("rankgan", "stages", "benchmarks", "examples", "experiments")
-    files = [f for name in folders for f in (ROOT / name).rglob("*") if f.suffix in (".py", ".yaml")]
+    files = [
+        f for name in folders for f in (ROOT / name).rglob("*") if f.suffix in (".py", ".yaml")
+    ]
     for file in [*files, ROOT / "params.yaml"]:
         for path in re.findall(r"docs/[\w/-]+\.md", file.read_text("utf-8")):
             assert path in PAGES, f"{file} names {path}"
