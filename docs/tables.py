@@ -49,7 +49,7 @@ def scores(experiment: str) -> Any:
         return read_json(folder / "metrics.json")
     # That file decodes each captioner in its own way, and the verdict all alike.
     runs = published.open_publication(folder).alike.test.groupby("method")
-    return runs.mean().join(runs.std(), rsuffix="_std").to_dict("index")
+    return runs.mean().join(runs.std().add_suffix("_std")).to_dict("index")
 
 
 def cell(row: dict[str, float | None], metric: str) -> str:
