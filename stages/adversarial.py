@@ -21,10 +21,11 @@ def adversarial(
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.project.inputs import check_scorers, open_corpus, open_model
     from rankgan.training.loop import save_run
-    from rankgan.training.method_settings import method_run
+    from rankgan.training.method_settings import method_run, watch_deps
     from rankgan.training.phases import adversarial_model, build_reward
 
     chosen = method_run(job, method)
+    watch_deps(job, chosen.method)
     machine = job.settings(RuntimeSettings, "runtime")
     check_scorers(job)
     launch(

@@ -4,30 +4,39 @@ import ast
 import sys
 import traceback
 from functools import cache
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import NoReturn, cast
 
 from rankgan.core.errors import UserError
-from rankgan.core.files import digest, require_file
+from rankgan.core.files import digest, require_file, sha256
 from rankgan.core.sources import PACKAGE
 
 _entered: list[Path] = []
 
 
+class _Loader(SourceFileLoader):
+    def path_stats(self, path: str) -> NoReturn:
+        """Keep no bytecode: Python's check of it misses an edit within the same second."""
+        raise OSError
+
+
 def import_file(path: Path) -> ModuleType:
     """As Python runs a script: the modules beside it can be imported."""
     require_file(path)
-    return _run(path, path.resolve(), path.read_bytes())
+    return _imported(path, path.resolve(), sha256(path))
 
 
 @cache
-def _run(named: Path, path: Path, source: bytes) -> ModuleType:
-    module = ModuleType(f"rankgan_method_{digest(str(path))[:12]}")
-    module.__file__, sys.modules[module.__name__] = str(path), module
+def _imported(named: Path, path: Path, content: str) -> ModuleType:
+    loader = _Loader(f"rankgan_method_{digest(str(path))[:12]}", str(path))
+    spec = cast(ModuleSpec, spec_from_loader(loader.name, loader))
+    module = sys.modules[loader.name] = module_from_spec(spec)
     _enter(path.parent)
     try:
-        exec(compile(source, path, "exec"), vars(module))
+        loader.exec_module(module)
     except Exception as error:  # it is the user's code, and can raise anything
         lines = [
             f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
@@ -65,19 +74,6 @@ def files_used(path: Path) -> set[Path]:
                 near = {base.with_suffix(".py"), base / "__init__.py"} - found
                 waiting += filter(Path.is_file, near)
     return found
-
-
-def written_value(file: Path, name: str) -> Any:
-    """What a file assigns to a name at its top level, read without running it."""
-    for node in _parsed(file, file.read_bytes()).body:
-        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            if ast.unparse(target) == name:
-                try:
-                    return ast.literal_eval(node.value)
-                except ValueError:
-                    raise UserError(f"{file}: write {name} out, as a plain value") from None
-    return None
 
 
 @cache

@@ -1,77 +1,131 @@
-"""Finding a method by its name. It is a file that defines `build`, here or in the project."""
+"""The methods by name. Nothing here imports torch until a method's code is asked for."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, Self, get_args
+from typing import Any, cast, get_args
 
 from rankgan.core.errors import UserError, suggest
+from rankgan.core.layout import Layout
+from rankgan.core.overrides import Block
 from rankgan.core.params import Kind, Params, check_name
 from rankgan.core.runs import baselines
 from rankgan.core.settings import Settings
-from rankgan.methods.own import files_used, import_file, written_value
+from rankgan.methods.own import files_used, import_file
 
-if TYPE_CHECKING:
-    from rankgan.data.corpus import Corpus
-    from rankgan.methods.base import Reward
 
-# A project from before these were built in may have a method or a variant of the name.
-_SHADOWABLE = ("cot", "leakgan", "maligan", "relgan")
+class OwnFiles(Settings):
+    """The keys of a block that name the files of a user's own method."""
+
+    module: Path
+    deps: list[Path] = []  # the files and folders that it opens
 
 
 @dataclass(frozen=True)
 class Method:
-    """What a method's module defines (docs/adding-a-method.md)."""
+    """The fields are what is known without running it. The rest is read from its module."""
 
-    build: Callable[[Any, "Corpus"], "Reward"]
-    settings: type[Settings] = Settings
-    kinds: tuple[Kind, ...] = get_args(Kind)
-    loop: dict[str, Any] = field(default_factory=dict)
+    name: str
+    label: str = ""
+    meaning: str = ""
+    # For a control, by kind: its field that takes another method's settings, and that method.
     follows: dict[Kind, tuple[str, str]] = field(default_factory=dict)
-    generator: str | None = None  # the only network that it can train
-    check_settings: Callable[[Any, Any], None] = lambda settings, loop: None
+    own: OwnFiles | None = None
+    function: Callable[[Any], Any] | None = None  # from a corpus to a reward, in a module's place
 
-    @classmethod
-    def of(cls, module: ModuleType) -> Self:
-        names = {"MethodSettings": "settings", "KINDS": "kinds", "LOOP": "loop"}
-        names |= {"FOLLOWS": "follows", "build": "build"}
-        names |= {"NEEDS_NETWORK": "generator", "check_settings": "check_settings"}
-        given = {ours: vars(module)[name] for name, ours in names.items() if name in vars(module)}
-        return cls(**given)
+    @property
+    def deps(self) -> list[Path]:
+        return self.own.deps if self.own else []
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        return tuple(self._defined.get("KINDS", get_args(Kind)))
+
+    @property
+    def settings(self) -> type[Settings]:
+        return cast(type[Settings], self._defined.get("MethodSettings", Settings))
+
+    @property
+    def loop(self) -> dict[str, Any]:
+        """Its own defaults for the adversarial loop."""
+        return dict(self._defined.get("LOOP", {}))
+
+    @property
+    def generator(self) -> str | None:
+        """The only network that it can train."""
+        return self._defined.get("NEEDS_NETWORK")
+
+    def check_settings(self, settings: Settings, loop: Settings) -> None:
+        if check := self._defined.get("check_settings"):
+            check(settings, loop)
+
+    def build(self, settings: Settings, corpus: Any) -> Any:
+        return self.function(corpus) if self.function else self._defined["build"](settings, corpus)
+
+    @cached_property
+    def _defined(self) -> dict[str, Any]:
+        if not self.own:
+            return {} if self.function else vars(import_module(f"{__package__}.{self.name}"))
+        defined = vars(import_file(path := self.own.module))
+        if not callable(defined.get("build")):
+            raise UserError(f"{path} must define build(settings, corpus)")
+        if not issubclass(settings := defined.get("MethodSettings", Settings), Settings):
+            raise UserError(f"{path}: MethodSettings must be a subclass of rankgan.Settings")
+        if taken := settings.model_fields.keys() & {"adversarial", *OwnFiles.model_fields}:
+            raise UserError(f"{path}: rankgan reads the key {min(taken)}; rename that setting")
+        return defined
 
 
-@cache
-def method_files() -> dict[str, Path]:
-    """The built-in methods."""
-    files = sorted(Path(__file__).parent.glob("*.py"))
-    return {file.stem: file for file in files if b"\ndef build(" in file.read_bytes()}
-
-
-def load_method(name: str) -> Method:
-    return Method.of(import_module(f"{__package__}.{name}"))
+_RANKGAN, _CAL = ("text", "rankgan"), ("captions", "cal")
+# Each is the file of its name in this folder (docs/adding-a-method.md).
+_BUILT_IN = (
+    Method("cal", "CAL", "Rewarded for fitting a picture better than other captions"),
+    Method("cal_cider", "CAL + CIDEr", "Rewarded by CAL's score and by CIDEr"),
+    Method("constant_reward", "Constant reward", "A control: every token earns the same"),
+    Method("cot", "CoT", "Drawn toward a model of its own and human text"),
+    Method("ggan", "G-GAN", "Rewarded by a binary classifier"),
+    Method("ggan_no_reg", "G-GAN (no regulariser)", "Never shown mismatched captions"),
+    Method("leakgan", "LeakGAN", "Steered by a binary classifier's own features"),
+    Method("maligan", "MaliGAN", "Samples weighted by a binary classifier's odds"),
+    Method("pg_bleu", "PG-BLEU", "Rewarded by BLEU, with no adversary"),
+    Method("rankgan", "RankGAN", "Rewarded by a ranker, as in the paper's equations"),
+    Method("rankgan_authors", "RankGAN (authors' code)", "As its authors ran it"),
+    Method("rankgan_ngrams", "RankGAN (n-grams)", "With a bag-of-n-grams ranker"),
+    Method("relgan", "RelGAN", "Follows a discriminator's gradient"),
+    Method("scst", "Self-critical", "Rewarded by CIDEr, with no adversary"),
+    Method("seqgan", "SeqGAN", "Rewarded by a binary classifier"),
+    Method(
+        "shuffled_reward",
+        "Shuffled reward",
+        "A control: each sentence gets another's rewards",
+        follows={"oracle": _RANKGAN, "text": _RANKGAN, "captions": _CAL},
+    ),
+)
+METHODS = {method.name: method for method in _BUILT_IN}
 
 
 class Methods:
     """The names that an experiment can run: built-in methods, its own, and variants of either."""
 
     def __init__(self, params: Params, experiment: str) -> None:
-        self.own: dict[str, Path] = {}
-        self.variants, built_in = params.variants(experiment), method_files()
-        taken = [*baselines("text"), *(name for name in built_in if name not in _SHADOWABLE)]
+        taken = (*baselines("text"), *METHODS)
         blocks = params.blocks(experiment, "methods")
-        named = [(f"{key}.{name}", str(name)) for key, values in blocks for name in values]
-        for key, name in named:
-            if (file := params.block(key).values.get("module")) is not None:
-                check_name(name, "your own method", tuple(taken))
-                self.own[name] = Path(str(file))
-        self.names = [*(built_in | self.own)]
+        named = [str(name) for block in blocks for name in block.values]
+        self.own: dict[str, Method] = {}
+        for name in named:
+            if params.merged(experiment, f"methods.{name}").get("module") is not None:
+                check_name(name, "your own method", taken)
+                self.own[name] = Method(name, name, own=_own_files(params, experiment, name))
+        self.names, self.variants = [*METHODS, *self.own], params.variants(experiment)
         for name in self.variants:
             check_name(name, "a variant", (*taken, *self.own))
-        for _, name in named:  # a misspelt block would be ignored in silence
+        for name in named:  # a misspelt block would be ignored in silence
             _require(name, self.names)
+
+    def __getitem__(self, name: str) -> Method:
+        return (METHODS | self.own)[_require(name, self.names)]
 
     def require(self, run: str, also: Iterable[str] = ()) -> str:
         return _require(run, [*self.names, *self.variants, *also])
@@ -80,24 +134,27 @@ class Methods:
         """The method that a run uses: its own name, unless that is a variant's."""
         return _require(self.variants.get(self.require(run), run), self.names)
 
-    def load(self, name: str) -> Method:
-        if name not in self.own:
-            return load_method(_require(name, self.names))
-        module = import_file(path := self.own[name])
-        if not callable(getattr(module, "build", None)):
-            raise UserError(f"{path} must define build(settings, corpus)")
-        if not issubclass(getattr(module, "MethodSettings", Settings), Settings):
-            raise UserError(f"{path}: MethodSettings must be a subclass of rankgan.Settings")
-        return Method.of(module)
-
     def sources(self, name: str) -> set[Path]:
         """Its file, and the other methods' and the user's that it imports. Nothing is run."""
-        return files_used(self.own.get(name) or method_files()[_require(name, self.names)])
+        own = self[name].own
+        return files_used(own.module if own else Path(__file__).with_name(f"{name}.py"))
 
     def followed(self, name: str, kind: Kind) -> list[str]:
-        """The methods whose settings it takes, found without the wait for torch."""
-        tables = (written_value(file, "FOLLOWS") or {} for file in sorted(self.sources(name)))
-        return [table[kind][1] for table in tables if kind in table]
+        """The methods whose settings it takes."""
+        follows = self[name].follows
+        return [follows[kind][1]] if kind in follows else []
+
+
+def _own_files(params: Params, experiment: str, name: str) -> OwnFiles:
+    blocks = [
+        Block(key, {k: v for k, v in values.items() if k in OwnFiles.model_fields})
+        for key, values in params.blocks(experiment, f"methods.{name}")
+    ]
+    files, output = params.settings(OwnFiles, blocks), Layout(experiment).model(name, 0)
+    for path in files.deps:
+        if output.resolve().is_relative_to(path.resolve()):
+            raise UserError(f"methods.{name}.deps: '{path}' would hold the method's own models")
+    return files
 
 
 def _require(name: str, known: list[str]) -> str:

@@ -10,15 +10,11 @@ from rankgan.methods.base import Adversary
 from rankgan.models.text_ranker import text_network
 
 KINDS = ("oracle", "text", "captions")
-# By kind: the field that takes another method's settings, and that method.
-FOLLOWS = {
-    "oracle": ("text", "rankgan"),
-    "text": ("text", "rankgan"),
-    "captions": ("captions", "cal"),
-}
 
 
 class MethodSettings(Settings):
+    """These start as the followed method's: see its line in registry.py."""
+
     text: rankgan.MethodSettings = Field(rankgan.MethodSettings(), repr=False)
     captions: cal.MethodSettings = Field(cal.MethodSettings(), repr=False)
 

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from rankgan.core.errors import UserError
+from rankgan.core.files import tracked_files
 from rankgan.core.job import Job
 from rankgan.core.overrides import Block, merge
 from rankgan.core.params import Kind
 from rankgan.core.runs import PRETRAINED
 from rankgan.core.settings import Settings
-from rankgan.methods.registry import Method, Methods
+from rankgan.methods.registry import METHODS, Method, Methods, OwnFiles
 from rankgan.training.adversarial import AdversarialSettings
 from rankgan.training.likelihood import PretrainSettings
 
@@ -30,31 +31,35 @@ def method_run(job: Job, run: str) -> MethodRun:
     refused here, since the pipeline asks for every run's before anything trains.
     """
     methods = Methods(job.params, job.experiment)
-    method = methods.load(name := methods.name_of(run))
+    method = methods[methods.name_of(run)]
     job.require_kind(*method.kinds)
-    job.uses_code(methods.sources(name))
+    job.uses_code(methods.sources(method.name))
 
-    own, loop = [], job.blocks("adversarial")
-    # The first release wrote every such field out, and its dvc.yaml watches no other method.
-    written = job.blocks(f"methods.{name}")[0].values
-    if method.follows and not all(part in written for part, _ in method.follows.values()):
-        part, followed = method.follows[job.kind]
-        theirs = job.params.settings(methods.load(followed).settings, _own(job, followed))
-        own.append(Block(f"methods.{name}", {part: theirs.model_dump(mode="json")}))
-        loop += _loop(job, methods, followed)
-    own += _own(job, name) + _without(job.blocks(f"variants.{run}"), "method")
-    loop += _loop(job, methods, name) + job.blocks(f"variants.{run}.adversarial")
+    section, own, loop = f"methods.{method.name}", [], job.blocks("adversarial")
+    part, name = method.follows.get(job.kind, ("", ""))
+    if followed := METHODS.get(name):
+        theirs = job.params.settings(followed.settings, _own(job, followed))
+        own.append(Block(section, {part: theirs.model_dump(mode="json")}))
+        loop += _loop(job, followed)
+    own += _own(job, method) + _without(job.blocks(f"variants.{run}"), "method")
+    loop += _loop(job, method) + job.blocks(f"variants.{run}.adversarial")
     chosen = MethodRun(
         method,
-        job.settings(method.settings, f"methods.{name}", own),
+        job.settings(method.settings, section, own),
         job.settings(AdversarialSettings, "adversarial", loop),
     )
     require_workable(job, run, chosen)
-    if method.follows:
-        part, followed = method.follows[job.kind]
-        controlled = MethodRun(methods.load(followed), getattr(chosen.own, part), chosen.loop)
-        require_workable(job, run, controlled)
+    if followed:
+        require_workable(job, run, MethodRun(followed, getattr(chosen.own, part), chosen.loop))
     return chosen
+
+
+def watch_deps(job: Job, method: Method) -> None:
+    """Like its code, they name its checkpoints, and no model file records them."""
+    for path in method.deps:
+        if not path.exists():
+            raise UserError(f"methods.{method.name}.deps: {path}: no such file or folder")
+        job.uses_code(tracked_files(job.watch(path)))
 
 
 def require_workable(job: Job, name: str, run: MethodRun) -> None:
@@ -73,18 +78,19 @@ def require_workable(job: Job, name: str, run: MethodRun) -> None:
         raise UserError(f"{name} on {job.experiment}: {error}") from None
 
 
-def _own(job: Job, name: str) -> list[Block]:
-    return _without(job.blocks(f"methods.{name}"), "module")
+def _own(job: Job, method: Method) -> list[Block]:
+    files = OwnFiles.model_fields if method.own else ()
+    return _without(job.blocks(f"methods.{method.name}"), *files)
 
 
-def _without(blocks: list[Block], name: str) -> list[Block]:
+def _without(blocks: list[Block], *names: str) -> list[Block]:
     return [
-        Block(key, {k: v for k, v in values.items() if k not in ("adversarial", name)})
+        Block(key, {k: v for k, v in values.items() if k not in ("adversarial", *names)})
         for key, values in blocks
     ]
 
 
-def _loop(job: Job, methods: Methods, name: str) -> list[Block]:
+def _loop(job: Job, method: Method) -> list[Block]:
     """The method's own loop settings hold wherever its blocks are silent."""
-    shared, experiment = job.blocks(f"methods.{name}.adversarial")
-    return [Block(shared.key, merge(methods.load(name).loop, shared.values)), experiment]
+    shared, experiment = job.blocks(f"methods.{method.name}.adversarial")
+    return [Block(shared.key, merge(method.loop, shared.values)), experiment]

@@ -7,14 +7,12 @@ import torch
 import torch.nn.functional as F
 from scipy.stats import gumbel_r, kstest
 
-from rankgan.core.params import Params
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.sequences import Batch, Space
 from rankgan.methods import cot, relgan
 from rankgan.methods.base import Turn
-from rankgan.methods.registry import Methods
-from tests.helpers import all_sentences, edit_params, random_batch, tiny_generator
+from tests.helpers import all_sentences, random_batch, tiny_generator
 from tests.methods.test_rewards import FAKE, build, on_a_circle, sigmoid
 
 SPACE = Space(3, 3, True)
@@ -104,10 +102,3 @@ def test_relgans_losses_and_gradient_equal_a_word_by_word_computation(progress, 
     (found,), (wanted,) = (torch.autograd.grad(x, generator.output.bias) for x in (ours, theirs))
     assert wanted.abs().max() > 0
     torch.testing.assert_close(found, wanted, rtol=1e-2, atol=1e-9)
-
-
-def test_a_project_keeps_its_own_method_and_variant_of_these_names(project):
-    own = {"methods": {"cot": {"module": "mine.py"}}, "variants": {"relgan": {"method": "seqgan"}}}
-    edit_params(project, {"experiments": {"t": own}})
-    methods = Methods(Params(project / "params.yaml"), "t")
-    assert (str(methods.own["cot"]), methods.name_of("relgan")) == ("mine.py", "seqgan")

@@ -9,7 +9,7 @@ import rankgan
 from rankgan.core.job import Job
 from rankgan.core.params import Params
 from rankgan.data.preparation.splitting import prepare_lines
-from rankgan.methods.registry import load_method, method_files
+from rankgan.methods.registry import METHODS
 from rankgan.project.choices import Choices
 from rankgan.project.defaults import shared_values
 from rankgan.project.sizing import sized_settings
@@ -91,8 +91,7 @@ def test_what_init_chooses_suits_every_method(tmp_path, generator):
         generator = write_hub_model(tmp_path, "GPT2LMHeadModel")
     read = partial(prepare_lines, {None: sentences(60)}, Path())
     sized = sized_settings(read, "text", Choices(generator=str(generator)))
-    for name in method_files():
-        method = load_method(name)
+    for name, method in METHODS.items():
         if "text" in method.kinds and method.generator in (None, generator):
             assert loop_of("text", name, **shared_values("text", sized))
 

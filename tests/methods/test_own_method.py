@@ -1,11 +1,14 @@
 """A method in the user's project."""
 
 import json
+import os
 import shutil
+import sys
 
 import pytest
 
 import rankgan
+from rankgan.methods.own import import_file
 from tests.helpers import ROOT, cli, edit_params, load_yaml, ran, refused
 from tests.projects import run, stale
 
@@ -26,6 +29,23 @@ def build(settings, corpus):
     reward = Wanted(corpus)
     reward.sign = settings.sign
     return reward
+"""
+STOPS = """
+import rankgan
+
+LOOP = {"rollouts": 0}
+
+class Stops(rankgan.SentenceReward):
+    calls = 0
+
+    def score(self, sentences):
+        self.calls += 1
+        if self.calls == 2:
+            raise KeyboardInterrupt
+        return [0] * len(sentences)
+
+def build(settings, corpus):
+    return Stops(corpus)
 """
 LEARNED = """
 import torch
@@ -93,6 +113,7 @@ def test_an_own_adversary_learns_on_every_kind(project, kind):
         (WANTED.replace("in sentences]", "in sentences[1:]]"), "gave 31 numbers for 32 sentences"),
         (WANTED.replace("self.sign *", "float('nan') *"), "`score` gave nan for"),
         (WANTED.replace("rankgan.Settings", "object"), "subclass of rankgan.Settings"),
+        (WANTED.replace("sign: int", "deps: int"), "reads the key deps; rename"),
     ],
 )
 def test_a_faulty_module_is_named(project, source, cause):
@@ -111,6 +132,40 @@ def test_a_faulty_block_is_named(project):
     assert "'seqgan': your own method's name" in refused(project, "adversarial", "t", "seqgan")
 
 
+@pytest.mark.parametrize(
+    ("name", "deps", "cause"),
+    [
+        ("wanted", ["absent.txt"], "methods.wanted.deps: absent.txt: no such file or folder"),
+        ("wanted", "words.txt", "methods.wanted.deps: Input should be a valid list"),
+        ("wanted", ["."], "methods.wanted.deps: '.' would hold the method's own models"),
+        ("seqgan", ["params.yaml"], "methods.seqgan.deps: unknown key"),
+    ],
+)
+def test_faulty_deps_are_named(project, name, deps, cause):
+    add(project, WANTED)
+    edit_params(project, {"methods": {name: {"deps": deps}}})
+    assert cause in refused(project, "adversarial", "t", name)
+
+
+@pytest.mark.parametrize("changed", [False, True])
+def test_no_run_resumes_across_a_change_to_its_deps(project, changed):
+    add(project, STOPS)
+    (project / "words.txt").write_text("pink")
+    edit_params(project, {"methods": {"wanted": {"deps": ["words.txt"]}}})
+    edit_params(project, {"runtime": {"checkpoint_seconds": 0}})
+    refused(project, "adversarial", "t", "wanted")
+    (project / "words.txt").write_text("blue" if changed else "pink")
+    assert ("resuming" in refused(project, "adversarial", "t", "wanted")) != changed
+
+
+def test_an_edit_that_keeps_the_files_size_and_time_is_seen(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    for value in (1, 2):
+        (file := tmp_path / "m.py").write_text(f"value = {value}")
+        os.utime(file, (0, 0))
+        assert import_file(file).value == value
+
+
 def test_two_methods_keep_their_own_helpers(project):
     for name in "ab":
         (project / name).mkdir()
@@ -127,12 +182,18 @@ def test_two_methods_keep_their_own_helpers(project):
     ]
 
 
-def test_an_edit_to_it_or_to_what_it_imports_reruns_it_alone(own):
+def test_an_edit_to_it_or_to_what_it_imports_or_opens_reruns_it_alone(own):
     add(own, WANTED)
     shutil.copy(ROOT / "examples/own_reward.py", own / "brief.py")
+    (own / "lists").mkdir()
+    (own / "lists/long.txt").write_text("okapi\n")
     edit_params(own, {"methods": {"brevity": {"module": "brief.py"}}})
+    edit_params(own, {"methods": {"wanted": {"deps": ["lists"]}}})
     edit_params(own, {"run": {"text": {"methods": ["rankgan", "wanted", "brevity"]}}})
     run(own, "mine")
+    (own / "lists/long.txt").write_text("zebra\n")
+    assert stale(own) == {"mine_wanted@0"}
+    (own / "lists/long.txt").write_text("okapi\n")
     (own / "mine/wanted_words.py").write_text("COLOUR = 'red'\n")
     assert stale(own) == {"pipeline", "mine_wanted@0"}
     assert ran(run(own).stderr) - {"mine_evaluate@wanted-0", "mine_report"} == {"mine_wanted@0"}

@@ -14,12 +14,12 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Turn
-from rankgan.methods.registry import load_method, method_files
+from rankgan.methods.registry import METHODS
 from rankgan.models.joint_encoder import cosines
 from rankgan.training.judge import contrastive_loss
 from rankgan.training.likelihood import likelihood_loss
 from rankgan.training.policy_gradient import advantages, generate
-from tests.helpers import CAPTION_METHODS, TEXT_METHODS, runtime, tiny_generator, tiny_params
+from tests.helpers import CAPTION_METHODS, ROOT, TEXT_METHODS, runtime, tiny_generator, tiny_params
 
 EVERY = [("t", name) for name in TEXT_METHODS] + [("c", name) for name in CAPTION_METHODS]
 REAL, FAKE, IMAGES = [0.0, 0.5, 1.3, 2.0], [0.2, 2.5, 1.0, 3.0], [0.1, 0.9, 1.2, 2.8]  # angles
@@ -27,7 +27,7 @@ ROWS = torch.arange(4)
 
 
 def build(corpus, name, **changes):
-    method = load_method(name)
+    method = METHODS[name]
     settings = method.settings(**tiny_params()["experiments"]["t"]["methods"][name] | changes)
     with initialising(Key(0)):
         reward = method.build(settings, corpus)
@@ -66,8 +66,10 @@ def sigmoid(x):
     return 1 / (1 + math.exp(-x))
 
 
-def test_the_tests_cover_every_method():
-    assert {name for _, name in EVERY} | {"leakgan"} == set(method_files())
+def test_the_registry_and_the_tests_cover_every_method():
+    files = (ROOT / "rankgan/methods").glob("*.py")
+    written = {file.stem for file in files if "\ndef build(" in file.read_text()}
+    assert {name for _, name in EVERY} | {"leakgan"} == set(METHODS) == written
 
 
 @pytest.mark.parametrize(("references", "comparisons"), [(1, 1), (2, 1), (1, 2)])
