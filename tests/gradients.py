@@ -9,7 +9,7 @@ from rankgan.core.parallel import rank, synchronised
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import RuntimeSettings, initialising, start
 from rankgan.data.corpus import Corpus
-from rankgan.methods.base import Adversary, Insider, Turn
+from rankgan.methods.base import Adversary, Turn
 from rankgan.training.likelihood import likelihood_loss
 from rankgan.training.policy_gradient import advantages, generate, policy_loss
 from tests.helpers import tiny_generator
@@ -32,10 +32,9 @@ def gradients(project, runtime):
             corpus.train.draw(7, Key(0)),
         )
         fake = generate(generator, real, Key(1))
-        reward.turn = Turn(generator, Key(3), 0.5)
-        if isinstance(reward, Insider):
-            with initialising(Key(4)):
-                reward.meet(generator)
+        with initialising(Key(4)):
+            reward.on_start(generator)
+        reward.on_turn(Turn(generator, Key(3), 0.5))
         if isinstance(reward, Adversary):
             reward.to(runtime.device)
             for module in reward.modules():
@@ -48,15 +47,17 @@ def gradients(project, runtime):
         values, _ = advantages(generator, reward, real, fake, 3, "none", Key(2), runtime)
         results[*case, "values"] = values.cpu()
         results[*case, "policy"] = _of(generator, model, policy_loss, fake, values)
-        if isinstance(reward, Insider):
-            results[*case, "own"] = _of(generator, model, _coached, reward, real, fake, values)
+        if reward.generator_loss(real, fake, values) is not None:
+            results[*case, "own"] = _of(
+                generator, model, _with_own_loss, reward, real, fake, values
+            )
         results[*case, "mle"] = _of(generator, model, likelihood_loss, corpus.space, real)
     return results
 
 
-def _coached(model, reward, real, fake, values):
-    values, own = reward.lesson(real, fake, values)
-    return policy_loss(model, fake, values) + own
+def _with_own_loss(model, reward, real, fake, values):
+    own = reward.generator_loss(real, fake, values)
+    return policy_loss(model, fake, reward.token_values(fake, values)) + own
 
 
 def _of(module, wrapped, loss, *arguments):

@@ -32,7 +32,19 @@ def require_batches_over(loop: LoopSettings, rows: int, what: str) -> None:
             raise UserError(f"adversarial.{key} of {size} must exceed {what} ({rows})")
 
 
+class Turn(NamedTuple):
+    """Where training stands, at one update or measurement."""
+
+    generator: Policy
+    key: Key
+    progress: float  # the share of the rounds that are finished
+
+
 class Reward(ABC):
+    """Only `bind` is needed. The loop calls the hooks from `on_start` on in the order here."""
+
+    policy_gradient = True  # if not, the generator learns from `generator_loss` alone
+
     @abstractmethod
     def bind(self, real: Batch) -> Scorer:
         """Encode references and images once. Row b of a generated batch goes with row b here."""
@@ -47,6 +59,23 @@ class Reward(ABC):
 
     def check(self, batch_size: int, baseline: str) -> None:  # noqa: B027
         """Raise UserError if the loop does not suit this reward. `check_settings` comes sooner."""
+
+    def on_start(self, generator: Policy) -> None:  # noqa: B027
+        """Once, before any training. It may build networks, or refuse the generator."""
+
+    def on_turn(self, turn: Turn) -> None:  # noqa: B027
+        """Before every update, of the generator or of the adversary."""
+
+    def before_generating(self) -> None:  # noqa: B027
+        """Before the generator draws the sentences for one of its updates."""
+
+    def generator_loss(self, real: Batch, fake: Batch, values: Tensor) -> Tensor | None:
+        """A loss to add, given the values (B, T) of `fake`'s tokens. Each rank computes it all."""
+        return None
+
+    def token_values(self, fake: Batch, values: Tensor) -> Tensor:
+        """(B, T) -> (B, T): the values that the policy gradient takes."""
+        return values
 
 
 class SentenceReward(Reward):
@@ -77,6 +106,10 @@ class Adversary(nn.Module, Reward):
     """A reward that learns."""
 
     network: TextNetwork | JointEncoder
+    turn: Turn
+
+    def on_turn(self, turn: Turn) -> None:
+        self.turn = turn
 
     def floats_per_candidate(self) -> int:
         measured = hasattr(getattr(self, "network", None), "floats_per_sentence")
@@ -97,41 +130,6 @@ class Adversary(nn.Module, Reward):
     def ranker(self, real: Batch) -> TextRanker | None:
         """What the model file keeps for ranking text, with `real` as its human sentences."""
         return None
-
-
-class Turn(NamedTuple):
-    """Where training stands, at one update or measurement."""
-
-    generator: Policy
-    key: Key
-    progress: float  # the share of the rounds that are finished
-
-
-class Insider(Adversary):
-    """An adversary that sees the generator, and has a say in its loss."""
-
-    turn: Turn  # the loop sets it before every call but `meet`
-
-    def meet(self, generator: Policy) -> None:
-        """Once, before any training. It may build networks, or refuse the generator."""
-
-    def brief(self) -> None:
-        """Before the generator draws the sentences for one of its updates."""
-
-    @abstractmethod
-    def lesson(self, real: Batch, fake: Batch, values: Tensor) -> tuple[Tensor, Tensor]:
-        """From the tokens' values (B, T): those for the policy gradient, and a loss to add."""
-
-
-class Coach(Insider):
-    """An adversary that gives the generator a loss of its own, in place of a policy gradient."""
-
-    def lesson(self, real: Batch, fake: Batch, values: Tensor) -> tuple[Tensor, Tensor]:
-        return values, self.generator_loss(real, fake)
-
-    @abstractmethod
-    def generator_loss(self, real: Batch, fake: Batch) -> Tensor:
-        """Of `turn.generator`, which drew `fake`. Each rank computes all of it."""
 
 
 def each(function: Callable[[Tensor], Tensor], candidates: Tensor) -> Tensor:

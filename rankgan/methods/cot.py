@@ -10,7 +10,7 @@ from rankgan.core.parallel import spread
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch, Space
-from rankgan.methods.base import Coach, each
+from rankgan.methods.base import Adversary, each
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.policy import GeneratorSettings
@@ -24,8 +24,10 @@ class MethodSettings(Settings):
     dropout: Dropout = 0.25
 
 
-class CoT(Coach):
+class CoT(Adversary):
     """The mediator M, an LSTM, learns (P + G) / 2."""
+
+    policy_gradient = False
 
     def __init__(self, settings: MethodSettings, space: Space) -> None:
         super().__init__()
@@ -48,7 +50,7 @@ class CoT(Coach):
         log_p = spread(partial(self.mediator, dropout=self.dropout * self.training), tokens)
         return -log_p.sum() / self.space.actions(tokens).sum()
 
-    def generator_loss(self, real: Batch, fake: Batch) -> Tensor:
+    def generator_loss(self, real: Batch, fake: Batch, values: Tensor) -> Tensor:
         """The sum of KL(pi_G || pi_M) over a generated sentence's prefixes."""
         log_g = self.turn.generator.log_distributions(fake)  # (tokens, V)
         with torch.no_grad():

@@ -9,7 +9,6 @@ from rankgan.core.errors import UserError
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
-from rankgan.methods.base import Insider
 from rankgan.methods.seqgan import Classifier
 from rankgan.models.leaked import LeakedPolicy
 from rankgan.models.policy import Policy
@@ -26,12 +25,12 @@ class MethodSettings(Settings):
     dropout: Dropout = 0.25
 
 
-class LeakGAN(Insider, Classifier):
+class LeakGAN(Classifier):
     def __init__(self, settings: MethodSettings) -> None:
         super().__init__(settings.l2)
         self.settings = settings
 
-    def meet(self, generator: Policy) -> None:
+    def on_start(self, generator: Policy) -> None:
         """The discriminator starts as the CNN whose features the generator was pretrained on."""
         if not isinstance(generator, LeakedPolicy):  # a warm start's file decides, not params
             raise UserError(
@@ -42,14 +41,17 @@ class LeakGAN(Insider, Classifier):
         self.classify_with(TextCNN(cnn, generator.space))
         self.network.load_state_dict(generator.reader.state_dict())
 
-    def brief(self) -> None:
+    def before_generating(self) -> None:
         self._generator().reader.load_state_dict(self.network.state_dict())
 
-    def lesson(self, real: Batch, fake: Batch, values: Tensor) -> tuple[Tensor, Tensor]:
-        """Eq. 8 pays the worker for following goals, and Eq. 7 the manager for good ones."""
-        generator, worth = self._generator(), rescaled(values, self.settings.delta)
-        loss = -(worth * generator.foresight(fake.tokens)).sum() / len(fake)
-        return generator.obedience(fake.tokens), loss
+    def generator_loss(self, real: Batch, fake: Batch, values: Tensor) -> Tensor:
+        """Eq. 7 pays the manager for good goals."""
+        worth = rescaled(values, self.settings.delta)
+        return -(worth * self._generator().foresight(fake.tokens)).sum() / len(fake)
+
+    def token_values(self, fake: Batch, values: Tensor) -> Tensor:
+        """Eq. 8 pays the worker for following them."""
+        return self._generator().obedience(fake.tokens)
 
     def _generator(self) -> LeakedPolicy:
         return cast(LeakedPolicy, self.turn.generator)

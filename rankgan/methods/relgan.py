@@ -12,7 +12,7 @@ from rankgan.core.randomness import Key
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch, Space
-from rankgan.methods.base import Coach, each
+from rankgan.methods.base import Adversary, each
 from rankgan.models.decoding.rollouts import Scorer
 
 KINDS = ("oracle", "text")
@@ -27,8 +27,10 @@ class MethodSettings(Settings):
     dropout: Dropout = 0.25
 
 
-class RelGAN(Coach):
+class RelGAN(Adversary):
     """A sentence is embedded S times, in one dimension each. One CNN judges every embedding."""
+
+    policy_gradient = False
 
     def __init__(self, settings: MethodSettings, space: Space) -> None:
         super().__init__()
@@ -52,7 +54,7 @@ class RelGAN(Coach):
             words = self._relaxed(fake)
         return -F.logsigmoid(self._margins(real, fake, words)).mean()
 
-    def generator_loss(self, real: Batch, fake: Batch) -> Tensor:
+    def generator_loss(self, real: Batch, fake: Batch, values: Tensor) -> Tensor:
         return -F.logsigmoid(-self._margins(real, fake, self._relaxed(fake))).mean()
 
     def _relaxed(self, fake: Batch) -> Tensor:

@@ -1,7 +1,6 @@
 """The one adversarial loop, for every method of both papers."""
 
 import copy
-from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +14,7 @@ from rankgan.core.runtime import Runtime, initialising
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
-from rankgan.methods.base import Adversary, Coach, Insider, Reward, Turn
+from rankgan.methods.base import Adversary, Reward, Turn
 from rankgan.models.image_input import centre
 from rankgan.models.policy import Policy
 from rankgan.training.learner import Learner
@@ -66,112 +65,142 @@ def train_adversarially(
     runtime: Runtime,
     checkpoint: Path | None = None,
 ) -> Curve:
-    """Pretrain the adversary, if the reward is one, then alternate. Both change in place."""
-    key = Key(seed) / "adversarial"
-    learners = [Learner(generator, settings.lr, settings.clip)]
-    warm_up, per_round = 0, settings.generator_steps
-    if isinstance(reward, Insider):
+    """RankGAN's and CAL's algorithm. The generator and the reward change in place.
+
+    A step is one update, so that a run can stop and resume after any of them.
+    """
+    game = _Game(generator, reward, corpus, settings, seed, runtime, checkpoint)
+    loop, key, warm_up, per_round = game.loop, game.loop.key, game.warm_up, game.per_round
+
+    # Pretrain the adversary on the likelihood model's sentences.
+    for step in loop.steps("adversary", warm_up):
+        game.begin(step, 0)
+        game.update_adversary(key / "warm-up", range(warm_up), step)
+
+    # Then, in each round, update the generator and after it the adversary.
+    for step in loop.steps("adversarial", warm_up + settings.rounds * per_round, warm_up):
+        finished, turn = divmod(step - warm_up, per_round)
+        game.begin(step, finished)
+        if step == warm_up:
+            game.measure(0)
+        # Keyed by round, so that all methods see the same batches and the same random numbers.
+        if turn < settings.generator_steps:
+            game.update_generator(key / finished / turn, finished)
+        else:
+            game.update_adversary(key / finished, range(settings.generator_steps, per_round), turn)
+        due = (finished + 1) % settings.monitor_every == 0 or finished + 1 == settings.rounds
+        if turn == per_round - 1 and due:
+            game.measure(finished + 1)
+
+    if not settings.rounds:
+        game.begin(warm_up, 0)
+        game.measure(0)
+    return loop.curve
+
+
+class _Game:
+    """The two players and their updates. A reward that does not learn gets no steps."""
+
+    def __init__(
+        self,
+        generator: Policy,
+        reward: Reward,
+        corpus: Corpus,
+        settings: AdversarialSettings,
+        seed: int,
+        runtime: Runtime,
+        checkpoint: Path | None,
+    ) -> None:
+        self.generator, self.reward, self.train = generator, reward, corpus.train
+        self.settings, self.runtime, key = settings, runtime, Key(seed) / "adversarial"
         with initialising(key / "meeting"):
-            reward.meet(generator)
-    if isinstance(reward, Adversary):
-        centre(reward, corpus)
-        learners.append(Learner(reward.to(runtime.device), settings.adversary_lr, settings.clip))
-        warm_up, per_round = settings.adversary_pretrain_steps, per_round + settings.adversary_steps
-    # Copied before a checkpoint can overwrite it.
-    origin = copy.deepcopy(generator).requires_grad_(False) if settings.kl_weight else None
+            reward.on_start(generator)
+        self.learners = [Learner(generator, settings.lr, settings.clip)]
+        self.warm_up, self.per_round = 0, settings.generator_steps
+        self.adversary = reward if isinstance(reward, Adversary) else None
+        if self.adversary is not None:
+            centre(self.adversary, corpus)
+            self.adversary.to(runtime.device).eval()
+            self.learners.append(Learner(self.adversary, settings.adversary_lr, settings.clip))
+            self.warm_up = settings.adversary_pretrain_steps
+            self.per_round += settings.adversary_steps
+        # Copied before a checkpoint can overwrite it.
+        self.origin = copy.deepcopy(generator).requires_grad_(False) if settings.kl_weight else None
+        self.loop = Loop(self.learners, key, runtime, checkpoint, self._done)
+        self.networks = [synchronised(learner.network) for learner in self.learners]
+        self.monitor = Monitor(generator, corpus, settings.monitor_samples)
+        self._keys: list[Key] = []
+        self._drawn: list[tuple[Batch, Batch]] = []
 
-    def done(steps: int) -> str:
-        if steps < warm_up:
-            return f"{steps} of the adversary's {warm_up} pretraining steps"
-        return f"{(steps - warm_up) // per_round} of {settings.rounds} rounds"
+    def begin(self, step: int, finished: int) -> None:
+        progress = finished / max(1, self.settings.rounds)
+        self.reward.on_turn(Turn(self.generator, self.loop.key / "turn" / step, progress))
 
-    loop = Loop(learners, key, runtime, checkpoint, done)
-    models = [synchronised(learner.network) for learner in learners]
-    monitor = Monitor(generator, corpus, settings.monitor_samples)
-
-    def lesson(real: Batch, fake: Batch, key: Key) -> tuple[Tensor, Tensor | float]:
-        """The value of each generated token, and any loss that the method adds to theirs."""
-        values = torch.zeros_like(fake.tokens, dtype=torch.float32)
-        if not isinstance(reward, Coach):
-            how = settings.rollouts, settings.baseline, key / "rollouts", runtime
-            values, rewards = advantages(generator, reward, real, fake, *how)
-            loop.log("reward", rewards.mean())
-        if not isinstance(reward, Insider):
-            return values, 0.0
-        with runtime.autocast():
-            values, loss = reward.lesson(repeated(real, settings.draws), fake, values)
-        loop.log("generator_loss", loss)
-        return values, loss
-
-    def update_generator(key: Key) -> None:
-        if isinstance(reward, Adversary):
-            reward.eval()
-        if isinstance(reward, Insider):
-            reward.brief()
-        real = corpus.train.draw(settings.batch_size, key / "real")
+    def update_generator(self, key: Key, finished: int) -> None:
+        """Draw sentences, value each token by rollouts, and follow the policy gradient."""
+        generator, reward, settings, loop = self.generator, self.reward, self.settings, self.loop
+        reward.before_generating()
+        real = self.train.draw(settings.batch_size, key / "real")
         paired = repeated(real, settings.draws)
         batch = generate(generator, paired, key)
-        values, own_loss = lesson(real, batch, key)
-        if origin:
-            drift = divergence(generator, origin, batch)
+
+        values = torch.zeros_like(batch.tokens, dtype=torch.float32)
+        if reward.policy_gradient:
+            how = settings.rollouts, settings.baseline, key / "rollouts", self.runtime
+            values, rewards = advantages(generator, reward, real, batch, *how)
+            loop.log("reward", rewards.mean())
+        with self.runtime.autocast():
+            own_loss = reward.generator_loss(paired, batch, values)
+            values = reward.token_values(batch, values)
+        if own_loss is not None:
+            loop.log("generator_loss", own_loss)
+        if self.origin:
+            drift = divergence(generator, self.origin, batch)
             values = values - settings.kl_weight * drift
             loop.log("kl", drift[:, 0].mean())
         if settings.mle_weight:
             batch, values = _with_real(batch, values, paired, settings.mle_weight)
-        with runtime.autocast():
-            loss = policy_loss(models[0], batch, values / len(paired))
-        loop.update(learners[0], loss + own_loss)
 
-    @lru_cache(1)
-    def examples(key: Key, turns: range) -> list[tuple[Batch, Batch]]:
-        keys = [key / turn for turn in turns]
-        reals = [corpus.train.draw(settings.adversary_batch_size, own / "real") for own in keys]
-        return list(zip(reals, generate_many(generator, reals, keys), strict=True))
+        with self.runtime.autocast():
+            loss = policy_loss(self.networks[0], batch, values / len(paired))
+        self.learners[0].lr = settings.lr * (1 - settings.lr_decay * finished / settings.rounds)
+        loop.update(self.learners[0], loss if own_loss is None else loss + own_loss)
 
-    def update_adversary(key: Key, turns: range, turn: int) -> None:
-        # The generator rests during these turns, so several share a draw. The groups are fixed,
-        # so that a resumed run rounds as an unbroken one does.
-        size = max(1, _NEGATIVES_AT_ONCE // settings.adversary_batch_size)
-        group, place = divmod(turns.index(turn), size)
-        real, fake = examples(key, turns[group * size :][:size])[place]
-        with runtime.autocast():
-            loss = models[1].train()(real, fake)
-        loop.update(learners[1], loss)
-        loop.log("adversary_loss", loss)
+    def update_adversary(self, key: Key, turns: range, turn: int) -> None:
+        """One step of its own loss, on human and generated sentences. Dropout is on only here."""
+        real, fake = self._draw(key, turns, turn)
+        with self.runtime.autocast():
+            loss = self.networks[1].train()(real, fake)
+        self.loop.update(self.learners[1], loss)
+        self.loop.log("adversary_loss", loss)
+        self.networks[1].eval()
 
-    def begin(step: int, finished: int) -> None:
-        if isinstance(reward, Insider):
-            reward.turn = Turn(generator, key / "turn" / step, finished / max(1, settings.rounds))
-
-    def measure(finished: int) -> None:
+    def measure(self, finished: int) -> None:
         if not rank():
-            measured = monitor()
-            if isinstance(reward, Adversary):
-                measured["adversary_auc"] = monitor.auc(reward, settings.adversary_batch_size)
-            loop.mark("adversarial", finished, measured)
+            measured, size = self.monitor(), self.settings.adversary_batch_size
+            if self.adversary is not None:
+                measured["adversary_auc"] = self.monitor.auc(self.adversary, size)
+            self.loop.mark("adversarial", finished, measured)
 
-    # Two counts, since a round's updates take far longer than the adversary's own.
-    for step in loop.steps("adversary", warm_up):
-        begin(step, 0)
-        update_adversary(key / "warm-up", range(warm_up), step)
-    for step in loop.steps("adversarial", warm_up + settings.rounds * per_round, warm_up):
-        finished, turn = divmod(step - warm_up, per_round)
-        begin(step, finished)
-        if step == warm_up:
-            measure(0)
-        # Keyed by round, so that all methods see the same batches and the same random numbers.
-        if turn < settings.generator_steps:
-            learners[0].lr = settings.lr * (1 - settings.lr_decay * finished / settings.rounds)
-            update_generator(key / finished / turn)
-        else:
-            update_adversary(key / finished, range(settings.generator_steps, per_round), turn)
-        due = (finished + 1) % settings.monitor_every == 0 or finished + 1 == settings.rounds
-        if turn == per_round - 1 and due:
-            measure(finished + 1)
-    if not settings.rounds:
-        begin(warm_up, 0)
-        measure(0)
-    return loop.curve
+    def _draw(self, key: Key, turns: range, turn: int) -> tuple[Batch, Batch]:
+        """The generator rests during `turns`, so a group of them shares one pass of the sampler.
+
+        The groups are fixed, so that a resumed run rounds as an unbroken one does.
+        """
+        rows = self.settings.adversary_batch_size
+        size = max(1, _NEGATIVES_AT_ONCE // rows)
+        number, place = divmod(turns.index(turn), size)
+        keys = [key / own for own in turns[number * size :][:size]]
+        if keys != self._keys:
+            reals = [self.train.draw(rows, own / "real") for own in keys]
+            fakes = generate_many(self.generator, reals, keys)
+            self._keys, self._drawn = keys, list(zip(reals, fakes, strict=True))
+        return self._drawn[place]
+
+    def _done(self, steps: int) -> str:
+        if steps < self.warm_up:
+            return f"{steps} of the adversary's {self.warm_up} pretraining steps"
+        return f"{(steps - self.warm_up) // self.per_round} of {self.settings.rounds} rounds"
 
 
 def _with_real(fake: Batch, values: Tensor, real: Batch, weight: float) -> tuple[Batch, Tensor]:

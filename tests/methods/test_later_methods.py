@@ -18,7 +18,7 @@ from tests.methods.test_rewards import FAKE, build, on_a_circle, sigmoid
 SPACE = Space(3, 3, True)
 
 
-def coach(module, name, progress=0.0, **settings):
+def adversary(module, name, progress=0.0, **settings):
     with initialising(Key(1)):
         made = getattr(module, name)(module.MethodSettings(**settings), SPACE).eval()
     made.turn = Turn(tiny_generator(SPACE), Key(2), progress)
@@ -42,15 +42,15 @@ def test_maligan_with_the_best_discriminator_weights_samples_to_the_data(corpora
 
 @torch.no_grad()
 def test_cots_expected_loss_is_the_divergence_of_whole_sentences():
-    method, every = coach(cot, "CoT", hidden=5), all_sentences(SPACE)
+    method, every = adversary(cot, "CoT", hidden=5), all_sentences(SPACE)
     log_g, log_m = (net.log_probs(every).sum(1) for net in (method.turn.generator, method.mediator))
-    losses = torch.stack([method.generator_loss(None, Batch(row[None])) for row in every])
+    losses = torch.stack([method.generator_loss(None, Batch(row[None]), None) for row in every])
     assert float(log_g.exp() @ losses) == pytest.approx(float(log_g.exp() @ (log_g - log_m)), 1e-4)
     torch.testing.assert_close(method.bind(None)(every[:, None], None)[:, 0], log_m - log_g)
 
 
 def test_cots_mediator_learns_the_even_mixture():
-    method = coach(cot, "CoT", hidden=8, dropout=0)
+    method = adversary(cot, "CoT", hidden=8, dropout=0)
     real, fake = Batch(torch.tensor([[1, 1, 0]] * 2)), Batch(torch.tensor([[1, 1, 0], [2, 0, 0]]))
     optimiser = torch.optim.Adam(method.parameters(), 0.05)
     for _ in range(150):
@@ -73,7 +73,7 @@ def test_noise_drawn_after_the_word_is_gumbel_and_picks_that_word():
 
 @pytest.mark.parametrize(("progress", "beta"), [(0, 1), (0.5, 3), (1, 9)])
 def test_relgans_losses_and_gradient_equal_a_word_by_word_computation(progress, beta):
-    method = coach(relgan, "RelGAN", progress, beta_max=9, representations=2, filters=3)
+    method = adversary(relgan, "RelGAN", progress, beta_max=9, representations=2, filters=3)
     generator, real, fake = method.turn.generator, random_batch(1, SPACE), torch.tensor([[2, 0, 0]])
     state, logits = generator.start(1, None, None), []
     for token in (0, 2):
@@ -97,7 +97,10 @@ def test_relgans_losses_and_gradient_equal_a_word_by_word_computation(progress, 
 
     margins = torch.cat([judge(torch.eye(3)[real.tokens[0]], s) - judge(soft, s) for s in (0, 1)])
     torch.testing.assert_close(method(real, Batch(fake)), -margins.sigmoid().log().mean())
-    ours, theirs = method.generator_loss(real, Batch(fake)), -(-margins).sigmoid().log().mean()
+    ours, theirs = (
+        method.generator_loss(real, Batch(fake), None),
+        -(-margins).sigmoid().log().mean(),
+    )
     torch.testing.assert_close(ours, theirs)
     (found,), (wanted,) = (torch.autograd.grad(x, generator.output.bias) for x in (ours, theirs))
     assert wanted.abs().max() > 0

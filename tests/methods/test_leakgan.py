@@ -37,7 +37,7 @@ def method():
         leakgan.LeakGAN(leakgan.MethodSettings()),
         tiny_generator(SPACE, network="leaked"),
     )
-    made.meet(generator)
+    made.on_start(generator)
     made.turn = Turn(generator, Key(0), 0.0)
     return made
 
@@ -72,7 +72,8 @@ def test_the_workers_reward_and_the_managers_loss(method):
             sum(cosine(f[t + 1] - f[s], g[s]) for s in range(max(0, t - 3), t + 1)) / 4
         )
         gains[row, t] = cosine(f[min(t + 4, 7)] - f[t], g[t])
-    found, loss = method.lesson(None, Batch(TOKENS), values)
+    found = method.token_values(Batch(TOKENS), values)
+    loss = method.generator_loss(None, Batch(TOKENS), values)
     torch.testing.assert_close(found * chosen, rewards)
     torch.testing.assert_close(loss, -(worth * gains).sum() / 3)
     torch.testing.assert_close(generator.imitation_loss(Batch(TOKENS)), -gains[chosen].mean())
@@ -88,7 +89,7 @@ def test_the_manager_and_the_worker_each_learn_from_their_own_loss(method):
         return {name.split(".")[0] for name, w in weights if w.grad is not None and w.grad.any()}
 
     assert taught(generator(TOKENS).sum()) == {"embedding", "worker", "psi", "output"}
-    assert taught(method.lesson(None, Batch(TOKENS), TOKENS.float())[1]) == {"manager", "goal"}
+    assert taught(method.generator_loss(None, Batch(TOKENS), TOKENS.float())) == {"manager", "goal"}
 
 
 def test_the_generator_reads_the_discriminators_features(project):
