@@ -1,29 +1,21 @@
-"""Building a generator by its network's name."""
+"""Building a generator by its network's name. `OWN_NETWORKS` is the registry of ours."""
 
 import math
-from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from rankgan.core.errors import UserError
+from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Space
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import UNKNOWN
 from rankgan.models.hub_policy import HubPolicy
 from rankgan.models.image_input import centre
-from rankgan.models.leaked import LeakedPolicy
-from rankgan.models.lstm import LSTMPolicy
 from rankgan.models.policy import GeneratorSettings, Policy
-from rankgan.models.relational import RelationalPolicy
-from rankgan.models.transformer import TransformerPolicy
-
-_TEXT_ONLY: dict[str, Callable[[GeneratorSettings, Space], Policy]] = {
-    "relational": RelationalPolicy,
-    "leaked": LeakedPolicy,
-}
 
 
 def blank_generator(
@@ -34,15 +26,15 @@ def blank_generator(
     architecture: dict[str, Any] | None = None,
 ) -> Policy:
     """With random weights. `architecture` is a hub model's, from a model file."""
-    if settings.network == "lstm":
-        return LSTMPolicy(settings, space, feature_size)
-    if settings.network == "transformer":
-        return TransformerPolicy(settings, space, feature_size, cells)
-    if settings.network in _TEXT_ONLY:
-        if feature_size:
-            raise UserError(f"{settings.network} generates text alone; use lstm or transformer")
-        return _TEXT_ONLY[settings.network](settings, space)
-    return HubPolicy.blank(settings, space, architecture or {})
+    if settings.from_hub:
+        return HubPolicy.blank(settings, space, architecture or {})
+    module = import_module(f"{__package__}.{settings.network}")
+    network: type[Policy] = getattr(module, OWN_NETWORKS[settings.network])
+    if not feature_size:
+        return network(settings, space)
+    if not network.reads_pictures:
+        raise UserError(f"{settings.network} generates text alone; use lstm or transformer")
+    return network(settings, space, feature_size, cells)
 
 
 def new_generator(settings: GeneratorSettings, corpus: Corpus, folder: Path) -> Policy:

@@ -14,8 +14,12 @@ from rankgan.models.recurrent import lstm_outputs, lstm_step
 class LSTMPolicy(Policy):
     """The state is (h, c). A projection of the image and the noise is the first."""
 
-    def __init__(self, settings: GeneratorSettings, space: Space, feature_size: int = 0) -> None:
-        super().__init__(settings, space, feature_size)
+    reads_pictures = True
+
+    def __init__(
+        self, settings: GeneratorSettings, space: Space, feature_size: int = 0, cells: int = 0
+    ) -> None:
+        super().__init__(settings, space, feature_size, cells)
         self.embedding = nn.Embedding(space.size, settings.embedding)
         self.lstm = nn.LSTM(settings.embedding, settings.hidden, batch_first=True)
         self.output = nn.Linear(settings.hidden, space.size)

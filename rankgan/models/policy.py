@@ -45,15 +45,28 @@ class GeneratorSettings(Settings):
 class Policy(nn.Module, ABC):
     """pi(w_t | image, noise, w_<t): CAL Eq. 2, and RankGAN section 3.1. Text has no image.
 
+    A subclass sets `output` and writes the four abstract methods. The logits must be exactly
+    `output(hidden)`: the sampler and the likelihood kernels never call that layer, but take its
+    weight and bias and fuse the product with their softmax. Sampling and rollouts call `begin`,
+    `prefixes`, `select`, `advance` and `hidden`; beam search calls `start`, `step` and `select`;
+    every loss goes through `read`, which must agree with `advance`. No call may change a state,
+    since rollouts go on from one state many times. If a state is more than tensors with a row for
+    each sentence, override `select` and `prefixes`, as `CachedPolicy` does.
+
     Dropout is an argument and not a mode, so that a policy-gradient pass cannot differ by
     accident from the policy that was sampled.
     """
 
     output: nn.Linear
+    reads_pictures = False  # if not, it is built from the settings and the space alone
 
-    def __init__(self, settings: GeneratorSettings, space: Space, feature_size: int = 0) -> None:
+    def __init__(
+        self, settings: GeneratorSettings, space: Space, feature_size: int = 0, cells: int = 0
+    ) -> None:
+        """A picture is `feature_size` pooled numbers, and as many for each of its grid's cells."""
         super().__init__()
-        self.settings, self.space, self.feature_size = settings, space, feature_size
+        self.settings, self.space = settings, space
+        self.feature_size, self.cells = feature_size, cells
 
     @abstractmethod
     def start(self, count: int, features: Tensor | None, noise: Tensor | None) -> State:

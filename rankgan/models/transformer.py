@@ -94,10 +94,12 @@ class TransformerPolicy(CachedPolicy):
     A picture is its pooled features, joined with the noise, and the cells of its grid if any.
     """
 
+    reads_pictures = True
+
     def __init__(
         self, settings: GeneratorSettings, space: Space, feature_size: int = 0, cells: int = 0
     ) -> None:
-        super().__init__(settings, space, feature_size)
+        super().__init__(settings, space, feature_size, cells)
         width = settings.hidden
         self.output = nn.Linear(width, space.size)  # its weight is the embedding too
         nn.init.normal_(self.output.weight, std=0.5 / width**0.5)
@@ -106,7 +108,6 @@ class TransformerPolicy(CachedPolicy):
             _Block(width, settings.heads, bool(feature_size)) for _ in range(settings.layers)
         )
         self.norm = nn.LayerNorm(width)
-        self.cells = cells
         if feature_size:
             self.features = ImageInput(feature_size)
             self.image = Linear(feature_size + settings.noise, width)

@@ -1,0 +1,42 @@
+"""A new generator is one file and one line in the registry."""
+
+import sys
+
+import rankgan
+from rankgan import models
+from rankgan.core.settings import OWN_NETWORKS
+from tests.helpers import cli, use_generator
+
+BIGRAM = """
+from torch import nn
+from rankgan.models.policy import Policy
+
+class BigramPolicy(Policy):
+    def __init__(self, settings, space):
+        super().__init__(settings, space)
+        self.embedding = nn.Embedding(space.size, settings.hidden)
+        self.output = nn.Linear(settings.hidden, space.size)
+
+    def start(self, count, features, noise):
+        return (self.output.weight.new_zeros(count, self.settings.hidden),)
+
+    def advance(self, token, state):
+        return (self.embedding(token),)
+
+    def read(self, inputs, features, noise, dropout):
+        return self.embedding(inputs)
+
+    def floats_per_row(self):
+        return self.settings.hidden
+"""
+
+
+def test_it_trains_is_stored_and_samples(project, tmp_path, monkeypatch):
+    (tmp_path / "bigram.py").write_text(BIGRAM)
+    monkeypatch.setattr(models, "__path__", [*models.__path__, str(tmp_path)])
+    monkeypatch.setitem(OWN_NETWORKS, "bigram", "BigramPolicy")
+    use_generator(project, "t", "bigram")
+    cli(project, "adversarial", "t", "rankgan")
+    model = rankgan.load(project / "runs/t/models/rankgan/0")
+    assert type(model._parts.generator) is sys.modules.pop("rankgan.models.bigram").BigramPolicy
+    assert all(line.startswith("the red") for line in model.sample(3, prompt="the red"))
