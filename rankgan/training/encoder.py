@@ -1,21 +1,64 @@
-"""The separate encoder: it measures diversity and recall, and takes part in no method."""
+"""Contrastive training of what measures captions: the separate encoder, and the judge's heads.
 
+Both learn from human pairs only, and take part in no method.
+"""
+
+from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import cast
 
+import torch
+import torch.nn.functional as F
 from pydantic import Field, PositiveFloat, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 
+from rankgan.core.console import tracked
+from rankgan.core.errors import UserError
+from rankgan.core.hub import repository
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, initialising
 from rankgan.core.settings import Dropout, Seed, Settings
-from rankgan.data.corpus import Corpus
+from rankgan.data.corpus import Corpus, Split
+from rankgan.data.feature_store import FeatureStore
+from rankgan.data.images.extractor import BackboneName, FeatureSettings
+from rankgan.data.splits import RawPath
 from rankgan.metrics.embedding import embed, ranks, recall
 from rankgan.models.image_input import centre
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
-from rankgan.training.judge import JudgeSettings, contrastive_loss
+from rankgan.models.judge import Heads, HeadSettings, Judge
+from rankgan.models.text_reader import TextReader
 from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
+
+_READ_AT_ONCE = 4096
+
+
+class JudgeFeatures(FeatureSettings):
+    backbone: BackboneName = "resnet50"
+
+
+class JudgeSettings(Settings):
+    text: str | None = Field(
+        None, description="a hub text encoder, such as sentence-transformers/all-MiniLM-L6-v2"
+    )
+    features: JudgeFeatures = Field(JudgeFeatures(), repr=False)
+    precomputed: RawPath | None = Field(None, description="HDF5 features, instead of pictures")
+    grades: RawPath | None = Field(None, description="people's grades of test pairs, to check it")
+    network: HeadSettings = HeadSettings()
+    steps: PositiveInt = 1500
+    batch_size: int = Field(512, ge=2)
+    gamma: PositiveFloat = 15.0
+    lr: PositiveFloat = 1e-3
+    clip: PositiveFloat = 5.0
+    monitor_every: PositiveInt = 100
+
+    def require_independent(self, backbone: str) -> None:
+        if repository(self.features.backbone) == repository(backbone) != "other":
+            raise UserError(
+                f"encoder.judge.features.backbone: the captioners use {backbone} too, "
+                "so the judge would not be independent; name another"
+            )
 
 
 class EncoderNetwork(JointEncoderSettings):
@@ -36,10 +79,39 @@ class EncoderSettings(Settings):
     )
 
 
+def contrastive_loss(logits: Tensor) -> Tensor:
+    """(B, B). Each image picks its caption from the batch, and each caption its image."""
+    own = torch.arange(len(logits), device=logits.device)
+    return (F.cross_entropy(logits, own) + F.cross_entropy(logits.T, own)) / 2
+
+
+def _fit(
+    name: str,
+    loop: Loop,
+    settings: EncoderSettings | JudgeSettings,
+    similarities: Callable[[int], Tensor],
+    recalls: Callable[[], dict[str, float]],
+) -> nn.Module:
+    """A copy of the loop's network at its best validation recall.
+
+    `similarities` gives a step's batch (B, B), of picture i with caption j.
+    """
+    (learner,) = loop.learners
+    for step in loop.steps(name, settings.steps):
+        learner.network.train()
+        loss = contrastive_loss(settings.gamma * similarities(step))
+        loop.update(learner, loss)
+        loop.log("loss", loss)
+        if (step + 1) % settings.monitor_every == 0 or step + 1 == settings.steps:
+            learner.network.eval()
+            loop.mark(name, step + 1, measured := recalls())
+            loop.keep_if_best([sum(measured.values()), step], learner.network)
+    return loop.best(learner.network).eval()
+
+
 def train_encoder(
     corpus: Corpus, settings: EncoderSettings, runtime: Runtime, checkpoint: Path | None = None
 ) -> tuple[JointEncoder, Curve]:
-    """Train on human pairs only, and keep the weights with the best validation recall."""
     key = Key(settings.seed) / "encoder"
     with initialising(key):
         encoder = JointEncoder(settings.network, corpus.space, corpus.feature_size, "cosine")
@@ -48,17 +120,58 @@ def train_encoder(
     loop = Loop([learner], key, runtime, checkpoint)
     held_out = corpus.validation.batch(corpus.validation.offsets[:-1])  # each image's first caption
 
-    for step in loop.steps("encoder", settings.steps):
+    def similarities(step: int) -> Tensor:
         batch = corpus.train.draw(settings.batch_size, key / step)
         with runtime.autocast():
-            images = encoder.train().images(batch.features)
-            alike = encoder.similarity(images, encoder.captions(batch.tokens))
-            loss = contrastive_loss(settings.gamma * alike)
-        loop.update(learner, loss)
-        loop.log("loss", loss)
-        if (step + 1) % settings.monitor_every == 0 or step + 1 == settings.steps:
-            captions = embed(encoder.eval(), held_out.tokens)
-            measured = recall(ranks(encoder, cast(Tensor, held_out.features), captions))
-            loop.mark("encoder", step + 1, measured)
-            loop.keep_if_best([sum(measured.values()), step], encoder)
-    return cast(JointEncoder, loop.best(encoder)).eval(), loop.curve
+            images = encoder.images(batch.features)
+            return encoder.similarity(images, encoder.captions(batch.tokens))
+
+    def recalls() -> dict[str, float]:
+        captions = embed(encoder, held_out.tokens)
+        return recall(ranks(encoder, cast(Tensor, held_out.features), captions))
+
+    return cast(JointEncoder, _fit("encoder", loop, settings, similarities, recalls)), loop.curve
+
+
+def train_judge(
+    corpus: Corpus,
+    store: FeatureStore,
+    reader: TextReader,
+    settings: JudgeSettings,
+    key: Key,
+    runtime: Runtime,
+) -> tuple[Judge, Curve]:
+    """Only the heads learn; the encoders never change."""
+    train, validation = corpus.train, corpus.validation
+    pictures, captions = _vectors(train, store, reader)
+    held_out_pictures, held_out_captions = _vectors(validation, store, reader)
+    with initialising(key):
+        heads = Heads(settings.network, store.width, reader.size)
+    heads.to(runtime.device)
+    for head, vectors in ((heads.images, pictures), (heads.captions, captions)):
+        cast(Tensor, head[0].mean).copy_(F.normalize(vectors).mean(0))
+    learner = Learner(heads, settings.lr, settings.clip)
+    loop = Loop([learner], key, runtime, None)
+
+    def similarities(step: int) -> Tensor:
+        learner.lr = settings.lr * (1 - step / settings.steps)
+        items, rows = train.draw_rows(settings.batch_size, key / step)
+        return heads.similarity(heads.images(pictures[items]), heads.captions(captions[rows]))
+
+    @torch.no_grad()
+    def recalls() -> dict[str, float]:
+        first = heads.captions(held_out_captions[validation.offsets[:-1]])
+        return recall(ranks(heads, held_out_pictures, first))
+
+    best = cast(Heads, _fit("judge", loop, settings, similarities, recalls))
+    about = {"text": settings.text, "width": store.width}
+    about["images"] = store.extractor["weights"] or store.extractor["backbone"]
+    return Judge(reader, best, about).eval(), loop.curve
+
+
+@torch.no_grad()
+def _vectors(split: Split, store: FeatureStore, reader: TextReader) -> tuple[Tensor, Tensor]:
+    """Of each picture (items, F), and of each caption (N, size)."""
+    texts, blocks = map(" ".join, split.sentences()), range(0, len(split), _READ_AT_ONCE)
+    read = [reader.read(list(islice(texts, _READ_AT_ONCE))) for _ in tracked("captions", blocks)]
+    return torch.from_numpy(store.pooled(split.names)).to(split.device), torch.cat(read)

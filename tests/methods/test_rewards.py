@@ -16,7 +16,7 @@ from rankgan.data.sequences import Batch
 from rankgan.methods.base import Turn
 from rankgan.methods.registry import METHODS
 from rankgan.models.joint_encoder import cosines
-from rankgan.training.judge import contrastive_loss
+from rankgan.training.encoder import contrastive_loss
 from rankgan.training.likelihood import likelihood_loss
 from rankgan.training.policy_gradient import advantages, generate
 from tests.helpers import CAPTION_METHODS, ROOT, TEXT_METHODS, runtime, tiny_generator, tiny_params
