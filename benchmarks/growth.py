@@ -19,7 +19,7 @@ from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import write_features
 from rankgan.data.images.extractor import FeatureSettings
 from rankgan.data.images.resnet import ResNet, find_weights
-from rankgan.models.model_file import Model
+from rankgan.models.model_file import ModelParts
 from rankgan.training.loop import save_run
 from rankgan.training.policy_gradient import advantages
 
@@ -93,4 +93,4 @@ def _stand_in_for_pretraining(project: Path, runtime: Runtime) -> None:
     extractor = corpus.store.extractor if corpus.store else None
     folder = project / Layout("x").model("mle", 0)
     folder.parent.mkdir(parents=True)
-    save_run(folder, Model(corpus.vocabulary, generator, None, extractor), [])
+    save_run(folder, ModelParts(corpus.vocabulary, generator, None, extractor), [])

@@ -11,7 +11,7 @@ def encoder(experiment: Experiment, device: Device = None) -> None:
     job.require_kind("captions")
 
     from rankgan.core.runtime import RuntimeSettings, start
-    from rankgan.models.model_file import Model
+    from rankgan.models.model_file import ModelParts
     from rankgan.project.inputs import check_scorers, open_corpus
     from rankgan.project.judge_setup import add_judge
     from rankgan.training.encoder import EncoderSettings, train_encoder
@@ -30,7 +30,7 @@ def encoder(experiment: Experiment, device: Device = None) -> None:
         network, curve = train_encoder(corpus, settings, runtime, checkpoint)
         extractor = corpus.store.extractor if corpus.store else None
         save_run(
-            folder, Model(corpus.vocabulary, None, network, extractor, job.provenance()), curve
+            folder, ModelParts(corpus.vocabulary, None, network, extractor, job.provenance()), curve
         )
 
 

@@ -22,9 +22,9 @@ from rankgan.data.readers.columns import Wanted
 from rankgan.data.readers.text_files import lines_of, read_corpus, without_markers
 from rankgan.data.seen import Seen, seen_in_project, sentence_hash
 from rankgan.data.tokenizer import as_sentence
-from rankgan.models import model_file
 from rankgan.models.decoding.captions import Strategy, confidences, decoding_with, distinct_captions
 from rankgan.models.decoding.text import TextDecoding, choose_sentences
+from rankgan.models.model_file import ModelParts, load_model
 
 if TYPE_CHECKING:
     from rankgan.data.images.backbone import Backbone
@@ -51,7 +51,7 @@ class UnreadablePictures(UserError):
 class Model:
     """A model in memory, as `load` and `train` return it."""
 
-    def __init__(self, parts: model_file.Model, name: str = "this model") -> None:
+    def __init__(self, parts: ModelParts, name: str = "this model") -> None:
         self._parts, self._name = parts, name
         self._path = model_path(Path(name)).absolute()
         self._runtime = Runtime(parts.require_generator().device)
@@ -133,7 +133,7 @@ class Model:
         options |= {"noise": noise, "candidates": candidates}
         options |= {"length_power": length_power, "no_repeat": no_repeat}
         given = {name: value for name, value in options.items() if value is not None}
-        how, warming = decoding_with(self._parts, n, given), bool(self._parts.decodings)
+        how = decoding_with(self._parts, n, given)
         if self._parts.extractor is None:
             raise UserError(f"{self._name} is a text model; use `rankgan sample`")
         if how.candidates > 1:
@@ -148,11 +148,9 @@ class Model:
         good = [index for index, error in enumerate(errors) if not error]
         drawn, captions = [], Captions()
         if good:
-            drawn = distinct_captions(self._parts, features[good], n, how, Key(seed), warming)
-        # Files from before version 3 print as they always have.
-        written = as_sentence if self._parts.decodings else str
+            drawn = distinct_captions(self._parts, features[good], n, how, Key(seed))
         for index, texts in zip(good, drawn, strict=True):
-            captions[str(paths[index])] = list(map(written, texts))
+            captions[str(paths[index])] = list(map(as_sentence, texts))
             captions.confidences[str(paths[index])] = confidences(
                 self._parts, features[index], texts
             )
@@ -184,7 +182,7 @@ class Model:
         as_seen = vocabulary.decode(vocabulary.encode_texts(lines).tolist())
         return frozenset(map(sentence_hash, chain(map(vocabulary.tokenize, lines), as_seen)))
 
-    def _text_model(self) -> model_file.Model:
+    def _text_model(self) -> ModelParts:
         if self._parts.extractor:
             raise UserError(f"{self._name} is a captioner; use `rankgan caption` with pictures")
         return self._parts
@@ -193,7 +191,7 @@ class Model:
 @checked
 def load(model: PathLike, *, device: str = "auto") -> Model:
     """Read a model file, or the one in a run's folder, once."""
-    return Model(model_file.load_model(Path(model), pick_device(device)), str(model))
+    return Model(load_model(Path(model), pick_device(device)), str(model))
 
 
 def sample(

@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, cast, get_args
 
+from pydantic import Field
+
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.layout import Layout
 from rankgan.core.overrides import Block
@@ -20,7 +22,7 @@ class OwnFiles(Settings):
     """The keys of a block that name the files of a user's own method."""
 
     module: Path
-    deps: list[Path] = []  # the files and folders that it opens
+    deps: list[Path] = Field([], description="the files and folders that it opens")
 
 
 @dataclass(frozen=True)

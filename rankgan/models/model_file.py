@@ -11,7 +11,7 @@ from rankgan.core.errors import UserError
 from rankgan.core.hub import repository
 from rankgan.data.corpus import Corpus, space_of
 from rankgan.data.feature_store import upgraded
-from rankgan.data.model_header import opened, write_file
+from rankgan.data.model_header import Arrays, opened, write_file
 from rankgan.data.seen import Seen
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.models.generators import blank_generator
@@ -24,7 +24,9 @@ _RANKERS_HASHES = "ranker.network.sentences"  # an n-gram ranker's, of the train
 
 
 @dataclass
-class Model:
+class ModelParts:
+    """What a model file holds. Users get it inside a `rankgan.Model`."""
+
     vocabulary: Vocabulary
     generator: Policy | None = None  # None in the separate encoder's file
     encoder: JointEncoder | None = None  # a caption discriminator, for re-ranking
@@ -109,15 +111,13 @@ def _unpinned(extractor: dict[str, Any]) -> dict[str, Any]:
     return extractor | {key: repository(str(extractor.get(key))) for key in ("backbone", "weights")}
 
 
-def load_model(path: Path, device: torch.device) -> Model:
+def load_model(path: Path, device: torch.device) -> ModelParts:
     with (
         opened(path) as (arrays, header),
         torch.device("cpu"),
         torch.random.fork_rng(devices=[]),
     ):
-        model = _build(header)
-        if "seen" in arrays:  # versions 2 and 3
-            model.seen = Seen(frozenset(arrays.pop("seen").tolist()), whole=True)
+        model = _build(upgrade(header, arrays))
         stored = {name: torch.from_numpy(array) for name, array in arrays.items()}
         if model.ranker:
             for name, buffer in model.ranker.named_buffers("ranker"):
@@ -132,20 +132,31 @@ def load_model(path: Path, device: torch.device) -> Model:
     return model
 
 
-def _build(header: dict[str, Any]) -> Model:
-    """Version 1 lacks `architecture` and `ranker`, and version 2 `decodings`."""
-    vocabulary = Vocabulary.from_dict(header["vocabulary"])
-    extractor = header["extractor"] and upgraded(header["extractor"])
-    model = Model(vocabulary, extractor=extractor, provenance=header["provenance"])
-    model.decodings = header.get("decodings")
+def upgrade(header: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
+    """The header of any version in today's form. What is no weight is taken out of `arrays`.
+
+    Version 1 lacks `architecture` and `ranker`, and versions 1 and 2 lack `decodings`.
+    Versions 2 and 3 hold the hashes of the training data.
+    """
+    header = dict.fromkeys(("architecture", "ranker", "decodings", "seen")) | header
+    header["extractor"] = header["extractor"] and upgraded(header["extractor"])
+    if "seen" in arrays:
+        header["seen"] = Seen(frozenset(arrays.pop("seen").tolist()), whole=True)
+    return header
+
+
+def _build(header: dict[str, Any]) -> ModelParts:
+    vocabulary, extractor = Vocabulary.from_dict(header["vocabulary"]), header["extractor"]
+    model = ModelParts(vocabulary, extractor=extractor, provenance=header["provenance"])
+    model.decodings, model.seen = header["decodings"], header["seen"]
     space = space_of(vocabulary)
     width, cells = (extractor["width"], extractor["grid"] ** 2) if extractor else (0, 0)
     if header["generator"]:
         settings = GeneratorSettings(**header["generator"])
-        model.generator = blank_generator(settings, space, width, cells, header.get("architecture"))
+        model.generator = blank_generator(settings, space, width, cells, header["architecture"])
     if header["encoder"]:
         joint = JointEncoderSettings(**header["encoder"])
         model.encoder = JointEncoder(joint, space, width, header["similarity"])
-    if header.get("ranker"):
+    if header["ranker"]:
         model.ranker = TextRanker.blank(header["ranker"], vocabulary)
     return model

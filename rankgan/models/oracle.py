@@ -19,7 +19,7 @@ from rankgan.data.corpus import space_of
 from rankgan.data.splits import RawPath
 from rankgan.data.vocabulary import MAX_LENGTH, Vocabulary
 from rankgan.models.lstm import LSTMPolicy
-from rankgan.models.model_file import Model, load_model
+from rankgan.models.model_file import ModelParts, load_model
 from rankgan.models.policy import GeneratorSettings, Policy
 
 ORACLE_FILE = "oracle.safetensors"
@@ -38,7 +38,7 @@ class OracleSettings(Settings):
     seed: Seed = 0
 
 
-def random_oracle(settings: OracleSettings) -> Model:
+def random_oracle(settings: OracleSettings) -> ModelParts:
     """All weights from N(0, 1), as the published one was made."""
     with initialising(Key(settings.seed) / "oracle"):
         model = _blank(settings.words, settings.hidden, settings.hidden, settings.length)
@@ -47,7 +47,7 @@ def random_oracle(settings: OracleSettings) -> Model:
     return model
 
 
-def published_oracle(path: Path, length: int = PUBLISHED_LENGTH) -> Model:
+def published_oracle(path: Path, length: int = PUBLISHED_LENGTH) -> ModelParts:
     """SeqGAN's 15 arrays: the embedding; W, U and b of four gates; the output layer."""
     require_file(path, _MAX_PICKLE_MB)
     try:
@@ -80,10 +80,10 @@ def oracle_of(prepared: Path, device: torch.device) -> Policy | None:
     return load_oracle(path, device) if path.exists() else None
 
 
-def _blank(words: int, embedding: int, hidden: int, length: int) -> Model:
+def _blank(words: int, embedding: int, hidden: int, length: int) -> ModelParts:
     vocabulary = Vocabulary.of_numbers(words, length)
     settings = GeneratorSettings(embedding=embedding, hidden=hidden, noise=0)
-    return Model(vocabulary, LSTMPolicy(settings, space_of(vocabulary)))
+    return ModelParts(vocabulary, LSTMPolicy(settings, space_of(vocabulary)))
 
 
 class _ArraysOnly(pickle.Unpickler):

@@ -11,13 +11,13 @@ from rankgan.data.corpus import Corpus
 from rankgan.metrics.cider import Cider
 from rankgan.metrics.numbering import Numbering
 from rankgan.models.decoding.captions import Decoding, distinct_captions
-from rankgan.models.model_file import Model
+from rankgan.models.model_file import ModelParts
 
 _KEY = Key(0) / "decoding"
 _PICTURES = {1: 200, 3: 50}  # by the captions drawn for each
 
 
-def best_decodings(model: Model, corpus: Corpus) -> dict[str, Any]:
+def best_decodings(model: ModelParts, corpus: Corpus) -> dict[str, Any]:
     """For one caption and for several. Several are sampled, since the best beams barely differ."""
     plain = Decoding(strategy="beam")
     tidy = plain.model_copy(update={"no_repeat": _seldom_repeated(corpus)})
@@ -51,14 +51,16 @@ def clear_winner(scores: NDArray[np.float64]) -> int:
     return int(np.argmax(gains.mean(1) * clear * (scores.shape[1] > 1)))
 
 
-def _scores(model: Model, corpus: Corpus, count: int, tried: list[Decoding]) -> NDArray[np.float64]:
+def _scores(
+    model: ModelParts, corpus: Corpus, count: int, tried: list[Decoding]
+) -> NDArray[np.float64]:
     """(options, pictures): the mean over `count` captions, where one that is missing scores 0."""
     validation, numbering = corpus.validation, Numbering(corpus.vocabulary)
     cider = Cider(numbering.references(validation.sentences()), validation.offsets)
     images = np.arange(min(_PICTURES[count], validation.items))
     scores = np.zeros((len(tried), len(images)))
     for row, how in zip(scores, tried, strict=True):
-        drawn = distinct_captions(model, validation.features(images), count, how, _KEY, True)
+        drawn = distinct_captions(model, validation.features(images), count, how, _KEY)
         owners = np.repeat(images, list(map(len, drawn)))
         tokens = corpus.vocabulary.encode_texts([text for own in drawn for text in own])
         np.add.at(row, owners, cider(numbering(torch.from_numpy(tokens).long()), owners) / count)

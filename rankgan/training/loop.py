@@ -17,7 +17,7 @@ from rankgan.core.layout import CURVE_FILE, MODEL_FILE
 from rankgan.core.parallel import agreed, gathered, rank
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime
-from rankgan.models.model_file import Model
+from rankgan.models.model_file import ModelParts
 from rankgan.training.learner import Learner
 
 Curve = list[dict[str, Any]]
@@ -142,7 +142,7 @@ class Loop:
         say(f"resuming after {self._done(self.step)} from {path}")
 
 
-def save_run(folder: Path, model: Model, curve: Curve) -> None:
+def save_run(folder: Path, model: ModelParts, curve: Curve) -> None:
     folder.mkdir(exist_ok=True)
     model.save(folder / MODEL_FILE)
     write_json(folder / CURVE_FILE, curve)

@@ -5,11 +5,11 @@ from rankgan.core.randomness import Key
 from rankgan.data.preparation.splitting import Item, Prepared
 from rankgan.data.splits import SPLITS
 from rankgan.models.decoding.sampling import sample
-from rankgan.models.model_file import Model
+from rankgan.models.model_file import ModelParts
 from rankgan.models.oracle import OracleSettings
 
 
-def draw_splits(oracle: Model, settings: OracleSettings) -> Prepared:
+def draw_splits(oracle: ModelParts, settings: OracleSettings) -> Prepared:
     splits: dict[str, list[Item]] = {}
     for name in tracked("splits", SPLITS):
         tokens = sample(

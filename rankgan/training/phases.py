@@ -12,7 +12,7 @@ from rankgan.core.runtime import CPU, Runtime, initialising
 from rankgan.data.corpus import Corpus
 from rankgan.methods.base import Adversary, Reward
 from rankgan.models.generators import grown, new_generator
-from rankgan.models.model_file import Model, load_model
+from rankgan.models.model_file import ModelParts, load_model
 from rankgan.models.policy import GeneratorSettings, Policy
 from rankgan.training.adversarial import AdversarialSettings, train_adversarially
 from rankgan.training.decoding_choice import best_decodings
@@ -32,7 +32,7 @@ def pretrained_models(
     runtime: Runtime,
     folder: Path,
     checkpoint: Path | None = None,
-) -> tuple[dict[str, Model], Curve]:
+) -> tuple[dict[str, ModelParts], Curve]:
     """By method. A model or a folder that the settings name is looked for in `folder`."""
     earlier = _earlier(folder / settings.start_from, corpus) if settings.start_from else None
     if earlier and settings.generator not in (
@@ -52,7 +52,7 @@ def pretrained_models(
     # A captioner's `mle` is its best on validation.
     generators = {"mle": best} if extractor else {"mle": last, "mle_best": best}
     models = {
-        method: Model(corpus.vocabulary, generator, extractor=extractor)
+        method: ModelParts(corpus.vocabulary, generator, extractor=extractor)
         for method, generator in generators.items()
     }
     _choose_decodings(models["mle"], corpus)
@@ -69,12 +69,12 @@ def _require_gentle(generator: Policy, key: str, lr: float) -> None:
         )
 
 
-def _choose_decodings(model: Model, corpus: Corpus) -> None:
+def _choose_decodings(model: ModelParts, corpus: Corpus) -> None:
     if model.extractor and not rank():
         model.decodings = best_decodings(model, corpus)
 
 
-def _earlier(path: Path, corpus: Corpus) -> Model:
+def _earlier(path: Path, corpus: Corpus) -> ModelParts:
     model = load_model(path, CPU)
     if bool(model.extractor) != bool(corpus.store):
         raise UserError(f"{path} is a {'captioner' if model.extractor else 'text model'}")
@@ -96,7 +96,7 @@ def build_reward(run: MethodRun, corpus: Corpus, seed: int) -> Reward:
 
 
 def adversarial_model(
-    model: Model,
+    model: ModelParts,
     reward: Reward,
     corpus: Corpus,
     settings: AdversarialSettings,

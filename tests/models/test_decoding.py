@@ -11,7 +11,7 @@ from rankgan.models.decoding.beam import beam_search, beams
 from rankgan.models.decoding.captions import Decoding, decode, rerank
 from rankgan.models.decoding.sampling import Sampler, sample
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
-from rankgan.models.model_file import Model
+from rankgan.models.model_file import ModelParts
 from tests.helpers import all_sentences, random_batch, tiny_generator
 
 
@@ -127,7 +127,7 @@ def test_reranking_takes_each_images_best_candidate():
 def test_greedy_captions_vary_only_with_noise(noise):
     space = Space(30, 6, True)
     model, features = (
-        Model(Vocabulary((), VocabularySettings()), tiny_generator(space, 3, std=2)),
+        ModelParts(Vocabulary((), VocabularySettings()), tiny_generator(space, 3, std=2)),
         torch.ones(40, 3),
     )
     model.generator.image.weight.data[:, 3:] *= 100

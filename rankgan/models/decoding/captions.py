@@ -13,7 +13,7 @@ from rankgan.data.tokenizer import as_sentence
 from rankgan.models.decoding.beam import beam_search, beams
 from rankgan.models.decoding.sampling import sample
 from rankgan.models.joint_encoder import JointEncoder
-from rankgan.models.model_file import Model
+from rankgan.models.model_file import ModelParts
 
 Strategy = Literal["greedy", "sample", "beam"]
 _ROWS_AT_ONCE = 1024
@@ -43,7 +43,7 @@ class Decoding(Settings):
         return self
 
 
-def decoding_with(model: Model, count: int, given: dict[str, Any]) -> Decoding:
+def decoding_with(model: ModelParts, count: int, given: dict[str, Any]) -> Decoding:
     """The model's own decoding for `count` captions, with only the `given` settings changed.
 
     Noise and candidates belong to a strategy, so another strategy starts from its own.
@@ -61,7 +61,7 @@ def decoding_with(model: Model, count: int, given: dict[str, Any]) -> Decoding:
 
 
 @torch.no_grad()
-def decode(model: Model, features: Tensor, how: Decoding, key: Key) -> Tensor:
+def decode(model: ModelParts, features: Tensor, how: Decoding, key: Key) -> Tensor:
     """(N, F) -> (N, T). Captions never hold the unknown token."""
     generator, banned = model.require_generator(), model.vocabulary.unknown
     width = how.beam if how.strategy == "beam" else 1
@@ -81,22 +81,22 @@ def decode(model: Model, features: Tensor, how: Decoding, key: Key) -> Tensor:
     return torch.cat(captions)
 
 
-def write_out(model: Model, features: Tensor, how: Decoding, key: Key) -> list[str]:
+def write_out(model: ModelParts, features: Tensor, how: Decoding, key: Key) -> list[str]:
     """The captions of `decode`, as text."""
     tokens = decode(model, features, how, key)
     return model.vocabulary.texts(tokens.tolist())
 
 
 def distinct_captions(
-    model: Model, features: Tensor, count: int, how: Decoding, key: Key, warming: bool = False
+    model: ModelParts, features: Tensor, count: int, how: Decoding, key: Key
 ) -> list[list[str]]:
     """`count` captions for each image; fewer if the decoding does not find so many that differ.
 
-    With `warming`, each drawing in place of repeats is at a higher temperature, up to 1.
+    Each drawing in place of repeats is at a higher temperature, up to 1.
     """
     generator, vocabulary = model.require_generator(), model.vocabulary
     if how.strategy == "beam" and not how.noise and count > 1:
-        width = max(how.beam, count + _SPARE_BEAMS * bool(model.decodings))
+        width = max(how.beam, count + _SPARE_BEAMS)
         parts = features.split(max(1, generator.rows_at_once(_ROWS_AT_ONCE) // width))
         found = (
             beams(generator, len(part), width, part, None, vocabulary.unknown, *how.search)
@@ -120,7 +120,7 @@ def distinct_captions(
             own = range(place * count, (place + 1) * count)
             drawn = [texts[row] for row in own if not stutters[row]]
             captions[image] = _different([*captions[image], *drawn])[:count]
-        if warming and how.temperature < 1:
+        if how.temperature < 1:
             how = how.model_copy(update={"temperature": min(1.0, _WARMING * how.temperature)})
     return captions
 
@@ -134,7 +134,7 @@ def _different(texts: list[str]) -> list[str]:
 
 
 @torch.no_grad()
-def confidences(model: Model, features: Tensor, captions: list[str]) -> list[float]:
+def confidences(model: ModelParts, features: Tensor, captions: list[str]) -> list[float]:
     """For one image (F,): the geometric mean of the probabilities of each caption's tokens."""
     generator = model.require_generator()
     tokens = torch.from_numpy(model.vocabulary.encode_texts(captions)).long().to(features.device)

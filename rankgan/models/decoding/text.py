@@ -12,7 +12,7 @@ from rankgan.core.settings import Settings
 from rankgan.data.seen import sentence_hash
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.models.decoding.sampling import Sampler, draw_uniforms
-from rankgan.models.model_file import Model
+from rankgan.models.model_file import ModelParts
 
 _ROUNDS = 20  # of drawing again in place of training sentences
 _LEAST_REDRAWN = 32
@@ -28,7 +28,7 @@ class TextDecoding(Settings):
 
 
 def choose_sentences(
-    model: Model, count: int, how: TextDecoding, key: Key, avoided: Container[int] = ()
+    model: ModelParts, count: int, how: TextDecoding, key: Key, avoided: Container[int] = ()
 ) -> Tensor:
     """(count, T). None has one of the `avoided` hashes."""
     ranker = model.require_ranker() if how.candidates > 1 else None
@@ -39,7 +39,9 @@ def choose_sentences(
     return tokens
 
 
-def _draw(model: Model, count: int, how: TextDecoding, key: Key, avoided: Container[int]) -> Tensor:
+def _draw(
+    model: ModelParts, count: int, how: TextDecoding, key: Key, avoided: Container[int]
+) -> Tensor:
     """(count, T)."""
     generator, vocabulary = model.require_generator(), model.vocabulary
     banned, prompt = [] if how.unknown else vocabulary.unknown, _spelled(how.prompt, vocabulary)
