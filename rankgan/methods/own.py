@@ -65,14 +65,14 @@ def _enter(folder: Path) -> None:
 def files_used(path: Path) -> set[Path]:
     """The file, and those beside it and of this folder that it imports, however indirectly."""
     require_file(path)
-    found, waiting = set(), [path]
+    found, waiting = set(), {path}
     while waiting:
         found.add(file := waiting.pop())
         for start, name in _imports(file, path.parent):
             for depth in range(1, len(parts := name.split(".")) + 1):
                 base = start.joinpath(*parts[:depth])
                 near = {base.with_suffix(".py"), base / "__init__.py"} - found
-                waiting += filter(Path.is_file, near)
+                waiting.update(filter(Path.is_file, near))
     return found
 
 

@@ -1,6 +1,7 @@
 """What can be shown about GPU code without a GPU."""
 
 import json
+import shutil
 
 import pytest
 import torch
@@ -40,10 +41,9 @@ def test_no_tensor_is_made_on_the_default_device(project, finished):
     ]
     commands += [f"adversarial {kind} {name}" for kind, name in EVERY]
     commands += ["evaluate o human rankgan", "evaluate t mle"]
-    commands += [
-        "evaluate c human mle " + " ".join(name for kind, name in EVERY if kind == "c"),
-        "compare c",
-    ]
+    # A captioner is scored by its discriminator's kind alone: none, cosine or dot.
+    commands += ["evaluate c human mle cal ggan", "compare c"]
+    shutil.copytree(finished / "runs/c/scores", project / "runs/c/scores")
     with torch.device("meta"):
         for command in commands:
             cli(project, *command.split())

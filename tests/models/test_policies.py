@@ -206,6 +206,8 @@ def test_top_k_and_top_p(top_k, top_p, expected):
 @pytest.mark.parametrize(("kind", "methods"), [("t", TEXT_METHODS), ("c", CAPTION_METHODS)])
 def test_every_method_and_decoder_runs_a_transformer(project, kind, methods):
     use_generator(project, kind, "transformer")
+    shorter = {"adversarial": {"rounds": 2, "adversary_pretrain_steps": 1}, "encoder": {"steps": 2}}
+    edit_params(project, {"experiments": {kind: shorter}})
     start = load_model(project / f"runs/{kind}/models/mle/0", CPU).generator
     for method in methods:
         cli(project, "adversarial", kind, method)

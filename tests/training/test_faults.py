@@ -5,8 +5,6 @@ import random
 import resource
 import shutil
 import signal
-import subprocess
-import sys
 import time
 from dataclasses import replace
 from functools import partialmethod
@@ -30,12 +28,12 @@ from tests.helpers import (
     cli,
     contents,
     edit_params,
-    environment,
     refused,
     tiny_generator,
     use_generator,
     use_pictures,
 )
+from tests.training.forked import exit_code, started
 
 OUTPUTS = {
     "pretrain c": "runs/c/models",
@@ -88,6 +86,9 @@ def project(project):
 def test_a_run_interrupted_after_every_step_ends_with_the_same_bytes(
     project, monkeypatch, command, network
 ):
+    shorter = {"encoder": {"steps": 5, "monitor_every": 2}, "pretrain": {"epochs": 2}}
+    shorter["pretrain"]["batch_size"] = 48  # an epoch still has a first, a middle and a last step
+    edit_params(project, {"experiments": {"c": shorter}})
     if network != "lstm":
         use_generator(project, command.split()[1], network)
     with monkeypatch.context() as patch:
@@ -116,30 +117,26 @@ def test_a_run_interrupted_after_every_step_ends_with_the_same_bytes(
     ],
 )
 def test_a_killed_process_resumes_to_the_same_bytes(project, command, output, stop):
-    longer = {"adversarial": {"rounds": 25}, "pretrain": {"epochs": 12}}
-    edit_params(project, {"experiments": {"t": longer, "c": longer}})
+    longer = {"adversarial": {"rounds": 25, "monitor_every": 10}, "pretrain": {"epochs": 12}}
+    seldom = {"runtime": {"checkpoint_seconds": 60}}
+    edit_params(project, seldom | {"experiments": {"t": longer, "c": longer}})
     if command == "features c":
-        use_pictures(project, 30)
+        use_pictures(project, 20)
         cli(project, "vocabulary", "c")
     cli(project, *command.split())
     unbroken = contents(project / output)
     shutil.rmtree(project / ".rankgan")
     shutil.rmtree(project / output)
 
-    process = subprocess.Popen(
-        [sys.executable, "-m", "stages", *command.split()],
-        cwd=project,
-        env=environment(),
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # a background job ignores it
-    )
+    edit_params(project, {"runtime": {"checkpoint_seconds": 0}})
+    process = started(project, "stages.__main__", *command.split())
     while not any(path.is_file() or any(path.glob("*.npz")) for path in checkpoints(project)):
-        assert process.poll() is None
+        assert process.is_alive()
         time.sleep(0.005)
     time.sleep(random.Random(command).uniform(0, 0.1))
-    process.send_signal(stop)
-    assert process.wait(60) != 0
+    os.kill(process.pid, stop)
+    assert exit_code(process) != 0
+    edit_params(project, seldom)
     assert "resuming" in cli(project, *command.split()).stderr
     assert contents(project / output) == unbroken
 
