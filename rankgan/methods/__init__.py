@@ -1,1 +1,1 @@
-"""One file a method: its settings, its score and its loss."""
+"""One file a method: its settings, its score and its loss. `registry.py` lists them."""

@@ -41,7 +41,7 @@ class Turn(NamedTuple):
 
 
 class Reward(ABC):
-    """Only `bind` is needed. The loop calls the hooks from `on_start` on in the order here."""
+    """Only `bind` is needed. The last five methods are hooks, in the order that they are called."""
 
     policy_gradient = True  # if not, the generator learns from `generator_loss` alone
 

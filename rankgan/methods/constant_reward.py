@@ -13,19 +13,17 @@ KINDS = ("oracle", "text", "captions")
 LOOP = {"rollouts": 0, "baseline": "none"}
 
 
-class MethodSettings(Settings):
-    """None: Adam makes the constant's size irrelevant."""
-
-
 class ConstantReward(Reward):
+    """It has no settings, since Adam makes the constant's size irrelevant."""
+
     def bind(self, real: Batch) -> Scorer:
         return lambda candidates, _: torch.ones(candidates.shape[:2], device=candidates.device)
 
 
-def check_settings(settings: MethodSettings, loop: LoopSettings) -> None:
+def check_settings(settings: Settings, loop: LoopSettings) -> None:
     if loop.baseline != "none":
         raise UserError("a baseline would cancel a constant reward; set baseline: none")
 
 
-def build(settings: MethodSettings, corpus: Corpus) -> ConstantReward:
+def build(settings: Settings, corpus: Corpus) -> ConstantReward:
     return ConstantReward()
