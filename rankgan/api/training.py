@@ -181,7 +181,7 @@ def _run(job: Job, method: str | OwnMethod) -> MethodRun | None:
         return None if method in PRETRAINED[job.kind] else method_run(job, method)
     if isinstance(method, Reward) or not callable(method):
         raise UserError("method: give a name, or a class that makes a reward from a corpus")
-    run = MethodRun(Method(lambda _, corpus: method(corpus)), Settings(), loop)
+    run = MethodRun(Method("own", function=method), Settings(), loop)
     require_workable(job, "your method", run)
     return run
 

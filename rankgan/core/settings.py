@@ -7,7 +7,13 @@ from pydantic_core import PydanticCustomError
 
 from rankgan.core.errors import UserError, suggest
 
-OWN_NETWORKS = ("lstm", "transformer", "relational", "leaked")  # any other is a hub model
+# Our generators: the name of a file in rankgan/models, and its class. Any other is a hub model.
+OWN_NETWORKS = {
+    "lstm": "LSTMPolicy",
+    "transformer": "TransformerPolicy",
+    "relational": "RelationalPolicy",
+    "leaked": "LeakedPolicy",
+}
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 

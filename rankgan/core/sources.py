@@ -13,9 +13,12 @@ STAGES = PACKAGE / "stages" if (PACKAGE / "stages").is_dir() else PACKAGE.parent
 
 _DATA = ("data/*.py",)
 _READING = (*_DATA, "data/readers", "data/preparation", "data/images/pictures.py")
-_METHODS = ("methods/base.py", "methods/registry.py", "methods/own.py")
-_RUNNING = (*_DATA, "models", "metrics", *_METHODS, "project/inputs.py")
-_TRAINING = (*_RUNNING, "training")
+_METHODS = ("methods/registry.py", "methods/own.py")
+_RUNNING = (*_DATA, "models", "methods/base.py", *_METHODS, "project/inputs.py")
+# Not all of `metrics`, or a new one would make every model stale.
+_MONITORED = "bleu cider collapse java language_model likelihood ngrams repetition text undefined"
+_TRAINING = (*_RUNNING, "training", *(f"metrics/{name}.py" for name in _MONITORED.split()))
+_REPORTING = ("report", *_METHODS, "metrics/registry.py", "metrics/repetition.py")
 _JUDGING = ("data/images", "data/readers", "evaluation/agreement.py", "project/judge_setup.py")
 # Besides `core` and the stage's own file. A test checks these against the imports.
 LAYERS = {
@@ -25,16 +28,10 @@ LAYERS = {
     "features": (*_DATA, "data/images"),
     "pretrain": _TRAINING,
     "adversarial": _TRAINING,
-    "encoder": (*_TRAINING, *_JUDGING),
-    "evaluate": (*_RUNNING, "evaluation"),
-    "compare": (*_RUNNING, "evaluation"),
-    "report": (
-        "project/reports.py",
-        "report",
-        "metrics/repetition.py",
-        "metrics/registry.py",
-        "data/images/pictures.py",
-    ),
+    "encoder": (*_RUNNING, "training", "metrics", *_JUDGING),
+    "evaluate": (*_RUNNING, "metrics", "evaluation"),
+    "compare": (*_RUNNING, "metrics", "evaluation"),
+    "report": (*_REPORTING, "project/reports.py", "data/images/pictures.py"),
 }
 
 

@@ -31,7 +31,7 @@ from rankgan.metrics.text import empty_share, mean_length, variety
 from rankgan.models.decoding.captions import Decoding, write_out
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.judge import Judge
-from rankgan.models.model_file import Model
+from rankgan.models.model_file import ModelParts
 
 _DRAWS, _DRAWN_IMAGES = 3, 24
 
@@ -109,7 +109,9 @@ class CaptionEvaluator:
         self.references = read_json(corpus.folder / "references.json")
         self.features = {name: split.features() for name, split in corpus.held_out.items()}
 
-    def __call__(self, model: Model | None, method: str, key: Key, folder: Path) -> dict[str, Any]:
+    def __call__(
+        self, model: ModelParts | None, method: str, key: Key, folder: Path
+    ) -> dict[str, Any]:
         """Write the test captions and return the scores. No model means the human row."""
         if model:
             headline = self._headline(method, model)
@@ -160,12 +162,14 @@ class CaptionEvaluator:
             ]
         return record
 
-    def _headline(self, run: str, model: Model) -> str:
+    def _headline(self, run: str, model: ModelParts) -> str:
         sections = model.provenance["settings"]
         methods = [key.removeprefix("methods.") for key in sections if key.startswith("methods.")]
         return self.settings.headline_of(run, *methods)
 
-    def _decode_all(self, model: Model, run: str, headline: str, key: Key) -> ByDecodingAndSplit:
+    def _decode_all(
+        self, model: ModelParts, run: str, headline: str, key: Key
+    ) -> ByDecodingAndSplit:
         results = {}
         for name, how in self.settings.decodings.items():
             if how is None or (how.candidates > 1 and model.encoder is None):
@@ -191,7 +195,7 @@ class CaptionEvaluator:
         return results
 
     def _several(
-        self, model: Model | None, split: str, key: Key
+        self, model: ModelParts | None, split: str, key: Key
     ) -> tuple[dict[str, float | None], undefined.Reasons]:
         """Under one decoding for every method. People's are each image's own references."""
         references, count = [e["captions"] for e in self.references[split]], self.settings.several

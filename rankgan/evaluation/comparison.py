@@ -11,7 +11,7 @@ from rankgan.evaluation.captions import embed_captions
 from rankgan.metrics import embedding
 from rankgan.models.decoding.captions import Decoding, write_out
 from rankgan.models.joint_encoder import JointEncoder
-from rankgan.models.model_file import Model
+from rankgan.models.model_file import ModelParts
 
 _NOISY = Decoding(strategy="sample", candidates=16, noise=True)
 
@@ -33,12 +33,12 @@ class CompareSettings(Settings):
     )
 
 
-def _encoder(models: dict[str, Model], method: str) -> JointEncoder | None:
+def _encoder(models: dict[str, ModelParts], method: str) -> JointEncoder | None:
     return models[method].encoder if method in models else None
 
 
 def paper_protocol(
-    corpus: Corpus, models: dict[str, Model], captions: dict[str, list[str]], clusters: int
+    corpus: Corpus, models: dict[str, ModelParts], captions: dict[str, list[str]], clusters: int
 ) -> dict[str, dict[str, Any]]:
     """Diversity under CAL's text encoder; recall under a model's own discriminator, or G-GAN's.
 
@@ -66,7 +66,7 @@ def paper_protocol(
 
 def ablation(
     corpus: Corpus,
-    models: dict[str, Model],
+    models: dict[str, ModelParts],
     judge: JointEncoder,
     settings: CompareSettings,
     key: Key,

@@ -1,6 +1,6 @@
 """The `evaluate` section of params.yaml, and the mistakes in it that show before training."""
 
-from inspect import Signature, isabstract, isclass, signature
+from inspect import isabstract, isclass
 from typing import Any
 
 from rankgan.core.job import Job
@@ -50,8 +50,8 @@ def _check_headlines(job: Job, methods: Methods, settings: CaptionEvaluation) ->
 
 def _may_keep(methods: Methods, name: str, hook: str) -> bool:
     """False if `build` says which class it returns, and that class does not fill this hook."""
-    made = signature(methods.load(name).build).return_annotation
-    if made is Signature.empty or not isclass(made) or isabstract(made):
+    made = methods[name].returns
+    if not isclass(made) or isabstract(made):
         return True
     return getattr(made, hook, None) not in (None, getattr(Adversary, hook))
 

@@ -22,7 +22,7 @@ from rankgan.metrics.language_model import LanguageModel, LanguageModelSettings,
 from rankgan.metrics.likelihood import bits_per_byte, heldout_nlls, oracle_nll, unigram_nll
 from rankgan.models.decoding.text import TextDecoding, choose_sentences
 from rankgan.models.hub_encoder import HubEncoder
-from rankgan.models.model_file import Model
+from rankgan.models.model_file import ModelParts
 from rankgan.models.oracle import oracle_of
 from rankgan.models.policy import Policy
 
@@ -69,7 +69,9 @@ class TextEvaluator:
         self.human = {name: self._read(split.tokens.tolist()) for name, split in compared.items()}
         self._scored: dict[tuple[bytes, Key, str], tuple[Measured, dict[str, Any]]] = {}
 
-    def __call__(self, model: Model | None, method: str, key: Key, folder: Path) -> dict[str, Any]:
+    def __call__(
+        self, model: ModelParts | None, method: str, key: Key, folder: Path
+    ) -> dict[str, Any]:
         """Write the samples and return the scores. No model means the row for human text."""
         candidates = self.settings.candidates.get(method, 1)
         if model is None:
@@ -114,7 +116,7 @@ class TextEvaluator:
         return measured, {"sweep": [], "yardstick": yardstick}
 
     def _generated(
-        self, model: Model, candidates: int, key: Key
+        self, model: ModelParts, candidates: int, key: Key
     ) -> tuple[Measured, dict[str, Any]]:
         settings, held_out = self.settings, self.corpus.held_out
         generator = model.require_generator()
@@ -236,7 +238,7 @@ def nothing_to_choose_with(run: str) -> UserError:
     )
 
 
-def _hub_sources(model: Model) -> list[str | None]:
+def _hub_sources(model: ModelParts) -> list[str | None]:
     sources: list[str | None] = [model.require_generator().settings.network]
     if model.ranker and isinstance(model.ranker.network, HubEncoder):
         sources.append(model.ranker.network.settings.pretrained)

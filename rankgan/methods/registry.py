@@ -59,6 +59,11 @@ class Method:
         """The only network that it can train."""
         return self._defined.get("NEEDS_NETWORK")
 
+    @property
+    def returns(self) -> Any:
+        """What the annotation of `build` says that it returns, if it has one."""
+        return getattr(self._defined.get("build"), "__annotations__", {}).get("return")
+
     def check_settings(self, settings: Settings, loop: Settings) -> None:
         if check := self._defined.get("check_settings"):
             check(settings, loop)

@@ -39,5 +39,5 @@ def departures(params: Params, experiment: str, now: Sections, stored: Sections)
 
 def _class_of(params: Params, experiment: str, section: str) -> type[Settings]:
     if section.startswith("methods."):
-        return Methods(params, experiment).load(section.removeprefix("methods.")).settings
+        return Methods(params, experiment)[section.removeprefix("methods.")].settings
     return _CLASSES[section]

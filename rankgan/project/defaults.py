@@ -8,7 +8,7 @@ from rankgan.core.files import write_text
 from rankgan.core.overrides import merge
 from rankgan.core.params import PARAMS_FILE, Kind
 from rankgan.core.settings import Settings, plain
-from rankgan.methods.registry import load_method, method_files
+from rankgan.methods.registry import METHODS
 from rankgan.project.sections import CLASSES, UNUSED
 from rankgan.project.yaml_text import dumped, laid_out
 
@@ -44,8 +44,7 @@ def shared_sections(
 
 
 def _methods(kind: Kind | None, notes: dict[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    for name in method_files():
-        method = load_method(name)
+    for name, method in METHODS.items():
         block = _fields(method.settings(), f"methods.{name}", notes)
         block |= {"adversarial": method.loop} if method.loop else {}
         if block and kind in (None, *method.kinds):

@@ -154,7 +154,7 @@ def experiment_stages(
         add(
             f"adversarial {run} --seed {SEED}",
             ["adversarial", *(f"methods.{m}" for m in used), f"variants.{run}", *_RUNTIME],
-            [*data, *pretrained],
+            [*data, *pretrained, *methods[name].deps],
             [paths.model(run, SEED)],
             sorted({source for method in used for source in methods.sources(method)}),
         )

@@ -12,7 +12,7 @@ from rankgan.metrics.java import ScoringSettings, require_java
 from rankgan.metrics.language_model import LanguageModelSettings
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.judge import FEATURES_FILE, FILE, Judge
-from rankgan.models.model_file import Model, load_model
+from rankgan.models.model_file import ModelParts, load_model
 
 
 def open_corpus(job: Job, device: torch.device) -> Corpus:
@@ -29,7 +29,7 @@ def check_run(job: Job, method: str, seed: int) -> None:
         Methods(job.params, job.experiment).require(method, baselines(job.kind))
 
 
-def open_model(job: Job, corpus: Corpus, method: str, seed: int) -> Model:
+def open_model(job: Job, corpus: Corpus, method: str, seed: int) -> ModelParts:
     pretrained = method in PRETRAINED[job.kind]
     stage = f"pretrain {job.experiment}" if pretrained else f"adversarial {job.experiment} {method}"
     path = job.read(job.paths.model(method, seed) / MODEL_FILE, f"{stage} --seed {seed}")

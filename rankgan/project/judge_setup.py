@@ -15,8 +15,7 @@ from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.java import ScoringSettings
 from rankgan.models.judge import FEATURES_FILE, FILE
 from rankgan.models.text_reader import TextReader, pretrained_parts
-from rankgan.training.encoder import EncoderSettings
-from rankgan.training.judge import train_judge
+from rankgan.training.encoder import EncoderSettings, train_judge
 
 
 def add_judge(

@@ -25,7 +25,7 @@ from rankgan.data.readers.columns import Wanted
 from rankgan.data.seen import picture_hashes, seen_by
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
-from rankgan.methods.registry import load_method, method_files
+from rankgan.methods.registry import METHODS
 from rankgan.project.choices import Choices
 from rankgan.project.defaults import shared_sections
 from rankgan.project.init_summary import describe
@@ -156,7 +156,7 @@ def _own_params(kind: Kind, name: str, files: dict[str, Any], sized: dict[str, A
     )
     for each in runs.keys() - {kind}:
         lists["run"][each].fa.set_flow_style()
-    others = [method for method in method_files() if kind in load_method(method).kinds]
+    others = [method.name for method in METHODS.values() if kind in method.kinds]
     parts = [
         f"# What the pipeline runs, besides MLE. The methods are:\n# {', '.join(others)}\n"
         + dumped(lists),

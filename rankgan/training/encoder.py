@@ -21,7 +21,7 @@ from rankgan.core.runtime import Runtime, initialising
 from rankgan.core.settings import Dropout, Seed, Settings
 from rankgan.data.corpus import Corpus, Split
 from rankgan.data.feature_store import FeatureStore
-from rankgan.data.images.extractor import BackboneName, FeatureSettings
+from rankgan.data.images.settings import BackboneName, FeatureSettings
 from rankgan.data.splits import RawPath
 from rankgan.metrics.embedding import embed, ranks, recall
 from rankgan.models.image_input import centre

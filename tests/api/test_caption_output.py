@@ -23,7 +23,7 @@ from rankgan.data.sequences import Space
 from rankgan.data.tokenizer import as_sentence
 from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
 from rankgan.models.decoding.captions import Decoding, confidences, decoding_with, distinct_captions
-from rankgan.models.model_file import Model
+from rankgan.models.model_file import ModelParts
 from rankgan.training.decoding_choice import clear_winner
 from tests.helpers import (
     all_sentences,
@@ -53,7 +53,7 @@ def write_annotations(path):
 def tiny():
     space = Space(5, 3, True)
     vocabulary = Vocabulary(("a", "b", "c"), VocabularySettings(max_length=3))
-    return Model(vocabulary, tiny_generator(space, 3)), random_batch(2, space, 3).features
+    return ModelParts(vocabulary, tiny_generator(space, 3)), random_batch(2, space, 3).features
 
 
 @torch.no_grad()
@@ -235,7 +235,7 @@ SEVERAL = {"strategy": "sample", "temperature": 0.3, "noise": True, "candidates"
 def test_an_option_changes_its_own_setting_and_what_its_strategy_needs(
     tiny, capsys, count, given, follows
 ):
-    model = Model(tiny[0].vocabulary, decodings={"one": ONE, "several": SEVERAL})
+    model = ModelParts(tiny[0].vocabulary, decodings={"one": ONE, "several": SEVERAL})
     own = ONE if count == 1 else SEVERAL
     assert decoding_with(model, count, given) == Decoding(**own | follows | given)
     assert not capsys.readouterr().err

@@ -9,7 +9,7 @@ import pytest
 from rankgan.core.params import Params
 from rankgan.core.runs import RunSettings
 from rankgan.core.sources import LAYERS, source_files, stage_sources
-from rankgan.methods.registry import load_method, method_files
+from rankgan.methods.registry import METHODS
 from rankgan.project.graph import experiment_stages
 from rankgan.project.pipeline import PLOT_TEMPLATE, Pipelines
 from tests.helpers import (
@@ -56,10 +56,10 @@ def test_a_stages_deps_cover_its_imports(imported, stage):
     assert not imported(f"stages.{stage}") - {*source_files(*stage_sources(stage))}
 
 
-@pytest.mark.parametrize("method", method_files())
+@pytest.mark.parametrize("method", METHODS)
 def test_a_methods_deps_cover_its_imports(imported, monkeypatch, method):
     monkeypatch.chdir(ROOT)
-    name = "demo_text" if "text" in load_method(method).kinds else "demo_scenes"
+    name = "demo_text" if "text" in METHODS[method].kinds else "demo_scenes"
     stages = experiment_stages(Params(), name, RunSettings(methods=(method,)))
     (deps,) = [stage.deps for stage in stages if stage.name == f"{name}_{method}"]
     assert not imported(f"rankgan.methods.{method}") - {*source_files(*(ROOT / d for d in deps))}
