@@ -17,9 +17,9 @@ from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import require_file
 from rankgan.core.job import Job
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.overrides import leaves, merge
-from rankgan.core.params import Kind, Params
-from rankgan.core.runs import PRETRAINED
+from rankgan.core.params import Params
 from rankgan.core.runtime import Runtime, RuntimeSettings, start
 from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.corpus import Corpus
@@ -102,7 +102,7 @@ def train(
             corpus = _corpus(job, prepared, Path(scratch), runtime)
             reward = run and build_reward(run, corpus, seed)  # its mistakes show before training
             models, _ = pretrained_models(corpus, pretrain, seed, runtime, Path())
-            model = models[run.start(kind) if run else PRETRAINED[kind][-1]]
+            model = models[run.start(kind) if run else KINDS[kind].pretrained[-1]]
             if run and reward:
                 adversarial_model(model, reward, corpus, run.loop, seed, runtime)
         model.seen = seen_in_prepared(corpus.folder, Path())
@@ -161,7 +161,7 @@ def _params(kind: Kind, read: Reader, choices: Choices, settings: dict[str, Any]
         raise UserError(f"settings: {min(keys)}: pass it as the keyword {_KEYWORDS[min(keys)]}")
     if not choices.start_from:  # a section that the caller sizes is about the papers' parts
         given = {key for key in _PAPERS if any(k.startswith(key) for k in leaves(settings))}
-        papers = dict(_PAPERS[key] for key in given if kind == "captions" or key != "features")
+        papers = dict(_PAPERS[key] for key in given - KINDS[kind].unread_sections)
         if choices.network not in OWN_NETWORKS:
             papers.pop("tokenizer", None)
         choices = Choices(**papers | choices.model_dump(exclude_none=True))
@@ -178,7 +178,7 @@ def _run(job: Job, method: str | OwnMethod) -> MethodRun | None:
     Methods(job.params, _NAME)  # these two refuse a misspelt key, whichever method runs
     loop = job.settings(AdversarialSettings, "adversarial")
     if isinstance(method, str):
-        return None if method in PRETRAINED[job.kind] else method_run(job, method)
+        return None if method in KINDS[job.kind].pretrained else method_run(job, method)
     if isinstance(method, Reward) or not callable(method):
         raise UserError("method: give a name, or a class that makes a reward from a corpus")
     run = MethodRun(Method(lambda _, corpus: method(corpus)), Settings(), loop)
@@ -187,7 +187,7 @@ def _run(job: Job, method: str | OwnMethod) -> MethodRun | None:
 
 
 def _corpus(job: Job, prepared: Prepared, scratch: Path, runtime: Runtime) -> Corpus:
-    if job.kind == "text":
+    if not KINDS[job.kind].has_pictures:
         write_prepared(scratch / "prepared", prepared, {})
         return Corpus(scratch / "prepared", None, runtime.device)
 

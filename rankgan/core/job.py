@@ -10,9 +10,10 @@ from rankgan import __version__
 from rankgan.core.console import is_first_rank
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import alone, atomic, digest, remove, sha256, tracked_files
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import WORK, Layout
 from rankgan.core.overrides import Block
-from rankgan.core.params import Kind, Params
+from rankgan.core.params import Params
 from rankgan.core.runs import RunSettings, chosen_runs, list_key, runs_of
 from rankgan.core.settings import S
 from rankgan.core.sources import source_files, stage_sources
@@ -36,6 +37,7 @@ class Job:
         self.paths = Layout(experiment)
         self.params = params or Params()
         self.kind = self.params.kind(experiment)
+        self.require_kind(*(name for name, kind in KINDS.items() if stage in kind.stages))
         self._since = time.monotonic()
         self._raw: dict[str, Any] = {}
         self.used: dict[str, Any] = {}

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from rankgan.core.kinds import KINDS, Kind
+
 MODEL_FILE = "model.safetensors"
 CURVE_FILE = "curve.json"
 SCORES_FILE = "scores.json"
@@ -72,13 +74,12 @@ class Layout:
         """All that the `report` stage writes."""
         return self.report, self.metrics, self.curves, self.brief
 
-    def tracked_report(self, kind: str) -> list[Path]:
+    def tracked_report(self, kind: Kind) -> list[Path]:
         """The part of that which git keeps. The rest is large, or shows the user's data."""
-        figure = "accuracy_recall.svg" if kind == "captions" else "quality_diversity.svg"
-        inside = ("README.md", figure, "verdict.json", "about.json")
+        inside = ("README.md", KINDS[kind].key_figure, "verdict.json", "about.json")
         return [*(self.report / name for name in inside), self.metrics, self.curves, self.brief]
 
-    def ignored_in_report(self, kind: str) -> str:
+    def ignored_in_report(self, kind: Kind) -> str:
         """The text of that folder's .gitignore."""
         kept = [f"!{p.name}" for p in self.tracked_report(kind) if p.parent == self.report]
         rules = ["# The rest is large, or shows your data.", "*", "!.gitignore", *kept]

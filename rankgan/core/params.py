@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
@@ -19,11 +19,12 @@ from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEv
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import read_text
+from rankgan.core.kinds import KINDS
+from rankgan.core.kinds import Kind as Kind
 from rankgan.core.layout import EXPERIMENTS
 from rankgan.core.overrides import Block, merge, shadowed
 from rankgan.core.settings import S, describe
 
-Kind = Literal["oracle", "text", "captions"]
 PARAMS_FILE = Path("params.yaml")
 SECTIONS = (
     *("oracle", "data", "vocabulary", "features", "pretrain", "adversarial"),
@@ -96,8 +97,8 @@ class Params:
         check_name(experiment)
         self.require_known(key, ("kind", "variants", "download", *SECTIONS))
         kind: Kind = self.get(f"{key}.kind")
-        if kind not in get_args(Kind):
-            raise UserError(f"{self.where(f'{key}.kind')}: {suggest(kind, get_args(Kind))}")
+        if not isinstance(kind, str) or kind not in KINDS:
+            raise UserError(f"{self.where(f'{key}.kind')}: {suggest(kind, KINDS)}")
         return kind
 
     def variants(self, experiment: str) -> dict[str, str]:

@@ -1,20 +1,15 @@
 """Which runs an experiment has. Reports list them from here, never from the disk."""
 
-from typing import get_args
-
 from pydantic import Field
 
 from rankgan.core.errors import UserError
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.overrides import Block
-from rankgan.core.params import Kind, Params
+from rankgan.core.params import Params
 from rankgan.core.settings import Seed, Settings
 
 HUMAN = "human"
-PRETRAINED: dict[Kind, tuple[str, ...]] = {
-    "oracle": ("mle", "mle_best"),
-    "text": ("mle", "mle_best"),
-    "captions": ("mle",),
-}
+PRETRAINED = {name: kind.pretrained for name, kind in KINDS.items()}
 
 
 class RunSettings(Settings):
@@ -33,7 +28,7 @@ class RunSettings(Settings):
 
 def baselines(kind: Kind) -> tuple[str, ...]:
     """The rows of a report that need no adversarial run."""
-    return (HUMAN, *PRETRAINED[kind])
+    return (HUMAN, *KINDS[kind].pretrained)
 
 
 def kind_runs(params: Params, kind: Kind) -> RunSettings:
@@ -42,8 +37,8 @@ def kind_runs(params: Params, kind: Kind) -> RunSettings:
 
 def listed_experiments(params: Params) -> list[str]:
     """Those that `dvc repro` runs."""
-    params.require_known("run", get_args(Kind))
-    listed = [(e, kind) for kind in get_args(Kind) for e in kind_runs(params, kind).experiments]
+    params.require_known("run", [*KINDS])
+    listed = [(e, kind) for kind in KINDS for e in kind_runs(params, kind).experiments]
     for name, kind in listed:
         if (actual := params.kind(name)) != kind:
             raise UserError(f"{params.path}: run.{kind} lists {name}, which is of kind {actual}")

@@ -11,8 +11,9 @@ from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import alone, atomic, write_json, write_text
 from rankgan.core.job import Job
+from rankgan.core.kinds import Kind
 from rankgan.core.layout import WORK
-from rankgan.core.params import Kind, Params
+from rankgan.core.params import Params
 from rankgan.data.images.pictures import find_pictures
 from rankgan.data.preparation.splitting import (
     Prepared,

@@ -9,7 +9,7 @@ from typing import Any, Self
 from rankgan.core import hub
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
-from rankgan.core.params import Kind
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.feature_store import upgraded
 from rankgan.data.images.extractor import RESIZES, Extractor, FeatureSettings
@@ -59,15 +59,16 @@ class Choices(Settings):
         if self.start_from:
             return self
         words = sum(text.count(" ") + 1 for text in texts)
-        large = kind == "captions" or words >= _WORDS_FOR_A_TRANSFORMER
+        pictures = KINDS[kind].has_pictures
+        large = pictures or words >= _WORDS_FOR_A_TRANSFORMER
         chosen = {"generator": self.generator or ("transformer" if large else "lstm")}
         if chosen["generator"] not in OWN_NETWORKS:
             chosen["tokenizer"] = "subwords"
         elif lacks_spaces(texts):
             chosen["tokenizer"] = "unspaced"
         else:
-            chosen["tokenizer"] = "words" if kind == "captions" else "subwords"
-        if kind == "captions" and not self.backbone:
+            chosen["tokenizer"] = "words" if pictures else "subwords"
+        if pictures and not self.backbone:
             chosen["backbone"] = _best_backbone()
         return self.parse("options", chosen | self.model_dump(exclude_none=True))
 
@@ -75,8 +76,8 @@ class Choices(Settings):
         """The settings that these choices fix, whatever the data's size."""
         if self.start_from:
             return self._continued(kind)
-        tokenizer = self.tokenizer or "subwords"
-        if kind == "captions" and self.network not in ("lstm", "transformer"):
+        tokenizer, pictures = self.tokenizer or "subwords", KINDS[kind].has_pictures
+        if pictures and self.network not in ("lstm", "transformer"):
             raise UserError(f"{self.network}: a captioner is an lstm or a transformer")
         if self.network not in OWN_NETWORKS:
             if tokenizer != "subwords":
@@ -87,7 +88,7 @@ class Choices(Settings):
             hub.require_causal(self.network)
         network = self.network if self.network in OWN_NETWORKS else hub.pinned(self.network)
         features = {"backbone": self.backbone or PLAIN_BACKBONE}
-        if FeatureSettings.parse("options", features).extractor().from_hub and kind == "captions":
+        if FeatureSettings.parse("options", features).extractor().from_hub and pictures:
             hub.open_pretrained("AutoConfig", features["backbone"])
             features["backbone"] = hub.pinned(features["backbone"])
         keep_case = self.keep_case or tokenizer == "unspaced"  # in a formula, case is meaning
@@ -101,7 +102,7 @@ class Choices(Settings):
         header, features = self._earlier, {}
         if not header["generator"]:
             raise UserError(f"{self.start_from} holds an encoder, which cannot generate text")
-        if bool(header["extractor"]) != (kind == "captions"):
+        if bool(header["extractor"]) != KINDS[kind].has_pictures:
             given = "a captioner" if header["extractor"] else "a text model"
             raise UserError(f"{self.start_from} is {given}, and cannot go on with {kind}")
         if header["extractor"]:

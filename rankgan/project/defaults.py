@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from rankgan.core.files import write_text
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.overrides import merge
-from rankgan.core.params import PARAMS_FILE, Kind
+from rankgan.core.params import PARAMS_FILE
 from rankgan.core.settings import Settings, plain
 from rankgan.methods.registry import load_method, method_files
-from rankgan.project.sections import CLASSES, UNUSED
+from rankgan.project.sections import CLASSES
 from rankgan.project.yaml_text import dumped, laid_out
 
 MARK = "# ---- The defaults. `make params` writes them from the settings classes. ----\n"
@@ -31,7 +32,7 @@ def shared_values(
         values[section] = _fields(model(), section, notes)
         if section == "adversarial":
             values["methods"] = dict(_methods(kind, notes))
-    return _pruned(merge(values, changes), (*UNUSED[kind], "demo") if kind else ())
+    return _pruned(merge(values, changes), (*KINDS[kind].unread_sections, "demo") if kind else ())
 
 
 def shared_sections(

@@ -11,9 +11,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from rankgan.core.kinds import KINDS
 from rankgan.core.layout import DEMOS, PIPELINE_FILE, RESERVED, Layout
 from rankgan.core.params import Params, check_name
-from rankgan.core.runs import HUMAN, PRETRAINED, RunSettings, baselines, list_key
+from rankgan.core.runs import HUMAN, RunSettings, baselines, list_key
 from rankgan.core.sources import LAYERS, PACKAGE, STAGES, stage_sources
 from rankgan.methods.registry import Methods
 
@@ -115,6 +116,7 @@ def experiment_stages(
     """`by_seed` is for folders that also hold seeds which are not listed."""
     check_name(experiment, taken=RESERVED)
     kind, paths, methods = params.kind(experiment), Layout(experiment), Methods(params, experiment)
+    needed = KINDS[kind].stages
     stages: list[Stage] = []
 
     def add(
@@ -134,20 +136,22 @@ def experiment_stages(
 
     # DVC does not look inside a link to a folder, unless that is a dependency itself.
     raw = [paths.raw, *sorted(p for p in paths.raw.glob("*") if p.is_symlink() and p.is_dir())]
-    data, judge = [paths.prepared], []
-    if kind == "oracle":
+    data, encoder = [paths.prepared], []
+    if "oracle" in needed:
         raw = raw if params.merged(experiment, "oracle").get("weights") else []
         add("oracle", ["oracle", *_RUNTIME], [marker(file), *raw], data)
     else:
         origin = ["pretrain.start_from", "pretrain.generator.network"]
         add("vocabulary", ["data", "vocabulary", *origin], [marker(file), *raw], data)
-    if kind == "captions":
+    if "features" in needed:
         listing = paths.prepared / "images.json"
         add("features", ["features", *_RUNTIME], [*raw, listing], [paths.features])
-        data, judge = [*data, paths.features], [paths.encoder]
-        add("encoder", ["encoder", *_RUNTIME], [*raw, *data], judge)
+        data = [*data, paths.features]
+    if "encoder" in needed:
+        encoder = [paths.encoder]
+        add("encoder", ["encoder", *_RUNTIME], [*raw, *data], encoder)
 
-    pretrained = [paths.model(name, SEED) for name in PRETRAINED[kind]]
+    pretrained = [paths.model(name, SEED) for name in KINDS[kind].pretrained]
     add(f"pretrain --seed {SEED}", ["pretrain", *_RUNTIME], data, pretrained)
     for run in runs.trained:
         used = [name := methods.name_of(run), *methods.followed(name, kind)]
@@ -159,20 +163,27 @@ def experiment_stages(
             sorted({source for method in used for source in methods.sources(method)}),
         )
 
-    scoring = [f"evaluate.{'captions' if kind == 'captions' else 'text'}", *_RUNTIME]
+    scoring = [KINDS[kind].evaluation, *_RUNTIME]
     for names in (baselines(kind), *([(METHOD,)] if runs.trained else [])):
         models = [paths.model(name, SEED) for name in names if name != HUMAN]
         scores = [paths.scores(name, SEED) for name in names]
-        add(f"evaluate {' '.join(names)} --seed {SEED}", scoring, [*data, *judge, *models], scores)
+        add(
+            f"evaluate {' '.join(names)} --seed {SEED}", scoring, [*data, *encoder, *models], scores
+        )
 
     gathered = [
         (row, seed) for row in runs.rows(kind) for seed in (runs.seeds if by_seed else [""])
     ]
     scores = [paths.scores(*run) for run in gathered]
     first = len(stages)
-    if kind == "captions":
+    if "compare" in needed:
         models = [paths.model(*run) for run in gathered if run[0] != HUMAN]
-        add("compare", ["compare", *scoring], [*data, *judge, *models, *scores], [paths.comparison])
+        add(
+            "compare",
+            ["compare", *scoring],
+            [*data, *encoder, *models, *scores],
+            [paths.comparison],
+        )
         scores += [paths.comparison, paths.prepared, *raw]
     add("report", ["report"], scores, paths.tracked_report(kind))
     stages[-1] = replace(stages[-1], flags={"cache": False})

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from rankgan.core.hub import repository
-from rankgan.core.params import Kind
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.preparation.splitting import Prepared
 from rankgan.models.leaked import GOAL
@@ -23,12 +23,12 @@ _JUDGE_HEAD_WEIGHTS, _JUDGE_READER_WEIGHTS = 3e6, 11e6  # the reader's without i
 
 
 def describe(kind: Kind, sized: dict[str, Any], prepared: Prepared, methods: int) -> list[str]:
-    values = shared_values(kind, sized)
+    values, pictures = shared_values(kind, sized), KINDS[kind].has_pictures
     pretrain, backbone = values["pretrain"], repository(sized["features"].get("backbone", ""))
     network, own = pretrain["generator"]["network"], not pretrain["start_from"]
     chosen = [f"generator {repository(network)}", f"tokenizer {values['vocabulary']['tokenizer']}"]
-    chosen += [f"backbone {backbone}"] * (kind == "captions")
-    if kind == "captions" and (judge := values["encoder"]["judge"])["text"]:
+    chosen += [f"backbone {backbone}"] * pictures
+    if pictures and (judge := values["encoder"]["judge"])["text"]:
         chosen += [f"a judge on {repository(judge['features']['backbone'])}"]
     chosen += [f"up to {pretrain['epochs']} epochs", f"{values['adversarial']['rounds']} rounds"]
     cores = torch.get_num_threads()
@@ -41,7 +41,7 @@ def describe(kind: Kind, sized: dict[str, Any], prepared: Prepared, methods: int
     if network not in OWN_NETWORKS:
         time += ", for a model of distilgpt2's size"
     better = []
-    if own and kind == "captions":
+    if own and pictures:
         better += [f"--backbone {BEST_BACKBONE}"] * (backbone != BEST_BACKBONE)
         better += ["--generator transformer"] * (network == "lstm")
         better += ["--from MODEL, a captioner trained on more pictures"]
@@ -68,7 +68,7 @@ def _seconds(kind: Kind, values: dict[str, Any], prepared: Prepared, methods: in
     passes += methods * loop["adversary_pretrain_steps"] * 2 * loop["adversary_batch_size"]
     rate = _NARROW_PRODUCTS_A_SECOND if inner and width <= _NARROW else _WIDE_PRODUCTS_A_SECOND
     seconds = passes * length * weights / rate + _SECONDS_A_STAGE * (7 + 2 * methods)
-    if kind == "captions":
+    if KINDS[kind].has_pictures:
         seconds += _picture_seconds(values["features"], prepared)
         if (judge := values["encoder"]["judge"])["text"]:
             pairs = judge["steps"] * min(judge["batch_size"], len(prepared.splits["train"]))

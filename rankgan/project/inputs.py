@@ -3,8 +3,9 @@
 import torch
 
 from rankgan.core.job import Job
+from rankgan.core.kinds import KINDS
 from rankgan.core.layout import MODEL_FILE
-from rankgan.core.runs import PRETRAINED, baselines
+from rankgan.core.runs import baselines
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import FeatureStore
 from rankgan.methods.registry import Methods
@@ -16,9 +17,9 @@ from rankgan.models.model_file import Model, load_model
 
 
 def open_corpus(job: Job, device: torch.device) -> Corpus:
-    stage = "oracle" if job.kind == "oracle" else "vocabulary"
-    prepared = job.read(job.paths.prepared, f"{stage} {job.experiment}")
-    if job.kind != "captions":
+    kind = KINDS[job.kind]
+    prepared = job.read(job.paths.prepared, f"{kind.stages[0]} {job.experiment}")
+    if not kind.has_pictures:
         return Corpus(prepared, None, device)
     return Corpus(prepared, job.read(job.paths.features, f"features {job.experiment}"), device)
 
@@ -30,7 +31,7 @@ def check_run(job: Job, method: str, seed: int) -> None:
 
 
 def open_model(job: Job, corpus: Corpus, method: str, seed: int) -> Model:
-    pretrained = method in PRETRAINED[job.kind]
+    pretrained = method in KINDS[job.kind].pretrained
     stage = f"pretrain {job.experiment}" if pretrained else f"adversarial {job.experiment} {method}"
     path = job.read(job.paths.model(method, seed) / MODEL_FILE, f"{stage} --seed {seed}")
     model = load_model(path, corpus.train.device)

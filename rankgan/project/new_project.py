@@ -9,14 +9,15 @@ from functools import partial, reduce
 from operator import getitem
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, get_args
+from typing import Any
 
 from rankgan.core import hub
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import LITTER, write_text
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import EXPERIMENTS, RESERVED, Layout
-from rankgan.core.params import PARAMS_FILE, Kind, check_name
+from rankgan.core.params import PARAMS_FILE, check_name
 from rankgan.core.runs import RunSettings
 from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.preparation.splitting import match_captions, prepare_lines
@@ -41,11 +42,6 @@ from rankgan.project.user_files import (
 )
 from rankgan.project.yaml_text import dumped, laid_out
 
-_METHODS = {
-    "oracle": ("rankgan",),
-    "text": ("rankgan", "shuffled_reward"),
-    "captions": ("ggan", "cal"),
-}
 _IGNORED = (
     *("/.rankgan/", "/.venv/", "/runs/", "/dvc_plots/", "__pycache__/", "*.partial"),
     "/reports/index.html",
@@ -136,14 +132,15 @@ def _take_in(choices: Choices, sized: dict[str, Any]) -> dict[str, Path]:
 
 def _methods(kind: Kind, sized: dict[str, Any]) -> tuple[str, ...]:
     slow = sized["pretrain"]["generator"]["network"] not in OWN_NETWORKS
-    return _METHODS[kind][:1] if slow and kind == "text" else _METHODS[kind]
+    methods = KINDS[kind].default_methods
+    return methods[:1] if slow and not KINDS[kind].has_pictures else methods
 
 
 def _own_params(kind: Kind, name: str, files: dict[str, Any], sized: dict[str, Any]) -> str:
     """Each setting stands once, at the top level, where `-S adversarial.rounds=5` reaches it."""
     runs = {
         each: RunSettings(experiments=(name,) * (each == kind), methods=_methods(each, sized))
-        for each in (kind, *get_args(Kind))
+        for each in (kind, *KINDS)
     }
     lists = laid_out(
         {

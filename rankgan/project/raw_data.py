@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from rankgan.core.kinds import KINDS
 from rankgan.core.layout import Layout
 from rankgan.core.params import Params
 from rankgan.data.splits import DataSettings
@@ -11,13 +12,13 @@ from rankgan.project.downloads import sources_of
 
 def _needed(params: Params, experiment: str) -> list[str]:
     """Two of the sections are read as they are written, since their classes import torch."""
-    kind = params.kind(experiment)
-    if kind == "oracle":
+    kind = KINDS[params.kind(experiment)]
+    if "oracle" in kind.sections:
         names = [params.merged(experiment, "oracle").get("weights")]
     else:
         data = params.settings(DataSettings, params.blocks(experiment, "data"))
         names = [*data.files()]
-    if kind == "captions":
+    if kind.has_pictures:
         names.append(data.precomputed or data.images)
         if (judge := params.merged(experiment, "encoder.judge")).get("text"):
             names += [judge.get("precomputed") or data.images, judge.get("grades")]

@@ -91,8 +91,8 @@ def run(request: Request, workers: Workers) -> list[str]:
 def _check_the_others(tracker: Tracker) -> None:
     """Any edit to params.yaml stales the check of every pipeline, and not only of those run."""
     for stage in tracker.stages:
-        kind, experiment, _ = parts_of(stage.cmd)
-        if kind == "pipeline" and tracker.is_stale(stage):
+        name, experiment, _ = parts_of(stage.cmd)
+        if name == "pipeline" and tracker.is_stale(stage):
             with suppress(UserError):  # it stays stale, and its own run will say why
                 task = tracker.task(stage)
                 check_pipeline(experiment or None)

@@ -1,6 +1,5 @@
 """The sections of params.yaml, and the class that holds each one's defaults."""
 
-from rankgan.core.params import Kind
 from rankgan.core.runtime import RuntimeSettings
 from rankgan.core.settings import Settings
 from rankgan.data.images.extractor import FeatureSettings
@@ -31,10 +30,4 @@ CLASSES: dict[str, type[Settings]] = {
     "report": ReportSettings,
     "cluster": ClusterSettings,
     "demo": DemoSettings,
-}
-# What each kind of experiment never reads.
-UNUSED: dict[Kind, tuple[str, ...]] = {
-    "oracle": ("vocabulary", "features", "data", "encoder", "evaluate.captions", "compare"),
-    "text": ("features", "oracle", "encoder", "evaluate.captions", "compare"),
-    "captions": ("oracle", "evaluate.text"),
 }

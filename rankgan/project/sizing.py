@@ -9,8 +9,8 @@ from typing import Any
 import torch
 
 from rankgan.core.console import say
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.overrides import merge
-from rankgan.core.params import Kind
 from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.preparation.splitting import Prepared
 from rankgan.data.preparation.vocabularies import inherited, origin
@@ -50,7 +50,8 @@ def sized_settings(
     read: Reader, kind: Kind, choices: Choices, judged: bool = True
 ) -> dict[str, Any]:
     """From a first reading of the data, with no word dropped and no sentence cut."""
-    if choices.backbone and kind != "captions":
+    pictures = KINDS[kind].has_pictures
+    if choices.backbone and not pictures:
         say("warning: text has no pictures, so the backbone is not used")
     survey = read(DataSettings(**_DATA), VocabularySettings(min_count=1, max_length=MAX_LENGTH))
     choices = choices.completed(kind, survey.texts("train"))
@@ -59,14 +60,16 @@ def sized_settings(
     # A share and not a count, which new data would push old items out of.
     held_out = min(0.1, float(f"{_MOST_HELD_OUT / items:.2g}"))
     sentences = len(survey.sentences("train"))
-    width = 64 if sentences < 5000 else 256 if kind == "captions" and sentences > 20_000 else 128
+    width = 64 if sentences < 5000 else 256 if pictures and sentences > 20_000 else 128
     vocabulary = _for_vocabulary(survey, fixed)
     sized = {"data": _DATA | {"validation": held_out, "test": held_out}, "vocabulary": vocabulary}
-    by_kind = _for_captions(width, fixed) if kind == "captions" else _for_text()
-    sized = reduce(merge, [sized, by_kind, _for_network(choices, kind, sentences, width), fixed])
+    by_kind = _for_captions(width, fixed) if pictures else _for_text()
+    sized = reduce(
+        merge, [sized, by_kind, _for_network(choices, pictures, sentences, width), fixed]
+    )
     if vocabulary["max_length"] > _MOST_SUBWORDS:
         sized = reduce(merge, [sized, {"adversarial": {"rollouts": 0}}, _NO_ROLLOUTS])
-    if judged and kind == "captions":
+    if judged and pictures:
         judge = independent_judge(fixed["features"]["backbone"], survey.texts("train"))
         sized["encoder"]["judge"] = judge
     return sized
@@ -96,7 +99,7 @@ def _for_vocabulary(survey: Prepared, fixed: dict[str, Any]) -> dict[str, Any]:
     return sized | {"max_length": max(1, longest)}
 
 
-def _for_network(choices: Choices, kind: Kind, sentences: int, width: int) -> dict[str, Any]:
+def _for_network(choices: Choices, pictures: bool, sentences: int, width: int) -> dict[str, Any]:
     if choices.network not in OWN_NETWORKS:
         tuning = {"epochs": min(3, max(1, 2000 // sentences)), "batch_size": 16, "lr": 1e-4}
         pretrain = tuning | {"lr_decay": True, "dropout": 0.0, "monitor_samples": 32}
@@ -111,7 +114,7 @@ def _for_network(choices: Choices, kind: Kind, sentences: int, width: int) -> di
         }
     }
     if choices.network == "transformer":
-        fewest, enough = (8, 30_000) if kind == "captions" else (3, 80_000)
+        fewest, enough = (8, 30_000) if pictures else (3, 80_000)
         sections = {"adversarial": {"lr": 1e-4}}
         sections["pretrain"] = {
             "generator": {"hidden": 128 if sentences < 20_000 else 192},

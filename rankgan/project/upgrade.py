@@ -8,6 +8,7 @@ from pathlib import Path
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import read_json, remove
+from rankgan.core.kinds import Kind
 from rankgan.core.layout import PIPELINE_FILE, WORK, Layout
 from rankgan.core.params import PARAMS_FILE, Params
 from rankgan.core.runs import listed_experiments, runs_of
@@ -40,11 +41,11 @@ def require_this_release() -> None:
 
 def require_recordable(address: str, command: str) -> None:
     """Refuse to run a stage of ours whose entry lacks a key or a file that it would now read."""
-    name, (kind, experiment, _) = graph.name_of(command), graph.parts_of(command)
+    name, (stage_name, experiment, _) = graph.name_of(command), graph.parts_of(command)
     ours = address.partition("@")[0].rpartition(":")[2] == name
     if ours or is_earlier(PIPELINE_FILE):
         require_this_release()
-    if not ours or kind in ("pipeline", "demo"):
+    if not ours or stage_name in ("pipeline", "demo"):
         return
     params = Params()
     entry = stages_in(PIPELINE_FILE).get(name) or stages_in(own_file(experiment)).get(name, {})
@@ -158,7 +159,7 @@ def _renew(pipelines: Pipelines) -> None:
         _untrack_pages(Layout(name), params.kind(name))
 
 
-def _untrack_pages(paths: Layout, kind: str) -> None:
+def _untrack_pages(paths: Layout, kind: Kind) -> None:
     """They show the user's data. The files stay, and git's history keeps what it has."""
     if paths.report.is_dir():
         replace_text(paths.report / ".gitignore", paths.ignored_in_report(kind))

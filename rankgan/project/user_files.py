@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rankgan.core.console import say, tracked
 from rankgan.core.errors import UserError
-from rankgan.core.params import Kind
+from rankgan.core.kinds import Kind
 from rankgan.data.images.pictures import find_pictures, open_picture
 from rankgan.data.readers.caption_files import (
     MAX_CAPTIONS_MB,
