@@ -1,18 +1,13 @@
 """The `rankgan` program."""
 
-from rankgan.cli.add import add
 from rankgan.cli.caption import caption
 from rankgan.cli.common import new_app, reported, under_dvc
-from rankgan.cli.download import download
-from rankgan.cli.init import init
-from rankgan.cli.pipeline import pipeline, plan
+from rankgan.cli.data import add, download, init
+from rankgan.cli.pipeline import pipeline, plan, run, version
 from rankgan.cli.publish import publish
-from rankgan.cli.rank import rank
-from rankgan.cli.run import run
-from rankgan.cli.sample import sample
 from rankgan.cli.score import score
 from rankgan.cli.study import study
-from rankgan.cli.version import version
+from rankgan.cli.text import rank, sample
 
 from .adversarial import adversarial
 from .compare import compare

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -26,18 +25,18 @@ from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import write_features
 from rankgan.data.images.extractor import FeatureSettings
 from rankgan.data.preparation.prepared import write_prepared
-from rankgan.data.preparation.splitting import Prepared, match_captions, prepare_lines
+from rankgan.data.preparation.splitting import Prepared
 from rankgan.data.preparation.vocabularies import vocabulary_settings
 from rankgan.data.readers.caption_files import Record, image_name
 from rankgan.data.readers.columns import Wanted
 from rankgan.data.readers.text_files import read_corpus
-from rankgan.data.seen import picture_hashes, seen_by, seen_in_prepared
+from rankgan.data.seen import seen_by, seen_in_prepared
 from rankgan.data.splits import DataSettings
 from rankgan.methods.base import Reward
 from rankgan.methods.registry import Method, Methods
 from rankgan.project.choices import PLAIN_BACKBONE, Choices
 from rankgan.project.defaults import shared_values
-from rankgan.project.sizing import Reader, sized_settings
+from rankgan.project.sizing import Reader, caption_reader, sentence_reader, sized_settings
 from rankgan.training.adversarial import AdversarialSettings
 from rankgan.training.likelihood import PretrainSettings
 from rankgan.training.method_settings import MethodRun, method_run, require_workable
@@ -126,8 +125,7 @@ def _leaving_torch_as_it_was() -> Iterator[None]:
 
 def _reader(data: Data, column: str | None) -> tuple[Kind, Reader]:
     if isinstance(data, str | os.PathLike):
-        by_split = read_corpus(Path(data), Wanted(column))
-        return "text", partial(prepare_lines, by_split, Path())
+        return "text", sentence_reader(read_corpus(Path(data), Wanted(column)))
     if column:
         raise UserError("column: this names a column of a file, and the data is no file")
     rows: list[Any] = list(data.items() if isinstance(data, Mapping) else data)
@@ -144,12 +142,10 @@ def _reader(data: Data, column: str | None) -> tuple[Kind, Reader]:
                     f"item {number} is {row!r:.60}"
                 )
     if text:
-        lines = [line.strip() for line in rows if line.strip()]
-        return "text", partial(prepare_lines, {None: lines}, Path())
+        return "text", sentence_reader({None: [line.strip() for line in rows if line.strip()]})
     paths = [str(Path(picture).absolute()) for picture, _ in rows]
     records = [Record(image_name(path), row[1]) for path, row in zip(paths, rows, strict=True)]
-    hashes = picture_hashes(Path(), dict.fromkeys(paths))
-    return "captions", partial(match_captions, records, list(hashes), Path(), hashes=hashes)
+    return "captions", caption_reader(records, Path(), dict.fromkeys(paths))
 
 
 def _params(kind: Kind, read: Reader, choices: Choices, settings: dict[str, Any]) -> Params:

@@ -1,16 +1,19 @@
 """The `caption` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import rankgan
 from rankgan.cli.common import AutoDevice, ModelFile, Seed, show
 from rankgan.core.console import as_field
 from rankgan.core.errors import UserError
 
 if TYPE_CHECKING:
     from rankgan.api.model import Captions
+
+_FOR_FILES = ("csv", "coco", "ids", "force")
 
 
 def caption(
@@ -47,9 +50,10 @@ def caption(
     The decoding is the one that was best on the model's validation pictures. A flag changes only
     its own setting.
     """
+    # Each option that shapes the captions is the keyword of the same name.
+    options = {name: value for name, value in locals().items() if name not in _FOR_FILES}
     _require_free(csv, coco, force)
 
-    import rankgan
     from rankgan.api.model import UnreadablePictures
     from rankgan.data.readers.caption_files import read_ids
 
@@ -57,11 +61,8 @@ def caption(
         raise UserError("--ids gives the ids for --coco FILE; add that")
     if ids:
         read_ids(ids)  # a mistake in it need not wait for the pictures
-    options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
-    options |= {"noise": noise, "candidates": candidates, "seed": seed, "weights": weights}
-    options |= {"length_power": length_power, "no_repeat": no_repeat}
     try:
-        _write(rankgan.caption(model, images, n, device=device, **options), csv, coco, ids, force)
+        _write(rankgan.caption(**options), csv, coco, ids, force)
     except UnreadablePictures as error:
         _write(error.captions, csv, coco, ids, force)
         raise

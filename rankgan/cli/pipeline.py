@@ -1,10 +1,76 @@
-"""The `pipeline` command."""
+"""The commands that run a project's pipeline and keep it current."""
 
+import re
+import sys
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+from rankgan.cli.common import Methods, Seeds, show
 from rankgan.core.errors import UserError
+
+
+class Cluster(StrEnum):
+    slurm = "slurm"
+
+
+def run(
+    experiment: Annotated[
+        str | None, typer.Argument(help="Default: all that `dvc repro` would run.")
+    ] = None,
+    method: Methods = None,
+    seed: Seeds = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            min=1, help="Stages at once. Default: 1, or one a device, or all on a cluster."
+        ),
+    ] = None,
+    devices: Annotated[
+        str | None, typer.Option(help="To share among the stages, as cuda:0,cuda:1 or 0,1.")
+    ] = None,
+    cluster: Annotated[
+        Cluster | None,
+        typer.Option(help="Run each stage as a job, as `cluster` in params.yaml says."),
+    ] = None,
+    dry: Annotated[
+        bool, typer.Option("--dry", help="Only list the stages that would run.")
+    ] = False,
+) -> None:
+    """Run the stages that are out of date, side by side, and print the scores."""
+    from rankgan.core.console import say
+    from rankgan.core.params import Params
+
+    if (method or seed) and not experiment:
+        raise UserError("--method and --seed choose among one experiment's runs; name it")
+    if devices and cluster:
+        raise UserError("Slurm gives each job its devices; set cluster.gpus in place of --devices")
+    named, params = _devices(devices), Params()
+
+    from rankgan.project import running
+    from rankgan.project.publishing import changed_settings
+    from rankgan.project.runner import Workers
+    from rankgan.project.slurm import Slurm
+    from rankgan.report import terminal
+
+    request = running.Request(experiment, method or [], seed or [])
+    if dry:
+        return show(running.dry_run(request) or [f"{experiment or 'everything'} is up to date"])
+    count = jobs or (sys.maxsize if cluster else len(named) or 1)
+    workers = Workers(count, named, Slurm(params) if cluster else None)
+    for place, name in enumerate(running.run(request, workers)):
+        scores, verdict = terminal.outcome(name, changed_settings(params, name))
+        show([""] * bool(place) + [scores])
+        say(verdict)
+
+
+def _devices(listed: str | None) -> list[str]:
+    names = [] if listed is None else [name.strip() for name in listed.split(",")]
+    for name in names:
+        if not re.fullmatch(r"cpu|mps|cuda|(cuda:)?[0-9]+", name):
+            raise UserError(f"--devices: '{name}' is none of cpu, mps, cuda, cuda:N and N")
+    return [f"cuda:{name}" if name.isdecimal() else name for name in names]
 
 
 def pipeline(
@@ -34,3 +100,10 @@ def pipeline(
 def plan() -> None:
     """What an earlier release's dvc.yaml runs first, and so the place to say how to upgrade it."""
     raise UserError("an earlier rankgan wrote this project's dvc.yaml; run `rankgan pipeline`")
+
+
+def version() -> None:
+    """Print the package's version and a hash of its code."""
+    from rankgan.core.sources import version_line
+
+    typer.echo(version_line())

@@ -14,7 +14,7 @@ from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import WORK, Layout
 from rankgan.core.overrides import Block
 from rankgan.core.params import Params
-from rankgan.core.runs import RunSettings, chosen_runs, list_key, runs_of
+from rankgan.core.runs import RunSettings, list_key, runs_of
 from rankgan.core.settings import S
 from rankgan.core.sources import source_files, stage_sources
 from rankgan.core.timings import Timing, keep_timing
@@ -73,7 +73,9 @@ class Job:
         for name in ("methods", "variants", "seeds"):
             if key := list_key(self.params, self.experiment, name):
                 self._raw[key] = self.params.get(key)
-        return chosen_runs(runs_of(self.params, self.experiment), methods, seeds)
+        listed = runs_of(self.params, self.experiment)
+        seeds = [*dict.fromkeys(seeds or listed.seeds)]
+        return RunSettings.parse("options", {"methods": methods or listed.trained, "seeds": seeds})
 
     def watch(self, path: Path, made_by: str = "") -> Path:
         """Fail at the end if the file or folder changes from now on."""

@@ -72,14 +72,3 @@ def runs_of(params: Params, experiment: str) -> RunSettings:
         where = params.where(list_key(params, experiment, "seeds") or own)
         raise UserError(f"{where}: a seed is there twice")
     return runs
-
-
-def chosen_runs(
-    listed: RunSettings, methods: list[str] | None, seeds: list[int] | None
-) -> RunSettings:
-    """Those that `--method` and `--seed` name, in place of the listed ones."""
-    chosen = {
-        "methods": methods or listed.trained,
-        "seeds": [*dict.fromkeys(seeds or listed.seeds)],
-    }
-    return RunSettings.parse("options", chosen)

@@ -1,4 +1,4 @@
-"""Writing out the settings classes' defaults, since `dvc exp run -S` reaches only written keys."""
+"""The sections of params.yaml, written out from their classes: `-S` reaches only written keys."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,11 +8,39 @@ from rankgan.core.files import write_text
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.overrides import merge
 from rankgan.core.params import PARAMS_FILE
+from rankgan.core.runtime import RuntimeSettings
 from rankgan.core.settings import Settings, plain
+from rankgan.data.images.extractor import FeatureSettings
+from rankgan.data.preparation.scenes import DemoSettings
+from rankgan.data.splits import DataSettings
+from rankgan.data.vocabulary import VocabularySettings
+from rankgan.evaluation.comparison import CompareSettings
+from rankgan.evaluation.settings import EvaluateSettings
 from rankgan.methods.registry import load_method, method_files
-from rankgan.project.sections import CLASSES
+from rankgan.models.oracle import OracleSettings
+from rankgan.project.slurm import ClusterSettings
 from rankgan.project.yaml_text import dumped, laid_out
+from rankgan.report.settings import ReportSettings
+from rankgan.training.adversarial import AdversarialSettings
+from rankgan.training.encoder import EncoderSettings
+from rankgan.training.likelihood import PretrainSettings
 
+# In the file's order: what people most want to change comes first. `methods` follows `adversarial`.
+CLASSES: dict[str, type[Settings]] = {
+    "pretrain": PretrainSettings,
+    "adversarial": AdversarialSettings,
+    "runtime": RuntimeSettings,
+    "vocabulary": VocabularySettings,
+    "features": FeatureSettings,
+    "data": DataSettings,
+    "oracle": OracleSettings,
+    "encoder": EncoderSettings,
+    "evaluate": EvaluateSettings,
+    "compare": CompareSettings,
+    "report": ReportSettings,
+    "cluster": ClusterSettings,
+    "demo": DemoSettings,
+}
 MARK = "# ---- The defaults. `make params` writes them from the settings classes. ----\n"
 _NOTES = {
     "methods": "a method's `adversarial` block overrides the loop's for it alone",

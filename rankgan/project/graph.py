@@ -163,13 +163,11 @@ def experiment_stages(
             sorted({source for method in used for source in methods.sources(method)}),
         )
 
-    scoring = [KINDS[kind].evaluation, *_RUNTIME]
+    scoring, shared = [KINDS[kind].evaluation, *_RUNTIME], [*data, *encoder]
     for names in (baselines(kind), *([(METHOD,)] if runs.trained else [])):
         models = [paths.model(name, SEED) for name in names if name != HUMAN]
         scores = [paths.scores(name, SEED) for name in names]
-        add(
-            f"evaluate {' '.join(names)} --seed {SEED}", scoring, [*data, *encoder, *models], scores
-        )
+        add(f"evaluate {' '.join(names)} --seed {SEED}", scoring, [*shared, *models], scores)
 
     gathered = [
         (row, seed) for row in runs.rows(kind) for seed in (runs.seeds if by_seed else [""])
@@ -178,12 +176,7 @@ def experiment_stages(
     first = len(stages)
     if "compare" in needed:
         models = [paths.model(*run) for run in gathered if run[0] != HUMAN]
-        add(
-            "compare",
-            ["compare", *scoring],
-            [*data, *encoder, *models, *scores],
-            [paths.comparison],
-        )
+        add("compare", ["compare", *scoring], [*shared, *models, *scores], [paths.comparison])
         scores += [paths.comparison, paths.prepared, *raw]
     add("report", ["report"], scores, paths.tracked_report(kind))
     stages[-1] = replace(stages[-1], flags={"cache": False})

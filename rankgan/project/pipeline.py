@@ -16,9 +16,18 @@ from rankgan.core.layout import EXPERIMENTS, PIPELINE_FILE
 from rankgan.core.params import PARAMS_FILE, Params
 from rankgan.core.runs import list_key, listed_experiments, runs_of
 from rankgan.project import graph
-from rankgan.project.dvc_yaml import as_text, is_earlier, users_stages
+from rankgan.project.dvc_files import (
+    Entry,
+    editing,
+    is_earlier,
+    pipeline_text,
+    read_yaml,
+    replace_text,
+    stages_in,
+    users_stages,
+    write_lock,
+)
 from rankgan.project.graph import Stage, name_of, parts_of
-from rankgan.project.locks import Entry, editing, read_yaml, replace_text, stages_in, write_lock
 from rankgan.project.records import UNLISTED_FILE, Records, write_unlisted
 
 PLOT_TEMPLATE = Path("reports/curves.vl.json")
@@ -199,5 +208,7 @@ def _write(pipeline: Pipeline) -> bool:
     if pipeline.lock != before:
         write_lock(lock_file, pipeline.lock)
     if pipeline.document != read_yaml(file):
-        replace_text(file, as_text(file, pipeline.document, {s.name for s in pipeline.stages}))
+        replace_text(
+            file, pipeline_text(file, pipeline.document, {s.name for s in pipeline.stages})
+        )
     return changed

@@ -9,9 +9,15 @@ from rankgan.core.layout import PIPELINE_FILE, WORK, Layout
 from rankgan.core.params import Params
 from rankgan.core.runs import runs_of
 from rankgan.project import graph
-from rankgan.project.dvc_yaml import users_stages
+from rankgan.project.dvc_files import (
+    Entry,
+    as_yaml,
+    read_yaml,
+    replace_text,
+    stages_in,
+    users_stages,
+)
 from rankgan.project.graph import Stage, name_of, parts_of
-from rankgan.project.locks import Entry, as_yaml, read_yaml, replace_text, stages_in
 
 # Outputs that no stage makes any more. With this file, DVC still keeps, pushes and restores them.
 UNLISTED_FILE = Path("unlisted.dvc")

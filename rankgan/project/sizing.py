@@ -1,8 +1,8 @@
 """Where a user's project departs from the defaults, so that her data trains on a laptop."""
 
 import os
-from collections.abc import Callable
-from functools import reduce
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,11 @@ from rankgan.core.console import say
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.overrides import merge
 from rankgan.core.settings import OWN_NETWORKS
-from rankgan.data.preparation.splitting import Prepared
+from rankgan.data.preparation.splitting import Prepared, match_captions, prepare_lines
 from rankgan.data.preparation.vocabularies import inherited, origin
+from rankgan.data.readers.caption_files import Record
+from rankgan.data.readers.text_files import BySplit
+from rankgan.data.seen import picture_hashes
 from rankgan.data.splits import DataSettings
 from rankgan.data.subwords import DEFAULT_SIZE, Subwords
 from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
@@ -44,6 +47,15 @@ _FOR_HUB = {
     "runtime": {"checkpoint_seconds": 300},
     "evaluate": {"text": {"samples": 100, "temperatures": [0.8, 1.0], "sweep_samples": 50}},
 }
+
+
+def sentence_reader(lines: BySplit) -> Reader:
+    return partial(prepare_lines, lines, Path())
+
+
+def caption_reader(records: list[Record], folder: Path, pictures: Iterable[str]) -> Reader:
+    hashes = picture_hashes(folder, pictures)
+    return partial(match_captions, records, list(hashes), Path(), hashes=hashes)
 
 
 def sized_settings(

@@ -32,8 +32,8 @@ from dvc.utils import serialize
 
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import atomic, digest
+from rankgan.project.dvc_files import editing, stages_in, write_lock
 from rankgan.project.graph import MARKER, name_of, parts_of
-from rankgan.project.locks import editing, stages_in, write_lock
 from rankgan.project.pipeline import Pipeline
 from rankgan.project.records import UNLISTED_FILE
 from rankgan.project.worker import Task, signature
@@ -202,11 +202,8 @@ class Tracker:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         """Briefly, so that `dvc status` and other runs can go on beside this one."""
-        try:
-            with self._repo.lock, self._repo.scm_context(quiet=True):
-                yield
-        except DvcException as error:
-            raise UserError(f"DVC: {error}") from None
+        with _refusals(), self._repo.lock, self._repo.scm_context(quiet=True):
+            yield
 
 
 @contextmanager
@@ -222,6 +219,12 @@ def tracking(pipelines: Iterable[Pipeline]) -> Iterator[Tracker]:
         yield Tracker(stack.enter_context(_repository()), pipelines)
 
 
+def start_dvc(root: Path) -> None:
+    """`dvc init`, for a project that sends DVC's makers nothing."""
+    with _refusals(), Repo.init(str(root)) as repo, repo.config.edit() as config:
+        config["core"] |= {"analytics": False, "check_update": False}
+
+
 def is_ours(stage: DvcStage) -> bool:
     return bool(stage.cmd) and stage.name.partition("@")[0] == name_of(stage.cmd)
 
@@ -234,10 +237,16 @@ def is_kept(md5: str) -> bool:
 
 @contextmanager
 def _repository() -> Iterator[Repo]:
+    with _refusals(), Repo(_wait_for_lock=True) as repo:
+        yield repo
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    """DVC says nothing itself, and what it refuses is one message."""
     logging.getLogger("dvc").setLevel(logging.ERROR)
     try:
-        with Repo(_wait_for_lock=True) as repo:
-            yield repo
+        yield
     except NotDvcRepoError:
         raise UserError("this is no DVC project; run `dvc init`, or see `rankgan init`") from None
     except DvcException as error:

@@ -14,8 +14,7 @@ from rankgan.core.params import PARAMS_FILE, Params
 from rankgan.core.runs import listed_experiments, runs_of
 from rankgan.core.sources import version_line
 from rankgan.project import graph
-from rankgan.project.dvc_yaml import is_earlier
-from rankgan.project.locks import replace_text, stages_in
+from rankgan.project.dvc_files import is_earlier, replace_text, stages_in
 from rankgan.project.pipeline import (
     PLOT_TEMPLATE,
     Pipelines,

@@ -7,8 +7,8 @@ from rankgan.core.params import Params
 from rankgan.core.runs import RunSettings, list_key, listed_experiments, runs_of
 from rankgan.data.preparation.vocabularies import vocabulary_settings
 from rankgan.evaluation.settings import evaluation_settings
+from rankgan.project.defaults import CLASSES
 from rankgan.project.graph import experiment_stages, parts_of
-from rankgan.project.sections import CLASSES
 from rankgan.project.slurm import resources
 from rankgan.training.method_settings import method_run
 

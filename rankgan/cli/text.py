@@ -1,11 +1,12 @@
-"""The `sample` command."""
+"""The commands that use a text model: `sample` and `rank`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from rankgan.cli.common import AutoDevice, ModelFile, Seed, show
+import rankgan
+from rankgan.cli.common import AutoDevice, Column, ModelFile, Seed, show
 
 
 def sample(
@@ -27,8 +28,20 @@ def sample(
     device: AutoDevice = "auto",
 ) -> None:
     """Print sentences from a text model, one a line."""
-    import rankgan
+    show(rankgan.sample(**locals()))  # each option is the keyword of the same name
 
-    options: dict[str, Any] = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
-    options |= {"prompt": prompt, "unknown": unknown, "novel": novel, "candidates": candidates}
-    show(rankgan.sample(model, n, seed=seed, trained_on=trained_on, device=device, **options))
+
+def rank(
+    model: ModelFile,
+    file: Annotated[Path, typer.Argument(help="One sentence a line, or a table.")],
+    column: Column = None,
+    device: AutoDevice = "auto",
+) -> None:
+    """Print `score<TAB>sentence` for each line, by the model's own adversary."""
+    from rankgan.data.readers.text_files import read_lines
+
+    lines = read_lines(file, column)
+    scores = rankgan.rank(model, lines, device=device)
+    # An empty field sorts below every number, where `nan` would sort above them.
+    fields = (f"{score:.6f}".replace("nan", "") for score in scores)
+    show(map("\t".join, zip(fields, lines, strict=True)))

@@ -1,15 +1,16 @@
-"""`rankgan init`: check a user's data, then write a git and DVC project around it."""
+"""`rankgan init`: check a user's data, write a project around it, and say what was chosen."""
 
-import os
 import shutil
 import subprocess
-import sys
 from contextlib import chdir
-from functools import partial, reduce
+from functools import reduce
 from operator import getitem
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import numpy as np
+import torch
 
 from rankgan.core import hub
 from rankgan.core.console import say
@@ -20,17 +21,18 @@ from rankgan.core.layout import EXPERIMENTS, RESERVED, Layout
 from rankgan.core.params import PARAMS_FILE, check_name
 from rankgan.core.runs import RunSettings
 from rankgan.core.settings import OWN_NETWORKS
-from rankgan.data.preparation.splitting import match_captions, prepare_lines
+from rankgan.data.preparation.splitting import Prepared
 from rankgan.data.preparation.vocabularies import origin
 from rankgan.data.readers.columns import Wanted
-from rankgan.data.seen import picture_hashes, seen_by
+from rankgan.data.seen import seen_by
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
 from rankgan.methods.registry import load_method, method_files
-from rankgan.project.choices import Choices
-from rankgan.project.defaults import shared_sections
-from rankgan.project.init_summary import describe
-from rankgan.project.sizing import Reader, sized_settings
+from rankgan.models.leaked import GOAL
+from rankgan.project.choices import BEST_BACKBONE, Choices
+from rankgan.project.defaults import shared_sections, shared_values
+from rankgan.project.sizing import Reader, caption_reader, sentence_reader, sized_settings
+from rankgan.project.tracker import start_dvc
 from rankgan.project.upgrade import start_pipeline
 from rankgan.project.user_files import (
     Given,
@@ -48,6 +50,13 @@ _IGNORED = (
     # With a plain *, DVC would take data/raw itself as ignored and miss its .dvc files.
     *("/data/prepared/", "/data/features/", "/data/raw/?*", "!/data/raw/*.dvc"),
 )
+# Fitted to timed stages on two cores of an AMD EPYC. Wide layers get more out of a core.
+_NARROW, _NARROW_PRODUCTS_A_SECOND, _WIDE_PRODUCTS_A_SECOND = 128, 18e9, 48e9  # multiply-adds
+_SECONDS_A_STAGE = 4
+_SECONDS_A_PICTURE = {"resnet18": 0.03, "resnet50": 0.07, "resnet101": 0.12, "resnet152": 0.17}
+_HUB_SECONDS_A_PICTURE = 0.17
+_HUB_WEIGHTS = 82e6  # distilgpt2's
+_JUDGE_HEAD_WEIGHTS, _JUDGE_READER_WEIGHTS = 3e6, 11e6  # the reader's without its embeddings
 
 
 def create_project(folder: Path, name: str, given: Given | None, choices: Choices) -> None:
@@ -58,7 +67,7 @@ def create_project(folder: Path, name: str, given: Given | None, choices: Choice
     if not shutil.which("git"):
         raise UserError("git is not installed, and DVC needs it")
     copies: dict[str, Path | str] = {}  # files, or their text
-    params, outlook = Path(__file__).with_name(PARAMS_FILE.name).read_text(encoding="utf-8"), ""
+    params, summary = Path(__file__).with_name(PARAMS_FILE.name).read_text(encoding="utf-8"), ""
     if given:
         kind, images = given.kind, given.images
         choices.sections(kind)  # a mistake in them need not wait for the data
@@ -68,7 +77,7 @@ def create_project(folder: Path, name: str, given: Given | None, choices: Choice
         vocabulary = VocabularySettings(**sized["vocabulary"], **origin(sized["pretrain"]))
         prepared = read(DataSettings(**sized["data"]), vocabulary)
         say("\n".join(prepared.summary()))
-        outlook = "\n".join([*describe(kind, sized, prepared, len(_methods(kind, sized))), ""])
+        summary = _summary(kind, sized, prepared)
         stored = stored_name(kind, source, chosen) if isinstance(source, Path) else "captions.jsonl"
         copies = {stored: source, **_take_in(choices, sized)}
         if images:
@@ -104,18 +113,17 @@ def create_project(folder: Path, name: str, given: Given | None, choices: Choice
         folder.mkdir(exist_ok=True)
         for path in list(root.iterdir()):
             shutil.move(path, folder)
-    say(f"{outlook}{folder} is ready. In it, look over params.yaml and run `rankgan run`")
+    say(f"{summary}{folder} is ready. In it, look over params.yaml and run `rankgan run`")
 
 
 def _read(given: Given) -> tuple[Reader, Wanted, Path | str]:
     """The data, the columns that it is in, and the file or text for the project to keep."""
     if given.text:
         lines, chosen = take_text(given.text, given.wanted)
-        return partial(prepare_lines, lines, Path()), chosen, given.text
+        return sentence_reader(lines), chosen, given.text
     images = given.images or Path()
     records, chosen = take_captions(images, given.captions, given.wanted)
-    hashes = picture_hashes(images, readable_pictures(images))
-    read = partial(match_captions, records, list(hashes), Path(), hashes=hashes)
+    read = caption_reader(records, images, readable_pictures(images))
     return read, chosen, given.captions or as_json_lines(records)
 
 
@@ -166,19 +174,82 @@ def _own_params(kind: Kind, name: str, files: dict[str, Any], sized: dict[str, A
 
 
 def _start_repositories(root: Path) -> None:
-    def run(*command: str) -> subprocess.CompletedProcess[str]:
-        quiet = os.environ | {"DVC_NO_ANALYTICS": "1"}
-        return subprocess.run(command, cwd=root, env=quiet, capture_output=True, text=True)
+    def git(*arguments: str, needed: bool = True) -> bool:
+        done = subprocess.run(["git", *arguments], cwd=root, capture_output=True, text=True)
+        if done.returncode and needed:
+            raise UserError(f"`git {arguments[0]}` failed: {done.stderr.strip()}")
+        return not done.returncode
 
-    dvc = (sys.executable, "-m", "dvc")
-    for command in (
-        ("git", "init", "--quiet"),
-        (*dvc, "init", "--quiet"),
-        (*dvc, "config", "core.analytics", "false"),
-        (*dvc, "config", "core.check_update", "false"),
-        ("git", "add", "--all"),
-    ):
-        if (done := run(*command)).returncode:
-            raise UserError(f"`{' '.join(command)}` failed: {done.stderr.strip()}")
-    if run("git", "commit", "--quiet", "--message", "Start a rankgan project").returncode:
+    git("init", "--quiet")
+    start_dvc(root)
+    git("add", "--all")
+    if not git("commit", "--quiet", "--message", "Start a rankgan project", needed=False):
         say("git has made no first commit, perhaps for want of a user.name; `dvc exp` needs one")
+
+
+def _summary(kind: Kind, sized: dict[str, Any], prepared: Prepared) -> str:
+    """What was chosen, about how long it will take, and what would do better."""
+    values, pictures = shared_values(kind, sized), KINDS[kind].has_pictures
+    pretrain, backbone = values["pretrain"], hub.repository(sized["features"].get("backbone", ""))
+    network, own = pretrain["generator"]["network"], not pretrain["start_from"]
+    chosen = [
+        f"generator {hub.repository(network)}",
+        f"tokenizer {values['vocabulary']['tokenizer']}",
+    ]
+    chosen += [f"backbone {backbone}"] * pictures
+    if pictures and (judge := values["encoder"]["judge"])["text"]:
+        chosen += [f"a judge on {hub.repository(judge['features']['backbone'])}"]
+    chosen += [f"up to {pretrain['epochs']} epochs", f"{values['adversarial']['rounds']} rounds"]
+    cores = torch.get_num_threads()
+    minutes = _seconds(kind, values, prepared) / 60 / min(4, (cores / 2) ** 0.7)
+    time = f"{minutes / 60:.0f} hours" if minutes > 100 else f"{max(2, round(minutes))} minutes"
+    time = (
+        f"time: about {time} on {cores} core{'s' * (cores > 1)}"
+        + "; less on your GPU" * torch.cuda.is_available()
+    )
+    if network not in OWN_NETWORKS:
+        time += ", for a model of distilgpt2's size"
+    better = []
+    if own and pictures:
+        better += [f"--backbone {BEST_BACKBONE}"] * (backbone != BEST_BACKBONE)
+        better += ["--generator transformer"] * (network == "lstm")
+        better += ["--from MODEL, a captioner trained on more pictures"]
+    elif own and network in OWN_NETWORKS and values["vocabulary"]["tokenizer"] != "unspaced":
+        better += ["for English, --generator distilbert/distilgpt2, which is slower"]
+    advice = "; ".join(better) or "more data, by `rankgan add`"
+    return f"chosen: {', '.join(chosen)}\n{time}\nfor better results: {advice}\n"
+
+
+def _seconds(kind: Kind, values: dict[str, Any], prepared: Prepared) -> float:
+    """By counting the generator's products. Training costs three passes, and sampling two."""
+    pretrain, loop, texts = values["pretrain"], values["adversarial"], prepared.texts("train")
+    generator, limit = pretrain["generator"], values["vocabulary"]["max_length"]
+    methods = len(_methods(kind, values))
+    some = texts[:: 1 + len(texts) // 1000]
+    length = 1 + np.mean([min(limit, len(prepared.vocabulary.spell(text))) for text in some])
+    inners = {"lstm": 8, "relational": 12, "leaked": 250, "transformer": 32 * generator["layers"]}
+    inner = inners.get(generator["network"])
+    width, outputs = generator["hidden"], len(prepared.vocabulary)
+    outputs *= GOAL if generator["network"] == "leaked" else 1
+    weights = width * (inner * width + outputs) if inner else _HUB_WEIGHTS
+    drawn = loop["batch_size"] * loop["draws"] * (5 + loop["rollouts"] * length)
+    drawn += 2 * loop["adversary_batch_size"]
+    passes = 3 * pretrain["epochs"] * len(texts) + methods * loop["rounds"] * drawn
+    passes += methods * loop["adversary_pretrain_steps"] * 2 * loop["adversary_batch_size"]
+    rate = _NARROW_PRODUCTS_A_SECOND if inner and width <= _NARROW else _WIDE_PRODUCTS_A_SECOND
+    seconds = passes * length * weights / rate + _SECONDS_A_STAGE * (7 + 2 * methods)
+    if KINDS[kind].has_pictures:
+        seconds += _picture_seconds(values["features"], prepared)
+        if (judge := values["encoder"]["judge"])["text"]:
+            pairs = judge["steps"] * min(judge["batch_size"], len(prepared.splits["train"]))
+            seconds += 3 * pairs * _JUDGE_HEAD_WEIGHTS / _WIDE_PRODUCTS_A_SECOND
+            seconds += len(texts) * length * _JUDGE_READER_WEIGHTS / _WIDE_PRODUCTS_A_SECOND
+            seconds += _picture_seconds(judge["features"], prepared) + _SECONDS_A_STAGE * (
+                2 + methods
+            )
+    return float(seconds)
+
+
+def _picture_seconds(features: dict[str, Any], prepared: Prepared) -> float:
+    each = _SECONDS_A_PICTURE.get(features["backbone"], _HUB_SECONDS_A_PICTURE)
+    return each * sum(map(len, prepared.splits.values()))

@@ -1,4 +1,4 @@
-"""The `init` command."""
+"""The commands that bring data into a project: `init`, `add` and `download`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from rankgan.cli.common import CaptionFile, Column, ImageColumn, Images, Text
+from rankgan.core.errors import UserError
 
 
 def init(
@@ -37,10 +38,9 @@ def init(
 
     The generator, tokenizer and backbone that you do not give are chosen for the data.
     """
-    from rankgan.core.errors import UserError
     from rankgan.data.readers.columns import Wanted
     from rankgan.project.choices import Choices
-    from rankgan.project.new_project import create_project
+    from rankgan.project.init import create_project
     from rankgan.project.user_files import Given
 
     given = None
@@ -52,3 +52,30 @@ def init(
         raise UserError("--backbone is for --images; text has no pictures")
     choices = Choices.of(generator, start_from, tokenizer, keep_case, backbone)
     create_project(folder, "mine" if name is None else name, given, choices)
+
+
+def add(
+    text: Text = None,
+    images: Images = None,
+    captions: CaptionFile = None,
+    name: Annotated[str | None, typer.Option(help="The experiment, if there are several.")] = None,
+    column: Column = None,
+    image_column: ImageColumn = None,
+) -> None:
+    """Check more data and copy it into this project. What is there already keeps its split."""
+    from rankgan.data.readers.columns import Wanted
+    from rankgan.project.adding_data import add_data
+    from rankgan.project.user_files import Given
+
+    add_data(name, Given(text, images, captions, Wanted(column, image_column)))
+
+
+def download(
+    name: Annotated[
+        str, typer.Argument(help="An experiment: oracle, shakespeare, paper_coco, ...")
+    ],
+) -> None:
+    """Put an experiment's public data in data/raw/NAME, or say where to get it."""
+    from rankgan.project.raw_data import download_experiment
+
+    download_experiment(name)
