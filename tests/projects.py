@@ -1,17 +1,24 @@
 """Projects under DVC. Commands run in this process where they can, to save torch's import."""
 
 import contextlib
+import io
 import json
+import logging
 import os
 import shlex
 import signal
 import subprocess
+import sys
 import time
+from pathlib import Path
 from unittest.mock import patch
 
 import psutil
 from dvc.cli import main
+from dvc.logger import set_loggers_level
 from dvc.repo import Repo
+from dvc.stage import run as dvc_run
+from dvc.stage.exceptions import StageCmdFailedError
 from typer.testing import CliRunner
 
 from rankgan.project import runner
@@ -28,13 +35,18 @@ from tests.helpers import (
 )
 
 
+def _invoke(command, variables=None):
+    words = shlex.split(command)
+    with patch.object(sys, "argv", words):
+        return CliRunner().invoke(app, words[1:], env=variables, catch_exceptions=False)
+
+
 class _InThisProcess:
     state = ""
 
     def __init__(self, task):
         self.task = task
-        arguments = shlex.split(task.command)[1:]
-        done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        done = _invoke(task.command)
         with task.log.open("a") as log:
             log.write(done.stderr)
         task._ending.write_text(json.dumps({"code": done.exit_code, "made": None}))
@@ -55,9 +67,30 @@ def run(folder, *arguments, ok=True):
 
 
 def in_dvc(folder, *arguments):
-    """A command of DVC's that runs no stage."""
-    with contextlib.chdir(folder), patch.dict(os.environ, DVC_NO_ANALYTICS="1"):
-        assert main([*map(str, arguments), "--quiet"]) == 0
+    """A command of DVC's, which must succeed. Returns all that it and its stages said."""
+    said, in_a_shell = io.StringIO(), dvc_run._run
+
+    def run_stage(executable, command, **options):
+        if not command.startswith("rankgan "):
+            return in_a_shell(executable, command, **options)
+        if Path("rankgan").exists():  # told of DVC, it would start this copy of the code
+            del options["env"]["DVC_STAGE"]
+        with contextlib.chdir(options["cwd"]):
+            done = _invoke(command, options["env"])
+        said.write(done.output)
+        if done.exit_code:
+            raise StageCmdFailedError(command, done.exit_code)
+
+    with (
+        contextlib.chdir(folder),
+        contextlib.redirect_stdout(said),
+        set_loggers_level(logging.INFO),
+        patch.object(logging.getLogger("dvc"), "handlers", [logging.StreamHandler(said)]),
+        patch.object(dvc_run, "_run", run_stage),
+        patch.dict(os.environ, environment(DVC_TEST="1")),  # or its JSON goes past `said`
+    ):
+        assert main([*map(str, arguments)]) == 0, said.getvalue()
+    return said.getvalue()
 
 
 def stale(folder):

@@ -16,6 +16,7 @@ from rankgan.project.sizing import sized_settings
 from tests.helpers import (
     ROOT,
     cli,
+    commit,
     contents,
     edit_params,
     load_yaml,
@@ -108,22 +109,19 @@ def test_init_on_pictures_leaves_out_and_names_the_broken(tmp_path):
     assert "0004.png: empty" in said
     assert len(list((tmp_path / "new/data/raw/mine/images").iterdir())) == 11
     assert cli(tmp_path / "new", "vocabulary", "mine").stderr.splitlines()[1] in said
-    stages = shell(
-        tmp_path / "new", sys.executable, "-m", "dvc", "stage", "list", "--name-only"
-    ).split()
+    stages = in_dvc(tmp_path / "new", "stage", "list", "--name-only").split()
     assert "mine_cal@0" in stages and "mine_features" in stages
 
 
 def test_raw_data_added_to_dvc_reaches_a_clone_through_a_remote(tmp_path, text):
     cli(tmp_path, "init", "new", "--text", text)
-    project, dvc = tmp_path / "new", (sys.executable, "-m", "dvc")
-    shell(project, *dvc, "add", "data/raw/mine")
-    shell(project, *dvc, "remote", "add", "--default", "store", tmp_path / "remote")
-    shell(project, "git", "add", "--all")
-    shell(project, "git", "commit", "--quiet", "--message", "share")
-    shell(project, *dvc, "push")
+    project = tmp_path / "new"
+    in_dvc(project, "add", "data/raw/mine")
+    in_dvc(project, "remote", "add", "--default", "store", tmp_path / "remote")
+    commit(project)
+    in_dvc(project, "push")
     shell(tmp_path, "git", "clone", "--quiet", "new", "copy")
-    shell(tmp_path / "copy", *dvc, "pull", "--allow-missing")
+    in_dvc(tmp_path / "copy", "pull", "--allow-missing")
     assert (tmp_path / "copy/data/raw/mine/text.txt").read_bytes() == text.read_bytes()
 
 
@@ -131,6 +129,8 @@ def test_init_with_no_data_writes_the_demos(tmp_path):
     cli(tmp_path, "init", ".")
     assert (tmp_path / "params.yaml").read_text() == (ROOT / "params.yaml").read_text()
     assert contents(tmp_path / "experiments") == contents(ROOT / "experiments")
+    for reaches_the_network in ("core.analytics", "core.check_update"):
+        assert in_dvc(tmp_path, "config", "--project", reaches_the_network).lower() == "false\n"
     ours, theirs = (load_yaml(folder / "dvc.yaml")["stages"] for folder in (tmp_path, ROOT))
     assert [stage["cmd"] for stage in ours.values()] == [stage["cmd"] for stage in theirs.values()]
 

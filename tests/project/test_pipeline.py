@@ -92,14 +92,14 @@ def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dvc") / "a repo"  # DVC's queue fails on accents in this path
     tiny_repository(folder)
     in_dvc(folder, "add", "data/raw/c")
-    dvc(folder, "repro")
+    in_dvc(folder, "repro")
     commit(folder)
     return folder
 
 
 def test_a_second_run_does_nothing(repository):
-    assert not ran(dvc(repository, "repro"))
-    assert json.loads(dvc(repository, "status", "--json")) == {}
+    assert not ran(in_dvc(repository, "repro"))
+    assert json.loads(in_dvc(repository, "status", "--json")) == {}
     assert not shell(repository, "git", "status", "--short")
 
 
@@ -130,7 +130,7 @@ def test_under_dvc_a_checkout_runs_its_own_code(repository):
 
 
 def test_metrics_show_has_a_row_a_method_of_validation_scores(repository):
-    head, *rows = dvc(repository, "metrics", "show").strip().splitlines()
+    head, *rows = in_dvc(repository, "metrics", "show").strip().splitlines()
     assert sorted(head.split()) == ["Path", "val_heldout_nll", "val_oracle_nll"]
     assert {row.split()[0] for row in rows} == {
         f"reports/brief/o/{name}.json" for name in ("human", "mle", "mle_best", "rankgan", "seqgan")
@@ -143,16 +143,16 @@ def test_metrics_show_has_a_row_a_method_of_validation_scores(repository):
 def test_gamma_reruns_rankgan_alone_and_the_diffs_show_it(repository):
     edit_params(repository, {"methods": {"rankgan": {"gamma": 30.0}}})
     assert stale(repository) == {"pipeline", "o_rankgan@0"}
-    assert "rankgan adversarial o rankgan" in dvc(repository, "repro", "--dry")
-    assert ran(dvc(repository, "repro", "--single-item", "o_rankgan@0")) == {"o_rankgan@0"}
+    assert "rankgan adversarial o rankgan" in in_dvc(repository, "repro", "--dry")
+    assert ran(in_dvc(repository, "repro", "--single-item", "o_rankgan@0")) == {"o_rankgan@0"}
     assert ran(run(repository).stderr) == {"o_evaluate@rankgan-0", "o_report"}
     commit(repository)
-    changed = json.loads(dvc(repository, "metrics", "diff", "--json", "HEAD~", "HEAD"))
+    changed = json.loads(in_dvc(repository, "metrics", "diff", "--json", "HEAD~", "HEAD"))
     assert list(changed) == ["reports/brief/o/rankgan.json"]
     assert list(
-        json.loads(dvc(repository, "params", "diff", "--json", "HEAD~", "HEAD"))["params.yaml"]
+        json.loads(in_dvc(repository, "params", "diff", "--json", "HEAD~", "HEAD"))["params.yaml"]
     ) == ["methods.rankgan.gamma"]
-    (plot,) = json.loads(dvc(repository, "plots", "diff", "--json", "HEAD~", "HEAD"))["data"][
+    (plot,) = json.loads(in_dvc(repository, "plots", "diff", "--json", "HEAD~", "HEAD"))["data"][
         "reports/curves/o.csv"
     ]
     series = {(point["rev"], point["method"]) for point in plot["content"]["data"]["values"]}
@@ -162,15 +162,16 @@ def test_gamma_reruns_rankgan_alone_and_the_diffs_show_it(repository):
 
 
 def test_a_queued_experiment_changes_its_own_metrics(repository):
-    dvc(repository, "exp", "run", "--queue", "--name", "cool", "-S", "methods.rankgan.gamma=0.1")
+    """With DVC's own worker, and each stage in a process of its own."""
+    in_dvc(repository, "exp", "run", "--queue", "--name", "cool", "-S", "methods.rankgan.gamma=0.1")
     dvc(repository, "exp", "run", "--run-all")
-    changed = json.loads(dvc(repository, "metrics", "diff", "--json", "HEAD", "cool"))
+    changed = json.loads(in_dvc(repository, "metrics", "diff", "--json", "HEAD", "cool"))
     assert "val_heldout_nll" in changed["reports/brief/o/rankgan.json"]
 
 
 def test_a_new_key_needs_no_second_command_under_exp_run(repository):
     option = "+experiments.o.methods.seqgan.adversarial.lr=0.5"
-    assert "o_seqgan@0" in ran(dvc(repository, "exp", "run", "-S", option, "o_seqgan@0"))
+    assert "o_seqgan@0" in ran(in_dvc(repository, "exp", "run", "-S", option, "o_seqgan@0"))
     run(repository)
     commit(repository)
 

@@ -8,7 +8,7 @@ import pytest
 
 from rankgan.core.overrides import leaves
 from rankgan.project import upgrade
-from tests.helpers import ROOT, cli, commit, contents, dvc, edit_params, ran, refused, shell
+from tests.helpers import ROOT, cli, commit, contents, edit_params, ran, refused, shell
 from tests.projects import in_dvc, run, stale
 
 
@@ -63,7 +63,7 @@ def test_until_it_is_upgraded_it_says_how_and_loses_nothing(request, release):
     before = contents(project / "runs")
     assert "run `rankgan pipeline`" in refused(project, "run", "mine")
     with pytest.raises(AssertionError, match="run `rankgan pipeline`"):
-        dvc(project, "repro")
+        in_dvc(project, "repro")
     assert contents(project / "runs") == before
 
 

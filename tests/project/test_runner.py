@@ -11,7 +11,7 @@ import pytest
 from dvc import rwlock
 
 from rankgan.project import runner
-from tests.helpers import contents, dvc, edit_params, finish, load_yaml, ran, refused
+from tests.helpers import contents, edit_params, finish, load_yaml, ran, refused
 from tests.projects import add_stages, after, in_dvc, is_alive, run, running, stale, wait_for
 
 
@@ -117,11 +117,11 @@ def test_side_by_side_gives_the_bytes_of_dvc_repro_which_then_has_nothing_to_do(
     edit_params(own, {"pretrain": {"lr": 0.02}})
     other = shutil.copytree(own, tmp_path / "other")
     by_us = ran(finish(own, "rankgan", "run", "--jobs", 2, "--devices", "cpu").stderr)
-    assert by_us == ran(dvc(other, "repro")) and len(by_us) == 5
+    assert by_us == ran(in_dvc(other, "repro")) and len(by_us) == 5
     for folder in ("runs", "reports"):
         assert contents(own / folder) == contents(other / folder)
     assert load_yaml(own / "dvc.lock") == load_yaml(other / "dvc.lock")
-    assert not ran(dvc(own, "repro"))
+    assert not ran(in_dvc(own, "repro"))
 
 
 def test_with_nothing_to_do_torch_is_not_imported(own):

@@ -9,7 +9,6 @@ from tests.helpers import (
     cli,
     commit,
     contents,
-    dvc,
     edit_params,
     load_yaml,
     ran,
@@ -65,9 +64,9 @@ def test_status_names_the_stages_that_an_edit_touches(own, changes, stages):
 def test_a_new_block_is_never_ignored(own):
     edit_params(own, mine(methods={"rankgan": {"gamma": 2.0}}))
     with pytest.raises(AssertionError, match="does not have all that mine_rankgan reads"):
-        dvc(own, "repro", "--single-item", "--force", "mine_rankgan@0")
+        in_dvc(own, "repro", "--single-item", "--force", "mine_rankgan@0")
     with pytest.raises(AssertionError, match="are written; run this again"):
-        dvc(own, "repro")
+        in_dvc(own, "repro")
     assert "mine_rankgan@0" in stale(own)
     assert ran(run(own).stderr) == RANKGAN
 
@@ -170,7 +169,7 @@ def test_the_demos_data_follows_its_settings_and_a_users_files_stay(tmp_path):
     (raw / "images/my cat.png").write_text("mine")
     for pictures in (3, 2):
         edit_params(tmp_path, {"demo": {"pictures": pictures}})
-        dvc(tmp_path, "repro", "demo")
+        in_dvc(tmp_path, "repro", "demo")
     kept = {"notes.txt", "images/my cat.png"}
     assert {*contents(raw)} == {"captions.csv", "images/0000.png", "images/0001.png", *kept}
 
