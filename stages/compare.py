@@ -10,7 +10,6 @@ def compare(
     from rankgan.core.job import Job
 
     job = Job(experiment, "compare")
-    job.require_kind("captions")
 
     from rankgan.core.console import tracked
     from rankgan.core.files import read_json, write_json

@@ -8,7 +8,6 @@ def encoder(experiment: Experiment, device: Device = None) -> None:
     from rankgan.core.job import Job
 
     job = Job(experiment, "encoder")
-    job.require_kind("captions")
 
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.models.model_file import Model

@@ -8,7 +8,6 @@ def features(experiment: Experiment, device: Device = None) -> None:
     from rankgan.core.job import Job
 
     job = Job(experiment, "features")
-    job.require_kind("captions")
 
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.data.images.extractor import FeatureSettings

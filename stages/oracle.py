@@ -8,7 +8,6 @@ def oracle(experiment: Experiment, device: Device = None) -> None:
     from rankgan.core.job import Job
 
     job = Job(experiment, "oracle")
-    job.require_kind("oracle")
 
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.data.preparation.prepared import write_prepared

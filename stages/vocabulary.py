@@ -8,7 +8,6 @@ def vocabulary(experiment: Experiment) -> None:
     from rankgan.core.job import Job
 
     job = Job(experiment, "vocabulary")
-    job.require_kind("text", "captions")
 
     from rankgan.core.console import say
     from rankgan.data.preparation.prepared import write_prepared

@@ -10,7 +10,7 @@ from rankgan.core.settings import Settings
 from rankgan.evaluation.captions import CaptionEvaluation
 from rankgan.evaluation.text import TextEvaluation
 from rankgan.methods.registry import Methods
-from rankgan.project.sections import CLASSES
+from rankgan.project.defaults import CLASSES
 
 Sections = dict[str, dict[str, Any]]
 _CLASSES: dict[str, type[Settings]] = {

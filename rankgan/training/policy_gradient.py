@@ -6,7 +6,6 @@ from typing import Literal, cast
 import torch
 from torch import Tensor, nn
 
-from rankgan.core.heap import trimmed_within
 from rankgan.core.parallel import spread
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
@@ -16,6 +15,7 @@ from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.rollouts import chunk_size, rollout_scores
 from rankgan.models.decoding.sampling import Sampler, draw_uniforms
 from rankgan.models.policy import Policy
+from rankgan.training.heap import trimmed_within
 
 Baseline = Literal["none", "mean", "greedy"]
 

@@ -9,12 +9,12 @@ import pytest
 import torch
 
 from benchmarks import textbook
-from rankgan.core import heap
 from rankgan.core.randomness import Key
 from rankgan.data.sequences import Batch, Space, take
 from rankgan.methods.base import Reward
 from rankgan.models.decoding.rollouts import rollout_scores
 from rankgan.models.decoding.sampling import sample
+from rankgan.training import heap
 from rankgan.training.learner import Learner
 from rankgan.training.likelihood import PretrainSettings, learning_rate
 from rankgan.training.loop import Loop
