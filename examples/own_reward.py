@@ -1,6 +1,6 @@
 """Train towards a reward of your own: python own_reward.py sentences.txt
 
-A project runs the same file as a method: see docs/adding-a-method.md.
+A project runs the same file as a method: see docs/architecture.md.
 """
 
 import sys

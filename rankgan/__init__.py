@@ -1,4 +1,4 @@
-"""RankGAN and CAL. The names in `__all__` are the public Python API (docs/commands.md)."""
+"""RankGAN and CAL. The names in `__all__` are the public Python API (docs/reference.md)."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

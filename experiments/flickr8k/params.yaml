@@ -68,7 +68,7 @@ download:
     instructions: ask the authors for Flickr8k at https://forms.illinois.edu/sec/1713398
   resnet50.h5:
     instructions: >-
-      precomputed features (docs/data.md); or put the pictures in this folder and set
+      precomputed features (docs/reference.md); or put the pictures in this folder and set
       data.precomputed to null
   ExpertAnnotations.txt:
     instructions: ask the authors for Flickr8k at https://forms.illinois.edu/sec/1713398

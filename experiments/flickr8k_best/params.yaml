@@ -80,4 +80,4 @@ download:
     instructions: ask the authors for Flickr8k at https://forms.illinois.edu/sec/1713398
   resnet50.h5:
     instructions: >-
-      the judge's precomputed features (docs/data.md); or set encoder.judge.precomputed to null
+      the judge's precomputed features (docs/reference.md); or set encoder.judge.precomputed to null

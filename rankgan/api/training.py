@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,27 +16,27 @@ from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import require_file
 from rankgan.core.job import Job
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.overrides import leaves, merge
-from rankgan.core.params import Kind, Params
-from rankgan.core.runs import PRETRAINED
+from rankgan.core.params import Params
 from rankgan.core.runtime import Runtime, RuntimeSettings, start
 from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import write_features
 from rankgan.data.images.settings import FeatureSettings
 from rankgan.data.preparation.prepared import write_prepared
-from rankgan.data.preparation.splitting import Prepared, match_captions, prepare_lines
+from rankgan.data.preparation.splitting import Prepared
 from rankgan.data.preparation.vocabularies import vocabulary_settings
 from rankgan.data.readers.caption_files import Record, image_name
 from rankgan.data.readers.columns import Wanted
 from rankgan.data.readers.text_files import read_corpus
-from rankgan.data.seen import picture_hashes, seen_by, seen_in_prepared
+from rankgan.data.seen import seen_by, seen_in_prepared
 from rankgan.data.splits import DataSettings
 from rankgan.methods.base import Reward
 from rankgan.methods.registry import Method, Methods
 from rankgan.project.choices import PLAIN_BACKBONE, Choices
 from rankgan.project.defaults import shared_values
-from rankgan.project.sizing import Reader, sized_settings
+from rankgan.project.sizing import Reader, caption_reader, sentence_reader, sized_settings
 from rankgan.training.adversarial import AdversarialSettings
 from rankgan.training.likelihood import PretrainSettings
 from rankgan.training.method_settings import MethodRun, method_run, require_workable
@@ -102,7 +101,7 @@ def train(
             corpus = _corpus(job, prepared, Path(scratch), runtime)
             reward = run and build_reward(run, corpus, seed)  # its mistakes show before training
             models, _ = pretrained_models(corpus, pretrain, seed, runtime, Path())
-            model = models[run.start(kind) if run else PRETRAINED[kind][-1]]
+            model = models[run.start(kind) if run else KINDS[kind].pretrained[-1]]
             if run and reward:
                 adversarial_model(model, reward, corpus, run.loop, seed, runtime)
         model.seen = seen_in_prepared(corpus.folder, Path())
@@ -126,8 +125,7 @@ def _leaving_torch_as_it_was() -> Iterator[None]:
 
 def _reader(data: Data, column: str | None) -> tuple[Kind, Reader]:
     if isinstance(data, str | os.PathLike):
-        by_split = read_corpus(Path(data), Wanted(column))
-        return "text", partial(prepare_lines, by_split, Path())
+        return "text", sentence_reader(read_corpus(Path(data), Wanted(column)))
     if column:
         raise UserError("column: this names a column of a file, and the data is no file")
     rows: list[Any] = list(data.items() if isinstance(data, Mapping) else data)
@@ -144,12 +142,10 @@ def _reader(data: Data, column: str | None) -> tuple[Kind, Reader]:
                     f"item {number} is {row!r:.60}"
                 )
     if text:
-        lines = [line.strip() for line in rows if line.strip()]
-        return "text", partial(prepare_lines, {None: lines}, Path())
+        return "text", sentence_reader({None: [line.strip() for line in rows if line.strip()]})
     paths = [str(Path(picture).absolute()) for picture, _ in rows]
     records = [Record(image_name(path), row[1]) for path, row in zip(paths, rows, strict=True)]
-    hashes = picture_hashes(Path(), dict.fromkeys(paths))
-    return "captions", partial(match_captions, records, list(hashes), Path(), hashes=hashes)
+    return "captions", caption_reader(records, Path(), dict.fromkeys(paths))
 
 
 def _params(kind: Kind, read: Reader, choices: Choices, settings: dict[str, Any]) -> Params:
@@ -161,7 +157,7 @@ def _params(kind: Kind, read: Reader, choices: Choices, settings: dict[str, Any]
         raise UserError(f"settings: {min(keys)}: pass it as the keyword {_KEYWORDS[min(keys)]}")
     if not choices.start_from:  # a section that the caller sizes is about the papers' parts
         given = {key for key in _PAPERS if any(k.startswith(key) for k in leaves(settings))}
-        papers = dict(_PAPERS[key] for key in given if kind == "captions" or key != "features")
+        papers = dict(_PAPERS[key] for key in given - KINDS[kind].unread_sections)
         if choices.network not in OWN_NETWORKS:
             papers.pop("tokenizer", None)
         choices = Choices(**papers | choices.model_dump(exclude_none=True))
@@ -178,7 +174,7 @@ def _run(job: Job, method: str | OwnMethod) -> MethodRun | None:
     Methods(job.params, _NAME)  # these two refuse a misspelt key, whichever method runs
     loop = job.settings(AdversarialSettings, "adversarial")
     if isinstance(method, str):
-        return None if method in PRETRAINED[job.kind] else method_run(job, method)
+        return None if method in KINDS[job.kind].pretrained else method_run(job, method)
     if isinstance(method, Reward) or not callable(method):
         raise UserError("method: give a name, or a class that makes a reward from a corpus")
     run = MethodRun(Method("own", function=method), Settings(), loop)
@@ -187,7 +183,7 @@ def _run(job: Job, method: str | OwnMethod) -> MethodRun | None:
 
 
 def _corpus(job: Job, prepared: Prepared, scratch: Path, runtime: Runtime) -> Corpus:
-    if job.kind == "text":
+    if not KINDS[job.kind].has_pictures:
         write_prepared(scratch / "prepared", prepared, {})
         return Corpus(scratch / "prepared", None, runtime.device)
 

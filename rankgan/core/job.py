@@ -10,10 +10,11 @@ from rankgan import __version__
 from rankgan.core.console import is_first_rank
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import alone, atomic, digest, remove, sha256, tracked_files
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import WORK, Layout
 from rankgan.core.overrides import Block
-from rankgan.core.params import Kind, Params
-from rankgan.core.runs import RunSettings, chosen_runs, list_key, runs_of
+from rankgan.core.params import Params
+from rankgan.core.runs import RunSettings, list_key, runs_of
 from rankgan.core.settings import S
 from rankgan.core.sources import source_files, stage_sources
 from rankgan.core.timings import Timing, keep_timing
@@ -36,6 +37,7 @@ class Job:
         self.paths = Layout(experiment)
         self.params = params or Params()
         self.kind = self.params.kind(experiment)
+        self.require_kind(*(name for name, kind in KINDS.items() if stage in kind.stages))
         self._since = time.monotonic()
         self._raw: dict[str, Any] = {}
         self.used: dict[str, Any] = {}
@@ -71,7 +73,9 @@ class Job:
         for name in ("methods", "variants", "seeds"):
             if key := list_key(self.params, self.experiment, name):
                 self._raw[key] = self.params.get(key)
-        return chosen_runs(runs_of(self.params, self.experiment), methods, seeds)
+        listed = runs_of(self.params, self.experiment)
+        seeds = [*dict.fromkeys(seeds or listed.seeds)]
+        return RunSettings.parse("options", {"methods": methods or listed.trained, "seeds": seeds})
 
     def watch(self, path: Path, made_by: str = "") -> Path:
         """Fail at the end if the file or folder changes from now on."""

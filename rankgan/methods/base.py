@@ -1,4 +1,4 @@
-"""What a method provides to the training loop (docs/adding-a-method.md)."""
+"""What a method provides to the training loop (docs/architecture.md)."""
 
 import math
 from abc import ABC, abstractmethod

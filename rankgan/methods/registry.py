@@ -86,7 +86,7 @@ class Method:
 
 
 _RANKGAN, _CAL = ("text", "rankgan"), ("captions", "cal")
-# Each is the file of its name in this folder (docs/adding-a-method.md).
+# Each is the file of its name in this folder (docs/architecture.md).
 _BUILT_IN = (
     Method("cal", "CAL", "Rewarded for fitting a picture better than other captions"),
     Method("cal_cider", "CAL + CIDEr", "Rewarded by CAL's score and by CIDEr"),

@@ -1,4 +1,4 @@
-"""The report's warnings: where a figure would mislead. docs/reports.md lists these rules."""
+"""The report's warnings: where a figure would mislead. docs/metrics.md lists these rules."""
 
 from collections.abc import Callable, Iterator
 from statistics import fmean

@@ -1,4 +1,4 @@
-"""Models so poor that no test is needed to say so. docs/reports.md lists these rules."""
+"""Models so poor that no test is needed to say so. docs/metrics.md lists these rules."""
 
 from collections.abc import Iterator
 from math import isnan

@@ -1,4 +1,4 @@
-"""What the top of a report says, in sentences. docs/reports.md gives the rules."""
+"""What the top of a report says, in sentences. docs/metrics.md gives the rules."""
 
 from collections import Counter
 from collections.abc import Iterator

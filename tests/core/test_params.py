@@ -7,7 +7,7 @@ from rankgan.core.job import Job
 from rankgan.core.params import Params
 from rankgan.core.runs import runs_of
 from rankgan.project import defaults
-from rankgan.project.sections import CLASSES
+from rankgan.project.defaults import CLASSES
 from rankgan.project.validation import settings_of
 from rankgan.training.likelihood import PretrainSettings
 from rankgan.training.method_settings import method_run
@@ -262,6 +262,9 @@ def test_a_variant_trains_as_its_method_would_with_those_settings(project):
         ),
         ({}, "adversarial t rank_gan", "did you mean 'rankgan'?"),
         ({}, "adversarial t cal", "is of kind text; this needs captions"),
+        ({}, "features t", "is of kind text; this needs captions"),
+        ({}, "vocabulary o", "is of kind oracle; this needs text or captions"),
+        ({"experiments": {"t": {"kind": ["text"]}}}, "pretrain t", "experiments.t.kind: "),
         ({}, "pretrain tt", "no experiments.tt; did you mean 't'?"),
         ({}, "adversarial t seqgan --seed 4", "`rankgan pretrain t --seed 4`"),
         ({}, "evaluate t rnakgan", "did you mean 'rankgan'?"),
