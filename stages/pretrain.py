@@ -9,7 +9,7 @@ def pretrain(experiment: Experiment, seed: Seed = 0, device: Device = None) -> N
 
     job = Job(experiment, "pretrain")
 
-    from rankgan.core.runs import PRETRAINED
+    from rankgan.core.kinds import KINDS
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.project.inputs import check_scorers, open_corpus
     from rankgan.training.likelihood import PretrainSettings
@@ -20,7 +20,7 @@ def pretrain(experiment: Experiment, seed: Seed = 0, device: Device = None) -> N
     machine = job.settings(RuntimeSettings, "runtime")
     check_scorers(job)
     launch(machine.processes, f"{__package__}.pretrain", device, experiment, f"--seed={seed}")
-    methods = PRETRAINED[job.kind]
+    methods = KINDS[job.kind].pretrained
     targets = [job.paths.model(method, seed) for method in methods]
     with start(machine, device) as runtime, job.publish(*targets, on=runtime) as outputs:
         corpus = open_corpus(job, runtime.device)

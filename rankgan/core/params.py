@@ -19,8 +19,7 @@ from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEv
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import read_text
-from rankgan.core.kinds import KINDS
-from rankgan.core.kinds import Kind as Kind
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import EXPERIMENTS
 from rankgan.core.overrides import Block, merge, shadowed
 from rankgan.core.settings import S, describe

@@ -9,7 +9,6 @@ from rankgan.core.params import Params
 from rankgan.core.settings import Seed, Settings
 
 HUMAN = "human"
-PRETRAINED = {name: kind.pretrained for name, kind in KINDS.items()}
 
 
 class RunSettings(Settings):

@@ -4,8 +4,9 @@ from inspect import isabstract, isclass
 from typing import Any
 
 from rankgan.core.job import Job
+from rankgan.core.kinds import KINDS
 from rankgan.core.overrides import leaves, merge
-from rankgan.core.runs import PRETRAINED, runs_of
+from rankgan.core.runs import runs_of
 from rankgan.core.settings import Settings
 from rankgan.evaluation.captions import CaptionEvaluation, nothing_to_rerank_with
 from rankgan.evaluation.text import TextEvaluation, nothing_to_choose_with
@@ -41,7 +42,7 @@ def evaluation_settings(job: Job) -> TextEvaluation | CaptionEvaluation:
 
 def _check_headlines(job: Job, methods: Methods, settings: CaptionEvaluation) -> None:
     trained = {run: methods.name_of(run) for run in runs_of(job.params, job.experiment).trained}
-    for run in (*PRETRAINED["captions"], *trained):
+    for run in (*KINDS["captions"].pretrained, *trained):
         name = settings.headline_of(run, trained.get(run, run))
         reranks = (how := settings.decodings[name]) and how.candidates > 1
         if reranks and not (run in trained and _may_keep(methods, trained[run], "reranker")):

@@ -10,9 +10,10 @@ from typing import Any, cast, get_args
 from pydantic import Field
 
 from rankgan.core.errors import UserError, suggest
+from rankgan.core.kinds import Kind
 from rankgan.core.layout import Layout
 from rankgan.core.overrides import Block
-from rankgan.core.params import Kind, Params, check_name
+from rankgan.core.params import Params, check_name
 from rankgan.core.runs import baselines
 from rankgan.core.settings import Settings
 from rankgan.methods.own import files_used, import_file

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from rankgan.core.files import read_json
+from rankgan.core.kinds import Kind
 from rankgan.core.layout import CAPTIONS_FILE, DECODED_FILE, SAMPLES_FILE
-from rankgan.core.params import Kind
 from rankgan.core.randomness import Key
 from rankgan.data.images.pictures import open_picture
 from rankgan.report.choice import Choice

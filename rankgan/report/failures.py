@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from math import isnan
 from typing import NamedTuple
 
-from rankgan.core.runs import HUMAN, PRETRAINED
+from rankgan.core.kinds import KINDS
+from rankgan.core.runs import HUMAN
 from rankgan.metrics import registry
 from rankgan.report import names
 from rankgan.report.results import Results
@@ -33,7 +34,7 @@ def broken(results: Results, method: str) -> bool:
 
 
 def _mles(results: Results) -> float:
-    return min(results.mean(method, overlap(results)) for method in PRETRAINED[results.kind])
+    return min(results.mean(method, overlap(results)) for method in KINDS[results.kind].pretrained)
 
 
 def failures(results: Results) -> Iterator[Statement]:

@@ -15,7 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from rankgan.core.console import printable
-from rankgan.core.runs import HUMAN, PRETRAINED
+from rankgan.core.kinds import KINDS
+from rankgan.core.runs import HUMAN
 from rankgan.metrics import registry
 from rankgan.report.choice import Choice
 from rankgan.report.results import Results
@@ -166,7 +167,7 @@ def quality_diversity(results: Results, choice: Choice, y: str) -> Figure:
     figure, axes = _key_axes(results, x, y)
     points, sweep = results.test[[x, y]].copy(), results.rows("sweep")
     advised = points.loc[[choice.method]]
-    for method in PRETRAINED[results.kind] if len(sweep) else ():
+    for method in KINDS[results.kind].pretrained if len(sweep) else ():
         rows = sweep[(sweep.method == method) & (sweep.split == "test")]
         line = rows[[x, y]].astype(float).groupby(rows.temperature).mean().dropna()
         axes.plot(line[x], line[y], ".-", color=results.colours[method])

@@ -4,7 +4,7 @@ import colorsys
 from collections.abc import Sequence
 from typing import Any
 
-from rankgan.core.params import Kind
+from rankgan.core.kinds import Kind
 from rankgan.methods import registry
 
 _BASELINES = (

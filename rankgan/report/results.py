@@ -11,8 +11,8 @@ import pandas as pd
 
 from rankgan.core.errors import UserError
 from rankgan.core.files import check_format, read_json
+from rankgan.core.kinds import Kind
 from rankgan.core.layout import SCORES_FILE, SCORES_VERSION, Layout
-from rankgan.core.params import Kind
 from rankgan.core.runs import HUMAN, RunSettings, baselines
 from rankgan.metrics import registry
 from rankgan.report import names

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rankgan.core.params import Kind
+from rankgan.core.kinds import Kind
 from rankgan.core.runs import HUMAN
 from rankgan.metrics import registry
 from rankgan.report import names

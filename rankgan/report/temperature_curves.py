@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rankgan.core.runs import PRETRAINED
+from rankgan.core.kinds import KINDS
 from rankgan.metrics import registry
 from rankgan.report.evidence import Difference, Floats, from_resamples, resampled, t_interval
 from rankgan.report.results import Results
@@ -47,7 +47,7 @@ def matching_heat(results: Results, method: str, split: str) -> float:
         return {heat: row["heldout_nll"] for heat, (row, _) in points if row.get("heldout_nll")}
 
     def within(heat: float, seed: int) -> bool:
-        reached = [nll for mle in PRETRAINED["oracle"] for nll in nlls(mle, seed).values()]
+        reached = [nll for mle in KINDS["oracle"].pretrained for nll in nlls(mle, seed).values()]
         return nlls(method, seed)[heat] >= min(reached, default=0)
 
     heats = nlls(method, results.seeds[0]) if results.kind == "oracle" else {}
@@ -60,7 +60,7 @@ def lead(
 ) -> Difference:
     """The method's quality less cooled MLE's; or with `over`, less that method's own lead."""
     label = f"{axes}, lead over {results.name(over) if over else 'cooled MLE'}"
-    involved = [method, *PRETRAINED[results.kind], *([over] if over else [])]
+    involved = [method, *KINDS[results.kind].pretrained, *([over] if over else [])]
     if not set(involved) <= set(results.methods):
         return Difference(label)
     heats = {name: matching_heat(results, name, split) for name in (method, over or method)}
@@ -69,7 +69,7 @@ def lead(
     blocks = counts.pop() if len(counts) == len(results.seeds) == 1 else 0
 
     def bounds(name: str, seed: int) -> Floats:
-        mles = [results.runs[m, seed] for m in PRETRAINED[results.kind]]
+        mles = [results.runs[m, seed] for m in KINDS[results.kind].pretrained]
         own = _point(*_at(results.runs[name, seed], heats[name], split), axes, blocks > 0)
         return _bounds(own, mles, axes, split, resample=blocks > 0)
 

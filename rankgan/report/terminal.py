@@ -6,8 +6,8 @@ from typing import Any
 
 from rankgan.core.errors import some
 from rankgan.core.files import read_json
+from rankgan.core.kinds import Kind
 from rankgan.core.layout import PAGE_FILE, Layout
-from rankgan.core.params import Kind
 from rankgan.metrics import registry
 from rankgan.report.stored import METRICS_FILE, read_record, read_verdict
 

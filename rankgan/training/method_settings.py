@@ -5,9 +5,8 @@ from typing import NamedTuple
 from rankgan.core.errors import UserError
 from rankgan.core.files import tracked_files
 from rankgan.core.job import Job
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.overrides import Block, merge
-from rankgan.core.params import Kind
-from rankgan.core.runs import PRETRAINED
 from rankgan.core.settings import Settings
 from rankgan.methods.registry import METHODS, Method, Methods, OwnFiles
 from rankgan.training.adversarial import AdversarialSettings
@@ -21,7 +20,7 @@ class MethodRun(NamedTuple):
 
     def start(self, kind: Kind) -> str:
         """The pretrained model that it continues. A captioner has only one."""
-        return self.loop.start if self.loop.start in PRETRAINED[kind] else "mle"
+        return self.loop.start if self.loop.start in KINDS[kind].pretrained else "mle"
 
 
 def method_run(job: Job, run: str) -> MethodRun:
