@@ -26,12 +26,12 @@ def leaves(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return found
 
 
-def shadowed(blocks: Sequence[Block]) -> Iterator[tuple[str, str]]:
-    """Each key whose value does not take effect, with the key that overrides it."""
+def shadowed(blocks: Sequence[Block]) -> Iterator[tuple[str, str, Any]]:
+    """Each key whose value does not take effect, with the key and value that override it."""
     flat = [(block.key, leaves(block.values)) for block in blocks]
     winners = {name: (key, value) for key, values in flat for name, value in values.items()}
     for key, values in flat:
         for name, value in values.items():
             winner, final = winners[name]
             if value != final and winner != key:
-                yield f"{key}.{name}", f"{winner}.{name}"
+                yield f"{key}.{name}", f"{winner}.{name}", final

@@ -13,6 +13,7 @@ from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
 
@@ -133,13 +134,14 @@ class Params:
             path, message = describe(error)
             owners = [b for b in blocks if _at(b.values, ".".join(path[:2])) is not None]
             raise UserError(f"{self.where((owners or blocks)[-1].key)}{message}") from None
-        for key, winner in shadowed(blocks):
+        for key, winner, value in shadowed(blocks):
             if self.has(key) and self.edited(key):  # any other override is what its author meant
                 file, inner = self.place(winner)
                 there = "" if file == self.place(key)[0] else f" in {file}"
+                there += "" if self.has(winner) else ", which the method sets itself,"
                 self.warn(
                     f"{self.where(key)} is {self.get(key)}, but {inner}{there} overrides it with "
-                    f"{self.get(winner)}. To change that too, set it there"
+                    f"{value}. To change that too, set it there"
                 )
         return settings
 
@@ -200,5 +202,9 @@ def _load_yaml(path: Path, text: str) -> Any:
                     "`dvc exp run -S` does not follow YAML anchors"
                 )
         return YAML(typ="safe").load(text)
+    except DuplicateKeyError as error:
+        line = error.problem_mark.line + 1
+        key = text.splitlines()[line - 1].strip()[:40]
+        raise UserError(f"{path}: line {line} ({key}) repeats a key; merge the two") from None
     except YAMLError as error:
         raise UserError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None

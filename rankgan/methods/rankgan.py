@@ -46,6 +46,7 @@ class RankGAN(Adversary):
         self.network: TextNetwork = network
 
     def bind(self, real: Batch) -> Scorer:
+        """The reward (Eq. 4): a sentence's rank among human ones, by closeness to references."""
         references, humans = self._sets(self.network(real.tokens))
 
         def score(candidates: Tensor, rows: Tensor) -> Tensor:

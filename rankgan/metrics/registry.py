@@ -74,7 +74,7 @@ _TABLE = (
     Metric("bits_per_byte", "Bits per byte", LOWER, "Held-out NLL, comparable across tokenizers"),
     Metric("entropy", "Entropy", NEITHER, "How unpredictable the samples are, in nats a token"),
     Metric("length", "Length", NEITHER, "Mean words; best near the human figure", digits=1),
-    Metric("cut", "Cut off", LOWER, "The share that runs into the length limit"),
+    Metric("cut", "At the limit", LOWER, "The share that fills the length limit, and may be cut"),
     Metric("copied", "Copied", LOWER, "The share that equals a training sentence"),
     Metric("distinct_3", "Distinct phrases", HIGHER, "The share of three-word phrases that differ"),
     Metric("cider", "CIDEr", HIGHER, "Agreement with the human captions; rare phrases count most"),

@@ -49,8 +49,8 @@ class ModelParts:
     def require_ranker(self) -> TextRanker:
         if self.ranker is None:
             raise UserError(
-                "this model holds no text adversary; use one that rankgan or seqgan trained, "
-                "with this version or a later one"
+                "this model holds no text adversary; use one that rankgan or seqgan trained. "
+                "Files of format version 1, and those of your own methods, keep none"
             )
         return self.ranker
 

@@ -15,7 +15,7 @@ from rankgan.core.params import Params
 from rankgan.core.runs import RunSettings, baselines, runs_of
 from rankgan.core.sources import version_line
 from rankgan.core.timings import timing_of
-from rankgan.project.graph import Stage, experiment_stages, parts_of
+from rankgan.project.graph import MARKER, Stage, experiment_stages, parts_of
 from rankgan.project.pipeline import Pipelines
 from rankgan.project.running import Runs
 from rankgan.project.tracker import tracking
@@ -54,7 +54,7 @@ def publish_experiment(params: Params, experiment: str, add: bool, force: bool) 
     if changed := _unlike(params, experiment, settings, _stored_settings(results)):
         raise UserError(f"out of date: {some(changed)} changed since its models were trained")
     done = [run for s in experiment_stages(params, experiment, runs) for _, run in s.instances()]
-    record = _origin() | _cost(done[:-1]) | {"settings": settings}
+    record = _origin(done) | _cost(done[:-1]) | {"settings": settings}
     files = (file for run in done[:-1] for out in run.outs for file in tracked_files(Path(out)))
     record["outputs"] = {file.as_posix(): sha256(file) for file in files}
     if earlier and add:
@@ -151,9 +151,13 @@ def _reported_runs(params: Params, experiment: str) -> RunSettings:
     return RunSettings.parse(str(path), {"methods": trained, "seeds": about["seeds"]})
 
 
-def _origin() -> dict[str, Any]:
+def _origin(runs: list[Stage]) -> dict[str, Any]:
     commit = _git("rev-parse", "--verify", "HEAD")
     edited = _git("diff", "--name-only", "HEAD", "--", ".", ":!reports", ":!*dvc.lock").splitlines()
+    # Such as a method's own file. What git ignores is DVC's to keep.
+    read = {dep for run in runs for dep in run.deps if not Path(dep).is_absolute()}
+    read = {dep for dep in read if not dep.startswith(("..", "data/", "runs/"))} - {MARKER}
+    edited += _git("ls-files", "--others", "--exclude-standard", "--", *read).splitlines()
     if not commit:
         say("warning: git has no commit here, so the record names none")
     elif edited:

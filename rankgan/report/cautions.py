@@ -112,7 +112,7 @@ def _cut(results: Results) -> Iterator[Caution]:
         return f"{cut:.0%}" if cut > human + _CUT else ""
 
     text = (
-        f"Many samples reach the limit without ending: {{}}, against {human:.0%} of human text. "
+        f"Many samples fill the limit, and so may be cut: {{}}, against {human:.0%} of human text. "
         "No score of overlap charges for an unfinished sentence."
     )
     yield from _flag(results, "Samples cut at the length limit", figure, text)

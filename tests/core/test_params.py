@@ -293,6 +293,7 @@ def test_a_mistake_gets_one_message(project, changes, command, message):
         ("run: [", "not valid YAML"),
         ("run: &a {}\ndemo: *a", "anchors"),
         ("run: " + "[" * 500, "limit of 20"),
+        ("run: {}\nrun: {text: {}}", "line 2 (run: {text: {}}) repeats a key"),
         ("", "must be a block"),
     ],
 )

@@ -9,7 +9,7 @@ import pytest
 
 import rankgan
 from rankgan.methods.own import import_file
-from tests.helpers import ROOT, cli, edit_params, load_yaml, ran, refused
+from tests.helpers import ROOT, cli, edit_params, load_yaml, ran, refused, shell
 from tests.projects import run, stale
 
 WANTED = """
@@ -203,3 +203,12 @@ def test_an_edit_to_it_or_to_what_it_imports_or_opens_reruns_it_alone(own):
     run(own)
     (own / "more.py").write_text("x = 1\n")
     assert stale(own) == {"pipeline", "mine_brevity@0"}
+
+
+def test_a_publication_says_if_its_commit_lacks_the_methods_file(own):
+    add(own, WANTED)
+    edit_params(own, {"adversarial": {"rounds": 4}})
+    said = run(own, "mine", "--method", "wanted").stderr
+    assert "adversarial.rounds, which the method sets itself, overrides it with 25" in said
+    shell(own, "git", "commit", "--quiet", "--all", "--message", "without its files")
+    assert "lacks changes to mine/wanted.py" in cli(own, "publish", "mine").stderr
