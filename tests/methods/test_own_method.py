@@ -211,4 +211,4 @@ def test_a_publication_says_if_its_commit_lacks_the_methods_file(own):
     said = run(own, "mine", "--method", "wanted").stderr
     assert "adversarial.rounds, which the method sets itself, overrides it with 25" in said
     shell(own, "git", "commit", "--quiet", "--all", "--message", "without its files")
-    assert "lacks changes to mine/wanted.py" in cli(own, "publish", "mine").stderr
+    assert "lacks changes to mine/wanted.py" in cli(own, "publish", "mine", "--force").stderr
