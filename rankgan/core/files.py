@@ -175,6 +175,12 @@ def atomic(target: Path) -> Iterator[Path]:
             remove(partial)
 
 
+def replace_text(path: Path, text: str) -> None:
+    """The old text or the new is whole, whatever stops this."""
+    with atomic(path) as partial:
+        write_text(partial, text)
+
+
 def restore(target: Path) -> None:
     """Put back a folder that `atomic` had set aside when it was stopped."""
     if _aside(target).exists() and not target.exists():

@@ -5,7 +5,6 @@ way, its keys are `experiments.NAME...` here.
 """
 
 import re
-import subprocess
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -20,6 +19,7 @@ from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEv
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import read_text
+from rankgan.core.git import ask_git
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import EXPERIMENTS
 from rankgan.core.overrides import Block, merge, shadowed
@@ -160,25 +160,18 @@ class Params:
         """Since the last commit, or since the last one that recorded a run."""
         file, inner = self.place(key)
         if file not in self._committed:
-            run = _git(self.path.parent, "log", "-1", "--format=%H", "--", ":(glob)**/dvc.lock")
+            run = ask_git(
+                "log", "-1", "--format=%H", "--", ":(glob)**/dvc.lock", folder=self.path.parent
+            )
             self._committed[file] = [_as_committed(file, at) for at in ("HEAD", *run.split())]
         return any(then and _at(then, inner) != self.get(key) for then in self._committed[file])
 
 
 def _as_committed(file: Path, commit: str) -> Any:
     try:
-        return _load_yaml(file, _git(file.parent, "show", f"{commit}:./{file.name}"))
+        return _load_yaml(file, ask_git("show", f"{commit}:./{file.name}", folder=file.parent))
     except UserError:
         return None
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    """Empty if git cannot say."""
-    try:
-        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False)
-    except OSError:
-        return ""
-    return done.stdout.decode("utf-8-sig", errors="replace")
 
 
 def _at(value: Any, key: str) -> Any:

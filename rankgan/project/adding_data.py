@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import alone, atomic, write_json, write_text
+from rankgan.core.files import alone, atomic, replace_text, write_json
 from rankgan.core.job import Job
 from rankgan.core.kinds import Kind
 from rankgan.core.layout import WORK
@@ -87,8 +87,7 @@ def _add_text(job: Job, data: DataSettings, file: Path, wanted: Wanted) -> str |
         stored, rows_out = _free_name(raw, ".jsonl"), [json.dumps(record) for record in records]
     else:
         stored, rows_out = _free_name(raw, ".txt"), [line for _, line in new]
-    with atomic(raw / stored) as partial:
-        write_text(partial, "".join(f"{row}\n" for row in rows_out))
+    replace_text(raw / stored, "".join(f"{row}\n" for row in rows_out))
     return stored
 
 

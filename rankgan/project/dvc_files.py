@@ -12,7 +12,7 @@ from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.resolver import implicit_resolvers
 
 from rankgan.core.errors import UserError
-from rankgan.core.files import alone, atomic, write_text
+from rankgan.core.files import alone, replace_text
 from rankgan.core.layout import WORK
 from rankgan.core.sources import LAYERS
 from rankgan.project.graph import name_of
@@ -78,11 +78,6 @@ def write_lock(path: Path, entries: dict[str, Entry]) -> None:
     text = as_yaml(rest) + ("stages:\n" if entries else "stages: {}\n") + "".join(texts)
     replace_text(path, text)
     _written[path] = text.encode(), rest | {"stages": entries}
-
-
-def replace_text(path: Path, text: str) -> None:
-    with atomic(path) as partial:
-        write_text(partial, text)
 
 
 def as_yaml(document: Any) -> str:

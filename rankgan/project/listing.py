@@ -4,7 +4,7 @@ import copy
 from functools import reduce
 from typing import Any
 
-from rankgan.core.files import atomic, read_text, write_text
+from rankgan.core.files import read_text, replace_text
 from rankgan.core.params import MAX_PARAMS_MB, Params
 from rankgan.core.runs import RunSettings, baselines, kind_runs, list_key, runs_of
 from rankgan.methods.registry import Methods
@@ -56,8 +56,7 @@ def set_keys(params: Params, changes: dict[str, list[Any]]) -> None:
         file, inner = params.place(key)
         document = parsed(read_text(file, MAX_PARAMS_MB))
         _set(document, inner, on_one_line(value))
-        with atomic(file.resolve()) as partial:  # a link stays a link
-            write_text(partial, dumped(document))
+        replace_text(file.resolve(), dumped(document))  # a link stays a link
 
 
 def _set(document: Any, key: str, value: Any) -> None:

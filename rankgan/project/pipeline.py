@@ -11,7 +11,7 @@ from typing import Any
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import remove
+from rankgan.core.files import remove, replace_text
 from rankgan.core.layout import EXPERIMENTS, PIPELINE_FILE
 from rankgan.core.params import PARAMS_FILE, Params
 from rankgan.core.runs import list_key, listed_experiments, runs_of
@@ -22,7 +22,6 @@ from rankgan.project.dvc_files import (
     is_earlier,
     pipeline_text,
     read_yaml,
-    replace_text,
     stages_in,
     users_stages,
     write_lock,

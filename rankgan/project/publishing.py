@@ -1,6 +1,5 @@
 """`rankgan publish`: check that an experiment is finished, and record where it came from."""
 
-import subprocess
 from collections.abc import Iterable, Iterator
 from itertools import product
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import read_json, sha256, tracked_files
+from rankgan.core.git import ask_git
 from rankgan.core.layout import Layout
 from rankgan.core.overrides import leaves
 from rankgan.core.params import Params
@@ -152,12 +152,14 @@ def _reported_runs(params: Params, experiment: str) -> RunSettings:
 
 
 def _origin(runs: list[Stage]) -> dict[str, Any]:
-    commit = _git("rev-parse", "--verify", "HEAD")
-    edited = _git("diff", "--name-only", "HEAD", "--", ".", ":!reports", ":!*dvc.lock").splitlines()
+    commit = ask_git("rev-parse", "--verify", "HEAD").strip()
+    edited = ask_git(
+        "diff", "--name-only", "HEAD", "--", ".", ":!reports", ":!*dvc.lock"
+    ).splitlines()
     # Such as a method's own file. What git ignores is DVC's to keep.
     read = {dep for run in runs for dep in run.deps if not Path(dep).is_absolute()}
     read = {dep for dep in read if not dep.startswith(("..", "data/", "runs/"))} - {MARKER}
-    edited += _git("ls-files", "--others", "--exclude-standard", "--", *read).splitlines()
+    edited += ask_git("ls-files", "--others", "--exclude-standard", "--", *read).splitlines()
     if not commit:
         say("warning: git has no commit here, so the record names none")
     elif edited:
@@ -177,8 +179,3 @@ def _cost(runs: list[Stage]) -> dict[str, Any]:
         "seconds": None if elsewhere else round(sum(timing["seconds"] for _, timing in known)),
         "resumed": [*dict.fromkeys(cmd for cmd, timing in known if timing["resumed"])],
     }
-
-
-def _git(*arguments: str) -> str:
-    done = subprocess.run(["git", *arguments], capture_output=True, text=True, check=False)
-    return "" if done.returncode else done.stdout.strip()

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from rankgan.core.files import remove
+from rankgan.core.files import remove, replace_text
 from rankgan.core.layout import PIPELINE_FILE, WORK, Layout
 from rankgan.core.params import Params
 from rankgan.core.runs import runs_of
@@ -13,7 +13,6 @@ from rankgan.project.dvc_files import (
     Entry,
     as_yaml,
     read_yaml,
-    replace_text,
     stages_in,
     users_stages,
 )

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
-from rankgan.core.files import read_json, remove
+from rankgan.core.files import read_json, remove, replace_text
 from rankgan.core.kinds import Kind
 from rankgan.core.layout import PIPELINE_FILE, WORK, Layout
 from rankgan.core.params import PARAMS_FILE, Params
 from rankgan.core.runs import listed_experiments, runs_of
 from rankgan.core.sources import version_line
 from rankgan.project import graph
-from rankgan.project.dvc_files import is_earlier, replace_text, stages_in
+from rankgan.project.dvc_files import is_earlier, stages_in
 from rankgan.project.pipeline import (
     PLOT_TEMPLATE,
     Pipelines,

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rankgan.core.errors import UserError
-from rankgan.core.files import alone, atomic, write_text
+from rankgan.core.files import alone, replace_text
 from rankgan.core.layout import INDEX, PAGE_FILE, WORK, Layout
 from rankgan.report.stored import README_FILE, RECORD_FILE, read_record, read_verdict
 from rankgan.report.templates import as_markdown, as_page
@@ -23,8 +23,7 @@ def write_index() -> None:
     with alone(WORK / "index.lock", f"another run is writing {INDEX}", seconds=60):
         sections = {"Last runs": _entries(every.report), "Published": _entries(every.published)}
         for path, fill in ((INDEX, as_page), (INDEX.with_suffix(".md"), as_markdown)):
-            with atomic(path) as partial:
-                write_text(partial, fill("index.j2", title="Experiments", sections=sections))
+            replace_text(path, fill("index.j2", title="Experiments", sections=sections))
 
 
 def _entries(pattern: Path) -> list[_Entry]:

@@ -16,6 +16,7 @@ from typing import Any, Literal, NamedTuple
 
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import MEGABYTE, as_text, parse_json, require_file
+from rankgan.core.overrides import leaves
 from rankgan.data.readers import cells
 from rankgan.data.readers.delimited import Row, require_columns
 
@@ -98,7 +99,7 @@ def from_document(path: Path, document: Any, names: set[str], keyed: bool) -> li
         return _filled(records)
     if len(forms := {isinstance(record, dict) for record in records}) > 1:
         raise UserError(f"{path}: some of its records have keys, and others have none")
-    flat = [_flat(record if True in forms else {"text": record}) for record in records]
+    flat = [leaves(record if True in forms else {"text": record}) for record in records]
     keys = list(dict.fromkeys(key for record in flat for key in record))
     require_columns(path, len(keys))
     rows = (Row(n, [_cell(record.get(key)) for key in keys]) for n, record in enumerate(flat, 1))
@@ -163,14 +164,6 @@ def from_workbook(content: Content) -> dict[str, list[Row]]:
 def _filled(values: Iterable[Iterable[Any]]) -> list[Row]:
     rows = (Row(number, list(map(_cell, row))) for number, row in enumerate(values, 1))
     return [row for row in rows if any(row.cells)]
-
-
-def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in record.items():
-        nested = isinstance(value, dict)
-        flat |= _flat(value, f"{prefix}{name}.") if nested else {f"{prefix}{name}": value}
-    return flat
 
 
 def _cell(value: Any) -> str:
