@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+import torch
 from torch import Tensor
 
 _AS_ACCELERATOR = ContextVar("as_accelerator", default=False)
@@ -15,6 +16,13 @@ def cpu_path(tensor: Tensor) -> bool:
     All of that reads values on the host: free on a CPU, and a stall anywhere else.
     """
     return tensor.device.type == "cpu" and not _AS_ACCELERATOR.get()
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In its hardware. Where that is emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
 @contextmanager

@@ -9,17 +9,17 @@ from safetensors import safe_open
 from rankgan.core.errors import UserError
 from rankgan.core.files import read_json
 
-_FILES = ("*.json", "*.txt", "*.model", "*.safetensors")
+CAPTIONER = "HuggingFaceTB/SmolVLM-256M-Instruct"
+CAPTIONER_CLASS = "AutoModelForImageTextToText"
+_FILES = ("*.json", "*.jinja", "*.txt", "*.model", "*.safetensors")
 _FLOATS = ("F16", "BF16", "F32", "F64")
 # Keys of a configuration that can name code to fetch or import.
 _CODE_KEYS = ("auto_map", "custom_pipelines", "quantization_config", "architectures")
 
 
 def transformers() -> Any:
-    try:
-        library = import_module("transformers")
-    except ImportError:
-        raise UserError("a hub model needs transformers: pip install 'rankgan[hub]'") from None
+    """Imported on first use, which takes seconds."""
+    library = import_module("transformers")
     library.logging.set_verbosity_error()
     library.logging.disable_progress_bar()
     return library
@@ -39,7 +39,6 @@ def pinned(name: str, folder: Path = Path()) -> str:
 
 def locate(name: str, folder: Path = Path()) -> Path:
     """The model's files: a folder of that name, else the hub's cache, else the hub."""
-    transformers()
     if (folder / name).is_dir():
         return folder / name
     try:
@@ -85,6 +84,27 @@ def require_causal(name: str) -> None:
     causal = set(auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.values())
     if not causal & set(config.architectures or causal):
         raise UserError(f"{name} is a {config.architectures[0]}, and not a causal language model")
+
+
+def is_captioner(name: str, folder: Path = Path()) -> bool:
+    """Whether it is of SmolVLM's family: a vision tower whose vectors a Llama reads as tokens."""
+    config = read_json(locate(name, folder) / "config.json")
+    return isinstance(config, dict) and config.get("model_type") == "idefics3"
+
+
+def require_captioner(name: str, folder: Path = Path()) -> None:
+    if not is_captioner(name, folder):
+        raise UserError(
+            f"{name} cannot be a captioner: that is an lstm, a transformer, or a pretrained model "
+            f"of the same family as {CAPTIONER}"
+        )
+
+
+def open_processor(name: str, folder: Path = Path()) -> Any:
+    """A captioner's. It squeezes a picture to one tile, where its own settings would make 17."""
+    processor = open_pretrained("AutoProcessor", name, folder)
+    processor.image_processor.do_image_splitting = processor.image_processor.do_resize = False
+    return processor
 
 
 def _require_unquantised(folder: Path) -> None:

@@ -16,6 +16,7 @@ from rankgan.core.devices import cpu_path
 
 _WORTHWHILE = 2**24  # multiplications; oneDNN compiles each new shape, in about a millisecond
 _PIECE = 2**21  # floats of a huge weight at once, since oneDNN copies it all to its own layout
+_MANY_ROWS = 256
 _ONEDNN = (
     torch.backends.mkl.is_available()
     and torch.backends.mkldnn.is_available()
@@ -54,11 +55,19 @@ class Linear(nn.Linear):
         return linear(inputs, self.weight, self.bias)
 
 
+class _WideLinear(nn.Linear):
+    """Without AVX-512, MKL is a fifth faster once both the layer and its input are large."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        few = _GRADIENTS_TOO or inputs.numel() < _MANY_ROWS * self.in_features
+        return (linear if few else F.linear)(inputs, self.weight, self.bias)
+
+
 def replace_linear_layers(network: nn.Module) -> None:
-    """Their weights, and the names of those, stay."""
+    """In a pretrained network. Their weights, and the names of those, stay."""
     for layer in network.modules():
         if type(layer) is nn.Linear:
-            layer.__class__ = Linear
+            layer.__class__ = _WideLinear
 
 
 def _suits_onednn(inputs: Tensor, outputs: int) -> bool:

@@ -24,6 +24,7 @@ from torch.utils.data import DataLoader, Dataset
 from torchvision.transforms import functional as transforms
 
 from rankgan.core import hub
+from rankgan.core.devices import cpu_path, has_bfloat16
 from rankgan.core.errors import UserError
 from rankgan.core.files import require_file
 from rankgan.core.products import replace_linear_layers
@@ -240,6 +241,34 @@ class HubVision(Backbone):
         return pooled, patches.mT.unflatten(2, (side, side))
 
 
+def _tile(processor: Any, picture: Image.Image) -> Tensor:
+    pixels: Tensor = processor([picture], return_tensors="pt").pixel_values
+    return pixels[0, 0]
+
+
+class VisionTower(Backbone):
+    """A pretrained captioner's own. The grid's cells are the vectors that it reads as tokens."""
+
+    def __init__(self, extractor: Extractor, name: str, folder: Path, runtime: Runtime) -> None:
+        with CPU:
+            whole = hub.pretrained_network(hub.CAPTIONER_CLASS, name, folder).model
+        self.network = nn.ModuleList([whole.vision_model, whole.connector])
+        replace_linear_layers(self.network)
+        found = {"crop": False, "interpolation": "bicubic", "grid": math.isqrt(whole.image_seq_len)}
+        found["width"] = whole.config.text_config.hidden_size
+        found["resize"] = whole.config.vision_config.image_size
+        prepare = partial(_tile, hub.open_processor(name, folder).image_processor)
+        super().__init__(extractor.model_copy(update=found), self.network, prepare, runtime)
+        self.network.to(runtime.device)
+
+    def see(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        tower, connector = self.network
+        tiles = pixels.split(1 if cpu_path(pixels) else len(pixels))  # one fills a CPU's cache
+        with torch.autocast(pixels.device.type, torch.bfloat16, has_bfloat16(pixels.device)):
+            tokens = torch.cat([connector(tower(tile).last_hidden_state) for tile in tiles]).float()
+        return tokens.mean(1), tokens.mT.unflatten(2, (self.extractor.grid, -1))
+
+
 def open_backbone(
     extractor: Extractor, folder: Path, remedy: str, runtime: Runtime, copy: Path | None = None
 ) -> Backbone:
@@ -248,7 +277,8 @@ def open_backbone(
         if extractor.local and not (copy or (folder / str(extractor.weights)).is_dir()):
             raise UserError(f"{folder / str(extractor.weights)}: no such backbone folder. {remedy}")
         name = str(copy or hub.pinned(str(extractor.weights), folder))
-        return HubVision(extractor.model_copy(update={"weights": name}), name, folder, runtime)
+        kind = VisionTower if hub.is_captioner(name, folder) else HubVision
+        return kind(extractor.model_copy(update={"weights": name}), name, folder, runtime)
     file = copy or find_weights(extractor, folder, remedy)
     if not (copy or extractor.local):  # the cache's folder is named by its commit
         name = f"{hub.repository(str(extractor.weights))}@{file.parent.name}"
