@@ -320,6 +320,7 @@ evaluate:
       no_repeat: 0
     clusters: 6
     keywords: {}            # NAME: [words] reports how often captions name the right one
+  metrics: {}               # NAME: {module: FILE} adds the number that its score(sentences) gives
 
 compare:
   ablation:                 # CAL's Table 3

@@ -25,19 +25,21 @@ def evaluate(
     from rankgan.core.runs import HUMAN
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.evaluation.captions import CaptionEvaluation, CaptionEvaluator
+    from rankgan.evaluation.own_metrics import open_own_metrics, watch_own_metrics
     from rankgan.evaluation.settings import evaluation_settings
     from rankgan.evaluation.text import TextEvaluator
     from rankgan.project.inputs import check_run, open_corpus, open_encoder, open_judge, open_model
 
-    settings = evaluation_settings(job)
+    watch_own_metrics(job)
+    settings, own = evaluation_settings(job), open_own_metrics(job)
     with start(job.settings(RuntimeSettings, "runtime"), device) as runtime:
         corpus = open_corpus(job, runtime.device)
         evaluator: CaptionEvaluator | TextEvaluator
         if isinstance(settings, CaptionEvaluation):
             judges = open_encoder(job, corpus), open_judge(job, corpus)
-            evaluator = CaptionEvaluator(corpus, settings, *judges)
+            evaluator = CaptionEvaluator(corpus, settings, *judges, own)
         else:
-            evaluator = TextEvaluator(corpus, settings, runtime.device)
+            evaluator = TextEvaluator(corpus, settings, runtime.device, own)
         for method in tracked("evaluate", methods):
             check_run(job, method, seed)
             with job.publish(job.paths.scores(method, seed), on=runtime) as (folder,):

@@ -14,7 +14,7 @@ from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import WORK, Layout
 from rankgan.core.overrides import Block
 from rankgan.core.params import Params
-from rankgan.core.runs import RunSettings, list_key, runs_of
+from rankgan.core.runs import RunSettings, expanded, list_key, runs_of
 from rankgan.core.settings import S
 from rankgan.core.sources import source_files, stage_sources
 from rankgan.core.timings import Timing, keep_timing
@@ -75,7 +75,8 @@ class Job:
                 self._raw[key] = self.params.get(key)
         listed = runs_of(self.params, self.experiment)
         seeds = [*dict.fromkeys(seeds or listed.seeds)]
-        return RunSettings.parse("options", {"methods": methods or listed.trained, "seeds": seeds})
+        names = expanded(self.params, self.experiment, methods or listed.trained)
+        return RunSettings.parse("options", {"methods": names, "seeds": seeds})
 
     def watch(self, path: Path, made_by: str = "") -> Path:
         """Fail at the end if the file or folder changes from now on."""

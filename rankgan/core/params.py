@@ -20,6 +20,7 @@ from rankgan.core.console import say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import read_text
 from rankgan.core.git import ask_git
+from rankgan.core.grid import combinations
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import EXPERIMENTS
 from rankgan.core.overrides import Block, merge, shadowed
@@ -55,6 +56,7 @@ class Params:
         self._committed: dict[Path, Any] = {}
         self._warned: set[str] = set()
         self._own: dict[str, Path] = {}
+        self._grids: dict[str, dict[str, dict[str, dict[str, Any]]]] = {}
         self.require_known("", ("demo", "experiments", *SECTIONS))
         inside = [str(name) for name in self.block("experiments").values]
         if values is None:
@@ -102,12 +104,40 @@ class Params:
         return kind
 
     def variants(self, experiment: str) -> dict[str, str]:
-        """The method that each of an experiment's variants runs."""
+        """The method that each of an experiment's variants runs. A grid's runs stand for it."""
         key, blocks = self.block(f"experiments.{experiment}.variants")
+        found, grids = {}, self.grids(experiment)
         for name, block in blocks.items():
             if not isinstance(block, dict) or not isinstance(block.get("method"), str):
                 raise UserError(f"{self.where(f'{key}.{name}')}: needs `method: NAME`")
-        return {str(name): block["method"] for name, block in blocks.items()}
+            for run in grids.get(str(name), [str(name)]):
+                if run in found:
+                    raise UserError(f"{self.where(key)}: two runs would be named {run}; rename one")
+                found[run] = block["method"]
+        return found
+
+    def grids(self, experiment: str) -> dict[str, dict[str, dict[str, Any]]]:
+        """By variant and then by run, the settings that a grid gives."""
+        if experiment not in self._grids:
+            key, blocks = self.block(f"experiments.{experiment}.variants")
+            self._grids[experiment] = {
+                str(name): combinations(str(name), block, self.where(f"{key}.{name}.grid"))
+                for name, block in blocks.items()
+                if isinstance(block, dict) and "grid" in block
+            }
+        return self._grids[experiment]
+
+    def grid_of(self, experiment: str, run: str) -> str:
+        """The variant whose grid has this run. Any other run is its own."""
+        return next((name for name, runs in self.grids(experiment).items() if run in runs), run)
+
+    def variant(self, experiment: str, run: str) -> tuple[Block, Block]:
+        """What a run's variant sets, and what its place in a grid does. Either may be empty."""
+        name = self.grid_of(experiment, run)
+        key, values = self.block(f"experiments.{experiment}.variants.{name}")
+        point = self.grids(experiment).get(name, {}).get(run, {})
+        fixed = {k: v for k, v in values.items() if k != "grid"}
+        return Block(key, fixed), Block(f"{key}.grid", point)
 
     def block(self, key: str) -> Block:
         values = self.get(key)
@@ -138,7 +168,8 @@ class Params:
             if self.has(key) and self.edited(key):  # any other override is what its author meant
                 file, inner = self.place(winner)
                 there = "" if file == self.place(key)[0] else f" in {file}"
-                there += "" if self.has(winner) else ", which the method sets itself,"
+                written = self.has(winner) or ".grid." in winner
+                there += "" if written else ", which the method sets itself,"
                 self.warn(
                     f"{self.where(key)} is {self.get(key)}, but {inner}{there} overrides it with "
                     f"{value}. To change that too, set it there"

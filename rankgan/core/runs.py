@@ -1,5 +1,8 @@
 """Which runs an experiment has. Reports list them from here, never from the disk."""
 
+from collections.abc import Iterable
+from typing import TypeVar
+
 from pydantic import Field
 
 from rankgan.core.errors import UserError
@@ -9,6 +12,7 @@ from rankgan.core.params import Params
 from rankgan.core.settings import Seed, Settings
 
 HUMAN = "human"
+T = TypeVar("T")
 
 
 class RunSettings(Settings):
@@ -70,4 +74,17 @@ def runs_of(params: Params, experiment: str) -> RunSettings:
     if len(set(runs.seeds)) < len(runs.seeds):
         where = params.where(list_key(params, experiment, "seeds") or own)
         raise UserError(f"{where}: a seed is there twice")
-    return runs
+    lists = {n: expanded(params, experiment, getattr(runs, n)) for n in ("methods", "variants")}
+    return runs.model_copy(update=lists)
+
+
+def expanded(params: Params, experiment: str, names: Iterable[str]) -> tuple[str, ...]:
+    """With a grid's runs in the place of its name."""
+    grids = params.grids(experiment)
+    return tuple(dict.fromkeys(run for name in names for run in grids.get(name, [name])))
+
+
+def by_run(params: Params, experiment: str, by_name: dict[str, T]) -> dict[str, T]:
+    """A grid's entry holds for each of its runs that has none."""
+    runs = ((name, run) for name in by_name for run in expanded(params, experiment, [name]))
+    return {run: by_name.get(run, by_name[name]) for name, run in runs}

@@ -18,7 +18,7 @@ _RUNNING = (*_DATA, "models", "methods/base.py", *_METHODS, "project/inputs.py")
 # Not all of `metrics`, or a new one would make every model stale.
 _MONITORED = "bleu cider collapse java language_model likelihood ngrams repetition text undefined"
 _TRAINING = (*_RUNNING, "training", *(f"metrics/{name}.py" for name in _MONITORED.split()))
-_REPORTING = ("report", *_METHODS, "metrics/registry.py", "metrics/repetition.py")
+_REPORTING = ("report", *_METHODS, *(f"metrics/{n}.py" for n in ("own", "registry", "repetition")))
 _JUDGING = ("data/images", "data/readers", "evaluation/agreement.py", "project/judge_setup.py")
 # Besides `core` and the stage's own file. A test checks these against the imports.
 LAYERS = {

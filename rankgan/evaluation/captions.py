@@ -14,6 +14,7 @@ from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import FeatureStore
+from rankgan.evaluation.own_metrics import OwnMetrics
 from rankgan.metrics import embedding, registry, undefined
 from rankgan.metrics.captions import (
     VENDI_CAPTIONS,
@@ -102,7 +103,9 @@ class CaptionEvaluator:
         settings: CaptionEvaluation,
         encoder: JointEncoder,
         judge: tuple[Judge, FeatureStore] | None = None,
+        own: OwnMetrics | None = None,
     ) -> None:
+        self.own = own or OwnMetrics()
         self.corpus, self.settings, self.encoder, self.judge = corpus, settings, encoder, judge
         self.training = set(map(tuple, corpus.train.sentences()))
         self.scorer = CaptionScorer(settings.scoring, corpus.vocabulary)
@@ -132,7 +135,7 @@ class CaptionEvaluator:
             metrics[name], reasons[name] = metrics[name] | scores, reasons[name] | why
         record = {
             "metrics": metrics,
-            "signatures": self._signatures(headline),
+            "signatures": self._signatures(headline) | self.own.signatures,
             "undefined": undefined.explain(method, metrics, reasons),
             "items_by_decoding": {name: own.items for name, own in tested.items()},
             "clusters": embedding.diversity_by_cluster(
@@ -217,6 +220,7 @@ class CaptionEvaluator:
         places = embedding.ranks(self.encoder, self.features[split], embedded)
         recalls, too_few, found = embedding.retrieval(places)
         judged, too_few_to_judge, judge_found = self._judged(split, words)
+        own = self.own(captions, references, parts=split == "test")
         metrics = {
             **accuracy,
             "diversity": embedding.diversity(embedded),
@@ -232,15 +236,17 @@ class CaptionEvaluator:
                 for name, terms in self.settings.keywords.items()
             },
             **judged,
+            **own.values,
         }
         items: dict[str, list[Any]] = {
             "cider": [cider.get(image) for image in range(len(captions))],
             **found,
             "diversity": embedding.deviations(embedded),
             **judge_found,
+            **own.parts,
         }
         reasons = self.scorer.reasons([*scored.values()]) | undefined.for_samples(words)
-        reasons |= too_few | too_few_to_judge
+        reasons |= too_few | too_few_to_judge | own.reasons
         if len(captions) < 2:
             reasons["diversity"] = "it needs two images"
         return Measured(captions, undefined.withhold(metrics, reasons), items, reasons)

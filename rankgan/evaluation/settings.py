@@ -1,22 +1,29 @@
 """The `evaluate` section of params.yaml, and the mistakes in it that show before training."""
 
+from functools import reduce
 from inspect import isabstract, isclass
 from typing import Any
+
+from pydantic import Field
 
 from rankgan.core.job import Job
 from rankgan.core.kinds import KINDS
 from rankgan.core.overrides import leaves, merge
-from rankgan.core.runs import runs_of
+from rankgan.core.runs import by_run, runs_of
 from rankgan.core.settings import Settings
 from rankgan.evaluation.captions import CaptionEvaluation, nothing_to_rerank_with
 from rankgan.evaluation.text import TextEvaluation, nothing_to_choose_with
 from rankgan.methods.base import Adversary
 from rankgan.methods.registry import Methods
+from rankgan.metrics.own import OwnMetric
 
 
 class EvaluateSettings(Settings):
     text: TextEvaluation = TextEvaluation()
     captions: CaptionEvaluation = CaptionEvaluation()
+    metrics: dict[str, OwnMetric | None] = Field(
+        {}, description="NAME: {module: FILE} adds the number that its score(sentences) gives"
+    )
 
 
 def evaluation_settings(job: Job) -> TextEvaluation | CaptionEvaluation:
@@ -28,9 +35,13 @@ def evaluation_settings(job: Job) -> TextEvaluation | CaptionEvaluation:
     methods = Methods(job.params, job.experiment)
     if job.kind == "captions":
         captions = job.settings(CaptionEvaluation, "evaluate.captions")
+        headline = by_run(job.params, job.experiment, captions.headline)
+        captions = captions.model_copy(update={"headline": headline})
         _check_headlines(job, methods, captions)
         return captions
     text = job.settings(TextEvaluation, "evaluate.text")
+    candidates = by_run(job.params, job.experiment, text.candidates)
+    text = text.model_copy(update={"candidates": candidates})
     for run, count in text.candidates.items():
         method = methods.name_of(run)  # a misspelt run would be scored unfiltered, in silence
         if count > 1 and not _may_keep(methods, method, "ranker"):
@@ -65,6 +76,7 @@ def _hub_sources(job: Job, methods: Methods) -> list[object]:
 
     sources = [leaves(written("pretrain")).get("generator.network")]
     for run in runs_of(job.params, job.experiment).trained:
-        own = merge(written(f"methods.{methods.name_of(run)}"), written(f"variants.{run}"))
+        varied = (block.values for block in job.params.variant(job.experiment, run))
+        own = reduce(merge, varied, written(f"methods.{methods.name_of(run)}"))
         sources.append(leaves(own).get("network.pretrained"))
     return sources

@@ -15,6 +15,7 @@ from rankgan.core.layout import DECODED_FILE, SAMPLES_FILE
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
+from rankgan.evaluation.own_metrics import OwnMetrics
 from rankgan.evaluation.text_parts import BLOCKS, Parts, TextParts
 from rankgan.metrics import registry, text, undefined
 from rankgan.metrics.collapse import collapse_check
@@ -52,8 +53,15 @@ class Measured(NamedTuple):
 
 
 class TextEvaluator:
-    def __init__(self, corpus: Corpus, settings: TextEvaluation, device: torch.device) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        settings: TextEvaluation,
+        device: torch.device,
+        own: OwnMetrics | None = None,
+    ) -> None:
         self.corpus, self.settings, self.device = corpus, settings, device
+        self.own = own or OwnMetrics()
         self.oracle = oracle_of(corpus.folder, device)
         self.training = {row.tobytes() for row in corpus.train.tokens}
         sentences = {name: list(split.sentences()) for name, split in corpus.held_out.items()}
@@ -87,7 +95,7 @@ class TextEvaluator:
             measured, more = self._scored[same]
         texts = self.corpus.vocabulary.texts(measured.tokens.tolist())
         write_text(folder / SAMPLES_FILE, "".join(f"{line}\n" for line in texts))
-        signatures = self._signatures(len(texts))
+        signatures = self._signatures(len(texts)) | self.own.signatures
         if candidates > 1:
             signatures["candidates"] = f"the-adversarys-best|of:{candidates}"
         record = {"metrics": measured.metrics, "signatures": signatures} | more
@@ -174,6 +182,8 @@ class TextEvaluator:
             for block in range(min(self.blocks, len(words))):  # every sample gets its block's mean
                 rows = slice(block, None, self.blocks)
                 each["oracle_nll"][rows] = oracle_nll(self.oracle, tokens[rows])
+        texts = self.corpus.vocabulary.texts(tokens.tolist()) if self.own.functions else []
+        own = self.own(texts, parts=[*orders] == ["test"])
         shared = {
             "oracle_nll": float(each["oracle_nll"].mean()) if self.oracle else None,
             "heldout_nll": None,
@@ -185,8 +195,10 @@ class TextEvaluator:
             **({} if self.oracle else registry.measure("text", words)),
             "lm_nll": None,
             "mauve": None,
+            **own.values,
         }
-        reasons = {name: own | undefined.for_samples(varied) for name, own in self.reasons.items()}
+        ours = undefined.for_samples(varied) | own.reasons
+        reasons = {name: theirs | ours for name, theirs in self.reasons.items()}
         metrics = {
             name: undefined.withhold(
                 {**known.score(words), **shared, "heldout_nll": nll.get(name)}, reasons[name]
@@ -198,7 +210,8 @@ class TextEvaluator:
             for name in metrics:
                 scores, why = self.language_model.scores(read, self.human.get(name))
                 metrics[name], reasons[name] = metrics[name] | scores, reasons[name] | why
-        return Measured(tokens, metrics, self.parts(words, each, orders, read), reasons)
+        parts = self.parts(words, each, orders, read)
+        return Measured(tokens, metrics, {name: parts[name] | own.parts for name in parts}, reasons)
 
     def _read(self, tokens: list[list[int]]) -> Reading | None:
         """People's sentences are read as the vocabulary prints them, just as samples are."""

@@ -1,4 +1,4 @@
-"""A method in the user's own project: a file that params.yaml names. No model file names one."""
+"""A user's own method or metric: a file that params.yaml names. No model file names one."""
 
 import ast
 import sys
@@ -38,12 +38,16 @@ def _imported(named: Path, path: Path, content: str) -> ModuleType:
     try:
         loader.exec_module(module)
     except Exception as error:  # it is the user's code, and can raise anything
-        lines = [
-            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
-        ]
-        where = f", line {lines[-1]}" if lines else ""
-        raise UserError(f"{named}{where}: {type(error).__name__}: {error}") from None
+        raise UserError(raised_in(named, error)) from None
     return module
+
+
+def raised_in(path: Path, error: Exception) -> str:
+    """With the last line of that file which ran."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == str(path.resolve())]
+    where = f", line {lines[-1]}" if lines else ""
+    return f"{path}{where}: {type(error).__name__}: {error}"
 
 
 def _enter(folder: Path) -> None:

@@ -9,7 +9,7 @@ from typing import Any, cast, get_args
 
 from pydantic import Field
 
-from rankgan.core.errors import UserError, suggest
+from rankgan.core.errors import UserError, some, suggest
 from rankgan.core.kinds import Kind
 from rankgan.core.layout import Layout
 from rankgan.core.overrides import Block
@@ -127,7 +127,8 @@ class Methods:
                 check_name(name, "your own method", taken)
                 self.own[name] = Method(name, name, own=_own_files(params, experiment, name))
         self.names, self.variants = [*METHODS, *self.own], params.variants(experiment)
-        for name in self.variants:
+        self.grids = params.grids(experiment)
+        for name in (*self.grids, *self.variants):
             check_name(name, "a variant", (*taken, *self.own))
         for name in named:  # a misspelt block would be ignored in silence
             _require(name, self.names)
@@ -136,6 +137,8 @@ class Methods:
         return (METHODS | self.own)[_require(name, self.names)]
 
     def require(self, run: str, also: Iterable[str] = ()) -> str:
+        if run in self.grids:
+            raise UserError(f"{run} is a grid; name one of its runs: {some([*self.grids[run]])}")
         return _require(run, [*self.names, *self.variants, *also])
 
     def name_of(self, run: str) -> str:

@@ -10,6 +10,7 @@ from rankgan.core.settings import Settings
 from rankgan.evaluation.captions import CaptionEvaluation
 from rankgan.evaluation.text import TextEvaluation
 from rankgan.methods.registry import Methods
+from rankgan.metrics import own
 from rankgan.project.defaults import CLASSES
 
 Sections = dict[str, dict[str, Any]]
@@ -40,4 +41,4 @@ def departures(params: Params, experiment: str, now: Sections, stored: Sections)
 def _class_of(params: Params, experiment: str, section: str) -> type[Settings]:
     if section.startswith("methods."):
         return Methods(params, experiment)[section.removeprefix("methods.")].settings
-    return _CLASSES[section]
+    return own.OwnMetric if section.startswith(own.SECTION) else _CLASSES[section]

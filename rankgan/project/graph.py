@@ -16,7 +16,9 @@ from rankgan.core.layout import DEMOS, PIPELINE_FILE, RESERVED, Layout
 from rankgan.core.params import Params, check_name
 from rankgan.core.runs import HUMAN, RunSettings, baselines, list_key
 from rankgan.core.sources import LAYERS, PACKAGE, STAGES, stage_sources
+from rankgan.methods.own import files_used
 from rankgan.methods.registry import Methods
+from rankgan.metrics.own import SECTION, own_metrics
 
 # Stands for the code in a project that has none of ours.
 PIN_FILE = Path("rankgan-version.txt")
@@ -95,6 +97,7 @@ def check_stage(params: Params, file: Path, experiments: Sequence[str]) -> Stage
         methods = Methods(params, experiment)
         files.add(params.place(f"experiments.{experiment}")[0])
         files |= {f for name in methods.own for f in methods.sources(name) if not _is_ours(f)}
+        files |= {f for f in _metric_sources(params, experiment) if not _is_ours(f)}
     cmd = f"rankgan pipeline {'' if file == PIPELINE_FILE else f'{file.parent.name} '}--check"
     flags = {"cache": False, "persist": True}
     return Stage(cmd, [], _posix(sorted(files)), _posix([marker(file)]), flags)
@@ -155,19 +158,28 @@ def experiment_stages(
     add(f"pretrain --seed {SEED}", ["pretrain", *_RUNTIME], data, pretrained)
     for run in runs.trained:
         used = [name := methods.name_of(run), *methods.followed(name, kind)]
+        varied = _variant_keys(params, experiment, run)
         add(
             f"adversarial {run} --seed {SEED}",
-            ["adversarial", *(f"methods.{m}" for m in used), f"variants.{run}", *_RUNTIME],
+            ["adversarial", *(f"methods.{m}" for m in used), *varied, *_RUNTIME],
             [*data, *pretrained, *methods[name].deps],
             [paths.model(run, SEED)],
             sorted({source for method in used for source in methods.sources(method)}),
         )
 
     scoring, shared = [KINDS[kind].evaluation, *_RUNTIME], [*data, *encoder]
+    own = own_metrics(params, experiment)
+    measured, opened = [SECTION] if own else [], [path for m in own.values() for path in m.deps]
     for names in (baselines(kind), *([(METHOD,)] if runs.trained else [])):
         models = [paths.model(name, SEED) for name in names if name != HUMAN]
         scores = [paths.scores(name, SEED) for name in names]
-        add(f"evaluate {' '.join(names)} --seed {SEED}", scoring, [*shared, *models], scores)
+        add(
+            f"evaluate {' '.join(names)} --seed {SEED}",
+            [*scoring, *measured],
+            [*shared, *models, *dict.fromkeys(opened)],
+            scores,
+            _metric_sources(params, experiment),
+        )
 
     gathered = [
         (row, seed) for row in runs.rows(kind) for seed in (runs.seeds if by_seed else [""])
@@ -178,11 +190,25 @@ def experiment_stages(
         models = [paths.model(*run) for run in gathered if run[0] != HUMAN]
         add("compare", ["compare", *scoring], [*shared, *models, *scores], [paths.comparison])
         scores += [paths.comparison, paths.prepared, *raw]
-    add("report", ["report"], scores, paths.tracked_report(kind))
+    add("report", ["report", *measured], scores, paths.tracked_report(kind))
     stages[-1] = replace(stages[-1], flags={"cache": False})
     lists = (list_key(params, experiment, name) for name in ("methods", "variants", "seeds"))
     listed = [*filter(None, lists)]
     return stages[:first] + [replace(s, keys=[*s.keys, *listed]) for s in stages[first:]]
+
+
+def _variant_keys(params: Params, experiment: str, run: str) -> list[str]:
+    """Not a grid's lists, or a new value would make its other runs stale."""
+    name = params.grid_of(experiment, run)
+    if name == run:
+        return [f"variants.{run}"]
+    return [f"variants.{name}.{key}" for key in params.variant(experiment, run)[0].values]
+
+
+def _metric_sources(params: Params, experiment: str) -> list[Path]:
+    return sorted(
+        {f for m in own_metrics(params, experiment).values() for f in files_used(m.module)}
+    )
 
 
 def _code(stage: str, more: Iterable[Path] = ()) -> list[str]:

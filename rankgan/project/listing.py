@@ -6,7 +6,7 @@ from typing import Any
 
 from rankgan.core.files import read_text, replace_text
 from rankgan.core.params import MAX_PARAMS_MB, Params
-from rankgan.core.runs import RunSettings, baselines, kind_runs, list_key, runs_of
+from rankgan.core.runs import RunSettings, baselines, expanded, kind_runs, list_key, runs_of
 from rankgan.methods.registry import Methods
 from rankgan.project.yaml_text import dumped, on_one_line, parsed
 
@@ -18,7 +18,7 @@ def asked_runs(
     chosen = runs_of(params, experiment).model_dump()
     if methods:
         known, always = Methods(params, experiment), baselines(params.kind(experiment))
-        names = [known.require(name, always) for name in dict.fromkeys(methods)]
+        names = [known.require(name, always) for name in expanded(params, experiment, methods)]
         chosen["methods"] = [name for name in names if name not in (*always, *known.variants)]
         chosen["variants"] = [name for name in names if name in known.variants]
     chosen["seeds"] = [*dict.fromkeys(seeds or chosen["seeds"])]
@@ -38,7 +38,11 @@ def longer_lists(params: Params, experiment: str, asked: RunSettings) -> dict[st
             key = list_key(params, experiment, name)
             others = [e for e in params.experiments if e != experiment and params.kind(e) == kind]
             shared = any(list_key(params, other, name) == key for other in others)
-            changes[key if key and alone and not shared else f"{own}.{name}"] = [*have, *new]
+            for grid, runs in params.grids(experiment).items():
+                if runs.keys() <= {*new}:  # by its name, so that a value added later runs too
+                    new = [*(item for item in new if item not in runs), grid]
+            written = params.get(key) if key else have
+            changes[key if key and alone and not shared else f"{own}.{name}"] = [*written, *new]
     return changes
 
 

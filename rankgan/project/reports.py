@@ -10,6 +10,7 @@ from rankgan.core.job import Job
 from rankgan.core.layout import SCORES_FILE
 from rankgan.core.params import Params
 from rankgan.core.runs import RunSettings, runs_of
+from rankgan.metrics.own import own_metrics
 from rankgan.report.examples import Examples
 from rankgan.report.files import Rest, write_brief, write_metrics, write_report
 from rankgan.report.index import write_index
@@ -37,7 +38,8 @@ def make_report(job: Job, runs: RunSettings, finished: Sequence[Run] = ()) -> No
         else:
             rest.waiting.setdefault(name, []).append(seed)
     with job.publish(*paths.reported) as (folder, metrics, curves, brief):
-        results = Results.load(paths, job.kind, runs)
+        own = own_metrics(job.params, job.experiment)
+        results = Results.load(paths, job.kind, runs).with_own(own)
         found = Findings(results, settings.paper)
         write_report(
             found, Examples.gather(results, settings, found.choice), settings, folder, rest

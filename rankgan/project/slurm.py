@@ -55,14 +55,16 @@ def resources(params: Params, command: str) -> Resources:
     settings = params.settings(ClusterSettings, blocks)
     known = [*LAYERS]
     if experiment and settings.stages:
-        known += (name for e in params.experiments for name in params.variants(e))
+        known += (
+            name for e in params.experiments for name in (*params.variants(e), *params.grids(e))
+        )
         known += Methods(params, experiment).names
         for name in settings.stages.keys() - known:
             raise UserError(f"cluster.stages.{name}: no such stage; {suggest(name, known)}")
     shared = settings.model_dump(exclude={"stages"})
     if stage and not uses_device(command):
         shared["gpus"] = 0
-    names = [stage, run] if stage == "adversarial" else [stage]
+    names = [stage, params.grid_of(experiment, run), run] if stage == "adversarial" else [stage]
     own = [Block(f"cluster.stages.{name}", settings.stages.get(name, {})) for name in names]
     return params.settings(Resources, [Block("cluster", shared), *own])
 

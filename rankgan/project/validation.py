@@ -6,6 +6,7 @@ from rankgan.core.job import Job
 from rankgan.core.params import Params
 from rankgan.core.runs import RunSettings, list_key, listed_experiments, runs_of
 from rankgan.data.preparation.vocabularies import vocabulary_settings
+from rankgan.evaluation.own_metrics import open_own_metrics
 from rankgan.evaluation.settings import evaluation_settings
 from rankgan.project.defaults import CLASSES
 from rankgan.project.graph import experiment_stages, parts_of
@@ -39,6 +40,8 @@ def settings_of(params: Params, experiment: str, runs: RunSettings) -> dict[str,
             vocabulary_settings(job)
         if stage in ("evaluate", "compare"):
             evaluation_settings(job)
+        if stage == "evaluate":
+            open_own_metrics(job)
         resources(params, entry.cmd)
         found[f"{stage} {job.method}".strip()] = job.used
     return found
@@ -55,6 +58,7 @@ def validate(params: Params, experiment: str) -> None:
                 f"{params.where(own)}. To change that too, set it there"
             )
     key = list_key(params, experiment, "variants")
-    for name in params.variants(experiment):
-        if key and name not in runs.trained:
+    running = {params.grid_of(experiment, run) for run in runs.trained}
+    for name in (params.grid_of(experiment, run) for run in params.variants(experiment)):
+        if key and name not in running:
             params.warn(f"{params.where(key)} leaves out the variant {name}, so it does not run")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from math import nan
 from typing import NamedTuple
 
+from rankgan.metrics.registry import LOWER
 from rankgan.report import temperature_curves
 from rankgan.report.evidence import Decided, Difference, decide, exceeds
 from rankgan.report.failures import broken, overlap
@@ -41,11 +42,21 @@ def contests(results: Results) -> list[Contest]:
     return found
 
 
+def own_contests(results: Results) -> dict[str, Contest]:
+    """By each of the project's own metrics. They take no part in the verdict."""
+    return {
+        key: _contest(results.alike, f"In {key}", "MLE", _by_score(results.alike, key))
+        for key in results.own
+    }
+
+
 def against_cooled_mle(results: Results, split: str) -> dict[str, Decided]:
     return _decided({m: _cooled(results, split)(m, None) for m in results.contenders})
 
 
 def _by_score(alike: Results, metric: str) -> Leads:
+    if alike.metric(metric).direction == LOWER:
+        return lambda method, rival: [exceeds(alike, metric, rival or "mle", method)]
     return lambda method, rival: [exceeds(alike, metric, method, rival or "mle")]
 
 

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
 from rankgan.core.randomness import Key
-from rankgan.metrics import registry
 from rankgan.report.results import Results
 
 Floats = NDArray[np.float64]
@@ -128,7 +127,7 @@ def estimate(label: str, by_seed: ArrayLike, by_item: ArrayLike = ()) -> Differe
 
 def exceeds(results: Results, metric: str, higher: str, lower: str) -> Difference:
     """`metric` of the method `higher` less that of `lower`, on the test split."""
-    label = f"{registry.metric(metric).label}, {results.name(higher)} less {results.name(lower)}"
+    label = f"{results.metric(metric).label}, {results.name(higher)} less {results.name(lower)}"
     if not {higher, lower} <= set(results.methods) or metric not in results.test:
         return Difference(label)
     a, b = (np.array(results.first(m).items.get(metric, ()), float) for m in (higher, lower))

@@ -26,6 +26,7 @@ from rankgan.core.files import (
     write_text,
 )
 from rankgan.core.layout import Layout
+from rankgan.metrics.own import SECTION, OwnMetric
 from rankgan.report.examples import WITHHELD, Examples, picture_file
 from rankgan.report.figures import key_figure
 from rankgan.report.files import write_metrics, write_report
@@ -55,8 +56,14 @@ class Publication:
         paths, kind = Layout(self.record["experiment"]), self.record["kind"]
         results = Results.of(paths, kind, self.scores, self.comparison)
         # Scores of version 1 do not say how they were decoded, and the record does.
-        evaluation = self.record["settings"]["evaluate"].get("evaluate.captions", {})
-        return replace(results, decoded_by=results.decoded_by or evaluation.get("decodings", {}))
+        sections, prefix = self.record["settings"]["evaluate"], f"{SECTION}."
+        decodings = results.decoded_by or sections.get("evaluate.captions", {}).get("decodings", {})
+        own = {
+            key.removeprefix(prefix): OwnMetric.parse(key, values)
+            for key, values in sections.items()
+            if key.startswith(prefix)
+        }
+        return replace(results, decoded_by=decodings).with_own(own)
 
 
 def open_publication(folder: Path) -> Results:

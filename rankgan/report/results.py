@@ -1,7 +1,7 @@
 """An experiment's runs, gathered over methods and seeds."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any, Self
@@ -15,6 +15,7 @@ from rankgan.core.kinds import Kind
 from rankgan.core.layout import SCORES_FILE, SCORES_VERSION, Layout
 from rankgan.core.runs import HUMAN, RunSettings, baselines
 from rankgan.metrics import registry
+from rankgan.metrics.own import OwnMetric
 from rankgan.report import names
 from rankgan.report.scores import Scores, upgrade
 
@@ -53,6 +54,7 @@ class Results:
     ablation: pd.DataFrame
     decoded_by: dict[str, Any]  # each decoding's settings
     whole: "Results | None" = None  # what `under` took these from
+    own: dict[str, registry.Metric] = field(default_factory=dict)  # the project's own metrics
 
     @classmethod
     def load(cls, paths: Layout, kind: Kind, listed: RunSettings) -> Self:
@@ -80,6 +82,12 @@ class Results:
 
     def first(self, method: str) -> Scores:
         return self.runs[method, self.seeds[0]]
+
+    def with_own(self, metrics: Mapping[str, OwnMetric]) -> Self:
+        return replace(self, own={name: own.described(name) for name, own in metrics.items()})
+
+    def metric(self, key: str) -> registry.Metric:
+        return self.own.get(key) or registry.metric(key)
 
     def name(self, method: str) -> str:
         if method == HUMAN and self.kind == "oracle":
@@ -266,7 +274,8 @@ class Results:
 
     def brief(self) -> dict[str, dict[str, float | None]]:
         """reports/brief: validation means alone, since people choose by what DVC shows them."""
-        table = self.by_run("validation").reindex(columns=list(registry.HEADLINE[self.kind]))
+        keys = [*registry.HEADLINE[self.kind], *self.own]
+        table = self.by_run("validation").reindex(columns=keys)
         return {
             method: {
                 f"val_{metric}": _rounded(values.mean(skipna=False), 4)

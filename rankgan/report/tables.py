@@ -11,7 +11,7 @@ from rankgan.core.runs import HUMAN
 from rankgan.metrics import registry
 from rankgan.report import names
 from rankgan.report.cautions import collapsed
-from rankgan.report.comparisons import PLAIN
+from rankgan.report.comparisons import PLAIN, own_contests
 from rankgan.report.evidence import Decided
 from rankgan.report.failures import broken
 from rankgan.report.papers import PUBLISHED, Paper
@@ -73,7 +73,7 @@ def _flaw(results: Results, method: str) -> str:
 
 def _column(results: Results, key: str, paper: Paper | None) -> list[Cell]:
     """The best model that is not flawed is marked, unless all are equal as shown."""
-    metric = registry.metric(key)
+    metric = results.metric(key)
     texts = {method: spread(results.test[key][method], metric.digits) for method in results.methods}
     means = {
         method: metric.direction * float(text.split()[0])
@@ -101,14 +101,15 @@ def _scores(
     keys = [key for key in keys if key in results.test and results.test[key].notna().any()]
     models = [method_cell(results, m, (notes or {}).get(m, "")) for m in results.methods]
     rows = zip(models, *(_column(results, key, paper) for key in keys), strict=True)
-    header = ["Model", *(registry.metric(key).heading for key in keys)]
+    header = ["Model", *(results.metric(key).heading for key in keys)]
     return table(header, rows, "numbers")._replace(metrics=keys) if keys else None
 
 
 def headline(results: Results) -> Table | None:
     naming = [key for key in results.test.columns if key.startswith("names_")]
     notes = {method: _flaw(results, method) for method in results.models}
-    return _scores(results.alike, (*registry.first_table(results.kind), *naming), notes=notes)
+    keys = (*registry.first_table(results.kind), *naming, *results.own)
+    return _scores(results.alike, keys, notes=notes)
 
 
 def other_runs(results: Results, scores: Mapping[tuple[str, int], dict[str, Any]]) -> Table:
@@ -147,9 +148,13 @@ def _own_decodings(results: Results) -> dict[str, str]:
 
 def evidence(found: Findings) -> Iterator[tuple[str, Table]]:
     """For each measure and rival, a row a model."""
-    words = dict(zip(("holds", "does not hold"), found.outcomes, strict=True))
-    words |= dict.fromkeys(("inconclusive", "not run"), "cannot be told")
-    for contest in found.contests:
+    judged = [(contest, found.outcomes) for contest in found.contests]
+    for key, contest in own_contests(found.results).items():
+        directed = found.results.metric(key).direction
+        judged.append((contest, found.outcomes if directed else ("higher", "lower")))
+    for contest, outcomes in judged:
+        words = dict(zip(("holds", "does not hold"), outcomes, strict=True))
+        words |= dict.fromkeys(("inconclusive", "not run"), "cannot be told")
         rivals = {contest.rival: contest.against_mle, PLAIN: contest.against_plain}
         rivals["the controls"] = contest.against_controls
         for rival, decided in rivals.items():
@@ -177,7 +182,7 @@ def _verdicts(
 
 
 def decodings(results: Results) -> dict[str, Table | None]:
-    keys = (*registry.first_table("captions"), "diversity")
+    keys = (*registry.first_table("captions"), "diversity", *results.own)
     every = results.rows("decodings").decoding.unique()
     return {name: _scores(results.under(name), keys) for name in every}
 

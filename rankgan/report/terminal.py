@@ -2,13 +2,16 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from rankgan.core.errors import some
 from rankgan.core.files import read_json
 from rankgan.core.kinds import Kind
 from rankgan.core.layout import PAGE_FILE, Layout
+from rankgan.core.params import Params
 from rankgan.metrics import registry
+from rankgan.metrics.own import own_metrics
 from rankgan.report.stored import METRICS_FILE, read_record, read_verdict
 
 Summary = dict[str, dict[str, Any]]  # reports/metrics/EXP.json
@@ -27,7 +30,7 @@ def outcome(experiment: str, changed: list[str]) -> tuple[str, str]:
     alike = f", every model with {verdict['decoding']}" if verdict["scores"] else ""
     parts = [
         f"{experiment} on the test split (seeds: {seeds}){alike}. See {paths.report / PAGE_FILE}",
-        headline_table(verdict["scores"] or summary, kind),
+        headline_table(verdict["scores"] or summary, kind, own_metrics(Params(), experiment)),
     ]
     if paths.published.exists():
         commit = str(read_record(paths.published)["commit"])[:7]
@@ -61,13 +64,13 @@ def agreement(ours: dict[str, Any], theirs: dict[str, Any], metric: str) -> str:
     return "agrees" if within else "differs"
 
 
-def headline_table(summary: Summary, kind: Kind) -> str:
+def headline_table(summary: Summary, kind: Kind, own: Iterable[str] = ()) -> str:
     judged = summary["mle"].get("judge_recall_1") is not None  # then the verdict rests on that
     keys = [
         f"judge_{key}" if judged and key == "recall_1" else key for key in registry.HEADLINE[kind]
     ]
     rows = [
-        {"method": method, **{metric: _figure(scores, metric) for metric in keys}}
+        {"method": method, **{metric: _figure(scores, metric) for metric in (*keys, *own)}}
         for method, scores in summary.items()
     ]
     return _table(rows)

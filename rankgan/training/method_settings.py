@@ -40,8 +40,12 @@ def method_run(job: Job, run: str) -> MethodRun:
         theirs = job.params.settings(followed.settings, _own(job, followed))
         own.append(Block(section, {part: theirs.model_dump(mode="json")}))
         loop += _loop(job, followed)
-    own += _own(job, method) + _without(job.blocks(f"variants.{run}"), "method")
-    loop += _loop(job, method) + job.blocks(f"variants.{run}.adversarial")
+    name = job.params.grid_of(job.experiment, run)
+    job.blocks(f"variants.{name}", f"variants.{name}.adversarial")  # so that an edit is noticed
+    varied = job.params.variant(job.experiment, run)
+    own += _own(job, method) + _without([*varied], "method")
+    loop += _loop(job, method)
+    loop += [Block(f"{key}.adversarial", v.get("adversarial") or {}) for key, v in varied]
     chosen = MethodRun(
         method,
         job.settings(method.settings, section, own),
