@@ -48,6 +48,12 @@ def recites(results: Results, copied: float) -> bool:
     return copied > results.mean(HUMAN, "copied") + _COPIED
 
 
+def unsound(results: Results, method: str) -> bool:
+    """On validation data, so that it can bar a model from being chosen."""
+    copied = results.mean(method, "copied", "validation")
+    return collapsed(results, method, "validation") or recites(results, copied)
+
+
 def _flag(
     results: Results, title: str, figure: Callable[[str], str], text: str
 ) -> Iterator[Caution]:

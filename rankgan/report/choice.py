@@ -4,7 +4,7 @@ import shlex
 from typing import Any, NamedTuple
 
 from rankgan.core.layout import Layout
-from rankgan.report.cautions import collapsed, recites
+from rankgan.report.cautions import recites, unsound
 from rankgan.report.comparisons import against_cooled_mle
 from rankgan.report.results import Results
 from rankgan.report.temperature_curves import matching_heat
@@ -19,12 +19,7 @@ class Choice(NamedTuple):
 
 
 def choose(results: Results) -> Choice:
-    sound = [
-        method
-        for method in results.contenders
-        if not collapsed(results, method, "validation")
-        and not recites(results, results.mean(method, "copied", "validation"))
-    ]
+    sound = [method for method in results.contenders if not unsound(results, method)]
     return (_captioner if results.kind == "captions" else _generator)(results, sound)
 
 

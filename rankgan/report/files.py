@@ -11,6 +11,7 @@ from rankgan.core.layout import PAGE_FILE
 from rankgan.report import figures, gallery, tables
 from rankgan.report.evidence import RULE, basis
 from rankgan.report.examples import WITHHELD, Examples, picture_file
+from rankgan.report.latex import as_latex
 from rankgan.report.papers import SOURCES
 from rankgan.report.results import Results
 from rankgan.report.settings import ReportSettings
@@ -50,7 +51,7 @@ def write_report(
     results = found.results
     folder.mkdir(exist_ok=True)
     splits = {split: results.by_run(split).dropna(how="all") for split in ("validation", "test")}
-    write_sheet(folder / "runs.csv", pd.concat(splits, names=["split"]).reset_index())
+    write_sheet(folder / "runs.csv", _with_settings(results, pd.concat(splits, names=["split"])))
     means = pd.DataFrame.from_dict(results.summary(), orient="index")
     write_sheet(folder / "table.csv", means.reset_index(names="method"))
     part = "decodings" if results.kind == "captions" else "sweep"
@@ -61,7 +62,23 @@ def write_report(
     about["settings"] = {method: run.settings or None for method, run in first.items()}
     write_json(folder / ABOUT_FILE, about)
     found.save(folder)
+    latex = {"table": tables.headline(results)}
+    latex |= {f"sweep_{sweep.method}": tables.swept(sweep) for sweep in found.sweeps}
+    for name, table in latex.items():
+        if table:
+            write_text(folder / f"{name}.tex", as_latex(table))
     _write_pages(found, shown, settings, folder, rest)
+
+
+def _with_settings(results: Results, scores: pd.DataFrame) -> pd.DataFrame:
+    """After the columns that name a run, one for each setting in which a method's runs differ."""
+    table = scores.reset_index()
+    settings = {run: results.settings(run) for run in results.methods}
+    keys = (key for runs in results.differences.values() for own in runs.values() for key in own)
+    for place, key in enumerate(dict.fromkeys(keys), scores.index.nlevels):
+        values = pd.Series([settings[run].get(key) for run in table.method], dtype=object)
+        table.insert(place, f"setting.{key}" if key in table else key, values)
+    return table
 
 
 def _write_pages(
@@ -72,8 +89,9 @@ def _write_pages(
         return f"data:image/{kind};base64,{base64.b64encode((folder / name).read_bytes()).decode()}"
 
     results = found.results
-    for name, svg in figures.draw_all(results, found.choice, words=bool(shown.texts)).items():
-        write_text(folder / name, svg)
+    for name, drawn in figures.draw_all(found, words=bool(shown.texts)).items():
+        write_text(folder / name, drawn.svg)
+        (folder / name).with_suffix(".pdf").write_bytes(drawn.pdf)
     for image, content in shown.pictures.items():
         (folder / picture_file(image)).write_bytes(content)
     values = {

@@ -4,6 +4,7 @@ import colorsys
 from collections.abc import Sequence
 from typing import Any
 
+from rankgan.core.grid import as_written
 from rankgan.core.kinds import Kind
 from rankgan.methods import registry
 
@@ -34,6 +35,10 @@ def method_name(key: str, base: str = "") -> str:
     if base in METHODS and key.startswith(f"{base}_"):
         return f"{METHODS[base].label} ({key.removeprefix(f'{base}_').replace('_', ' ')})"
     return key
+
+
+def setting_words(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{k} {as_written(value)}" for k, value in settings.items())
 
 
 def colours(methods: Sequence[str]) -> dict[str, str]:

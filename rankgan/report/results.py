@@ -11,8 +11,10 @@ import pandas as pd
 
 from rankgan.core.errors import UserError
 from rankgan.core.files import check_format, read_json
+from rankgan.core.grid import name_part
 from rankgan.core.kinds import Kind
 from rankgan.core.layout import SCORES_FILE, SCORES_VERSION, Layout
+from rankgan.core.overrides import leaves
 from rankgan.core.runs import HUMAN, RunSettings, baselines
 from rankgan.metrics import registry
 from rankgan.metrics.own import OwnMetric
@@ -94,7 +96,38 @@ class Results:
             return "Oracle's own"
         base = self.base(method) if method in self.methods else ""
         filtered = f", best of {count}" if (count := self.candidates(method)) else ""
-        return names.method_name(method, base) + filtered
+        return self.grid_names.get(method, names.method_name(method, base)) + filtered
+
+    @cached_property
+    def grid_names(self) -> dict[str, str]:
+        """`sweep_gamma-8` is RankGAN (gamma 8), unless another grid has such a run too."""
+        found = {}
+        for base, runs in self.differences.items():
+            for run, own in runs.items():
+                named = {k: v for k, v in own.items() if f"_{name_part(k, v)}_" in f"{run}_"}
+                if named:
+                    found[run] = f"{names.method_name(base)} ({names.setting_words(named)})"
+        return {run: name for run, name in found.items() if [*found.values()].count(name) == 1}
+
+    def settings(self, method: str) -> dict[str, Any]:
+        """Those of its adversarial training, under the keys that a grid takes."""
+        sections = self.first(method).settings
+        own = sections.get(f"methods.{self.base(method)}", {})
+        return leaves(own | {"adversarial": sections.get("adversarial", {})})
+
+    @cached_property
+    def differences(self) -> dict[str, dict[str, dict[str, Any]]]:
+        """By method and then by run, the settings in which that method's runs differ."""
+        families: dict[str, dict[str, dict[str, Any]]] = {}
+        for run in self.methods:
+            families.setdefault(self.base(run), {})[run] = self.settings(run)
+        found = {}
+        for base, runs in families.items():
+            first, *rest = runs.values()
+            # A key that only some runs have was stored by another release.
+            if keys := [k for k in first if any(own.get(k, first[k]) != first[k] for own in rest)]:
+                found[base] = {run: {k: own.get(k) for k in keys} for run, own in runs.items()}
+        return found
 
     def candidates(self, method: str) -> int:
         return self.first(method).candidates if method in self.methods else 0
@@ -285,7 +318,7 @@ class Results:
         }
 
     def curves(self) -> pd.DataFrame:
-        """Validation curves as (method, step, metric, value), in the mean over seeds.
+        """Validation curves as (metric, method, seed, step, value).
 
         An adversarial method's rounds are numbered on from the epoch that it starts from.
         """
@@ -296,12 +329,7 @@ class Results:
         }
         points["step"] += points.method.map(starts) * (points.phase == "adversarial")
         tidy = points.drop(columns="phase").melt(["method", "seed", "step"], var_name="metric")
-        return (
-            tidy.dropna()
-            .groupby(["metric", "method", "step"], sort=False)
-            .value.mean()
-            .reset_index()
-        )
+        return tidy.dropna()[["metric", "method", "seed", "step", "value"]]
 
 
 def _unjudged(scores: dict[str, Any]) -> dict[str, Any]:

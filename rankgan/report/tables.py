@@ -6,16 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rankgan.core.grid import as_written
 from rankgan.core.kinds import Kind
 from rankgan.core.runs import HUMAN
 from rankgan.metrics import registry
 from rankgan.report import names
-from rankgan.report.cautions import collapsed
+from rankgan.report.cautions import collapsed, unsound
 from rankgan.report.comparisons import PLAIN, own_contests
 from rankgan.report.evidence import Decided
 from rankgan.report.failures import broken
 from rankgan.report.papers import PUBLISHED, Paper
 from rankgan.report.results import Results
+from rankgan.report.sweeps import Sweep
 from rankgan.report.verdict import Findings
 
 _BLEU, _RECALL = ("bleu_2", "bleu_3", "bleu_4"), ("recall_1", "recall_3", "recall_5", "recall_10")
@@ -110,6 +112,21 @@ def headline(results: Results) -> Table | None:
     notes = {method: _flaw(results, method) for method in results.models}
     keys = (*registry.first_table(results.kind), *naming, *results.own)
     return _scores(results.alike, keys, notes=notes)
+
+
+def swept(sweep: Sweep) -> Table:
+    """The pick is marked."""
+    metrics = [sweep.results.metric(key) for key in sweep.scores.columns]
+    rows: list[Row] = []
+    for run, own in sweep.settings.items():
+        figures = [Cell(spread(sweep.scores[m.key][run], m.digits)) for m in metrics]
+        if [run] == sweep.ranking[:1]:
+            figures[0] = figures[0]._replace(style="best")
+        flaw = "collapsed or reciting" * unsound(sweep.results, run)
+        rows.append(
+            [method_cell(sweep.results, run, flaw), *map(as_written, own.values()), *figures]
+        )
+    return table(["Model", *sweep.keys, *(m.heading for m in metrics)], rows, "numbers")
 
 
 def other_runs(results: Results, scores: Mapping[tuple[str, int], dict[str, Any]]) -> Table:

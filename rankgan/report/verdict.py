@@ -17,6 +17,7 @@ from rankgan.report.failures import TOO_POOR, Statement, broken, failures
 from rankgan.report.papers import Paper
 from rankgan.report.results import Results
 from rankgan.report.stored import VERDICT_FILE, VERDICT_VERSION
+from rankgan.report.sweeps import Sweep, sweeps
 from rankgan.report.temperature_curves import axes_of
 
 _NO_JUDGE = Statement(
@@ -43,6 +44,10 @@ class Findings:
         return cautions(self.results)
 
     @cached_property
+    def sweeps(self) -> list[Sweep]:
+        return sweeps(self.results)
+
+    @cached_property
     def claims(self) -> list[dict[str, Decided]]:
         return decide_claims(self.results, self.paper) if self.paper else [{}, {}]
 
@@ -67,6 +72,8 @@ class Findings:
             yield self._outcome(contest)
         if self.results.contenders and self.results.kind == "captions" and len(self.contests) < 2:
             yield _NO_JUDGE
+        # Variants that were written by hand keep theirs for their own part of the report.
+        yield from (sweep.outcome for sweep in self.sweeps if sweep.is_grid)
         if claims := self.claims[0]:
             lone = "On this one seed, " * (len(self.results.seeds) == 1)
             yield Statement(lone + _count(list(claims.values())), "")
