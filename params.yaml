@@ -108,6 +108,8 @@ pretrain:
     heads: 4                # the transformer's
     noise: 100              # the noise vector's size; captions only
     init_std: 0.1           # the LSTM's
+    adapter_rank: 0         # LoRA for a hub model; 0 tunes it all
+    bfloat16: true          # for an adapter's base, where the processor has it
   start_from: null          # a model in data/raw/EXPERIMENT, to fine-tune
   epochs: 20
   patience: null            # stop after so many epochs with no gain on validation
@@ -134,6 +136,8 @@ adversarial:
   lr_decay: false           # true lowers it linearly to zero
   clip: 5.0
   adversary_pretrain_steps: 500
+  adversary_pretrain_samples: null  # drawn once for those; null draws new ones for each
+  stop_at_chance: false     # true: no rounds if it has learned nothing
   adversary_steps: 5        # updates a round
   adversary_batch_size: 64  # human ones; as many are generated
   adversary_lr: 0.0001
@@ -143,11 +147,13 @@ adversarial:
 methods:                    # a method's `adversarial` block overrides the loop's for it alone
   cal:
     gamma: 10.0
-    network: {embedding: 512, hidden: 512, dropout: 0.0}
+    look_alikes: 0          # their captions join the comparison set
+    network: {embedding: 512, hidden: 512, dropout: 0.0, pretrained: null}
   cal_cider:
     count_end: true
     gamma: 10.0
-    network: {embedding: 512, hidden: 512, dropout: 0.0}
+    look_alikes: 0          # their captions join the comparison set
+    network: {embedding: 512, hidden: 512, dropout: 0.0, pretrained: null}
     cal_weight: 1.0
     cider_weight: 1.0
   constant_reward:
@@ -157,9 +163,9 @@ methods:                    # a method's `adversarial` block overrides the loop'
     dropout: 0.25
     adversarial: {adversary_steps: 1, adversary_lr: 0.01}
   ggan:
-    network: {embedding: 512, hidden: 512, dropout: 0.0}
+    network: {embedding: 512, hidden: 512, dropout: 0.0, pretrained: null}
   ggan_no_reg:
-    network: {embedding: 512, hidden: 512, dropout: 0.0}
+    network: {embedding: 512, hidden: 512, dropout: 0.0, pretrained: null}
   leakgan:
     delta: 12.0
     l2: 0.2
@@ -201,6 +207,8 @@ methods:                    # a method's `adversarial` block overrides the loop'
   seqgan:
     l2: 0.2
     network: {embedding: 64, dropout: 0.25, pretrained: null}
+  untrained:
+    adversarial: {rounds: 0}
 
 runtime:
   device: auto              # auto (CUDA, MPS, then CPU), cpu, cuda, cuda:N or mps
@@ -263,6 +271,7 @@ encoder:                    # measures diversity and recall, and takes part in n
     embedding: 512
     hidden: 512
     dropout: 0.2
+    pretrained: null
   steps: 1000
   batch_size: 128
   gamma: 10.0
@@ -318,6 +327,7 @@ evaluate:
       candidates: 1
       length_power: 0.0
       no_repeat: 0
+    few_images: null        # those, and the held-out NLL, take only so many of a split
     clusters: 6
     keywords: {}            # NAME: [words] reports how often captions name the right one
   metrics: {}               # NAME: {module: FILE} adds the number that its score(sentences) gives

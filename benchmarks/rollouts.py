@@ -18,6 +18,7 @@ from rankgan.data.sequences import Batch, Space
 from rankgan.methods import cal, rankgan
 from rankgan.methods.base import Adversary
 from rankgan.models.hub_policy import HubPolicy
+from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.policy import GeneratorSettings, Policy
 from rankgan.models.text_cnn import TextCNN
 from rankgan.training.policy_gradient import advantages, generate
@@ -72,7 +73,9 @@ def hub_reward(runtime: Runtime, scratch: Path) -> Comparison:
     """Batch 8, 4 rollouts and 20 tokens."""
     network, count, rollouts = synthetic.distilgpt2(runtime.device), 8, 4
     space = Space(network.config.vocab_size, 20, has_end=False)
-    generator = HubPolicy(GeneratorSettings(network="gpt2"), space, copy.deepcopy(network), 0)
+    generator = HubPolicy(
+        GeneratorSettings(network="gpt2"), space, copy.deepcopy(network), {"first": 0}
+    )
     setup = _, ranker, real, fake = ranker_setup(runtime, generator, count)
     cnn = cast(TextCNN, ranker.network)
     plain = textbook.rank_scorer(cnn, real.tokens.repeat(rollouts, 1), ranker.settings.gamma)
@@ -89,8 +92,9 @@ def hub_reward(runtime: Runtime, scratch: Path) -> Comparison:
 def cal_reward(runtime: Runtime, scratch: Path) -> Comparison:
     space = Space(8791, 20, has_end=True)
     generator = synthetic.generator(512, space, 2048, runtime.device)
+    settings = cal.MethodSettings()
     with initialising(Key(1)):
-        discriminator = cal.CAL(cal.MethodSettings(), space, 2048)
+        discriminator = cal.CAL(settings, JointEncoder(settings.network, space, 2048, "cosine"))
     discriminator.to(runtime.device).eval()
     real = synthetic.batch(BATCH, space, 2048, runtime.device)
     fake = generate(generator, real, Key(2))

@@ -3,6 +3,7 @@
 from rankgan.cli.caption import caption
 from rankgan.cli.common import new_app, reported, under_dvc
 from rankgan.cli.data import add, download, init
+from rankgan.cli.export import export
 from rankgan.cli.pipeline import pipeline, plan, run, version
 from rankgan.cli.publish import publish
 from rankgan.cli.score import score
@@ -25,7 +26,7 @@ app = new_app(
 )
 app.callback()(reported(under_dvc))
 for command in (
-    *(init, add, download, run, publish, sample, rank, caption, score),
+    *(init, add, download, run, publish, sample, rank, caption, export, score),
     *(demo, vocabulary, features, oracle, pretrain, adversarial),
     *(encoder, evaluate, compare, report, pipeline, version),
 ):

@@ -23,6 +23,7 @@ def adversarial(
     from rankgan.training.loop import save_run
     from rankgan.training.method_settings import method_run, watch_deps
     from rankgan.training.phases import adversarial_model, build_reward
+    from rankgan.training.workspace import adversarial_workspace
 
     chosen = method_run(job, method)
     watch_deps(job, chosen.method)
@@ -40,9 +41,9 @@ def adversarial(
     with start(machine, device) as runtime, job.publish(target, on=runtime) as outputs:
         corpus = open_corpus(job, runtime.device)
         model = open_model(job, corpus, chosen.start(job.kind), seed)
-        checkpoint = job.checkpoint(target, runtime.identity)
         reward = build_reward(chosen, corpus, seed)
-        curve = adversarial_model(model, reward, corpus, chosen.loop, seed, runtime, checkpoint)
+        workspace = adversarial_workspace(job, reward, seed, runtime)
+        curve = adversarial_model(model, reward, corpus, chosen.loop, seed, runtime, workspace)
         model.provenance = job.provenance(method=method, seed=seed)
         for folder in outputs:
             save_run(folder, model, curve)

@@ -15,6 +15,7 @@ def encoder(experiment: Experiment, device: Device = None) -> None:
     from rankgan.project.judge_setup import add_judge
     from rankgan.training.encoder import EncoderSettings, train_encoder
     from rankgan.training.loop import save_run
+    from rankgan.training.workspace import Workspace
 
     settings = job.settings(EncoderSettings, "encoder")
     check_scorers(job)
@@ -26,7 +27,8 @@ def encoder(experiment: Experiment, device: Device = None) -> None:
         folder.mkdir()
         add_judge(job, corpus, settings, runtime, folder)
         checkpoint = job.checkpoint(job.paths.encoder, runtime.identity)
-        network, curve = train_encoder(corpus, settings, runtime, checkpoint)
+        workspace = Workspace(checkpoint, job.paths.events("encoder", ""))
+        network, curve = train_encoder(corpus, settings, runtime, workspace)
         extractor = corpus.store.extractor if corpus.store else None
         save_run(
             folder, ModelParts(corpus.vocabulary, None, network, extractor, job.provenance()), curve

@@ -15,6 +15,7 @@ def pretrain(experiment: Experiment, seed: Seed = 0, device: Device = None) -> N
     from rankgan.training.likelihood import PretrainSettings
     from rankgan.training.loop import save_run
     from rankgan.training.phases import pretrained_models
+    from rankgan.training.workspace import Workspace
 
     settings = job.settings(PretrainSettings, "pretrain")
     machine = job.settings(RuntimeSettings, "runtime")
@@ -25,9 +26,8 @@ def pretrain(experiment: Experiment, seed: Seed = 0, device: Device = None) -> N
     with start(machine, device) as runtime, job.publish(*targets, on=runtime) as outputs:
         corpus = open_corpus(job, runtime.device)
         checkpoint = job.checkpoint(targets[0], runtime.identity)
-        models, curve = pretrained_models(
-            corpus, settings, seed, runtime, job.paths.raw, checkpoint
-        )
+        workspace = Workspace(checkpoint, job.paths.events("mle", seed))
+        models, curve = pretrained_models(corpus, settings, seed, runtime, job.paths.raw, workspace)
         for folder, method in zip(outputs, methods, strict=False):
             models[method].provenance = job.provenance(method=method, seed=seed)
             save_run(folder, models[method], curve)

@@ -91,6 +91,11 @@ def write_hub_model(folder, architecture):
     return folder
 
 
+def printed(text):
+    """A random model spells control characters and halves of others, which we never print."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ufffd]", "", " ".join(text.split())).split())
+
+
 def random_batch(count, space, feature_size=0, seed=0):
     rng = np.random.default_rng(seed)
     tokens = space.clean(torch.from_numpy(rng.integers(0, space.size, (count, space.max_length))))

@@ -134,7 +134,7 @@ def test_a_run_resumed_by_another_process_ends_with_the_same_bytes(
     after_saves(monkeypatch, 5, interrupt)
     refused(project, "adversarial", kind, method)
     resumed = finish(project, sys.executable, "-m", "stages", "adversarial", kind, method)
-    assert "resuming after 1 of 3 rounds" in resumed.stderr
+    assert "resuming after round 1 of 3" in resumed.stderr
     assert contents(project / "runs") == unbroken
 
 

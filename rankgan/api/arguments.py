@@ -15,7 +15,7 @@ R = TypeVar("R")
 _PATH = (str, os.PathLike)
 # By a parameter's name, its types and their description. Pydantic checks the other parameters.
 _SINGLE: dict[str, tuple[Any, str]] = {
-    **dict.fromkeys(("model", "path", "weights", "oracle"), (_PATH, "a path")),
+    **dict.fromkeys(("model", "path", "folder", "weights", "oracle"), (_PATH, "a path")),
     **dict.fromkeys(("generator", "backbone"), (_PATH, "a name or a path")),
     **dict.fromkeys(("n", "seed"), (Integral, "a whole number")),
     **dict.fromkeys(("device", "column"), (str, "a string")),

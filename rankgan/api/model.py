@@ -4,26 +4,30 @@ import os
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import torch
 
 from rankgan.api import PathLike
 from rankgan.api.arguments import checked
-from rankgan.core.console import say
-from rankgan.core.errors import UserError
+from rankgan.api.pretrained import is_pretrained, pretrained_captioner
+from rankgan.core.console import progress, say
+from rankgan.core.errors import UserError, some
 from rankgan.core.files import atomic
 from rankgan.core.randomness import Key
-from rankgan.core.runtime import Runtime, pick_device
+from rankgan.core.runtime import CPU, Runtime, pick_device
 from rankgan.data.images.pictures import find_pictures
 from rankgan.data.images.settings import Extractor
 from rankgan.data.model_header import model_path
 from rankgan.data.readers.columns import Wanted
 from rankgan.data.readers.text_files import lines_of, read_corpus, without_markers
 from rankgan.data.seen import Seen, seen_in_project, sentence_hash
+from rankgan.data.subwords import Subwords
 from rankgan.data.tokenizer import as_sentence
-from rankgan.models.decoding.captions import Strategy, confidences, decoding_with, distinct_captions
-from rankgan.models.decoding.text import TextDecoding, choose_sentences
+from rankgan.models.decoding.captions import Strategy, confidences, decoding_with, several_captions
+from rankgan.models.decoding.distinct import still_alike
+from rankgan.models.decoding.text import TextDecoding, choose_sentences, spelled
+from rankgan.models.export import require_exportable, write_export
 from rankgan.models.model_file import ModelParts, load_model
 
 if TYPE_CHECKING:
@@ -34,10 +38,14 @@ _PICTURES_AT_ONCE = 16
 
 
 class Captions(dict[str, list[str]]):
-    """By the picture's path. `confidences` has a number from 0 to 1 in each caption's place."""
+    """By the picture's path. `confidences` has a number from 0 to 1 in each caption's place.
+
+    After `distinct`, `alike` has the groups of pictures that still share a caption.
+    """
 
     def __init__(self) -> None:
         self.confidences: dict[str, list[float]] = {}
+        self.alike: list[list[str]] = []
 
 
 class UnreadablePictures(UserError):
@@ -120,40 +128,45 @@ class Model:
         candidates: int | None = None,
         length_power: float | None = None,
         no_repeat: int | None = None,
+        distinct: bool = False,
+        prompt: str = "",
         seed: int = 0,
         weights: PathLike | None = None,
     ) -> Captions:
-        """`n` distinct captions for each picture in the given files and folders.
+        """`n` different captions for each picture in the given files and folders.
 
         The decoding is the one that was best on validation; an option changes only its own part.
+        Each begins with `prompt`, and with `distinct` it tells its picture from the look-alikes.
         `weights` is a local copy of the backbone that the model was trained with.
         """
         _check(n, seed)
-        options = {"strategy": strategy, "beam": beam, "temperature": temperature}
+        options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
         options |= {"noise": noise, "candidates": candidates}
         options |= {"length_power": length_power, "no_repeat": no_repeat}
+        options |= {"distinct": distinct, "prompt": prompt}
         given = {name: value for name, value in options.items() if value is not None}
         how = decoding_with(self._parts, n, given)
         if self._parts.extractor is None:
             raise UserError(f"{self._name} is a text model; use `rankgan sample`")
         if how.candidates > 1:
             self._parts.require_encoder()
-        paths = _pictures([images] if isinstance(images, str | os.PathLike) else images)
-        extractor = Extractor(**self._parts.extractor)
-        experiment = self._parts.provenance.get("experiment", "")
-        copy = Path(weights) if weights else extractor.beside(Path(self._name), experiment)
+        spelled(how.prompt, self._parts.vocabulary)  # a mistake need not wait for the pictures
+        paths = picture_paths([images] if isinstance(images, str | os.PathLike) else images)
+        extractor, copy = self._extractor(weights)
         if copy not in self._backbones:
             self._backbones[copy] = _backbone(extractor, copy, self._runtime)
         features, errors = _features(paths, self._backbones[copy])
         good = [index for index, error in enumerate(errors) if not error]
         drawn, captions = [], Captions()
         if good:
-            drawn = distinct_captions(self._parts, features[good], n, how, Key(seed))
-        for index, texts in zip(good, drawn, strict=True):
+            drawn = several_captions(self._parts, features[good], n, how, Key(seed))
+        sure = confidences(self._parts, features[good], drawn)
+        for index, texts, own in zip(good, drawn, sure, strict=True):
             captions[str(paths[index])] = list(map(as_sentence, texts))
-            captions.confidences[str(paths[index])] = confidences(
-                self._parts, features[index], texts
-            )
+            captions.confidences[str(paths[index])] = own
+        captions.alike = still_alike(captions) if distinct else []
+        for group in captions.alike:
+            say(f"note: these pictures still share a caption: {some(group, len(group))}")
         if fewer := sum(len(texts) < n for texts in drawn):
             say(f"note: pictures for which this decoding finds under {n} captions: {fewer:,}")
         if len(good) < len(paths):
@@ -162,11 +175,31 @@ class Model:
 
     @checked
     def save(self, path: PathLike) -> None:
-        """One file, which works alone."""
+        """One file. An adapter names its base, and any other works alone."""
         if file := next(filter(Path.is_file, Path(path).parents), None):
             raise UserError(f"cannot write {path}: {file} is a file, and not a folder")
         with atomic(model_path(Path(path))) as partial:
             self._parts.save(partial)
+
+    @checked
+    def export(self, folder: PathLike, *, weights: PathLike | None = None) -> None:
+        """A new folder that plain transformers loads, if the model started from the hub."""
+        generator, target, tower = require_exportable(self._parts, self._name), Path(folder), ""
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise UserError(f"{target} exists and is not an empty folder; export never overwrites")
+        if self._parts.extractor:
+            extractor, copy = self._extractor(weights)
+            tower = str(_backbone(extractor, copy, self._runtime).extractor.weights)
+        with atomic(target.resolve()) as partial, CPU:
+            write_export(partial, generator, cast(Subwords, self._parts.vocabulary), tower)
+
+    def _extractor(self, weights: PathLike | None) -> tuple[Extractor, Path | None]:
+        """And the local copy of its weights, if there is one."""
+        extractor = Extractor(**self._parts.extractor or {})
+        experiment = self._parts.provenance.get("experiment", "")
+        return extractor, Path(weights) if weights else extractor.beside(
+            Path(self._name), experiment
+        )
 
     def _seen(self) -> Seen:
         parts = self._parts
@@ -190,8 +223,12 @@ class Model:
 
 @checked
 def load(model: PathLike, *, device: str = "auto") -> Model:
-    """Read a model file, or the one in a run's folder, once."""
-    return Model(load_model(Path(model), pick_device(device)), str(model))
+    """Read a model file, the one in a run's folder, or a pretrained captioner by its name, once."""
+    name, place = os.fspath(model), pick_device(device)
+    parts = (
+        pretrained_captioner(name, place) if is_pretrained(name) else load_model(Path(name), place)
+    )
+    return Model(parts, name)
 
 
 def sample(
@@ -234,6 +271,8 @@ def caption(
     candidates: int | None = None,
     length_power: float | None = None,
     no_repeat: int | None = None,
+    distinct: bool = False,
+    prompt: str = "",
     seed: int = 0,
     weights: PathLike | None = None,
     device: str = "auto",
@@ -242,6 +281,7 @@ def caption(
     options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
     options |= {"noise": noise, "candidates": candidates, "seed": seed, "weights": weights}
     options |= {"length_power": length_power, "no_repeat": no_repeat}
+    options |= {"distinct": distinct, "prompt": prompt}
     return load(model, device=device).caption(images, n, **options)
 
 
@@ -254,7 +294,7 @@ def _check(n: int, seed: int, candidates: int = 1) -> None:
         raise UserError(f"the seed must not be negative (got {seed})")
 
 
-def _pictures(sources: Iterable[PathLike]) -> list[Path]:
+def picture_paths(sources: Iterable[PathLike]) -> list[Path]:
     paths = []
     for source in map(Path, sources):
         if not source.exists():
@@ -283,6 +323,11 @@ def _features(paths: list[Path], backbone: "Backbone") -> tuple[torch.Tensor, li
     """And what is wrong with each file, or ''."""
     starts = range(0, len(paths), _PICTURES_AT_ONCE)
     batches = [list(range(len(paths))[at : at + _PICTURES_AT_ONCE]) for at in starts]
-    features, errors = zip(*backbone(paths, batches), strict=True)
+    results = []
+    with progress("pictures", len(paths)) as advance:
+        for block, its_errors in backbone(paths, batches):
+            results.append((block, its_errors))
+            advance(len(block))
+    features, errors = zip(*results, strict=True)
     rounded = torch.cat(features).half().float()  # as in the feature file
     return rounded, [error for batch in errors for error in batch]

@@ -160,8 +160,9 @@ def _params(kind: Kind, read: Reader, choices: Choices, settings: dict[str, Any]
         papers = dict(_PAPERS[key] for key in given - KINDS[kind].unread_sections)
         if choices.network not in OWN_NETWORKS:
             papers.pop("tokenizer", None)
+            papers.pop("backbone", None)
         choices = Choices(**papers | choices.model_dump(exclude_none=True))
-    values = shared_values(kind, sized_settings(read, kind, choices, judged=False))
+    values = shared_values(kind, sized_settings(read, kind, choices, project=False))
     for block in values["methods"].values():  # the caller's loop wins over a method's own
         own, given = block.get("adversarial", {}), settings.get("adversarial", {})
         block["adversarial"] = own | {key: given[key] for key in given if key in own}

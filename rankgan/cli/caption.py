@@ -1,25 +1,32 @@
 """The `caption` command."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import rankgan
-from rankgan.cli.common import AutoDevice, ModelFile, Seed, show
-from rankgan.core.console import as_field
-from rankgan.core.errors import UserError
+from rankgan.cli.common import AutoDevice, Seed, show
+from rankgan.core.console import as_field, say
+from rankgan.core.errors import UserError, some
 
 if TYPE_CHECKING:
     from rankgan.api.model import Captions
 
-_FOR_FILES = ("csv", "coco", "ids", "force")
+_FOR_FILES = ("csv", "coco", "ids", "sidecar", "force")
 
 
 def caption(
-    model: ModelFile,
+    model: Annotated[
+        Path, typer.Argument(help="A model file, a run's folder, or a captioner's hub name.")
+    ],
     images: Annotated[list[Path], typer.Argument(help="Picture files and folders.")],
-    n: Annotated[int, typer.Option("-n", help="Distinct captions for each picture.")] = 1,
+    n: Annotated[int, typer.Option("-n", help="Different captions for each picture.")] = 1,
+    distinct: Annotated[
+        bool, typer.Option("--distinct", help="Tell each picture from its look-alikes.")
+    ] = False,
+    prompt: Annotated[str, typer.Option(help="Every caption begins with this.")] = "",
     strategy: Annotated[str | None, typer.Option(help="greedy, sample or beam.")] = None,
     beam: Annotated[int | None, typer.Option(help="The beam's width.")] = None,
     temperature: Annotated[float | None, typer.Option(help="For sampling.")] = None,
@@ -34,8 +41,11 @@ def caption(
         Path | None, typer.Option(help="COCO annotations with the pictures' ids.")
     ] = None,
     csv: Annotated[Path | None, typer.Option(help="Also write a sheet, with confidences.")] = None,
+    sidecar: Annotated[
+        bool, typer.Option("--sidecar", help="Also write NAME.txt beside each picture.")
+    ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace the files of --csv and --coco.")
+        bool, typer.Option("--force", help="Replace the files of --csv, --coco and --sidecar.")
     ] = False,
     length_power: Annotated[
         float | None, typer.Option(help="1 ranks beams by their mean log-probability.")
@@ -54,18 +64,45 @@ def caption(
     options = {name: value for name, value in locals().items() if name not in _FOR_FILES}
     _require_free(csv, coco, force)
 
-    from rankgan.api.model import UnreadablePictures
+    from rankgan.api.model import UnreadablePictures, picture_paths
     from rankgan.data.readers.caption_files import read_ids
 
     if ids and not coco:
         raise UserError("--ids gives the ids for --coco FILE; add that")
     if ids:
         read_ids(ids)  # a mistake in it need not wait for the pictures
+    if sidecar:
+        _require_own_sidecars(picture_paths(images))
     try:
-        _write(rankgan.caption(**options), csv, coco, ids, force)
+        captions, unreadable = rankgan.caption(**options), None
     except UnreadablePictures as error:
-        _write(error.captions, csv, coco, ids, force)
-        raise
+        captions, unreadable = error.captions, error
+    _write(captions, csv, coco, ids, force)
+    if sidecar:
+        _write_sidecars(captions, force)
+    if unreadable:
+        raise unreadable
+
+
+def _require_own_sidecars(pictures: list[Path]) -> None:
+    owners: dict[Path, Path] = {}
+    for picture in map(Path.absolute, pictures):
+        if (owner := owners.setdefault(picture.with_suffix(".txt"), picture)) != picture:
+            raise UserError(f"--sidecar: {owner} and {picture} would share one file; rename one")
+
+
+def _write_sidecars(captions: "Captions", force: bool) -> None:
+    """A line for each caption, as `init` reads them."""
+    from rankgan.core.files import replace_text
+
+    kept = []
+    for picture, texts in captions.items():
+        if os.path.lexists(file := Path(picture).with_suffix(".txt")) and not force:
+            kept.append(str(file))
+        else:
+            replace_text(file, "".join(f"{text}\n" for text in texts))
+    if kept:
+        say(f"note: left as they were, since there is no --force: {some(kept)}")
 
 
 def _require_free(csv: Path | None, coco: Path | None, force: bool) -> None:

@@ -1,5 +1,6 @@
 """Pretrained models from the Hugging Face hub, or from a folder. No code of theirs is ever run."""
 
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -30,28 +31,50 @@ def repository(name: str) -> str:
     return name.partition("@")[0]
 
 
+def is_folder(name: str, folder: Path = Path()) -> bool:
+    return (folder / name).is_dir()
+
+
 def pinned(name: str, folder: Path = Path()) -> str:
     """NAME@COMMIT, for the files that the name means now. A folder's name stays as it is."""
-    if (folder / name).is_dir():
+    if is_folder(name, folder):
         return name
-    return f"{repository(name)}@{locate(name, folder).name}"
+    return f"{repository(name)}@{locate(name, folder, weights=False).name}"
 
 
-def locate(name: str, folder: Path = Path()) -> Path:
+def locate(name: str, folder: Path = Path(), weights: bool = True) -> Path:
     """The model's files: a folder of that name, else the hub's cache, else the hub."""
-    if (folder / name).is_dir():
+    if is_folder(name, folder):
         return folder / name
     try:
-        return _snapshot(repository(name), name.partition("@")[2] or None)
+        return _snapshot(repository(name), name.partition("@")[2] or None, weights)
     except Exception as error:  # the hub's client raises its HTTP library's errors too
         raise UserError(
-            f"{folder / name} is no folder, and '{name}' cannot be had from "
+            f"{folder / name} is no file or folder, and '{name}' cannot be had from "
             f"huggingface.co ({type(error).__name__}). Check the name; if you are offline, "
             "download the model elsewhere and give its folder"
         ) from None
 
 
-def _snapshot(name: str, revision: str | None) -> Path:
+def download_bytes(name: str) -> int:
+    """Of the weights that the cache still lacks; 0 if the hub does not say."""
+    from huggingface_hub import snapshot_download
+
+    if is_folder(name) or _is_whole(found := locate(name, weights=False)):
+        return 0
+    with suppress(Exception):  # the download itself will name the cause
+        files = snapshot_download(
+            repository(name), revision=found.name, dry_run=True, **_only(_FILES[-1:])
+        )
+        return sum(file.file_size or 0 for file in files if file.will_download)
+    return 0
+
+
+def _only(patterns: tuple[str, ...]) -> dict[str, Any]:
+    return {"allow_patterns": list(patterns), "ignore_patterns": ["*/*"]}
+
+
+def _snapshot(name: str, revision: str | None, weights: bool) -> Path:
     """The cache's folder, which is named by its commit."""
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
@@ -59,9 +82,8 @@ def _snapshot(name: str, revision: str | None) -> Path:
     if isinstance(config, str) and _is_whole(Path(config).parent):
         return Path(config).parent
     # The weights come last, so that they are whole only once all else is.
-    for patterns in (_FILES[:-1], _FILES[-1:]):
-        files = {"allow_patterns": list(patterns), "ignore_patterns": ["*/*"]}
-        folder = Path(snapshot_download(name, revision=revision, **files))  # type: ignore[call-overload]
+    for patterns in (_FILES[:-1], _FILES[-1:])[: 1 + weights]:
+        folder = Path(snapshot_download(name, revision=revision, **_only(patterns)))
         revision = folder.name
     return folder
 
@@ -79,6 +101,17 @@ def model_files(folder: Path) -> list[Path]:
     return sorted(file for pattern in _FILES for file in folder.glob(pattern))
 
 
+def require_base(name: str) -> None:
+    try:
+        locate(name)
+    except UserError:
+        raise UserError(
+            f"this model is an adapter, and needs its base, {name}. That is not in the hub's "
+            "cache here, and cannot be had from huggingface.co. If you are offline, connect once, "
+            "or copy the cache (~/.cache/huggingface) from a machine that has it"
+        ) from None
+
+
 def require_causal(name: str) -> None:
     config, auto = open_pretrained("AutoConfig", name), transformers().models.auto.modeling_auto
     causal = set(auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.values())
@@ -88,7 +121,7 @@ def require_causal(name: str) -> None:
 
 def is_captioner(name: str, folder: Path = Path()) -> bool:
     """Whether it is of SmolVLM's family: a vision tower whose vectors a Llama reads as tokens."""
-    config = read_json(locate(name, folder) / "config.json")
+    config = read_json(locate(name, folder, weights=False) / "config.json")
     return isinstance(config, dict) and config.get("model_type") == "idefics3"
 
 
@@ -120,7 +153,7 @@ def _require_unquantised(folder: Path) -> None:
 
 def open_pretrained(auto_class: str, name: str, folder: Path = Path(), **options: Any) -> Any:
     """`transformers.<auto_class>.from_pretrained`, with its errors as one message."""
-    path = locate(name, folder)
+    path = locate(name, folder, weights=auto_class.startswith("AutoModel"))
     try:
         _require_unquantised(path)
         opener = getattr(transformers(), auto_class).from_pretrained
@@ -139,7 +172,7 @@ def pretrained_network(auto_class: str, name: str, folder: Path = Path()) -> Any
         raise UserError(f"{name} lacks weights that {auto_class} needs, such as {min(missing)}")
     if not all(weight.isfinite().all() for weight in network.parameters()):
         raise UserError(f"{name} is damaged: some of its weights are not finite")
-    if not (folder / name).is_dir():  # a model file keeps the configuration, and so names this
+    if not is_folder(name, folder):  # a model file keeps the configuration, and so names this
         network.config.started_from = pinned(name, folder)
     return _without_pooler(network)
 

@@ -41,10 +41,10 @@ class Job:
         self._since = time.monotonic()
         self._raw: dict[str, Any] = {}
         self.used: dict[str, Any] = {}
-        self._inputs: dict[str, str] = {}
+        self.inputs: dict[str, str] = {}
         self._stats: dict[Path, Any] = {}
         self._code: dict[Path, str] = {}
-        self._resumed = False
+        self.resumed = False
         self._lasting: dict[Path, Path] = {}
         self.uses_code(source_files(*stage_sources(stage)))
 
@@ -95,7 +95,7 @@ class Job:
 
     def read(self, path: Path, made_by: str = "") -> Path:
         """Watch an input, and record its hash."""
-        self._inputs |= {str(f): sha256(f) for f in tracked_files(self.watch(path, made_by))}
+        self.inputs |= {str(f): sha256(f) for f in tracked_files(self.watch(path, made_by))}
         return path
 
     def provenance(self, **more: Any) -> dict[str, Any]:
@@ -107,15 +107,21 @@ class Job:
             "experiment": self.experiment,
             **more,
             "settings": settings,
-            "inputs": self._inputs,
+            "inputs": self.inputs,
         }
 
     def checkpoint(self, target: Path, *more: Any, inputs: bool = True) -> Path:
         """Where work toward `target` is kept, under a name that only the same work would get."""
-        key = digest([self.used, sorted(self._code.values()), inputs and self._inputs, more])
-        path = WORK / target / f"{key[:20]}.checkpoint"
-        self._resumed = path.exists()
+        path = WORK / target / f"{self.work_key(self.used, *more, inputs=inputs)}.checkpoint"
+        self.resumed = path.exists()
         return path
+
+    def work_key(self, settings: Any, *more: Any, inputs: bool = True) -> str:
+        return digest([settings, sorted(self._code.values()), inputs and self.inputs, more])[:20]
+
+    def keep(self, checkpoint: Path, kept: Path) -> None:
+        """Once the outputs are written, rename the checkpoint so, and do not delete it."""
+        self._lasting[checkpoint] = kept
 
     def reuse(self, checkpoint: Path) -> Path:
         """Make a checkpoint outlast this run, and go on from the last run's if the data changed.
@@ -123,12 +129,12 @@ class Job:
         With the same data, the run was forced, and it should do all of its work again.
         """
         sizes = [(str(file), size) for files in self._stats.values() for file, size, _ in files]
-        same = checkpoint.with_suffix(f".{digest([self._inputs, sizes])[:20]}.kept")
-        self._lasting[checkpoint] = same
+        same = checkpoint.with_suffix(f".{digest([self.inputs, sizes])[:20]}.kept")
+        self.keep(checkpoint, same)
         for kept in checkpoint.parent.glob(f"{checkpoint.stem}*.kept"):
             if is_first_rank() and kept != same and not checkpoint.exists():
                 kept.rename(checkpoint)
-                self._resumed = True
+                self.resumed = True
         return checkpoint
 
     @contextmanager
@@ -141,7 +147,7 @@ class Job:
         if not is_first_rank():
             yield []
             return
-        work, shared = WORK / targets[0], (dict(self._inputs), dict(self._stats))
+        work, shared = WORK / targets[0], (dict(self.inputs), dict(self._stats))
         with alone(work / "lock", f"another run is writing {targets[0]}"):
             with ExitStack() as stack:
                 yield [stack.enter_context(atomic(target)) for target in targets]
@@ -150,7 +156,7 @@ class Job:
             hardware = on.hardware() if on else {}
             for target in targets:
                 keep_timing(
-                    target, Timing(seconds=seconds, resumed=self._resumed, hardware=hardware)
+                    target, Timing(seconds=seconds, resumed=self.resumed, hardware=hardware)
                 )
             # Or `dvc repro -f` would only resume.
             for checkpoint in [*work.glob("*.kept"), *work.glob("*.checkpoint")]:
@@ -158,7 +164,7 @@ class Job:
                     checkpoint.rename(self._lasting[checkpoint])
                 else:
                     remove(checkpoint)
-        (self._inputs, self._stats), self._since = shared, time.monotonic()
+        (self.inputs, self._stats), self._since = shared, time.monotonic()
 
     def _require_unchanged(self) -> None:
         now = Params()

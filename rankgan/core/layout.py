@@ -46,6 +46,10 @@ class Layout:
     def model(self, method: str, seed: int | str) -> Path:
         return Path("runs", self.experiment, "models", method, str(seed))
 
+    def events(self, method: str, seed: int | str) -> Path:
+        """For TensorBoard. No stage has it as an output."""
+        return Path("runs", self.experiment, "live", method, str(seed))
+
     def scores(self, method: str, seed: int | str) -> Path:
         return Path("runs", self.experiment, "scores", method, str(seed))
 

@@ -1,8 +1,10 @@
 """A prepared experiment, ready to hand out batches."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -46,7 +48,7 @@ class Split:
     def sentences(self) -> Iterator[list[str]]:
         """The words as they were, with none cut off or made unknown."""
         with self.text_file.open(encoding="utf-8", newline="\n") as lines:
-            yield from (line.split() for line in lines)
+            yield from (line.split() for line in islice(lines, len(self)))
 
     def features(self, items: Rows | None = None) -> Tensor:
         """(len(items), (1 + cells) * F), pooled first; by default those of every image."""
@@ -75,7 +77,22 @@ class Split:
         items = rng.choice(self.items, min(size, self.items), replace=False)
         if self.store is None:
             items = np.resize(items, size)  # a tiny text repeats, so that every set is full
-        return items, rng.integers(self.offsets[items], self.offsets[items + 1])
+        return items, self.sentence_of(items, rng)
+
+    def sentence_of(self, items: Rows, rng: np.random.Generator) -> Rows:
+        """A random one of each item's."""
+        return rng.integers(self.offsets[items], self.offsets[items + 1])
+
+    def head(self, items: int | None) -> "Split":
+        """Its first items, for a score that costs too much on all."""
+        if items is None or items >= self.items:
+            return self
+        parts: dict[str, Any] = {
+            "tokens": self.tokens[: self.offsets[items]],
+            "offsets": self.offsets[: items + 1],
+        }
+        parts |= {"names": self.names[:items], "store_rows": self.store_rows[:items], "size": None}
+        return replace(self, **parts)
 
 
 class Corpus:

@@ -59,6 +59,10 @@ class Batch:
     def __len__(self) -> int:
         return len(self.tokens)
 
+    def __getitem__(self, rows: Tensor) -> "Batch":
+        more = (take(part, rows) for part in (self.features, self.noise, self.images))
+        return Batch(self.tokens[rows], *more)
+
 
 def take(tensor: Tensor | None, rows: Tensor | slice) -> Tensor | None:
     return None if tensor is None else tensor[rows]

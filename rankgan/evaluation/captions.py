@@ -55,6 +55,9 @@ class CaptionEvaluation(Settings):
     )
     several: int = Field(5, ge=2, description="captions drawn for one image, to compare them")
     several_by: Decoding = Decoding(strategy="sample", noise=True)
+    few_images: PositiveInt | None = Field(
+        None, description="those, and the held-out NLL, take only so many of a split"
+    )
     clusters: PositiveInt = 6
     keywords: dict[str, tuple[str, ...]] = Field(
         {}, description="NAME: [words] reports how often captions name the right one"
@@ -150,7 +153,7 @@ class CaptionEvaluator:
             generator = model.require_generator()
             collapse = collapse_check(generator, self.corpus)
             for name, split in self.corpus.held_out.items():
-                nll = heldout_nll(generator, split)
+                nll = heldout_nll(generator, split := split.head(self.settings.few_images))
                 metrics[name] |= {"heldout_nll": nll, **collapse}
                 metrics[name]["bits_per_byte"] = bits_per_byte(generator, split, nll)
             record["decodings"] = [
@@ -202,10 +205,11 @@ class CaptionEvaluator:
     ) -> tuple[dict[str, float | None], undefined.Reasons]:
         """Under one decoding for every method. People's are each image's own references."""
         references, count = [e["captions"] for e in self.references[split]], self.settings.several
+        references = references[: self.settings.few_images]
         if model is None:
             scores, reasons = self.scorer.several([own[:count] for own in references], references)
             return scores | {"oracle_cider": None}, reasons
-        how, features = self.settings.several_by, self.features[split]
+        how, features = self.settings.several_by, self.features[split][: len(references)]
         draws = [write_out(model, features, how, key / n) for n in range(count)]
         return self.scorer.several([*map(list, zip(*draws, strict=True))], references)
 
@@ -273,6 +277,9 @@ class CaptionEvaluator:
             "vendi": f"n-gram-cosine:1-4|images:{min(images, VENDI_CAPTIONS)}",
             ", ".join(WITHIN): f"{drawn}|tok:{self.scorer.tokenizer}",
         }
+        if (few := self.settings.few_images) and few < images:
+            signatures[", ".join(WITHIN)] += f"|images:{few}"
+            signatures["heldout_nll"] = f"nats-a-token|images:{few}"
         if self.judge:
             signatures["judge_recall_K"] = f"{self.judge[0].signature}|images:{images}"
         return signatures

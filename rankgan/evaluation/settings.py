@@ -6,6 +6,8 @@ from typing import Any
 
 from pydantic import Field
 
+from rankgan.core.errors import UserError
+from rankgan.core.hub import repository
 from rankgan.core.job import Job
 from rankgan.core.kinds import KINDS
 from rankgan.core.overrides import leaves, merge
@@ -38,6 +40,7 @@ def evaluation_settings(job: Job) -> TextEvaluation | CaptionEvaluation:
         headline = by_run(job.params, job.experiment, captions.headline)
         captions = captions.model_copy(update={"headline": headline})
         _check_headlines(job, methods, captions)
+        _require_independent_judge(job, methods)
         return captions
     text = job.settings(TextEvaluation, "evaluate.text")
     candidates = by_run(job.params, job.experiment, text.candidates)
@@ -58,6 +61,15 @@ def _check_headlines(job: Job, methods: Methods, settings: CaptionEvaluation) ->
         reranks = (how := settings.decodings[name]) and how.candidates > 1
         if reranks and not (run in trained and _may_keep(methods, trained[run], "reranker")):
             raise nothing_to_rerank_with(run, name)
+
+
+def _require_independent_judge(job: Job, methods: Methods) -> None:
+    reader = job.params.merged(job.experiment, "encoder.judge").get("text")
+    if reader and repository(reader) in (repository(str(s)) for s in _hub_sources(job, methods)):
+        raise UserError(
+            f"encoder.judge.text: a discriminator uses {reader} too, so the judge would not be "
+            "independent; name another"
+        )
 
 
 def _may_keep(methods: Methods, name: str, hook: str) -> bool:

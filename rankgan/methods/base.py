@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -21,6 +21,7 @@ from rankgan.models.text_ranker import TextNetwork, TextRanker
 class LoopSettings(Protocol):
     """What a built-in method's `check_settings` reads of the adversarial loop's."""
 
+    rounds: int
     batch_size: int
     adversary_batch_size: int
     baseline: str
@@ -44,6 +45,7 @@ class Reward(ABC):
     """Only `bind` is needed. The last five methods are hooks, in the order that they are called."""
 
     policy_gradient = True  # if not, the generator learns from `generator_loss` alone
+    has_schedule = False  # if so, it reads `Turn.progress`, and more rounds make another run
 
     @abstractmethod
     def bind(self, real: Batch) -> Scorer:
@@ -122,6 +124,10 @@ class Adversary(nn.Module, Reward):
     def bind_learned(self, real: Batch) -> Scorer:
         """The learned part of the reward, whose AUC on held-out sentences is logged."""
         return self.bind(real)
+
+    def loss_settings(self) -> Any:
+        """All that `forward` depends on, as JSON. Runs that agree in it share one pretraining."""
+        return None
 
     def reranker(self) -> JointEncoder | None:
         """What the model file keeps for best-of-N decoding."""

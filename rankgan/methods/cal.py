@@ -1,14 +1,21 @@
 """Comparative adversarial learning: Eq. 3 to 7 of Li et al. (2018)."""
 
+from functools import cached_property
+from typing import Any, cast
+
+import torch
 import torch.nn.functional as F
-from pydantic import PositiveFloat
+from pydantic import Field, NonNegativeInt, PositiveFloat
 from torch import Tensor
 
+from rankgan.core.parallel import spread
 from rankgan.core.settings import Settings
-from rankgan.data.corpus import Corpus
-from rankgan.data.sequences import Batch, Space
-from rankgan.methods.base import log_odds
-from rankgan.methods.discriminator import CaptionDiscriminator
+from rankgan.data.corpus import Corpus, Split
+from rankgan.data.feature_store import FeatureStore
+from rankgan.data.look_alikes import look_alikes
+from rankgan.data.sequences import Batch
+from rankgan.methods.base import each, log_odds
+from rankgan.methods.discriminator import CaptionDiscriminator, joint_encoder
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
 
@@ -17,19 +24,26 @@ KINDS = ("captions",)
 
 class MethodSettings(Settings):
     gamma: PositiveFloat = 10.0
+    look_alikes: NonNegativeInt = Field(0, description="their captions join the comparison set")
     network: JointEncoderSettings = JointEncoderSettings()
 
 
 class CAL(CaptionDiscriminator):
-    """An image's comparison set is its generated caption and the batch's human captions."""
+    """An image's comparison set is its generated caption and the batch's human captions.
 
-    def __init__(self, settings: MethodSettings, space: Space, feature_size: int) -> None:
-        super().__init__(JointEncoder(settings.network, space, feature_size, "cosine"))
-        self.gamma = settings.gamma
+    Beyond the paper, it may also hold a caption of each of the image's look-alikes in `train`.
+    """
+
+    def __init__(
+        self, settings: MethodSettings, network: JointEncoder, train: Split | None = None
+    ) -> None:
+        super().__init__(network)
+        self.gamma, self.look_alikes, self.split = settings.gamma, settings.look_alikes, train
 
     def bind(self, real: Batch) -> Scorer:
         images = self.network.images(real.features)
         humans = self.network.similarity(images, self.network.captions(real.tokens))  # (B, B)
+        humans = self._with_look_alikes(humans, real)
 
         def cr_score(candidates: Tensor, rows: Tensor) -> Tensor:
             return log_odds(
@@ -41,11 +55,35 @@ class CAL(CaptionDiscriminator):
     def forward(self, real: Batch, fake: Batch) -> Tensor:
         """Minus Eq. 4: E log D(h | I, C) + E log(1 - D(g | I, C))."""
         human, machine = self.similarities(real, fake)
+        human = self._with_look_alikes(human, real)
         # h competes with g and the unrelated captions; g with h and the unrelated captions.
         own = log_odds(human.diagonal()[:, None], human.diagonal_scatter(machine), self.gamma)
         generated = log_odds(machine[:, None], human, self.gamma)
         return -(F.logsigmoid(own) + F.logsigmoid(-generated)).mean()
 
+    def loss_settings(self) -> Any:
+        return self.gamma, self.look_alikes, self.network.settings.model_dump()
+
+    def _with_look_alikes(self, human: Tensor, real: Batch) -> Tensor:
+        """(B, B) -> (B, B + K): each image's similarity to its look-alikes' captions too."""
+        if not self.look_alikes:
+            return human
+        train, features = cast(Split, self.split), cast(Tensor, real.features)
+        count = min(self.look_alikes, train.items - 1)
+        items = look_alikes(features[:, : self._pooled.shape[1]], self._pooled, count).cpu().numpy()
+        rows = train.sentence_of(items, (self.turn.key / "alike").rng())
+        tokens = torch.from_numpy(train.tokens[rows]).long().to(human.device)  # (B, K, T)
+        captions = each(lambda flat: spread(self.network.captions, flat), tokens)
+        images = spread(self.network.images, features)
+        return torch.cat([human, self.network.similarity(images[:, None], captions)[:, 0]], 1)
+
+    @cached_property
+    def _pooled(self) -> Tensor:
+        train = cast(Split, self.split)
+        return torch.from_numpy(cast(FeatureStore, train.store).pooled(train.names)).to(
+            train.device
+        )
+
 
 def build(settings: MethodSettings, corpus: Corpus) -> CAL:
-    return CAL(settings, corpus.space, corpus.feature_size)
+    return CAL(settings, joint_encoder(settings.network, corpus, "cosine"), corpus.train)

@@ -5,6 +5,7 @@ from pydantic import NonNegativeFloat
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods import cal, scst
+from rankgan.methods.discriminator import joint_encoder
 from rankgan.models.decoding.rollouts import Scorer
 
 KINDS = ("captions",)
@@ -17,7 +18,7 @@ class MethodSettings(cal.MethodSettings, scst.MethodSettings):
 
 class CALCider(cal.CAL):
     def __init__(self, settings: MethodSettings, corpus: Corpus) -> None:
-        super().__init__(settings, corpus.space, corpus.feature_size)
+        super().__init__(settings, joint_encoder(settings.network, corpus, "cosine"), corpus.train)
         self.weights = settings.cal_weight, settings.cider_weight
         self.cider = scst.CiderReward(settings, corpus)
 

@@ -4,9 +4,16 @@ import torch
 from torch import Tensor
 
 from rankgan.core.parallel import spread
+from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Adversary, each
-from rankgan.models.joint_encoder import JointEncoder
+from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings, Similarity
+
+
+def joint_encoder(
+    settings: JointEncoderSettings, corpus: Corpus, measure: Similarity
+) -> JointEncoder:
+    return JointEncoder(settings, corpus.space, corpus.feature_size, measure, corpus.vocabulary)
 
 
 class CaptionDiscriminator(Adversary):

@@ -5,8 +5,8 @@ from torch import Tensor
 
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
-from rankgan.data.sequences import Batch, Space
-from rankgan.methods.discriminator import CaptionDiscriminator
+from rankgan.data.sequences import Batch
+from rankgan.methods.discriminator import CaptionDiscriminator, joint_encoder
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
 
@@ -18,10 +18,8 @@ class MethodSettings(Settings):
 
 
 class GGAN(CaptionDiscriminator):
-    def __init__(
-        self, settings: MethodSettings, space: Space, feature_size: int, regularised: bool = True
-    ) -> None:
-        super().__init__(JointEncoder(settings.network, space, feature_size, "dot"))
+    def __init__(self, network: JointEncoder, regularised: bool = True) -> None:
+        super().__init__(network)
         self.regularised = regularised
 
     def bind(self, real: Batch) -> Scorer:
@@ -39,4 +37,4 @@ class GGAN(CaptionDiscriminator):
 
 
 def build(settings: MethodSettings, corpus: Corpus) -> GGAN:
-    return GGAN(settings, corpus.space, corpus.feature_size)
+    return GGAN(joint_encoder(settings.network, corpus, "dot"))

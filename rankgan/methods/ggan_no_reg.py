@@ -8,4 +8,4 @@ MethodSettings = ggan.MethodSettings
 
 
 def build(settings: MethodSettings, corpus: Corpus) -> ggan.GGAN:
-    return ggan.GGAN(settings, corpus.space, corpus.feature_size, regularised=False)
+    return ggan.GGAN(ggan.build(settings, corpus).network, regularised=False)

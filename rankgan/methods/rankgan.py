@@ -1,6 +1,7 @@
 """RankGAN as published: Eq. 2 to 7 of Lin et al. (2017)."""
 
 import math
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -63,6 +64,9 @@ class RankGAN(Adversary):
         real_rank = self._log_rank(human[:, None], references, machines)
         fake_rank = self._log_rank(machine[:, None], references, humans)
         return fake_rank.mean() - real_rank.mean()
+
+    def loss_settings(self) -> Any:
+        return self.settings.model_dump(mode="json")
 
     def ranker(self, real: Batch) -> TextRanker:
         """Eq. 4 with every row as a reference, and the rows after it as its comparison set."""

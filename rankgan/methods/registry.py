@@ -110,6 +110,7 @@ _BUILT_IN = (
         "A control: each sentence gets another's rewards",
         follows={"oracle": _RANKGAN, "text": _RANKGAN, "captions": _CAL},
     ),
+    Method("untrained", "No training", "A control: the pretrained model as it came"),
 )
 METHODS = {method.name: method for method in _BUILT_IN}
 

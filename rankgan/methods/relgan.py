@@ -30,7 +30,7 @@ class MethodSettings(Settings):
 class RelGAN(Adversary):
     """A sentence is embedded S times, in one dimension each. One CNN judges every embedding."""
 
-    policy_gradient = False
+    policy_gradient, has_schedule = False, True
 
     def __init__(self, settings: MethodSettings, space: Space) -> None:
         super().__init__()

@@ -7,6 +7,7 @@ from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.methods import cal, rankgan
 from rankgan.methods.base import Adversary
+from rankgan.methods.discriminator import joint_encoder
 from rankgan.models.text_ranker import text_network
 
 KINDS = ("oracle", "text", "captions")
@@ -35,5 +36,6 @@ class ShuffledCAL(_Shuffled, cal.CAL):
 
 def build(settings: MethodSettings, corpus: Corpus) -> Adversary:
     if corpus.feature_size:
-        return ShuffledCAL(settings.captions, corpus.space, corpus.feature_size)
+        network = joint_encoder(settings.captions.network, corpus, "cosine")
+        return ShuffledCAL(settings.captions, network, corpus.train)
     return ShuffledRankGAN(settings.text, text_network(settings.text.network, corpus.vocabulary))

@@ -15,7 +15,7 @@ from rankgan.models.policy import Policy
 
 MIN_ENTROPY = 0.05  # nats a token
 MAX_DUPLICATES = 0.5
-_SAMPLES = 256  # fixed, because the share of duplicates grows with the count
+_SAMPLES, _HEAVY_SAMPLES = 256, 32  # fixed, because the share of duplicates grows with the count
 
 
 def collapse_check(
@@ -26,7 +26,7 @@ def collapse_check(
     Samples that an adversary has `chosen` are searched for repeats in their place.
     """
     key = Key(0) / "collapse"
-    real = corpus.train.draw(_SAMPLES, key / "images")
+    real = corpus.train.draw(_HEAVY_SAMPLES if generator.is_heavy else _SAMPLES, key / "images")
     features, count = real.features, len(real)
     noise = generator.draw_noise(count, key / "noise")
     tokens = sample(generator, count, key, features, noise)

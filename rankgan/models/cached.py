@@ -94,8 +94,17 @@ class CachedPolicy(Policy):
     @abstractmethod
     def layers(self) -> int: ...
 
+    def key_width(self) -> int:
+        """Of one token's keys in one layer."""
+        return self.output.in_features
+
+    @property
+    def longest(self) -> int:
+        """The most entries that a row has."""
+        return self.space.max_length
+
     def _read_on(self, tokens: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
-        cache = cache.extended(tokens.shape[1], self.space.max_length)
+        cache = cache.extended(tokens.shape[1], self.longest)
         size = _ROWS_AT_ONCE if cpu_path(tokens) else len(tokens)
         blocks = (slice(start, start + size) for start in range(0, len(tokens), size))
         return torch.cat([self.attend(tokens[rows], cache.rows(rows)) for rows in blocks]), cache
@@ -117,4 +126,6 @@ class CachedPolicy(Policy):
 
     def floats_per_row(self) -> int:
         """Its own keys and values, one layer's gathered for up to 2T columns, and activations."""
-        return self.output.in_features * (24 + (2 * self.layers() + 4) * self.space.max_length)
+        return (
+            24 * self.output.in_features + (2 * self.layers() + 4) * self.key_width() * self.longest
+        )

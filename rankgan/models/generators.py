@@ -7,12 +7,14 @@ from typing import Any
 
 import torch
 
+from rankgan.core import hub
 from rankgan.core.errors import UserError
 from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Space
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import UNKNOWN
+from rankgan.models.hub_captioner import HubCaptioner
 from rankgan.models.hub_policy import HubPolicy
 from rankgan.models.image_input import centre
 from rankgan.models.policy import GeneratorSettings, Policy
@@ -27,7 +29,9 @@ def blank_generator(
 ) -> Policy:
     """With random weights. `architecture` is a hub model's, from a model file."""
     if settings.from_hub:
-        return HubPolicy.blank(settings, space, architecture or {})
+        return (HubCaptioner if feature_size else HubPolicy).blank(
+            settings, space, architecture or {}
+        )
     module = import_module(f"{__package__}.{settings.network}")
     network: type[Policy] = getattr(module, OWN_NETWORKS[settings.network])
     if not feature_size:
@@ -43,12 +47,27 @@ def new_generator(settings: GeneratorSettings, corpus: Corpus, folder: Path) -> 
         generator = blank_generator(settings, corpus.space, corpus.feature_size, corpus.cells)
         centre(generator, corpus)
         return generator
-    if corpus.feature_size or not corpus.space.has_end:
+    if not corpus.space.has_end:
         raise UserError(f"{settings.network}: a hub model generates text; use lstm or transformer")
     vocabulary = corpus.vocabulary
     if not isinstance(vocabulary, Subwords) or vocabulary.settings.source != settings.network:
         raise UserError(f"{corpus.folder} is not in {settings.network}'s tokens; run `vocabulary`")
-    return HubPolicy.pretrained(settings, corpus.space, vocabulary, folder)
+    if not corpus.store:
+        return HubPolicy.pretrained(settings, corpus.space, vocabulary, folder)
+    require_own_tower(settings, corpus.store.extractor["backbone"])
+    hub.require_captioner(settings.network, folder)
+    generator = HubCaptioner.pretrained(settings, corpus.space, vocabulary, folder)
+    if (corpus.feature_size, corpus.cells) != (generator.feature_size, generator.cells):
+        raise UserError(f"{corpus.store.path} does not hold {settings.network}'s whole grid")
+    return generator
+
+
+def require_own_tower(settings: GeneratorSettings, backbone: str) -> None:
+    if settings.from_hub and hub.repository(backbone) != hub.repository(settings.network):
+        raise UserError(
+            f"a pretrained captioner sees through its own vision tower, and not {backbone}; "
+            f"set features.backbone to {settings.network}"
+        )
 
 
 @torch.no_grad()

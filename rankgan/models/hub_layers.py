@@ -46,7 +46,7 @@ def as_hub_cache(ours: Cache, layers: int, steps: int) -> Any:
 
 @cache
 def _layer() -> Any:
-    """transformers is optional, so its subclass is made on first use."""
+    """transformers is slow to import, so its subclass is made on first use."""
 
     class Layer(hub.transformers().DynamicLayer):  # type: ignore[misc]
         def __init__(self, ours: Cache, number: int, steps: int) -> None:

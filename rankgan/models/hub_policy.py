@@ -1,33 +1,51 @@
-"""A pretrained causal language model as the generator."""
+"""A pretrained causal language model as the generator: tuned in full, or through an adapter."""
 
+import copy
 from pathlib import Path
 from typing import Any, Self, cast
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from rankgan.core import hub
+from rankgan.core.devices import cpu_path, has_bfloat16
 from rankgan.core.errors import UserError
 from rankgan.data.sequences import Space
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import BOUNDARY
+from rankgan.models.adapters import add_adapter, freeze, halve
 from rankgan.models.cached import Cache, CachedPolicy
 from rankgan.models.hub_layers import as_hub_cache, speed_up
+from rankgan.models.packing import even_rows, pack
 from rankgan.models.policy import GeneratorSettings, State
 
-_CLASS = "AutoModelForCausalLM"
+CAUSAL_CLASS = "AutoModelForCausalLM"
+_PACKABLE = ("gpt2", "llama")  # others may have windows or biases, which a plain mask would undo
 
 
 class HubPolicy(CachedPolicy):
-    """The cache has tables of each layer's keys and values. Its rows of weights follow our ids."""
+    """The cache has tables of each layer's keys and values. Its rows of weights follow our ids.
 
-    def __init__(self, settings: GeneratorSettings, space: Space, network: Any, first: int) -> None:
+    `facts` go into the model file. `first` is what it reads for our start token. An adapter on a
+    model from the hub has that model's pinned name as `base`, and its tokenizer's `end`.
+    """
+
+    auto_class = CAUSAL_CLASS
+
+    def __init__(
+        self, settings: GeneratorSettings, space: Space, network: Any, facts: dict[str, Any]
+    ) -> None:
         super().__init__(settings, space)
-        self.body, self.output = network.base_model, network.get_output_embeddings()
+        self.body, self.output = language_part(network), network.get_output_embeddings()
+        self.facts, self.halved = facts, False
         self.body.get_input_embeddings().padding_idx = None  # that row may be any token's now
+        self.body.config.tie_word_embeddings = network.config.tie_word_embeddings
+        if settings.adapter_rank:
+            add_adapter(self.body, settings.adapter_rank)
+            freeze(self, stored="base" not in facts)
         speed_up(self.body)
-        self.first = first  # what it reads for our start token
-        limit = getattr(network.config, "max_position_embeddings", None) or space.max_length
+        limit = getattr(self.body.config, "max_position_embeddings", None) or space.max_length
         if space.max_length > limit:
             raise UserError(
                 f"vocabulary.max_length: {settings.network} reads at most {limit} tokens"
@@ -35,32 +53,46 @@ class HubPolicy(CachedPolicy):
 
     @classmethod
     def blank(cls, settings: GeneratorSettings, space: Space, stored: dict[str, Any]) -> Self:
-        return cls(settings, space, hub.blank_network(_CLASS, stored["config"]), stored["first"])
+        """For a model file's weights."""
+        if "base" not in stored:
+            return cls(settings, space, hub.blank_network(CAUSAL_CLASS, stored["config"]), stored)
+        hub.require_base(stored["base"])
+        return cls(
+            settings, space, cls._opened(stored["base"], Path(), space, stored["end"]), stored
+        )
 
     @classmethod
     def pretrained(
         cls, settings: GeneratorSettings, space: Space, vocabulary: Subwords, folder: Path
     ) -> Self:
-        network = hub.pretrained_network(_CLASS, settings.network, folder)
-        if len(network.get_output_embeddings().weight) < space.size:
-            raise UserError(f"{settings.network} has no weights for some of its tokenizer's tokens")
-        network.resize_token_embeddings(space.size)  # drops the rows that only pad the matrix
-        layers = (network.get_input_embeddings(), network.get_output_embeddings())
-        pair = [BOUNDARY, vocabulary.end]
-        for weight in {parameter for layer in layers for parameter in layer.parameters()}:
-            weight.data[pair] = weight.data[pair[::-1]]
-        first = network.config.bos_token_id
-        known = first is not None and first < space.size
-        policy = cls(
-            settings, space, network, vocabulary.swapped([first])[0] if known else BOUNDARY
-        )
+        network = cls._opened(settings.network, folder, space, vocabulary.end)
+        facts = cls._facts(network, vocabulary, settings.network, folder)
+        # A folder has no name that another machine could fetch, so its weights are all stored.
+        if settings.adapter_rank and not hub.is_folder(settings.network, folder):
+            facts |= {"base": hub.pinned(settings.network), "end": vocabulary.end}
+        policy = cls(settings, space, network, facts)
         policy._require_equal_to(network)
         return policy
+
+    @classmethod
+    def _opened(cls, name: str, folder: Path, space: Space, end: int) -> Any:
+        network = hub.pretrained_network(cls.auto_class, name, folder)
+        if len(network.get_output_embeddings().weight) < space.size:
+            raise UserError(f"{name} has no weights for some of its tokenizer's tokens")
+        network.resize_token_embeddings(space.size)  # drops the rows that only pad the matrix
+        swap_end(network, end)
+        return network
+
+    @classmethod
+    def _facts(cls, network: Any, vocabulary: Subwords, name: str, folder: Path) -> dict[str, Any]:
+        first = network.config.bos_token_id
+        known = first is not None and first < len(vocabulary)
+        return {"first": vocabulary.swapped([first])[0] if known else BOUNDARY}
 
     @torch.no_grad()
     def _require_equal_to(self, network: Any) -> None:
         """Stepping through our cache must give the model's own logits."""
-        tokens = torch.tensor([[self.first, 1, 2]], device=self.device)
+        tokens = torch.tensor([[self.facts["first"], 1, 2]], device=self.device)
         try:
             state = self.prefixes(tokens[:, 1:], self.begin(1, None, None))
             ours = self.step(tokens[0, 2:], self.select(state, slice(1)))[0]
@@ -74,31 +106,90 @@ class HubPolicy(CachedPolicy):
             )
 
     def architecture(self) -> dict[str, Any]:
-        return {"config": hub.configuration(self.body), "first": self.first}
+        return self.facts | {"config": hub.configuration(self.body)}
+
+    def place(self, device: torch.device) -> Self:
+        if "base" in self.facts and self.settings.bfloat16 and has_bfloat16(device):
+            halve(self.body)
+            self.halved = True
+        return super().place(device)
+
+    def twin(self) -> Self:
+        """It shares what an adapter leaves frozen."""
+        return copy.deepcopy(self, {id(frozen): frozen for frozen in self.buffers()})
 
     def start(self, count: int, features: Tensor | None, noise: Tensor | None) -> State:
         hidden = self.output.weight.new_zeros(count, self.output.in_features)
         return hidden, Cache.empty(count, self.device)
 
     def attend(self, tokens: Tensor, cache: Cache) -> Tensor:
-        result = self.body.eval()(
-            input_ids=self._ids(tokens),
-            attention_mask=cache.visible,
-            position_ids=cache.positions(tokens.shape[1]),
-            cache=as_hub_cache(cache, self.layers(), tokens.shape[1]),
-            use_cache=True,
-        )
-        return cast(Tensor, result.last_hidden_state)
+        return self._attend(self._embed(tokens), cache)
+
+    def _attend(self, vectors: Tensor, cache: Cache) -> Tensor:
+        steps = vectors.shape[1]
+        ours = as_hub_cache(cache, self.layers(), steps)
+        return self._run(vectors, cache.visible, cache.positions(steps), ours)
 
     def read(
         self, inputs: Tensor, features: Tensor | None, noise: Tensor | None, dropout: float
     ) -> Tensor:
         """Any dropout turns the model's own on too, at its own rates."""
-        result = self.body.train(dropout > 0)(input_ids=self._ids(inputs), use_cache=False)
-        return cast(Tensor, result.last_hidden_state)
+        if not (cpu_path(inputs) and self.body.config.model_type in _PACKABLE):
+            return self._run(self._embed(inputs), dropout=dropout)
+        live = self._live(inputs)
+        packed = pack(inputs, live, even_rows(live))
+        vectors = self._embed(packed.tokens)
+        return packed.unpack(self._run(vectors, packed.mask, packed.positions, dropout=dropout))
 
-    def _ids(self, tokens: Tensor) -> Tensor:
-        return torch.where(tokens == BOUNDARY, self.first, tokens)
+    def _live(self, inputs: Tensor) -> Tensor:
+        return F.pad(self.space.words(inputs[:, 1:]), (1, 0), value=True)
+
+    def _embed(self, tokens: Tensor) -> Tensor:
+        ids = torch.where(tokens == BOUNDARY, self.facts["first"], tokens)
+        return cast(Tensor, self.body.get_input_embeddings()(ids))
+
+    def _run(
+        self,
+        vectors: Tensor,
+        mask: Tensor | None = None,
+        positions: Tensor | None = None,
+        cache: Any = None,
+        dropout: float = 0.0,
+    ) -> Tensor:
+        """(N, S, H) -> (N, S, H)."""
+        if self.body.training != (dropout > 0):  # it visits every layer
+            self.body.train(dropout > 0)
+        kind = vectors.device.type
+        with torch.autocast(kind, torch.bfloat16, self.halved or torch.is_autocast_enabled(kind)):
+            result = self.body(
+                inputs_embeds=vectors,
+                attention_mask=mask,
+                position_ids=positions,
+                cache=cache,
+                use_cache=cache is not None,
+            )
+        return cast(Tensor, result.last_hidden_state.float())
 
     def layers(self) -> int:
         return int(self.body.config.num_hidden_layers)
+
+    def key_width(self) -> int:
+        heads = getattr(self.body.config, "num_attention_heads", 1)
+        return (
+            super().key_width() * getattr(self.body.config, "num_key_value_heads", heads) // heads
+        )
+
+
+def language_part(network: Any) -> Any:
+    """Without the output layer, and without a captioner's vision tower."""
+    return getattr(network.base_model, "text_model", network.base_model)
+
+
+def swap_end(network: Any, end: int) -> None:
+    """From the tokenizer's order of rows to ours, or back."""
+    layers, pair = (
+        (network.get_input_embeddings(), network.get_output_embeddings()),
+        [BOUNDARY, end],
+    )
+    for weight in {parameter for layer in layers for parameter in layer.parameters()}:
+        weight.data[pair] = weight.data[pair[::-1]]

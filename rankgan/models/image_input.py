@@ -28,6 +28,11 @@ class ImageInput(nn.Module):
         """(N, (1 + cells) * F) -> (N, F): the pooled features alone."""
         return _LENGTH * (F.normalize(features[:, : len(self.mean)]) - self.mean)
 
+    def centre(self, corpus: Corpus) -> None:
+        """Set the mean, from training images spread over the whole split."""
+        images = np.arange(0, corpus.train.items, 1 + corpus.train.items // _MEAN_OF)
+        self.mean.copy_(F.normalize(corpus.train.features(images)[:, : len(self.mean)]).mean(0))
+
     def with_grid(self, features: Tensor) -> Tensor:
         """(N, (1 + cells) * F) -> (N, 1 + cells, F)."""
         return _LENGTH * (
@@ -36,10 +41,7 @@ class ImageInput(nn.Module):
 
 
 def centre(network: nn.Module, corpus: Corpus) -> None:
-    """Set the mean in a new network, from training images spread over the whole split."""
+    """Set the means in a new network."""
     for module in network.modules():
         if isinstance(module, ImageInput):
-            images = np.arange(0, corpus.train.items, 1 + corpus.train.items // _MEAN_OF)
-            module.mean.copy_(
-                F.normalize(corpus.train.features(images)[:, : len(module.mean)]).mean(0)
-            )
+            module.centre(corpus)

@@ -6,11 +6,13 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
+from rankgan.core import hub
 from rankgan.core.devices import cpu_path
 from rankgan.core.products import Linear
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.sequences import Space
-from rankgan.data.vocabulary import BOUNDARY
+from rankgan.data.vocabulary import BOUNDARY, Vocabulary
+from rankgan.models.frozen_text import FrozenText
 from rankgan.models.image_input import ImageInput
 from rankgan.models.recurrent import lstm_outputs, lstm_step, prefix_tree
 
@@ -21,18 +23,33 @@ class JointEncoderSettings(Settings):
     embedding: PositiveInt = 512
     hidden: PositiveInt = 512
     dropout: Dropout = 0.0
+    pretrained: str | None = None  # a frozen hub text encoder, in place of the LSTM
 
 
 class JointEncoder(nn.Module):
-    """e_c is an LSTM's state after a caption's last word; f_I is a projection of the features."""
+    """e_c is an LSTM's state after a caption's last word; f_I is a projection of the features.
+
+    With a pretrained encoder, which needs the `vocabulary`, e_c is a projection of its vector.
+    """
 
     def __init__(
-        self, settings: JointEncoderSettings, space: Space, feature_size: int, measure: Similarity
+        self,
+        settings: JointEncoderSettings,
+        space: Space,
+        feature_size: int,
+        measure: Similarity,
+        vocabulary: Vocabulary | None = None,
     ) -> None:
         super().__init__()
         self.settings, self.space, self.measure = settings, space, measure
-        self.embedding = nn.Embedding(space.size, settings.embedding)
-        self.lstm = nn.LSTM(settings.embedding, settings.hidden, batch_first=True)
+        if settings.pretrained:
+            name = hub.pinned(settings.pretrained)
+            self.settings = settings.model_copy(update={"pretrained": name})
+            self.text = FrozenText(name, cast(Vocabulary, vocabulary))
+            self.head = Linear(len(self.text.mean), settings.hidden)
+        else:
+            self.embedding = nn.Embedding(space.size, settings.embedding)
+            self.lstm = nn.LSTM(settings.embedding, settings.hidden, batch_first=True)
         self.features = ImageInput(feature_size)
         self.projection = Linear(feature_size, settings.hidden)
         self.dropout = nn.Dropout(settings.dropout)
@@ -45,6 +62,8 @@ class JointEncoder(nn.Module):
 
     def captions(self, tokens: Tensor) -> Tensor:
         """(N, T) -> (N, H). An empty caption is read as its end token alone."""
+        if self.settings.pretrained:
+            return cast(Tensor, self.head(self.dropout(self.text(tokens)))).float()
         tokens = self.space.clean(tokens)
         last = (self.space.words(tokens).sum(1) - 1).clamp(min=0)
         if cpu_path(tokens):
@@ -69,7 +88,7 @@ class JointEncoder(nn.Module):
 
     def floats_per_sentence(self) -> int:
         """Working memory without gradients, on the path that this device takes."""
-        if cpu_path(self.embedding.weight):
+        if cpu_path(self.projection.weight):
             return 12 * self.settings.hidden
         return self.space.max_length * (self.settings.embedding + 5 * self.settings.hidden)
 

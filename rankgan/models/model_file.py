@@ -1,4 +1,4 @@
-"""A model as one self-contained safetensors file. Opening it runs no code from it."""
+"""A model as one safetensors file, whole or naming its pinned base. Opening it runs no code."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -126,6 +126,8 @@ def load_model(path: Path, device: torch.device) -> ModelParts:
         missing, unexpected = model._networks().load_state_dict(stored, strict=False)
         if wrong := [*(set(missing) - tied), *unexpected]:
             raise KeyError(min(wrong))
+    if model.generator:
+        model.generator.place(device)
     model._networks().to(device)
     for network in filter(None, (model.encoder, model.ranker)):
         network.eval()
@@ -136,7 +138,8 @@ def upgrade(header: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
     """The header of any version in today's form. What is no weight is taken out of `arrays`.
 
     Version 1 lacks `architecture` and `ranker`, and versions 1 and 2 lack `decodings`.
-    Versions 2 and 3 hold the hashes of the training data.
+    Versions 2 and 3 hold the hashes of the training data. Before version 5 there is no adapter,
+    which is the default of the settings.
     """
     header = dict.fromkeys(("architecture", "ranker", "decodings", "seen")) | header
     header["extractor"] = header["extractor"] and upgraded(header["extractor"])
@@ -156,7 +159,7 @@ def _build(header: dict[str, Any]) -> ModelParts:
         model.generator = blank_generator(settings, space, width, cells, header["architecture"])
     if header["encoder"]:
         joint = JointEncoderSettings(**header["encoder"])
-        model.encoder = JointEncoder(joint, space, width, header["similarity"])
+        model.encoder = JointEncoder(joint, space, width, header["similarity"], vocabulary)
     if header["ranker"]:
         model.ranker = TextRanker.blank(header["ranker"], vocabulary)
     return model

@@ -1,5 +1,6 @@
 """What sampling, beam search, rollouts and the training loops know of a generator."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -19,6 +20,7 @@ from rankgan.models.kernels.softmax import log_probability, tempered
 
 # The first part is (N, H), what the output layer reads. Only its policy knows the others.
 State = tuple[Any, ...]
+_HEAVY = 100_000_000  # weights
 NOISE_SCALE = 0.1  # keeps 100 numbers from U(-1, 1) from drowning the image
 
 
@@ -30,10 +32,18 @@ class GeneratorSettings(Settings):
     heads: PositiveInt = Field(4, description="the transformer's")
     noise: NonNegativeInt = Field(100, description="the noise vector's size; captions only")
     init_std: PositiveFloat = Field(0.1, description="the LSTM's")
+    adapter_rank: NonNegativeInt = Field(0, description="LoRA for a hub model; 0 tunes it all")
+    bfloat16: bool = Field(True, description="for an adapter's base, where the processor has it")
 
     @property
     def from_hub(self) -> bool:
         return self.network not in OWN_NETWORKS
+
+    @model_validator(mode="after")
+    def _adapts_a_hub_model(self) -> Self:
+        if self.adapter_rank and not self.from_hub:
+            raise ValueError(f"adapter_rank is for a hub model; for {self.network}, set it to 0")
+        return self
 
     @model_validator(mode="after")
     def _heads_divide_the_width(self) -> Self:
@@ -59,6 +69,7 @@ class Policy(nn.Module, ABC):
 
     output: nn.Linear
     reads_pictures = False  # if not, it is built from the settings and the space alone
+    shares_pictures = False  # whether a picture's captions cost less together than apart
 
     def __init__(
         self, settings: GeneratorSettings, space: Space, feature_size: int = 0, cells: int = 0
@@ -97,6 +108,24 @@ class Policy(nn.Module, ABC):
     @property
     def device(self) -> torch.device:
         return self.output.weight.device
+
+    @property
+    def weight_count(self) -> int:
+        """Frozen ones too."""
+        return sum(weight.numel() for weight in (*self.parameters(), *self.buffers()))
+
+    @property
+    def is_heavy(self) -> bool:
+        """Whether a sample costs so much that checks and searches should draw few."""
+        return self.weight_count > _HEAVY
+
+    def place(self, device: torch.device) -> Self:
+        """Move it to where it will run."""
+        return self.to(device)
+
+    def twin(self) -> Self:
+        """A copy whose trained weights are its own."""
+        return copy.deepcopy(self)
 
     def rows_at_once(self, most: int) -> int:
         """How many sentences fit 512 MB."""

@@ -1,10 +1,13 @@
 """What a user tells `init` or `train` about the model that she wants, as sections of params."""
 
 import os
+import re
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
+
+import torch
 
 from rankgan.core import hub
 from rankgan.core.console import say
@@ -15,13 +18,41 @@ from rankgan.data.feature_store import upgraded
 from rankgan.data.images.settings import RESIZES, Extractor, FeatureSettings
 from rankgan.data.model_header import model_path, read_header
 from rankgan.data.tokenizer import Tokenizer, lacks_spaces
+from rankgan.models.hub_captioner import RANK
 from rankgan.models.policy import GeneratorSettings
 
 BEST_BACKBONE, PLAIN_BACKBONE = "facebook/dinov2-small", "resnet50"
+WRITER = "HuggingFaceTB/SmolLM2-135M"
+_WRITER_RANK = 8
 _ENGLISH_READER = "sentence-transformers/all-MiniLM-L6-v2"
 _MULTILINGUAL_READER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _GRID = 4
 _WORDS_FOR_A_TRANSFORMER = 100_000
+_MOST_WORDS_FOR_A_CPU = 500_000  # over an hour's tuning of a pretrained writer, on two cores
+_COMMONEST = frozenset(
+    [
+        "the",
+        "a",
+        "an",
+        "of",
+        "and",
+        "to",
+        "in",
+        "is",
+        "on",
+        "with",
+        "that",
+        "it",
+        "you",
+        "i",
+        "for",
+        "my",
+        "at",
+        "not",
+        "this",
+    ]
+)
+_SHARE_OF_COMMONEST, _LEAST_DISTINCT = 0.15, 80
 Name = str | os.PathLike[str] | None
 
 
@@ -40,6 +71,8 @@ class Choices(Settings):
             raise UserError(f"{start} decides the generator, tokenizer, case and backbone")
         if backbone and Path(backbone).is_dir():
             backbone = Path(backbone).absolute()  # a folder is known by the / in its name
+        if generator and generator not in OWN_NETWORKS and Path(generator).is_dir():
+            generator = Path(generator).absolute()  # a captioner's is its backbone too
         paths = {"generator": generator, "backbone": backbone}
         paths["start_from"] = start and model_path(Path(start))
         values = {key: str(path) for key, path in paths.items() if path}
@@ -61,15 +94,19 @@ class Choices(Settings):
         words = sum(text.count(" ") + 1 for text in texts)
         pictures = KINDS[kind].has_pictures
         large = pictures or words >= _WORDS_FOR_A_TRANSFORMER
-        chosen = {"generator": self.generator or ("transformer" if large else "lstm")}
+        affordable = pictures or words <= _MOST_WORDS_FOR_A_CPU or torch.cuda.is_available()
+        generator = self.generator
+        if not (generator or self.tokenizer or self.backbone) and affordable and is_prose(texts):
+            generator = _available(hub.CAPTIONER if pictures else WRITER, "a small network")
+        chosen = {"generator": generator or ("transformer" if large else "lstm")}
         if chosen["generator"] not in OWN_NETWORKS:
             chosen["tokenizer"] = "subwords"
         elif lacks_spaces(texts):
             chosen["tokenizer"] = "unspaced"
         else:
             chosen["tokenizer"] = "words" if pictures else "subwords"
-        if pictures and not self.backbone:
-            chosen["backbone"] = _best_backbone()
+        if pictures and not self.backbone and chosen["generator"] in OWN_NETWORKS:
+            chosen["backbone"] = _available(BEST_BACKBONE, PLAIN_BACKBONE) or PLAIN_BACKBONE
         return self.parse("options", chosen | self.model_dump(exclude_none=True))
 
     def sections(self, kind: Kind) -> dict[str, Any]:
@@ -77,26 +114,36 @@ class Choices(Settings):
         if self.start_from:
             return self._continued(kind)
         tokenizer, pictures = self.tokenizer or "subwords", KINDS[kind].has_pictures
-        if pictures and self.network not in ("lstm", "transformer"):
-            raise UserError(f"{self.network}: a captioner is an lstm or a transformer")
-        if self.network not in OWN_NETWORKS:
-            if tokenizer != "subwords":
-                raise UserError(f"{self.network} brings its own subwords; leave out the tokenizer")
-            near = get_close_matches(self.network.lower(), OWN_NETWORKS, 1, 0.7)
-            if near and "/" not in self.network and not Path(self.network).is_dir():
-                raise UserError(f"unknown generator '{self.network}'; did you mean '{near[0]}'?")
-            hub.require_causal(self.network)
-        network = self.network if self.network in OWN_NETWORKS else hub.pinned(self.network)
+        generator: dict[str, Any] = {"network": self.network}
         features = {"backbone": self.backbone or PLAIN_BACKBONE}
-        if FeatureSettings.parse("options", features).extractor().from_hub and pictures:
+        if self.network not in OWN_NETWORKS:
+            self._check_pretrained(pictures)
+            rank = RANK if pictures else _WRITER_RANK
+            generator = {"network": hub.pinned(self.network), "adapter_rank": rank}
+            features = {"backbone": generator["network"]} if pictures else features
+        elif pictures and self.network not in ("lstm", "transformer"):
+            raise UserError(
+                f"{self.network}: a captioner is an lstm, a transformer or {hub.CAPTIONER}"
+            )
+        elif FeatureSettings.parse("options", features).extractor().from_hub and pictures:
             hub.open_pretrained("AutoConfig", features["backbone"])
             features["backbone"] = hub.pinned(features["backbone"])
         keep_case = self.keep_case or tokenizer == "unspaced"  # in a formula, case is meaning
         return {
             "vocabulary": {"tokenizer": tokenizer, "lowercase": not keep_case},
-            "pretrain": {"generator": {"network": network}},
+            "pretrain": {"generator": generator},
             "features": features | {"grid": _GRID if self.network == "transformer" else 0},
         }
+
+    def _check_pretrained(self, pictures: bool) -> None:
+        if self.tokenizer not in (None, "subwords"):
+            raise UserError(f"{self.network} brings its own subwords; leave out the tokenizer")
+        if pictures and self.backbone:
+            raise UserError(f"{self.network} brings its own vision tower; leave out the backbone")
+        near = get_close_matches(self.network.lower(), OWN_NETWORKS, 1, 0.7)
+        if near and "/" not in self.network and not Path(self.network).is_dir():
+            raise UserError(f"unknown generator '{self.network}'; did you mean '{near[0]}'?")
+        (hub.require_captioner if pictures else hub.require_causal)(self.network)
 
     def _continued(self, kind: Kind) -> dict[str, Any]:
         header, features = self._earlier, {}
@@ -112,6 +159,8 @@ class Choices(Settings):
                     f"{self.start_from}: rankgan cannot make its features from pictures"
                 )
             features = made.model_dump(include={"backbone", "weights", "crop", "grid"})
+            if header["generator"]["network"] not in OWN_NETWORKS:
+                del features["grid"]  # its tower decides that
             if made.local:
                 features["weights"] = str(self._earlier_weights())
             if not made.from_hub:
@@ -147,6 +196,8 @@ class Choices(Settings):
             "pretrain.generator.network": ("./generator", self.generator),
             "features.backbone": ("./backbone", self.backbone),
         }
+        if self.generator and Path(self.generator).is_dir() and hub.is_captioner(self.generator):
+            given["features.backbone"] = given["pretrain.generator.network"]
         if weights := self._earlier_weights():
             given["features.weights"] = f"./{weights.name}", str(weights)
         return {
@@ -169,10 +220,17 @@ def independent_judge(backbone: str, texts: list[str]) -> dict[str, Any]:
     return {"text": text, "features": {"backbone": pictures}, "steps": steps, "monitor_every": 25}
 
 
-def _best_backbone() -> str:
+def is_prose(texts: list[str]) -> bool:
+    """English, in varied words. A small network does better on names, formulas and templates."""
+    words = re.findall(r"\w+", " ".join(texts[:: 1 + len(texts) // 2000]).lower())
+    english = sum(word in _COMMONEST for word in words) >= _SHARE_OF_COMMONEST * len(words)
+    return english and len(set(words)) >= _LEAST_DISTINCT
+
+
+def _available(name: str, otherwise: str) -> str | None:
     try:
-        hub.locate(BEST_BACKBONE)
+        hub.locate(name, weights=False)
     except UserError as error:
-        say(f"note: the backbone is {PLAIN_BACKBONE}; {BEST_BACKBONE} captions better, but {error}")
-        return PLAIN_BACKBONE
-    return BEST_BACKBONE
+        say(f"note: {otherwise} is used. {name} would do better, but {error}")
+        return None
+    return name

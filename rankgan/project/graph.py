@@ -186,10 +186,12 @@ def experiment_stages(
     ]
     scores = [paths.scores(*run) for run in gathered]
     first = len(stages)
-    if "compare" in needed:
+    if "compare" in needed and runs.trained:
         models = [paths.model(*run) for run in gathered if run[0] != HUMAN]
         add("compare", ["compare", *scoring], [*shared, *models, *scores], [paths.comparison])
-        scores += [paths.comparison, paths.prepared, *raw]
+        scores.append(paths.comparison)
+    if KINDS[kind].has_pictures:  # for the gallery
+        scores += [paths.prepared, *raw]
     add("report", ["report", *measured], scores, paths.tracked_report(kind))
     stages[-1] = replace(stages[-1], flags={"cache": False})
     lists = (list_key(params, experiment, name) for name in ("methods", "variants", "seeds"))

@@ -1,5 +1,6 @@
 """`rankgan init`: check a user's data, write a project around it, and say what was chosen."""
 
+import re
 import shutil
 import subprocess
 from contextlib import chdir
@@ -9,15 +10,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import torch
 
 from rankgan.core import hub
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
-from rankgan.core.files import LITTER, write_text
+from rankgan.core.files import LITTER, MEGABYTE, write_text
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import EXPERIMENTS, RESERVED, Layout
+from rankgan.core.overrides import leaves
 from rankgan.core.params import PARAMS_FILE, check_name
 from rankgan.core.runs import RunSettings
 from rankgan.core.settings import OWN_NETWORKS
@@ -28,9 +29,9 @@ from rankgan.data.seen import seen_by
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
 from rankgan.methods.registry import METHODS
-from rankgan.models.leaked import GOAL
-from rankgan.project.choices import BEST_BACKBONE, Choices
+from rankgan.project.choices import BEST_BACKBONE, WRITER, Choices
 from rankgan.project.defaults import shared_sections, shared_values
+from rankgan.project.estimates import costs
 from rankgan.project.sizing import Reader, caption_reader, sentence_reader, sized_settings
 from rankgan.project.tracker import start_dvc
 from rankgan.project.upgrade import start_pipeline
@@ -50,13 +51,6 @@ _IGNORED = (
     # With a plain *, DVC would take data/raw itself as ignored and miss its .dvc files.
     *("/data/prepared/", "/data/features/", "/data/raw/?*", "!/data/raw/*.dvc"),
 )
-# Fitted to timed stages on two cores of an AMD EPYC. Wide layers get more out of a core.
-_NARROW, _NARROW_PRODUCTS_A_SECOND, _WIDE_PRODUCTS_A_SECOND = 128, 18e9, 48e9  # multiply-adds
-_SECONDS_A_STAGE = 4
-_SECONDS_A_PICTURE = {"resnet18": 0.03, "resnet50": 0.07, "resnet101": 0.12, "resnet152": 0.17}
-_HUB_SECONDS_A_PICTURE = 0.17
-_HUB_WEIGHTS = 82e6  # distilgpt2's
-_JUDGE_HEAD_WEIGHTS, _JUDGE_READER_WEIGHTS = 3e6, 11e6  # the reader's without its embeddings
 
 
 def create_project(folder: Path, name: str, given: Given | None, choices: Choices) -> None:
@@ -67,7 +61,7 @@ def create_project(folder: Path, name: str, given: Given | None, choices: Choice
     if not shutil.which("git"):
         raise UserError("git is not installed, and DVC needs it")
     copies: dict[str, Path | str] = {}  # files, or their text
-    params, summary = Path(__file__).with_name(PARAMS_FILE.name).read_text(encoding="utf-8"), ""
+    params = Path(__file__).with_name(PARAMS_FILE.name).read_text(encoding="utf-8")
     if given:
         kind, images = given.kind, given.images
         choices.sections(kind)  # a mistake in them need not wait for the data
@@ -77,13 +71,17 @@ def create_project(folder: Path, name: str, given: Given | None, choices: Choice
         vocabulary = VocabularySettings(**sized["vocabulary"], **origin(sized["pretrain"]))
         prepared = read(DataSettings(**sized["data"]), vocabulary)
         say("\n".join(prepared.summary()))
-        summary = _summary(kind, sized, prepared)
+        values = shared_values(kind, sized)
         stored = stored_name(kind, source, chosen) if isinstance(source, Path) else "captions.jsonl"
         copies = {stored: source, **_take_in(choices, sized)}
         if images:
             items = [item for own in prepared.splits.values() for item in own]
             used = [image for item in items for image in (item.image, *item.copies)]
             copies |= {f"images/{image}": images / str(image) for image in used}
+        size = sum(file.stat().st_size for file in copies.values() if isinstance(file, Path))
+        say(_summary(kind, values, prepared, size))
+        for model in _hub_models(values):  # now, since a cluster's nodes may be offline
+            hub.locate(model)
         files = {"captions": [stored], "images": "images"} if images else {"text": stored}
         params = _own_params(kind, name, files, sized)
 
@@ -113,7 +111,7 @@ def create_project(folder: Path, name: str, given: Given | None, choices: Choice
         folder.mkdir(exist_ok=True)
         for path in list(root.iterdir()):
             shutil.move(path, folder)
-    say(f"{summary}{folder} is ready. In it, look over params.yaml and run `rankgan run`")
+    say(f"{folder} is ready. In it, look over params.yaml and run `rankgan run`")
 
 
 def _read(given: Given) -> tuple[Reader, Wanted, Path | str]:
@@ -139,9 +137,11 @@ def _take_in(choices: Choices, sized: dict[str, Any]) -> dict[str, Path]:
 
 
 def _methods(kind: Kind, sized: dict[str, Any]) -> tuple[str, ...]:
-    slow = sized["pretrain"]["generator"]["network"] not in OWN_NETWORKS
+    """A pretrained captioner's methods take longer than all else, and are run when asked for."""
     methods = KINDS[kind].default_methods
-    return methods[:1] if slow and not KINDS[kind].has_pictures else methods
+    if sized["pretrain"]["generator"]["network"] in OWN_NETWORKS:
+        return methods
+    return () if KINDS[kind].has_pictures else methods[:1]
 
 
 def _own_params(kind: Kind, name: str, files: dict[str, Any], sized: dict[str, Any]) -> str:
@@ -187,69 +187,53 @@ def _start_repositories(root: Path) -> None:
         say("git has made no first commit, perhaps for want of a user.name; `dvc exp` needs one")
 
 
-def _summary(kind: Kind, sized: dict[str, Any], prepared: Prepared) -> str:
-    """What was chosen, about how long it will take, and what would do better."""
-    values, pictures = shared_values(kind, sized), KINDS[kind].has_pictures
-    pretrain, backbone = values["pretrain"], hub.repository(sized["features"].get("backbone", ""))
-    network, own = pretrain["generator"]["network"], not pretrain["start_from"]
-    chosen = [
-        f"generator {hub.repository(network)}",
-        f"tokenizer {values['vocabulary']['tokenizer']}",
-    ]
-    chosen += [f"backbone {backbone}"] * pictures
+def _hub_models(values: dict[str, Any]) -> list[str]:
+    """Those that it has pinned."""
+    names = (value for value in leaves(values).values() if isinstance(value, str))
+    return [*dict.fromkeys(name for name in names if re.fullmatch(r".+@[0-9a-f]{40}", name))]
+
+
+def _summary(kind: Kind, values: dict[str, Any], prepared: Prepared, copied: int) -> str:
+    """What it will cost, what was chosen, and what would do better."""
+    pretrain, pictures = values["pretrain"], KINDS[kind].has_pictures
+    network, methods = pretrain["generator"]["network"], _methods(kind, values)
+    backbone = hub.repository(values["features"]["backbone"]) if pictures else ""
+    chosen = [f"generator {hub.repository(network)}"]
+    if rank := pretrain["generator"]["adapter_rank"]:
+        chosen += [f"an adapter of rank {rank}"]
+    if network in OWN_NETWORKS:
+        chosen += [f"tokenizer {values['vocabulary']['tokenizer']}"]
+        chosen += [f"backbone {backbone}"] * pictures
     if pictures and (judge := values["encoder"]["judge"])["text"]:
         chosen += [f"a judge on {hub.repository(judge['features']['backbone'])}"]
-    chosen += [f"up to {pretrain['epochs']} epochs", f"{values['adversarial']['rounds']} rounds"]
-    cores = torch.get_num_threads()
-    minutes = _seconds(kind, values, prepared) / 60 / min(4, (cores / 2) ** 0.7)
+    chosen += [f"up to {pretrain['epochs']} epoch{'s' * (pretrain['epochs'] > 1)}"]
+    chosen += [f"{values['adversarial']['rounds']} rounds"] * bool(methods)
+
+    cores, (seconds, disk) = torch.get_num_threads(), costs(values, prepared, len(methods))
+    minutes = seconds / 60 / min(4, (cores / 2) ** 0.7)
     time = f"{minutes / 60:.0f} hours" if minutes > 100 else f"{max(2, round(minutes))} minutes"
-    time = (
-        f"time: about {time} on {cores} core{'s' * (cores > 1)}"
-        + "; less on your GPU" * torch.cuda.is_available()
+    time += (
+        f" on {cores} core{'s' * (cores > 1)}" + "; less on your GPU" * torch.cuda.is_available()
     )
-    if network not in OWN_NETWORKS:
-        time += ", for a model of distilgpt2's size"
-    better = []
-    if own and pictures:
+    download = sum(map(hub.download_bytes, _hub_models(values)))
+    fetched = f"{download / MEGABYTE:,.0f} MB, once" if download else "nothing more now"
+    return "\n".join(
+        [
+            f"time: about {time}",
+            f"download: {fetched}",
+            f"disk: about {max(10, round((disk + copied) / MEGABYTE, -1)):,.0f} MB in the project",
+            f"chosen: {', '.join(chosen)}",
+            f"for better results: {_advice(values, network, backbone)}",
+        ]
+    )
+
+
+def _advice(values: dict[str, Any], network: str, backbone: str) -> str:
+    small = network in OWN_NETWORKS and not values["pretrain"]["start_from"]
+    if not small or values["vocabulary"]["tokenizer"] == "unspaced":
+        return "more data, by `rankgan add`"
+    better = [f"for English, --generator {hub.CAPTIONER if backbone else WRITER}, which is slower"]
+    if backbone:
         better += [f"--backbone {BEST_BACKBONE}"] * (backbone != BEST_BACKBONE)
         better += ["--generator transformer"] * (network == "lstm")
-        better += ["--from MODEL, a captioner trained on more pictures"]
-    elif own and network in OWN_NETWORKS and values["vocabulary"]["tokenizer"] != "unspaced":
-        better += ["for English, --generator distilbert/distilgpt2, which is slower"]
-    advice = "; ".join(better) or "more data, by `rankgan add`"
-    return f"chosen: {', '.join(chosen)}\n{time}\nfor better results: {advice}\n"
-
-
-def _seconds(kind: Kind, values: dict[str, Any], prepared: Prepared) -> float:
-    """By counting the generator's products. Training costs three passes, and sampling two."""
-    pretrain, loop, texts = values["pretrain"], values["adversarial"], prepared.texts("train")
-    generator, limit = pretrain["generator"], values["vocabulary"]["max_length"]
-    methods = len(_methods(kind, values))
-    some = texts[:: 1 + len(texts) // 1000]
-    length = 1 + np.mean([min(limit, len(prepared.vocabulary.spell(text))) for text in some])
-    inners = {"lstm": 8, "relational": 12, "leaked": 250, "transformer": 32 * generator["layers"]}
-    inner = inners.get(generator["network"])
-    width, outputs = generator["hidden"], len(prepared.vocabulary)
-    outputs *= GOAL if generator["network"] == "leaked" else 1
-    weights = width * (inner * width + outputs) if inner else _HUB_WEIGHTS
-    drawn = loop["batch_size"] * loop["draws"] * (5 + loop["rollouts"] * length)
-    drawn += 2 * loop["adversary_batch_size"]
-    passes = 3 * pretrain["epochs"] * len(texts) + methods * loop["rounds"] * drawn
-    passes += methods * loop["adversary_pretrain_steps"] * 2 * loop["adversary_batch_size"]
-    rate = _NARROW_PRODUCTS_A_SECOND if inner and width <= _NARROW else _WIDE_PRODUCTS_A_SECOND
-    seconds = passes * length * weights / rate + _SECONDS_A_STAGE * (7 + 2 * methods)
-    if KINDS[kind].has_pictures:
-        seconds += _picture_seconds(values["features"], prepared)
-        if (judge := values["encoder"]["judge"])["text"]:
-            pairs = judge["steps"] * min(judge["batch_size"], len(prepared.splits["train"]))
-            seconds += 3 * pairs * _JUDGE_HEAD_WEIGHTS / _WIDE_PRODUCTS_A_SECOND
-            seconds += len(texts) * length * _JUDGE_READER_WEIGHTS / _WIDE_PRODUCTS_A_SECOND
-            seconds += _picture_seconds(judge["features"], prepared) + _SECONDS_A_STAGE * (
-                2 + methods
-            )
-    return float(seconds)
-
-
-def _picture_seconds(features: dict[str, Any], prepared: Prepared) -> float:
-    each = _SECONDS_A_PICTURE.get(features["backbone"], _HUB_SECONDS_A_PICTURE)
-    return each * sum(map(len, prepared.splits.values()))
+    return "; ".join(better)

@@ -14,7 +14,7 @@ from rankgan.metrics.own import own_metrics
 from rankgan.report.examples import Examples
 from rankgan.report.files import Rest, write_brief, write_metrics, write_report
 from rankgan.report.index import write_index
-from rankgan.report.results import Results
+from rankgan.report.results import Results, is_compared
 from rankgan.report.settings import ReportSettings
 from rankgan.report.verdict import Findings
 
@@ -26,7 +26,7 @@ def make_report(job: Job, runs: RunSettings, finished: Sequence[Run] = ()) -> No
     settings, paths = job.settings(ReportSettings, "report"), job.paths
     for name, seed in grid(job, runs):
         job.read(paths.scores(name, seed), f"evaluate {job.experiment} {name} --seed {seed}")
-    if job.kind == "captions":
+    if is_compared(job.kind, runs.rows(job.kind)):
         job.read(paths.comparison, f"compare {job.experiment}")
     rest, covered = Rest({}, {}), grid(job, runs)
     for name, seed in grid(job, runs_of(job.params, job.experiment)):

@@ -20,6 +20,7 @@ from rankgan.data.seen import picture_hashes
 from rankgan.data.splits import DataSettings
 from rankgan.data.subwords import DEFAULT_SIZE, Subwords
 from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
+from rankgan.models.decoding.captions import UNSEARCHED
 from rankgan.project.choices import Choices, independent_judge
 
 Reader = Callable[[DataSettings, VocabularySettings], Prepared]
@@ -34,18 +35,51 @@ _CNN = {"network": {"filters": [[1, 64], [2, 128], [3, 64]]}}
 _LOOP = {"baseline": "mean", "adversary_steps": 1, "adversary_lr": 0.003}
 # Every sample costs a hundred times the LSTM's, so all that draws them is cut down.
 _FOR_HUB = {
+    "pretrain": {"lr_decay": True, "dropout": 0.0, "monitor_samples": 16},
+    "adversarial": {"rollouts": 0, "adversary_batch_size": 16, "monitor_samples": 64},
+    "runtime": {"checkpoint_seconds": 120},
+}
+_SMALL_CNN = {"network": {"embedding": 16}}  # it has a row for each of 50,000 tokens
+_FOR_HUB_TEXT = {
     "adversarial": {
-        **{"rounds": 10, "batch_size": 16, "rollouts": 0, "lr": 1e-5, "kl_weight": 0.02},
-        **{"adversary_pretrain_steps": 30, "adversary_batch_size": 16, "monitor_samples": 32},
+        **{"rounds": 10, "batch_size": 16, "kl_weight": 0.02},
+        **{"adversary_pretrain_steps": 100, "adversary_pretrain_samples": 128},
     },
     "methods": {
-        "rankgan": {"references": 4, "comparisons": 4},
+        "rankgan": _SMALL_CNN | {"references": 4, "comparisons": 4},
+        "seqgan": _SMALL_CNN,
         "rankgan_authors": {"references": 4, "adversarial": {"batch_size": 16}},
         "rankgan_ngrams": {"adversarial": {"adversary_pretrain_steps": 30}},
         "pg_bleu": {"adversarial": {"rollouts": 0}},
     },
-    "runtime": {"checkpoint_seconds": 300},
     "evaluate": {"text": {"samples": 100, "temperatures": [0.8, 1.0], "sweep_samples": 50}},
+}
+_DISCRIMINATOR = {"network": {"pretrained": "intfloat/e5-small-v2", "hidden": 256}}
+_SEARCH = UNSEARCHED["one"] | {"no_repeat": 0}
+_FOR_HUB_CAPTIONS = {
+    "adversarial": {
+        **{"rounds": 50, "batch_size": 8, "draws": 4, "lr_decay": True, "adversary_steps": 0},
+        **{"adversary_pretrain_steps": 200, "adversary_pretrain_samples": 256},
+    },
+    "methods": {
+        **dict.fromkeys(("ggan", "ggan_no_reg"), _DISCRIMINATOR),
+        **dict.fromkeys(("cal", "cal_cider"), _DISCRIMINATOR | {"look_alikes": 4}),
+        "scst": {"adversarial": {"baseline": "mean"}},
+    },
+    "encoder": {"steps": 200},
+    "evaluate": {
+        "captions": {
+            "decodings": {
+                "greedy": {"no_repeat": 0},
+                "beam": _SEARCH,
+                "sample": None,
+                "rerank": None,
+            },
+            "headline": dict.fromkeys(("ggan", "ggan_no_reg", "cal", "shuffled_reward"), "beam"),
+            "few_images": 50,
+        }
+    },
+    "compare": {"ablation": []},
 }
 
 
@@ -59,9 +93,12 @@ def caption_reader(records: list[Record], folder: Path, pictures: Iterable[str])
 
 
 def sized_settings(
-    read: Reader, kind: Kind, choices: Choices, judged: bool = True
+    read: Reader, kind: Kind, choices: Choices, project: bool = True
 ) -> dict[str, Any]:
-    """From a first reading of the data, with no word dropped and no sentence cut."""
+    """From a first reading of the data, with no word dropped and no sentence cut.
+
+    Only a `project` has a judge, and stops a method whose adversary has learned nothing.
+    """
     pictures = KINDS[kind].has_pictures
     if choices.backbone and not pictures:
         say("warning: text has no pictures, so the backbone is not used")
@@ -76,12 +113,17 @@ def sized_settings(
     vocabulary = _for_vocabulary(survey, fixed)
     sized = {"data": _DATA | {"validation": held_out, "test": held_out}, "vocabulary": vocabulary}
     by_kind = _for_captions(width, fixed) if pictures else _for_text()
-    sized = reduce(
-        merge, [sized, by_kind, _for_network(choices, pictures, sentences, width), fixed]
-    )
+    if choices.network in OWN_NETWORKS:
+        by_network = _for_network(choices, pictures, sentences, width)
+    else:
+        adapted = fixed["pretrain"]["generator"]["adapter_rank"] > 0
+        by_network = _for_pretrained(adapted, pictures, sentences, len(survey.splits["train"]))
+    sized = reduce(merge, [sized, by_kind, by_network, fixed])
     if vocabulary["max_length"] > _MOST_SUBWORDS:
         sized = reduce(merge, [sized, {"adversarial": {"rollouts": 0}}, _NO_ROLLOUTS])
-    if judged and pictures:
+    if project and not pictures:
+        sized["adversarial"]["stop_at_chance"] = True
+    if project and pictures:
         judge = independent_judge(fixed["features"]["backbone"], survey.texts("train"))
         sized["encoder"]["judge"] = judge
     return sized
@@ -111,11 +153,16 @@ def _for_vocabulary(survey: Prepared, fixed: dict[str, Any]) -> dict[str, Any]:
     return sized | {"max_length": max(1, longest)}
 
 
+def _for_pretrained(adapted: bool, pictures: bool, sentences: int, items: int) -> dict[str, Any]:
+    lr = (1e-3 if pictures else 2e-3) if adapted else 1e-4
+    pretrain = {"lr": lr, "epochs": min(3, max(1, 1000 // sentences)), "batch_size": 8}
+    if pictures:  # a batch is about four pictures
+        pretrain |= {"epochs": 2 if items < 1000 else 1, "batch_size": round(4 * sentences / items)}
+    tuning = {"pretrain": pretrain, "adversarial": {"lr": lr / 10}}
+    return reduce(merge, [_FOR_HUB, _FOR_HUB_CAPTIONS if pictures else _FOR_HUB_TEXT, tuning])
+
+
 def _for_network(choices: Choices, pictures: bool, sentences: int, width: int) -> dict[str, Any]:
-    if choices.network not in OWN_NETWORKS:
-        tuning = {"epochs": min(3, max(1, 2000 // sentences)), "batch_size": 16, "lr": 1e-4}
-        pretrain = tuning | {"lr_decay": True, "dropout": 0.0, "monitor_samples": 32}
-        return _FOR_HUB | {"pretrain": pretrain}
     # Early stopping makes more epochs harmless, where the machine can afford them.
     effort = 3 if torch.cuda.is_available() or (os.cpu_count() or 1) >= 16 else 1
     sections: dict[str, Any] = {

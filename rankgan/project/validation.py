@@ -8,9 +8,11 @@ from rankgan.core.runs import RunSettings, list_key, listed_experiments, runs_of
 from rankgan.data.preparation.vocabularies import vocabulary_settings
 from rankgan.evaluation.own_metrics import open_own_metrics
 from rankgan.evaluation.settings import evaluation_settings
+from rankgan.models.generators import require_own_tower
 from rankgan.project.defaults import CLASSES
 from rankgan.project.graph import experiment_stages, parts_of
 from rankgan.project.slurm import resources
+from rankgan.training.likelihood import PretrainSettings
 from rankgan.training.method_settings import method_run
 
 _SECTIONS = {
@@ -38,6 +40,10 @@ def settings_of(params: Params, experiment: str, runs: RunSettings) -> dict[str,
             job.settings(CLASSES[section], section)
         if stage == "vocabulary":
             vocabulary_settings(job)
+        if stage == "features":  # before hours of encoding
+            pretrain = params.settings(PretrainSettings, params.blocks(experiment, "pretrain"))
+            if not pretrain.start_from:
+                require_own_tower(pretrain.generator, job.used["features"]["backbone"])
         if stage in ("evaluate", "compare"):
             evaluation_settings(job)
         if stage == "evaluate":

@@ -77,7 +77,8 @@ def _flags(how: dict[str, Any] | None) -> list[str]:
     own = {"beam": ["beam"], "sample": ["temperature"], "greedy": []}[how["strategy"]]
     for name in (*own, "candidates", "length_power", "no_repeat"):
         flags += [f"--{name.replace('_', '-')}", _number(how.get(name, 0))]
-    return flags
+    flags += ["--prompt", how["prompt"]] if how.get("prompt") else []
+    return flags + ["--distinct"] * how.get("distinct", False)
 
 
 def _number(value: float) -> str:

@@ -59,6 +59,7 @@ def decoding_words(how: dict[str, Any]) -> str:
     words += " with noise" if how["noise"] else ""
     words += ", normalised for length" if how.get("length_power") else ""
     words += ", barring repeats" if how.get("no_repeat") else ""
+    words += ", told from look-alikes" if how.get("distinct") else ""
     return words + (f", best of {how['candidates']}" if how["candidates"] > 1 else "")
 
 
@@ -69,6 +70,7 @@ def decoding_label(how: dict[str, Any]) -> str:
         "beam": f"beam of {how['beam']}",
         "sample": f"sampled at {how['temperature']:g}",
     }[how["strategy"]]
+    words += ", distinct" if how.get("distinct") else ""
     return words + (f", best of {how['candidates']}" if how["candidates"] > 1 else "")
 
 

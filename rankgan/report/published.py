@@ -106,7 +106,7 @@ def upgrade(folder: Path, record: dict[str, Any]) -> Publication:
     pictures = {n: (folder / picture_file(n)).read_bytes() for n in shown["pictures"]}
     examples = replace(Examples.parse(in_version_1 | shown | {"pictures": {}}), pictures=pictures)
     scores = read_runs(paths, record["methods"], record["seeds"])
-    return Publication(record, scores, read_comparison(paths, record["kind"]), examples)
+    return Publication(record, scores, read_comparison(paths, record["kind"], scores), examples)
 
 
 def write_publication(results: Results, record: dict[str, Any]) -> None:
@@ -119,7 +119,10 @@ def write_publication(results: Results, record: dict[str, Any]) -> None:
         say(WITHHELD)
     head = {"format": "publication", "version": RECORD_VERSION, "experiment": paths.experiment}
     runs = {"kind": results.kind, "methods": results.methods, "seeds": results.seeds}
-    scores, comparison = _shared_scores(results, settings), read_comparison(paths, results.kind)
+    scores, comparison = (
+        _shared_scores(results, settings),
+        read_comparison(paths, results.kind, results.methods),
+    )
     with atomic(paths.published) as partial:
         partial.mkdir()
         _write(Publication(head | runs | record, scores, comparison, examples), settings, partial)
@@ -144,7 +147,10 @@ def add_seeds(results: Results, record: dict[str, Any]) -> None:
     }
     added = _shared_scores(results, settings)
     scores = {method: own | added[method] for method, own in published.scores.items()}
-    comparison, more = published.comparison, read_comparison(paths, results.kind)["seeds"]
+    comparison, more = (
+        published.comparison,
+        read_comparison(paths, results.kind, results.methods)["seeds"],
+    )
     comparison["seeds"] |= {seed: more[seed] for seed in more if int(seed) in results.seeds}
     with atomic(folder) as partial:
         _copy(folder, partial)

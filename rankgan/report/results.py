@@ -37,9 +37,14 @@ def read_runs(paths: Layout, methods: Iterable[str], seeds: Iterable[int]) -> St
     return {method: {str(seed): read(method, seed) for seed in seeds} for method in methods}
 
 
-def read_comparison(paths: Layout, kind: Kind) -> dict[str, Any]:
-    """What the discriminators made of each other's captions. Text has none."""
-    if kind != "captions":
+def is_compared(kind: Kind, methods: Iterable[str]) -> bool:
+    """Whether the `compare` stage runs. With MLE alone, there is no discriminator to ask."""
+    return kind == "captions" and bool({*methods} - {*baselines(kind)})
+
+
+def read_comparison(paths: Layout, kind: Kind, methods: Iterable[str]) -> dict[str, Any]:
+    """What the discriminators made of each other's captions."""
+    if not is_compared(kind, methods):
         return {"seeds": {}}
     comparison: dict[str, Any] = read_json(paths.comparison)
     check_format(paths.comparison, comparison, "comparison", 1)
@@ -61,7 +66,7 @@ class Results:
     @classmethod
     def load(cls, paths: Layout, kind: Kind, listed: RunSettings) -> Self:
         stored = read_runs(paths, listed.rows(kind), listed.seeds)
-        return cls.of(paths, kind, stored, read_comparison(paths, kind))
+        return cls.of(paths, kind, stored, read_comparison(paths, kind, stored))
 
     @classmethod
     def of(cls, paths: Layout, kind: Kind, stored: Stored, comparison: dict[str, Any]) -> Self:
@@ -148,12 +153,26 @@ class Results:
 
     @property
     def controls(self) -> list[str]:
-        return [method for method in self.methods if self.base(method) in CONTROLS]
+        return [method for method in self._trained if self.base(method) in CONTROLS]
+
+    @property
+    def stopped(self) -> list[str]:
+        """Those that ran no round on some seed, since their adversary was at chance."""
+        return [method for method in self.methods if any(self._stops(method))]
+
+    def _stops(self, method: str) -> list[bool]:
+        curves = (self.runs[method, seed].curve for seed in self.seeds)
+        return [any("stopped_at_chance" in point for point in curve) for curve in curves]
+
+    @property
+    def _trained(self) -> list[str]:
+        others = (m for m in self.methods if m not in baselines(self.kind))
+        return [m for m in others if self.base(m) != "untrained" and not all(self._stops(m))]
 
     @property
     def contenders(self) -> list[str]:
         """What was trained on from MLE, on a reward that is meant to carry a signal."""
-        return [m for m in self.methods if m not in (*baselines(self.kind), *self.controls)]
+        return [method for method in self._trained if method not in self.controls]
 
     @property
     def cal_weights(self) -> dict[str, float]:

@@ -66,7 +66,9 @@ class Findings:
         return ("won", "lost") if len(self.results.seeds) > 1 else ("ahead", "behind")
 
     def statements(self) -> Iterator[Statement]:
-        if not self.results.contenders:
+        if self.results.stopped:
+            yield self._stops()
+        elif not self.results.contenders:
             yield Statement("No adversarial method was run.", "")
         for contest in self.contests if self.results.contenders else ():
             yield self._outcome(contest)
@@ -77,6 +79,19 @@ class Findings:
         if claims := self.claims[0]:
             lone = "On this one seed, " * (len(self.results.seeds) == 1)
             yield Statement(lone + _count(list(claims.values())), "")
+
+    def _stops(self) -> Statement:
+        results = self.results
+        who = names.listed([*map(results.name, results.stopped)], 3)
+        curves = (results.runs[m, seed].curve for m in results.stopped for seed in results.seeds)
+        aucs = [c[0]["adversary_auc"] for c in curves if "stopped_at_chance" in c[0]]
+        some = " on some seeds" * (len(aucs) < len(results.stopped) * len(results.seeds))
+        return Statement(
+            f"{who} stopped before the first round{some}, with the adversary still at chance.",
+            f"After its pretraining, its AUC on held-out text was at most {max(aucs):.2f}, where "
+            "0.5 is chance, so its rewards would be noise. Such a run's model is the one that it "
+            "started from. To train anyway, set adversarial.stop_at_chance to false.",
+        )
 
     def warning(self, caution: Caution) -> Statement:
         who = names.listed([self.results.name(method) for method in caution.methods], 3)

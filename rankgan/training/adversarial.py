@@ -1,13 +1,16 @@
 """The one adversarial loop, for every method of both papers."""
 
-import copy
-from pathlib import Path
+from contextlib import suppress
+from functools import cached_property
 from typing import Literal
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
+from rankgan.core.console import say
+from rankgan.core.errors import UserError
+from rankgan.core.files import alone
 from rankgan.core.parallel import rank, synchronised
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, initialising
@@ -29,6 +32,7 @@ from rankgan.training.policy_gradient import (
     policy_loss,
     repeated,
 )
+from rankgan.training.workspace import Workspace
 
 _NEGATIVES_AT_ONCE = 512
 
@@ -49,6 +53,10 @@ class AdversarialSettings(Settings):
     lr_decay: bool = Field(False, description="true lowers it linearly to zero")
     clip: PositiveFloat = 5.0
     adversary_pretrain_steps: NonNegativeInt = 500
+    adversary_pretrain_samples: int | None = Field(
+        None, ge=2, description="drawn once for those; null draws new ones for each"
+    )
+    stop_at_chance: bool = Field(False, description="true: no rounds if it has learned nothing")
     adversary_steps: NonNegativeInt = Field(5, description="updates a round")
     adversary_batch_size: int = Field(64, ge=2, description="human ones; as many are generated")
     adversary_lr: PositiveFloat = 1e-4
@@ -63,38 +71,39 @@ def train_adversarially(
     settings: AdversarialSettings,
     seed: int,
     runtime: Runtime,
-    checkpoint: Path | None = None,
+    workspace: Workspace | None = None,
 ) -> Curve:
     """RankGAN's and CAL's algorithm. The generator and the reward change in place.
 
     A step is one update, so that a run can stop and resume after any of them.
     """
-    game = _Game(generator, reward, corpus, settings, seed, runtime, checkpoint)
+    game = _Game(generator, reward, corpus, settings, seed, runtime, workspace)
     loop, key, warm_up, per_round = game.loop, game.loop.key, game.warm_up, game.per_round
 
     # Pretrain the adversary on the likelihood model's sentences.
     for step in loop.steps("adversary", warm_up):
         game.begin(step, 0)
-        game.update_adversary(key / "warm-up", range(warm_up), step)
+        game.update_adversary(*game.pretraining_batches(step))
+    if loop.step == warm_up:
+        game.end_pretraining()
 
     # Then, in each round, update the generator and after it the adversary.
     for step in loop.steps("adversarial", warm_up + settings.rounds * per_round, warm_up):
         finished, turn = divmod(step - warm_up, per_round)
         game.begin(step, finished)
-        if step == warm_up:
-            game.measure(0)
         # Keyed by round, so that all methods see the same batches and the same random numbers.
         if turn < settings.generator_steps:
             game.update_generator(key / finished / turn, finished)
         else:
-            game.update_adversary(key / finished, range(settings.generator_steps, per_round), turn)
-        due = (finished + 1) % settings.monitor_every == 0 or finished + 1 == settings.rounds
-        if turn == per_round - 1 and due:
+            turns = range(settings.generator_steps, per_round)
+            game.update_adversary(*game.fresh_batches(key / finished, turns, turn))
+        if turn == per_round - 1 and (finished + 1) % settings.monitor_every == 0:
             game.measure(finished + 1)
 
-    if not settings.rounds:
-        game.begin(warm_up, 0)
-        game.measure(0)
+    # After the last checkpoint, since a longer run that goes on from there has no such point.
+    if loop.step > warm_up and settings.rounds % settings.monitor_every:
+        game.begin(loop.step - 1, settings.rounds - 1)
+        game.measure(settings.rounds)
     return loop.curve
 
 
@@ -109,7 +118,7 @@ class _Game:
         settings: AdversarialSettings,
         seed: int,
         runtime: Runtime,
-        checkpoint: Path | None,
+        workspace: Workspace | None,
     ) -> None:
         self.generator, self.reward, self.train = generator, reward, corpus.train
         self.settings, self.runtime, key = settings, runtime, Key(seed) / "adversarial"
@@ -125,8 +134,9 @@ class _Game:
             self.warm_up = settings.adversary_pretrain_steps
             self.per_round += settings.adversary_steps
         # Copied before a checkpoint can overwrite it.
-        self.origin = copy.deepcopy(generator).requires_grad_(False) if settings.kl_weight else None
-        self.loop = Loop(self.learners, key, runtime, checkpoint, self._done)
+        self.origin = generator.twin().requires_grad_(False) if settings.kl_weight else None
+        self.loop = Loop(self.learners, key, runtime, workspace, self._done)
+        self.shared = workspace and workspace.pretraining
         self.networks = [synchronised(learner.network) for learner in self.learners]
         self.monitor = Monitor(generator, corpus, settings.monitor_samples)
         self._keys: list[Key] = []
@@ -166,23 +176,54 @@ class _Game:
         self.learners[0].lr = settings.lr * (1 - settings.lr_decay * finished / settings.rounds)
         loop.update(self.learners[0], loss if own_loss is None else loss + own_loss)
 
-    def update_adversary(self, key: Key, turns: range, turn: int) -> None:
+    def update_adversary(self, real: Batch, fake: Batch) -> None:
         """One step of its own loss, on human and generated sentences. Dropout is on only here."""
-        real, fake = self._draw(key, turns, turn)
         with self.runtime.autocast():
             loss = self.networks[1].train()(real, fake)
         self.loop.update(self.learners[1], loss)
         self.loop.log("adversary_loss", loss)
         self.networks[1].eval()
 
-    def measure(self, finished: int) -> None:
-        if not rank():
-            measured, size = self.monitor(), self.settings.adversary_batch_size
-            if self.adversary is not None:
-                measured["adversary_auc"] = self.monitor.auc(self.adversary, size)
-            self.loop.mark("adversarial", finished, measured)
+    def end_pretraining(self) -> None:
+        """Leave the adversary for other methods, and stop if it cannot tell the two apart."""
+        if self.shared and self.warm_up and not (rank() or self.shared.exists()):
+            with suppress(UserError), alone(self.shared.with_suffix(".lock"), "", 0):
+                self.loop.write_state(self.shared, first=1)  # unless another method is at it
+        self.begin(self.warm_up, 0)
+        self.loop.stop_if(
+            self.measure(0, self.settings.stop_at_chance and self.settings.rounds > 0)
+        )
 
-    def _draw(self, key: Key, turns: range, turn: int) -> tuple[Batch, Batch]:
+    def measure(self, finished: int, may_stop: bool = False) -> bool:
+        """Add a point to the curve. The first rank says whether the run should stop."""
+        if rank():
+            return False
+        measured, size = self.monitor(), self.settings.adversary_batch_size
+        if self.adversary is not None:
+            auc = measured["adversary_auc"] = self.monitor.auc(self.adversary, size)
+            if may_stop and self.monitor.is_chance(auc):
+                measured["stopped_at_chance"] = 1.0
+                say(f"no rounds are run, since the adversary is at chance (an AUC of {auc:.2f})")
+        self.loop.mark("adversarial", finished, measured)
+        return "stopped_at_chance" in measured
+
+    def pretraining_batches(self, step: int) -> tuple[Batch, Batch]:
+        key, size = self.loop.key / "warm-up", self.settings.adversary_batch_size
+        if not self.settings.adversary_pretrain_samples:
+            return self.fresh_batches(key, range(self.warm_up), step)
+        rng, device = (key / step).rng(), self.runtime.device
+        fake = self._pool[torch.from_numpy(rng.permutation(len(self._pool))[:size]).to(device)]
+        if fake.images is None:
+            return self.train.draw(len(fake), key / step / "real"), fake
+        return self.train.batch(self.train.sentence_of(fake.images.cpu().numpy(), rng)), fake
+
+    @cached_property
+    def _pool(self) -> Batch:
+        key, count = self.loop.key / "pool", self.settings.adversary_pretrain_samples or 0
+        count = max(count, self.settings.adversary_batch_size)
+        return generate(self.generator, self.train.draw(count, key / "real"), key)
+
+    def fresh_batches(self, key: Key, turns: range, turn: int) -> tuple[Batch, Batch]:
         """The generator rests during `turns`, so a group of them shares one pass of the sampler.
 
         The groups are fixed, so that a resumed run rounds as an unbroken one does.
@@ -198,9 +239,9 @@ class _Game:
         return self._drawn[place]
 
     def _done(self, steps: int) -> str:
-        if steps < self.warm_up:
+        if self.warm_up and steps <= self.warm_up:
             return f"{steps} of the adversary's {self.warm_up} pretraining steps"
-        return f"{(steps - self.warm_up) // self.per_round} of {self.settings.rounds} rounds"
+        return f"round {(steps - self.warm_up) // self.per_round} of {self.settings.rounds}"
 
 
 def _with_real(fake: Batch, values: Tensor, real: Batch, weight: float) -> tuple[Batch, Tensor]:

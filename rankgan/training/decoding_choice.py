@@ -10,7 +10,7 @@ from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
 from rankgan.metrics.cider import Cider
 from rankgan.metrics.ngrams import Numbering
-from rankgan.models.decoding.captions import Decoding, distinct_captions
+from rankgan.models.decoding.captions import UNSEARCHED, Decoding, several_captions
 from rankgan.models.model_file import ModelParts
 
 _KEY = Key(0) / "decoding"
@@ -19,6 +19,8 @@ _PICTURES = {1: 200, 3: 50}  # by the captions drawn for each
 
 def best_decodings(model: ModelParts, corpus: Corpus) -> dict[str, Any]:
     """For one caption and for several. Several are sampled, since the best beams barely differ."""
+    if model.require_generator().is_heavy:
+        return UNSEARCHED
     plain = Decoding(strategy="beam")
     tidy = plain.model_copy(update={"no_repeat": _seldom_repeated(corpus)})
     sampling = {"strategy": "sample", "noise": True}
@@ -60,7 +62,7 @@ def _scores(
     images = np.arange(min(_PICTURES[count], validation.items))
     scores = np.zeros((len(tried), len(images)))
     for row, how in zip(scores, tried, strict=True):
-        drawn = distinct_captions(model, validation.features(images), count, how, _KEY)
+        drawn = several_captions(model, validation.features(images), count, how, _KEY)
         owners = np.repeat(images, list(map(len, drawn)))
         tokens = corpus.vocabulary.encode_texts([text for own in drawn for text in own])
         np.add.at(row, owners, cider(numbering(torch.from_numpy(tokens).long()), owners) / count)

@@ -5,7 +5,6 @@ Both learn from human pairs only, and take part in no method.
 
 from collections.abc import Callable
 from itertools import islice
-from pathlib import Path
 from typing import cast
 
 import torch
@@ -30,6 +29,7 @@ from rankgan.models.judge import Heads, HeadSettings, Judge
 from rankgan.models.text_reader import TextReader
 from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
+from rankgan.training.workspace import Workspace
 
 _READ_AT_ONCE = 4096
 
@@ -92,7 +92,7 @@ def _fit(
     similarities: Callable[[int], Tensor],
     recalls: Callable[[], dict[str, float]],
 ) -> nn.Module:
-    """A copy of the loop's network at its best validation recall.
+    """The loop's network at its best validation recall.
 
     `similarities` gives a step's batch (B, B), of picture i with caption j.
     """
@@ -106,18 +106,21 @@ def _fit(
             learner.network.eval()
             loop.mark(name, step + 1, measured := recalls())
             loop.keep_if_best([sum(measured.values()), step], learner.network)
-    return loop.best(learner.network).eval()
+    loop.load_best(learner.network)
+    return learner.network.eval()
 
 
 def train_encoder(
-    corpus: Corpus, settings: EncoderSettings, runtime: Runtime, checkpoint: Path | None = None
+    corpus: Corpus, settings: EncoderSettings, runtime: Runtime, workspace: Workspace | None = None
 ) -> tuple[JointEncoder, Curve]:
     key = Key(settings.seed) / "encoder"
     with initialising(key):
-        encoder = JointEncoder(settings.network, corpus.space, corpus.feature_size, "cosine")
+        encoder = JointEncoder(
+            settings.network, corpus.space, corpus.feature_size, "cosine", corpus.vocabulary
+        )
     centre(encoder, corpus)
     learner = Learner(encoder.to(runtime.device), settings.lr, settings.clip)
-    loop = Loop([learner], key, runtime, checkpoint)
+    loop = Loop([learner], key, runtime, workspace)
     held_out = corpus.validation.batch(corpus.validation.offsets[:-1])  # each image's first caption
 
     def similarities(step: int) -> Tensor:

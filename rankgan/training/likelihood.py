@@ -1,9 +1,9 @@
 """Maximum-likelihood pretraining."""
 
 from functools import lru_cache, partial
-from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
+import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
@@ -12,12 +12,13 @@ from rankgan.core.parallel import rank, spread, synchronised
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
 from rankgan.core.settings import Dropout, Settings
-from rankgan.data.corpus import Corpus
+from rankgan.data.corpus import Corpus, Rows, Split
 from rankgan.data.sequences import Batch, Space
 from rankgan.models.policy import GeneratorSettings, Policy
 from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
 from rankgan.training.monitor import Monitor
+from rankgan.training.workspace import Workspace
 
 
 class PretrainSettings(Settings):
@@ -60,10 +61,10 @@ def pretrain(
     settings: PretrainSettings,
     seed: int,
     runtime: Runtime,
-    checkpoint: Path | None = None,
+    workspace: Workspace | None = None,
 ) -> Pretrained:
     key = Key(seed) / "pretrain"
-    generator.to(runtime.device)
+    generator.place(runtime.device)
     learner = Learner(generator, settings.lr, settings.clip, settings.weight_decay)
     size, count = settings.batch_size, len(corpus.train)
     per_epoch = -(-count // size)
@@ -71,9 +72,9 @@ def pretrain(
     def done(steps: int) -> str:
         return f"{round(steps / per_epoch, 2):g} of {settings.epochs} epochs"
 
-    loop = Loop([learner], key, runtime, checkpoint, done)
+    loop = Loop([learner], key, runtime, workspace, done)
     model, monitor = synchronised(generator), Monitor(generator, corpus, settings.monitor_samples)
-    order = lru_cache(1)(lambda epoch: (key / "order" / epoch).rng().permutation(count))
+    order = lru_cache(1)(lambda epoch: _shuffled(corpus.train, generator, key / "order" / epoch))
 
     steps = settings.epochs * per_epoch
     for step in loop.steps("pretrain", steps):
@@ -96,7 +97,15 @@ def pretrain(
             loop.stop_if(epochs_without_gain(loop.curve) >= settings.patience)
     if loop.step < steps:
         say(f"pretrain: stopped early, with no gain on validation in {settings.patience} epochs")
-    return Pretrained(generator, cast(Policy, loop.best(generator)), loop.curve)
+    loop.load_best(best := generator.twin())
+    return Pretrained(generator, best, loop.curve)
+
+
+def _shuffled(train: Split, generator: Policy, key: Key) -> Rows:
+    if not generator.shares_pictures:
+        return key.rng().permutation(len(train))
+    items = key.rng().permutation(train.items)
+    return np.concatenate([np.arange(*train.offsets[item : item + 2]) for item in items])
 
 
 def epochs_without_gain(curve: Curve) -> int:

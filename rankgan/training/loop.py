@@ -3,6 +3,7 @@
 import copy
 import io
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
@@ -12,13 +13,14 @@ from torch import Tensor, nn
 
 from rankgan.core.console import progress, say
 from rankgan.core.errors import UserError
-from rankgan.core.files import atomic, usable_archive, write_json
+from rankgan.core.files import atomic, remove, usable_archive, write_json
 from rankgan.core.layout import CURVE_FILE, MODEL_FILE
 from rankgan.core.parallel import agreed, gathered, rank
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime
 from rankgan.models.model_file import ModelParts
 from rankgan.training.learner import Learner
+from rankgan.training.workspace import Workspace
 
 Curve = list[dict[str, Any]]
 
@@ -29,18 +31,25 @@ class Loop:
         learners: list[Learner],
         key: Key,
         runtime: Runtime,
-        checkpoint: Path | None,
+        workspace: Workspace | None,
         done: Callable[[int], str] = "{} steps".format,
     ) -> None:
         """`done` puts a count of steps in the units that params.yaml has, for messages."""
-        self.learners, self.key, self.runtime, self.checkpoint = learners, key, runtime, checkpoint
+        self.learners, self.key, self.runtime = learners, key, runtime
+        self.checkpoint = workspace.checkpoint if workspace else None
         self.step = self._saved_step = 0
         self._stopped, self._done = False, done
         self.curve: Curve = []
         self._logged: dict[str, list[float]] = {}
+        self._unmarked: dict[str, int] = {}  # where the values since the last point begin
         self._best: dict[str, Any] = {}
-        if checkpoint and usable_archive(checkpoint):
-            self._restore(checkpoint)
+        self._events: Any = None
+        if workspace:
+            states = (workspace.checkpoint, workspace.shorter, workspace.pretraining)
+            if state := next((path for path in states if path and usable_archive(path)), None):
+                self._restore(state)
+            if workspace.events and not rank():
+                self._open_events(workspace.events)
         if not agreed(self.step):
             raise UserError(
                 "the ranks see different checkpoints; they must share the project's folder"
@@ -82,26 +91,46 @@ class Loop:
 
     def log(self, name: str, value: Tensor) -> None:
         """A value whose mean goes into the next point of the curve."""
-        self._logged.setdefault(name, []).append(float(value.detach()))
+        (values := self._logged.setdefault(name, [])).append(float(value.detach()))
+        self._plot("updates", len(values), {name: values[-1]})
 
     def mark(self, phase: str, step: int, measured: dict[str, float]) -> None:
         """Add a point to the learning curve."""
-        values = {name: sum(v) / len(v) for name, v in self._logged.items()} | measured
+        recent = {name: v[self._unmarked.get(name, 0) :] for name, v in self._logged.items()}
+        values = {name: sum(v) / len(v) for name, v in recent.items() if v} | measured
         self._require_finite("a measurement", torch.tensor(list(values.values()), device=CPU))
         self.curve.append({"phase": phase, "step": step, **values})
-        self._logged = {}
+        self._unmarked = {name: len(v) for name, v in self._logged.items()}
+        self._plot(phase, step, values)
         say(f"{phase} {step}: " + ", ".join(f"{name} {v:.4g}" for name, v in values.items()))
 
     def keep_if_best(self, score: list[float], network: nn.Module) -> None:
         if not self._best or score > self._best["score"]:
             self._best = {"score": score, "weights": copy.deepcopy(network.state_dict())}
 
-    def best(self, network: nn.Module) -> nn.Module:
-        """A copy of `network` with the weights that scored highest. Only the first rank scores."""
-        chosen = copy.deepcopy(network)
+    def load_best(self, network: nn.Module) -> None:
+        """Give it the weights that scored highest. Only the first rank scores."""
         if self._best:
-            chosen.load_state_dict(self._best["weights"])
-        return chosen
+            network.load_state_dict(self._best["weights"])
+
+    def _open_events(self, folder: Path) -> None:
+        """Afresh, so that no other run's are left. A resumed run writes its past again."""
+        from tensorboard.summary import Writer
+
+        remove(folder)
+        self._events = Writer(str(folder))
+        weakref.finalize(self, self._events.close)
+        for name, values in self._logged.items():
+            for number, value in enumerate(values, 1):
+                self._plot("updates", number, {name: value})
+        for point in map(dict, self.curve):
+            self._plot(point.pop("phase"), point.pop("step"), point)
+
+    def _plot(self, group: str, step: int, values: dict[str, float]) -> None:
+        for name, value in values.items() if self._events else ():
+            self._events.add_scalar(f"{group}/{name}", value, step)
+        if self._events and group != "updates":
+            self._events.flush()
 
     def _require_finite(self, what: str, values: Tensor) -> None:
         if not values.isfinite().all():
@@ -112,7 +141,13 @@ class Loop:
             raise UserError(f"{what} is not finite after {self._done(self.step)}; lower lr. {last}")
 
     def _save(self) -> None:
-        if self.checkpoint is None or rank():
+        if self.checkpoint:
+            self.write_state(self.checkpoint)
+            self._saved_step = self.step
+
+    def write_state(self, path: Path, first: int = 0) -> None:
+        """With the learners from the `first` on."""
+        if rank():
             return
         for learner in self.learners:
             largest = [p.detach().abs().max() for p in learner.network.parameters()]
@@ -122,22 +157,27 @@ class Loop:
             "stopped": self._stopped,
             "curve": self.curve,
             "logged": self._logged,
+            "unmarked": self._unmarked,
             "best": self._best,
-            "learners": [(x.network.state_dict(), x.moments) for x in self.learners],
+            "learners": [(x.network.state_dict(), x.moments) for x in self.learners[first:]],
         }
         buffer = io.BytesIO()  # torch's own writer hides why a write failed
         torch.save(state, buffer)
-        with atomic(self.checkpoint) as partial:
+        with atomic(path) as partial:
             partial.write_bytes(buffer.getbuffer())
-        self._saved_step = self.step
 
     def _restore(self, path: Path) -> None:
         state = torch.load(path, map_location=CPU, weights_only=True)
-        for learner, (weights, moments) in zip(self.learners, state["learners"], strict=True):
+        stored = self.learners[-len(state["learners"]) :]
+        for learner, (weights, moments) in zip(stored, state["learners"], strict=True):
             learner.network.load_state_dict(weights)
             learner.restore(moments)
-        self.step = self._saved_step = state["step"]
-        self._stopped = state["stopped"]
+        self.step, self._stopped, self._unmarked = (
+            state["step"],
+            state["stopped"],
+            state["unmarked"],
+        )
+        self._saved_step = self.step if path == self.checkpoint else 0
         self.curve, self._logged, self._best = state["curve"], state["logged"], state["best"]
         say(f"resuming after {self._done(self.step)} from {path}")
 

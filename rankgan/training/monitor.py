@@ -1,5 +1,7 @@
 """What is measured on validation data during training. It never sees the test split."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -18,6 +20,8 @@ from rankgan.models.oracle import oracle_of
 from rankgan.models.policy import Policy
 
 _KEY = Key(0) / "monitor"  # the same numbers at every point, so that curves show the model alone
+_LEAST_EDGE = 0.05
+_HEAVY_ITEMS = 200  # of the validation split, for a generator whose likelihood costs minutes
 
 
 class Monitor:
@@ -34,7 +38,8 @@ class Monitor:
 
     def __call__(self) -> dict[str, float]:
         quality = self._captions() if self.corpus.feature_size else self._text()
-        measured = {"heldout_nll": heldout_nll(self.generator, self.corpus.validation)}
+        held_out = self.corpus.validation.head(_HEAVY_ITEMS if self.generator.is_heavy else None)
+        measured = {"heldout_nll": heldout_nll(self.generator, held_out)}
         return measured | quality | collapse_check(self.generator, self.corpus)
 
     def _text(self) -> dict[str, float]:
@@ -71,6 +76,11 @@ class Monitor:
             scores = adversary.bind_learned(context)(torch.stack([real.tokens, fake], 1), rows)
             wins.append(_wins(*scores.T))
         return float(torch.cat(wins).mean())
+
+    def is_chance(self, auc: float) -> bool:
+        """Whether it is within two standard errors of a coin's, or too near that to steer by."""
+        pairs = min(self.samples, len(self.corpus.validation))
+        return auc < 0.5 + max(_LEAST_EDGE, 1 / math.sqrt(pairs))
 
 
 def _wins(human: Tensor, machine: Tensor) -> Tensor:

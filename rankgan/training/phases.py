@@ -19,9 +19,10 @@ from rankgan.training.decoding_choice import best_decodings
 from rankgan.training.likelihood import PretrainSettings, pretrain
 from rankgan.training.loop import Curve
 from rankgan.training.method_settings import MethodRun
+from rankgan.training.workspace import Workspace
 
 _KEPT_REFERENCES = 64
-_HIGHEST_HUB_LR = 1e-3
+_HIGHEST_HUB_LR, _HIGHEST_ADAPTER_LR = 1e-3, 5e-3
 _SMALL_NETWORK = 10_000_000  # weights
 
 
@@ -31,7 +32,7 @@ def pretrained_models(
     seed: int,
     runtime: Runtime,
     folder: Path,
-    checkpoint: Path | None = None,
+    workspace: Workspace | None = None,
 ) -> tuple[dict[str, ModelParts], Curve]:
     """By method. A model or a folder that the settings name is looked for in `folder`."""
     earlier = _earlier(folder / settings.start_from, corpus) if settings.start_from else None
@@ -47,7 +48,7 @@ def pretrained_models(
             else new_generator(settings.generator, corpus, folder)
         )
     _require_gentle(generator, "pretrain.lr", settings.lr)
-    last, best, curve = pretrain(generator, corpus, settings, seed, runtime, checkpoint)
+    last, best, curve = pretrain(generator, corpus, settings, seed, runtime, workspace)
     extractor = corpus.store.extractor if corpus.store else None
     # A captioner's `mle` is its best on validation.
     generators = {"mle": best} if extractor else {"mle": last, "mle_best": best}
@@ -61,11 +62,12 @@ def pretrained_models(
 
 def _require_gentle(generator: Policy, key: str, lr: float) -> None:
     """The default rates are for small networks."""
-    large = sum(weight.numel() for weight in generator.parameters()) > _SMALL_NETWORK
-    if generator.settings.from_hub and large and lr > _HIGHEST_HUB_LR:
+    adapted = generator.settings.adapter_rank > 0
+    limit, usual = (_HIGHEST_ADAPTER_LR, 1e-3) if adapted else (_HIGHEST_HUB_LR, 1e-4)
+    if generator.settings.from_hub and generator.weight_count > _SMALL_NETWORK and lr > limit:
         raise UserError(
             f"{key} of {lr:g} would undo {generator.settings.network}'s training; the limit is "
-            f"{_HIGHEST_HUB_LR:g}. Try 1e-4 for pretrain.lr, and 1e-5 for adversarial.lr"
+            f"{limit:g}. Try {usual:g} for pretrain.lr, and {usual / 10:g} for adversarial.lr"
         )
 
 
@@ -102,13 +104,13 @@ def adversarial_model(
     settings: AdversarialSettings,
     seed: int,
     runtime: Runtime,
-    checkpoint: Path | None = None,
+    workspace: Workspace | None = None,
 ) -> Curve:
     """Train `model` in place, and give it what its adversary leaves for ranking."""
     generator = model.require_generator()
     if settings.rounds:
         _require_gentle(generator, "adversarial.lr", settings.lr)
-    curve = train_adversarially(generator, reward, corpus, settings, seed, runtime, checkpoint)
+    curve = train_adversarially(generator, reward, corpus, settings, seed, runtime, workspace)
     if isinstance(reward, Adversary):
         with torch.no_grad():
             real = corpus.train.draw(_KEPT_REFERENCES, Key(seed) / "ranker")

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from rankgan.core.parallel import spread
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
-from rankgan.data.sequences import Batch, take
+from rankgan.data.sequences import Batch
 from rankgan.methods.base import Reward
 from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.rollouts import chunk_size, rollout_scores
@@ -23,7 +23,7 @@ Baseline = Literal["none", "mean", "greedy"]
 def repeated(real: Batch, draws: int) -> Batch:
     """The whole batch `draws` times over, so that row b is row b mod B of `real`."""
     rows = torch.arange(draws * len(real), device=real.tokens.device) % len(real)
-    return Batch(real.tokens[rows], take(real.features, rows), images=take(real.images, rows))
+    return real[rows]
 
 
 def generate(generator: Policy, real: Batch, key: Key) -> Batch:

@@ -22,7 +22,7 @@ from rankgan.data.preparation.scenes import write_scenes
 from rankgan.data.sequences import Space
 from rankgan.data.tokenizer import as_sentence
 from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
-from rankgan.models.decoding.captions import Decoding, confidences, decoding_with, distinct_captions
+from rankgan.models.decoding.captions import Decoding, confidences, decoding_with, several_captions
 from rankgan.models.model_file import ModelParts
 from rankgan.training.decoding_choice import clear_winner
 from tests.helpers import (
@@ -61,18 +61,18 @@ def test_several_beams_are_the_likeliest_captions_with_their_confidences(tiny):
     model, features = tiny
     every = all_sentences(model.generator.space)
     every = every[(every != UNKNOWN).all(1)]
-    found = distinct_captions(model, features, 4, Decoding(strategy="beam", beam=40), Key(0))
+    found = several_captions(model, features, 4, Decoding(strategy="beam", beam=40), Key(0))
     for image, captions in zip(features, found, strict=True):
         chances, best = model.generator(every, image.expand(len(every), -1)).sum(1).topk(4)
         assert captions == model.vocabulary.texts(every[best].tolist())
         steps = [min(3, len(caption.split()) + 1) for caption in captions]
         expected = [math.exp(chance / n) for chance, n in zip(chances, steps, strict=True)]
-        assert confidences(model, image, captions) == pytest.approx(expected, rel=1e-5)
+        assert confidences(model, image[None], [captions])[0] == pytest.approx(expected, rel=1e-5)
 
 
 def test_samples_are_distinct_and_a_fixed_decoding_gives_one(tiny):
     for how, count in ((Decoding(strategy="sample"), 6), (Decoding(strategy="greedy"), 1)):
-        for captions in distinct_captions(*tiny, 6, how, Key(0)):
+        for captions in several_captions(*tiny, 6, how, Key(0)):
             assert len(set(captions)) == len(captions) == count
 
 

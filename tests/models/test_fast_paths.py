@@ -139,7 +139,7 @@ def test_a_hub_models_shared_caches_give_the_values_of_generate(kind):
     with initialising(Key(0)):
         network = hub.blank_network("AutoModelForCausalLM", config)
     network.lm_head.weight *= 1e6
-    policy = HubPolicy(GeneratorSettings(network=kind), space, copy.deepcopy(network), 0)
+    policy = HubPolicy(GeneratorSettings(network=kind), space, copy.deepcopy(network), {"first": 0})
     fake = random_batch(5, space)
     plain = textbook_attention.generated_values(network, fake.tokens, distinct_scores, 2)
     assert len(plain.unique()) > 25

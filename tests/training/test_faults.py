@@ -314,7 +314,7 @@ def test_a_smaller_memory_budget_keeps_the_checkpoint(project, monkeypatch):
     after_saves(monkeypatch, 4, interrupt)
     refused(project, "adversarial", "t", "rankgan")
     edit_params(project, {"runtime": {"rollout_memory_mb": 1, "checkpoint_seconds": 9}})
-    assert "resuming after 0 of 3 rounds" in cli(project, "adversarial", "t", "rankgan").stderr
+    assert "resuming after round 0 of 3" in cli(project, "adversarial", "t", "rankgan").stderr
 
 
 def test_an_unwritable_folder_is_named(project, monkeypatch):

@@ -187,8 +187,8 @@ def test_the_learning_rate_rises_and_falls(changes, rates):
     [
         # Three steps of the adversary alone, and then two a round.
         ("adversarial t rankgan", 2, "2 of the adversary's 3 pretraining steps"),
-        ("adversarial t rankgan", 7, "2 of 3 rounds"),
-        ("adversarial t pg_bleu", 1, "1 of 3 rounds"),
+        ("adversarial t rankgan", 7, "round 2 of 3"),
+        ("adversarial t pg_bleu", 1, "round 1 of 3"),
         ("pretrain t", 9, "1.5 of 3 epochs"),  # 96 sentences, in batches of 16
     ],
 )

@@ -5,14 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tokenizers import normalizers
+
 from rankgan.core.errors import UserError
-from rankgan.core.hub import open_pretrained
+from rankgan.core.hub import is_captioner, open_pretrained
 from rankgan.core.job import Job
 from rankgan.core.overrides import Block, leaves
 from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.model_header import read_header
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
+
+_SPACE = normalizers.Prepend(" ")
 
 
 def origin(pretrain: dict[str, Any]) -> dict[str, Any]:
@@ -43,8 +47,11 @@ def inherited(settings: VocabularySettings, folder: Path) -> Vocabulary:
     tokenizer = open_pretrained("AutoTokenizer", settings.source, folder)
     if tokenizer.eos_token_id is None or not hasattr(tokenizer, "backend_tokenizer"):
         raise UserError(f"{settings.source} is no causal language model with a tokenizer.json")
-    definition = tokenizer.backend_tokenizer.to_str()
-    return Subwords((), settings, definition=definition, end=tokenizer.eos_token_id)
+    inner, end = tokenizer.backend_tokenizer, tokenizer.eos_token_id
+    if is_captioner(settings.source, folder):  # a caption is its turn: "Assistant: A dog."
+        inner.normalizer = normalizers.Sequence([*filter(None, [inner.normalizer]), _SPACE])
+        end = inner.token_to_id("<end_of_utterance>")
+    return Subwords((), settings, definition=inner.to_str(), end=end)
 
 
 def extended(base: Vocabulary, sentences: Sequence[list[str]], texts: Sequence[str]) -> Vocabulary:

@@ -20,9 +20,11 @@ def beam_search(
     banned: Sequence[int] = (),
     length_power: float = 0.0,
     no_repeat: int = 0,
+    prompt: Sequence[int] = (),
 ) -> Tensor:
     """(count, T): the likeliest sentence found."""
-    return beams(generator, count, width, features, noise, banned, length_power, no_repeat)[:, 0]
+    rules = banned, length_power, no_repeat, prompt
+    return beams(generator, count, width, features, noise, *rules)[:, 0]
 
 
 @torch.no_grad()
@@ -35,20 +37,24 @@ def beams(
     banned: Sequence[int] = (),
     length_power: float = 0.0,
     no_repeat: int = 0,
+    prompt: Sequence[int] = (),
 ) -> Tensor:
     """(count, width, T): the last beams, best first, by log-probability / length ** `length_power`.
 
-    None holds a run of `no_repeat` tokens twice, unless that is 0.
+    Each begins with `prompt`. None holds a run of `no_repeat` tokens twice, unless that is 0.
     """
     space, device = generator.space, generator.device
     state = generator.start(count, features, noise)
     tokens = torch.full((count, 1), BOUNDARY, device=device)  # (count * beams, 1 + steps)
+    for token in prompt:
+        state = generator.advance(tokens[:, -1], state)
+        tokens = F.pad(tokens, (0, 1), value=token)
     scores = torch.zeros(count, 1, device=device)  # (count, beams)
     # A finished sentence goes on with padding alone, at no cost.
     ids = torch.arange(space.size, device=device)
     padding = torch.where(ids == BOUNDARY, 0.0, -torch.inf)
     going, done = torch.arange(count, device=device), []
-    for step in range(space.max_length):
+    for step in range(len(prompt), space.max_length):
         logits, state = generator.step(tokens[:, -1], state)
         log_p = logits.log_softmax(1)
         for token in banned:

@@ -1,17 +1,27 @@
 """One caption for each image, by any strategy, optionally the best of several."""
 
+import math
 from typing import Any, Literal, Self
 
 import torch
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 from torch import Tensor
 
-from rankgan.core.console import say
+from rankgan.core.console import say, tracked
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.tokenizer import as_sentence
 from rankgan.models.decoding.beam import beam_search, beams
+from rankgan.models.decoding.distinct import log_likelihoods, most_telling
 from rankgan.models.decoding.sampling import sample
+from rankgan.models.decoding.text import spelled
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.model_file import ModelParts
 
@@ -21,6 +31,12 @@ _ROUNDS = 8  # of drawing again in place of repeats
 _WARMING = 1.25
 _SPARE_BEAMS = 2  # two may print as one sentence
 _READ_BY = {"beam": "beam", "length_power": "beam", "temperature": "sample"}
+_TELLING_SAMPLES, _TELLING_HEAT = 5, 0.7  # the candidates for `distinct`, besides the usual caption
+# For a captioner that is too costly to try every decoding on.
+UNSEARCHED = {
+    "one": {"strategy": "beam", "beam": 3, "length_power": 0.5},
+    "several": {"strategy": "sample", "temperature": 0.5},
+}
 
 
 class Decoding(Settings):
@@ -31,6 +47,8 @@ class Decoding(Settings):
     candidates: PositiveInt = 1  # more than one: the discriminator picks the best
     length_power: NonNegativeFloat = 0.0  # 1 ranks beams by their mean log-probability
     no_repeat: NonNegativeInt = 0  # a search bars a second run of so many tokens
+    distinct: bool = Field(False, repr=False)  # tell each picture from its look-alikes
+    prompt: str = Field("", repr=False)
 
     @property
     def search(self) -> tuple[float, int]:
@@ -64,17 +82,18 @@ def decoding_with(model: ModelParts, count: int, given: dict[str, Any]) -> Decod
 def decode(model: ModelParts, features: Tensor, how: Decoding, key: Key) -> Tensor:
     """(N, F) -> (N, T). Captions never hold the unknown token."""
     generator, banned = model.require_generator(), model.vocabulary.unknown
-    width = how.beam if how.strategy == "beam" else 1
-    captions = []
-    for index, images in enumerate(
-        features.split(max(1, generator.rows_at_once(_ROWS_AT_ONCE) // how.candidates // width))
-    ):
+    width, prompt = how.beam if how.strategy == "beam" else 1, spelled(how.prompt, model.vocabulary)
+    size, captions = max(1, generator.rows_at_once(_ROWS_AT_ONCE) // how.candidates // width), []
+    for index, images in enumerate(tracked("captions", features.split(size))):
         rows = images.repeat_interleave(how.candidates, 0)
         noise = generator.draw_noise(len(rows), key / index / "noise") if how.noise else None
         if how.strategy == "sample":
-            tokens = sample(generator, len(rows), key / index, rows, noise, how.temperature, banned)
+            rules = how.temperature, banned, prompt
+            tokens = sample(generator, len(rows), key / index, rows, noise, *rules)
         else:
-            tokens = beam_search(generator, len(rows), width, rows, noise, banned, *how.search)
+            tokens = beam_search(
+                generator, len(rows), width, rows, noise, banned, *how.search, prompt
+            )
         if how.candidates > 1:
             tokens = rerank(model.require_encoder(), images, tokens.unflatten(0, (len(images), -1)))
         captions.append(tokens)
@@ -83,30 +102,39 @@ def decode(model: ModelParts, features: Tensor, how: Decoding, key: Key) -> Tens
 
 def write_out(model: ModelParts, features: Tensor, how: Decoding, key: Key) -> list[str]:
     """The captions of `decode`, as text."""
-    tokens = decode(model, features, how, key)
-    return model.vocabulary.texts(tokens.tolist())
+    if how.distinct:
+        return [own[0] for own in several_captions(model, features, 1, how, key)]
+    return model.vocabulary.texts(decode(model, features, how, key).tolist())
 
 
-def distinct_captions(
+def several_captions(
     model: ModelParts, features: Tensor, count: int, how: Decoding, key: Key
 ) -> list[list[str]]:
-    """`count` captions for each image; fewer if the decoding does not find so many that differ.
+    """`count` captions for each image; fewer if the decoding does not find so many that differ."""
+    usual = _differing(model, features, count, how, key)
+    if not how.distinct or len(features) < 2:
+        return usual
+    drawing = {"strategy": "sample", "temperature": _TELLING_HEAT, "prompt": how.prompt}
+    others = _differing(model, features, _TELLING_SAMPLES, Decoding(**drawing), key / "others", 1)
+    candidates = [_different([*a, *filter(None, b)]) for a, b in zip(usual, others, strict=True)]
+    return most_telling(model, features, candidates, count)
 
-    Each drawing in place of repeats is at a higher temperature, up to 1.
-    """
+
+def _differing(
+    model: ModelParts, features: Tensor, count: int, how: Decoding, key: Key, rounds: int = _ROUNDS
+) -> list[list[str]]:
+    """Each drawing in place of repeats is at a higher temperature, up to 1."""
     generator, vocabulary = model.require_generator(), model.vocabulary
     if how.strategy == "beam" and not how.noise and count > 1:
         width = max(how.beam, count + _SPARE_BEAMS)
         parts = features.split(max(1, generator.rows_at_once(_ROWS_AT_ONCE) // width))
-        found = (
-            beams(generator, len(part), width, part, None, vocabulary.unknown, *how.search)
-            for part in parts
-        )
+        rules = vocabulary.unknown, *how.search, spelled(how.prompt, vocabulary)
+        found = (beams(generator, len(part), width, part, None, *rules) for part in parts)
         return [
             _different(vocabulary.texts(rows.tolist()))[:count] for part in found for rows in part
         ]
     captions: list[list[str]] = [[] for _ in features]
-    rounds = _ROUNDS if how.strategy == "sample" or how.noise else 1
+    rounds = rounds if how.strategy == "sample" or how.noise else 1
     for again in range(rounds):
         short = [image for image, own in enumerate(captions) if len(own) < count]
         if not short:
@@ -133,13 +161,13 @@ def _different(texts: list[str]) -> list[str]:
     return list(first.values())
 
 
-@torch.no_grad()
-def confidences(model: ModelParts, features: Tensor, captions: list[str]) -> list[float]:
-    """For one image (F,): the geometric mean of the probabilities of each caption's tokens."""
-    generator = model.require_generator()
-    tokens = torch.from_numpy(model.vocabulary.encode_texts(captions)).long().to(features.device)
-    log_p = generator.log_probs(tokens, features.expand(len(tokens), -1))
-    return (log_p.sum(1) / generator.space.actions(tokens).sum(1)).exp().tolist()
+def confidences(
+    model: ModelParts, features: Tensor, captions: list[list[str]]
+) -> list[list[float]]:
+    """For each image's captions, the geometric mean of their tokens' probabilities."""
+    pairs = [[(row, text) for text in texts] for row, texts in enumerate(captions)]
+    log_p = log_likelihoods(model, features, [pair for own in pairs for pair in own])
+    return [[math.exp(log_p[pair]) for pair in own] for own in pairs]
 
 
 def rerank(encoder: JointEncoder, features: Tensor, candidates: Tensor) -> Tensor:

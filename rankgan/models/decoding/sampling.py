@@ -169,7 +169,8 @@ def sample(
     noise: Tensor | None = None,
     temperature: float = 1.0,
     banned: Sequence[int] = (),
+    prompt: Sequence[int] = (),
 ) -> Tensor:
     """(count, T) sentences, one for each row of `features` if there are any."""
     uniforms = draw_uniforms(key, count, generator)
-    return Sampler(generator, temperature, banned).sentences(uniforms, features, noise)
+    return Sampler(generator, temperature, banned).sentences(uniforms, features, noise, prompt)

@@ -44,7 +44,7 @@ def _draw(
 ) -> Tensor:
     """(count, T)."""
     generator, vocabulary = model.require_generator(), model.vocabulary
-    banned, prompt = [] if how.unknown else vocabulary.unknown, _spelled(how.prompt, vocabulary)
+    banned, prompt = [] if how.unknown else vocabulary.unknown, spelled(how.prompt, vocabulary)
     sampler = Sampler(generator, how.temperature, banned, how.top_k, how.top_p)
     opening = None
     if prompt and how.prompt[-1].isspace():  # its last word is finished
@@ -71,7 +71,7 @@ def _draw(
     )
 
 
-def _spelled(prompt: str, vocabulary: Vocabulary) -> list[int]:
+def spelled(prompt: str, vocabulary: Vocabulary) -> list[int]:
     if unknown := vocabulary.unknown_words(prompt):
         raise UserError(
             f"the prompt has words that this model does not know: {some(unknown)}. "

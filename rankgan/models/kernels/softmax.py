@@ -100,12 +100,14 @@ class _InPlace(torch.autograd.Function):
         return picked / LOG2_E - total.log()
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         # d/d logits = gradient * (one_hot - mass / total). The one-hot part is a look-up, and
         # the row factor moves onto the narrow side of each product.
         hidden, weight, targets, mass, total = ctx.saved_tensors
         gradient, factor = gradient[:, None], (-gradient / total)[:, None]
         d_hidden = linear(mass, weight.T) * factor + weight[targets] * gradient
+        if not any(ctx.needs_input_grad[1:]):  # a frozen layer
+            return d_hidden, None, None, None
         inputs = F.pad(hidden, (0, 1), value=1.0)  # the last column is the bias's
         d_both = weight_gradient(mass, inputs * factor).contiguous()  # (V, H + 1)
         d_both.index_add_(0, targets, inputs * gradient)

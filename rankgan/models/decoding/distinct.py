@@ -1,0 +1,77 @@
+"""Captions that tell look-alikes apart: CAL's comparison, made at the time of use."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import torch
+
+from rankgan.core.console import tracked
+from rankgan.data.look_alikes import look_alikes
+from rankgan.models.model_file import ModelParts
+
+LOOK_ALIKES = 2
+WEIGHT = 0.5  # of the comparison; chosen on Flickr8k's validation pictures
+_ROWS_AT_ONCE = 256
+Pair = tuple[int, str]  # a picture's row, and a caption
+
+
+@torch.no_grad()
+def log_likelihoods(
+    model: ModelParts, features: torch.Tensor, pairs: Sequence[Pair]
+) -> dict[Pair, float]:
+    """log pi(caption | picture), as a mean over the caption's tokens."""
+    generator, pairs = model.require_generator(), sorted(set(pairs))  # a picture's rows together
+    size, found = generator.rows_at_once(_ROWS_AT_ONCE), []
+    for start in tracked("likelihoods", range(0, len(pairs), size)):
+        rows, texts = zip(*pairs[start : start + size], strict=True)
+        tokens = torch.from_numpy(model.vocabulary.encode_texts(texts)).long().to(features.device)
+        log_p = generator.log_probs(tokens, features[list(rows)])
+        found += (log_p.sum(1) / generator.space.actions(tokens).sum(1)).tolist()
+    return dict(zip(pairs, found, strict=True))
+
+
+def most_telling(
+    model: ModelParts, features: torch.Tensor, candidates: list[list[str]], count: int
+) -> list[list[str]]:
+    """For each picture I, `count` of its candidates c, by log pi(c | I) - w log mean pi(c | J).
+
+    J runs over its look-alikes. With w = 1 this ranks as the cr-score does (CAL Eq. 3), with the
+    likelihood for a similarity and pictures for a comparison set; less keeps captions fluent.
+    """
+    pooled = features[:, : model.require_generator().feature_size]
+    rivals = look_alikes(pooled, pooled, min(LOOK_ALIKES, max(1, len(pooled) - 1))).tolist()
+    own = [(picture, text) for picture, texts in enumerate(candidates) for text in texts]
+    theirs = [(rival, text) for picture, text in own for rival in rivals[picture]]
+    log_p = log_likelihoods(model, features, own + theirs)
+
+    def score(pair: Pair) -> float:
+        others = features.new_tensor([log_p[rival, pair[1]] for rival in rivals[pair[0]]])
+        return log_p[pair] - WEIGHT * float(others.exp().mean().log())
+
+    return unshared(sorted(own, key=score, reverse=True), len(candidates), count)
+
+
+def unshared(ranked: list[Pair], pictures: int, count: int) -> list[list[str]]:
+    """A caption goes to the picture that ranks it highest, and to others only if they have none."""
+    chosen: list[list[str]] = [[] for _ in range(pictures)]
+    taken = set()
+    for picture, text in ranked:
+        if len(chosen[picture]) < count and _letters(text) not in taken:
+            chosen[picture].append(text)
+            taken.add(_letters(text))
+    for picture, text in ranked:
+        chosen[picture] = chosen[picture] or [text]
+    return chosen
+
+
+def still_alike(captions: dict[str, list[str]]) -> list[list[str]]:
+    """The groups of pictures that share a caption."""
+    groups = defaultdict(list)
+    for picture, texts in captions.items():
+        for letters in dict.fromkeys(map(_letters, texts)):
+            groups[letters].append(picture)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))

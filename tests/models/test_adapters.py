@@ -1,0 +1,137 @@
+"""LoRA on a hub language model, the packing of its sentences, and its export."""
+
+import shutil
+
+import pytest
+import torch
+import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+
+import rankgan
+from rankgan.core import hub
+from rankgan.core.runtime import CPU
+from rankgan.data.model_header import opened
+from rankgan.data.sequences import Space
+from rankgan.models import hub_policy, packing
+from tests.api.test_train import SHORT
+from tests.core.test_hub_files import FIRST, NAME, served  # noqa: F401
+from tests.helpers import (
+    cli,
+    printed,
+    random_batch,
+    refused,
+    sentences,
+    tiny_generator,
+    write_hub_model,
+)
+
+TUNING = SHORT | {"pretrain": {"epochs": 3, "lr": 0.03}}
+
+
+@given(st.lists(st.integers(1, 90), min_size=1, max_size=12), st.integers(0, 3))
+def test_a_packed_token_sees_the_prefix_and_its_own_sentence_so_far(lengths, prefix):
+    live = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+    tokens = 1 + torch.arange(live.numel()).view(live.shape)
+    packed = packing.pack(tokens, live, packing.even_rows(live), prefix)
+    rows = torch.nn.functional.pad(packed.tokens, (prefix, 0), value=-1)
+    for sentence, length in enumerate(lengths):
+        row, column = divmod(int(packed.places[sentence, length - 1]), rows.shape[1])
+        seen = packed.mask[row, 0, column]
+        assert rows[row, seen].tolist() == [-1] * prefix + tokens[sentence, :length].tolist()
+        assert packed.positions[row, seen].tolist() == [*range(prefix + length)]
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "llama"])
+def test_packing_changes_no_probability_and_no_gradient(kind, monkeypatch):
+    space = Space(5, 12, True)
+    generator, tokens = tiny_generator(space, network=kind), random_batch(60, space).tokens
+
+    def results():
+        log_p = generator(tokens)
+        return log_p, torch.autograd.grad(log_p.sum(), generator.parameters())
+
+    packed = results()
+    monkeypatch.setattr(hub_policy, "_PACKABLE", ())
+    torch.testing.assert_close(packed, results(), atol=1e-3, rtol=1e-4)
+
+
+@pytest.fixture
+def adapter(served, tmp_path, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(hub_policy, "has_bfloat16", lambda _: False)
+    rankgan.train(sentences(60), generator=NAME, settings=TUNING).save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+def test_the_file_holds_only_the_adapter_and_fetches_its_pinned_base(served, adapter):  # noqa: F811
+    with opened(adapter) as (arrays, header):
+        assert arrays and all(".lora_" in name for name in arrays)
+        assert header["architecture"]["base"] == f"{NAME}@{FIRST}"
+    before = rankgan.sample(adapter, 5)
+    served.main = "another commit"
+    shutil.rmtree(adapter.parent / "cache")
+    assert rankgan.sample(adapter, 5) == before
+    shutil.rmtree(adapter.parent / "cache")
+    served.broken = "config.json"
+    message = refused(adapter.parent, "sample", adapter)
+    assert f"needs its base, {NAME}@{FIRST}" in message and "offline" in message
+
+
+def test_the_kl_terms_reference_is_a_second_adapter_on_the_same_base(adapter):
+    generator = rankgan.load(adapter, device="cpu")._parts.generator
+    origin, tokens = generator.twin(), random_batch(4, generator.space).tokens
+    assert all(a is b for a, b in zip(generator.buffers(), origin.buffers(), strict=True))
+    before = origin(tokens)
+    for weight in generator.parameters():
+        weight.data += 0.1
+    assert torch.equal(origin(tokens), before) and not torch.allclose(generator(tokens), before)
+
+
+def test_a_base_in_bfloat16_gives_nearly_the_same_probabilities(adapter, monkeypatch):
+    full = rankgan.load(adapter, device="cpu")._parts.generator
+    tokens = random_batch(8, full.space).tokens
+    monkeypatch.setattr(hub_policy, "has_bfloat16", lambda _: True)
+    model = rankgan.load(adapter, device="cpu")
+    half = model._parts.generator.place(CPU)
+    assert torch.bfloat16 in {weight.dtype for weight in half.buffers()}
+    assert 0 < (half(tokens) - full(tokens)).abs().max() < 0.1
+    half(tokens).sum().backward()
+    assert all(weight.grad.dtype == torch.float32 for weight in half.parameters())
+    assert len(model.sample(3)) == 3
+    model.save(adapter.with_name("again"))
+    assert adapter.with_name("again").read_bytes() == adapter.read_bytes()
+
+
+def require_same_greedy_text(model, folder):
+    cli(folder.parent, "export", model, folder)
+    writer = transformers.pipeline("text-generation", str(folder))
+    loaded = rankgan.load(model, device="cpu")
+    for prompt in ("the red", "a"):
+        room = loaded._parts.generator.space.max_length - len(
+            loaded._parts.vocabulary.spell(prompt)
+        )
+        (theirs,) = writer(prompt, do_sample=False, max_new_tokens=room)
+        assert loaded.sample(1, prompt=prompt, top_k=1) == [printed(theirs["generated_text"])]
+
+
+def test_plain_transformers_writes_the_same_text_from_an_adapters_export(adapter, tmp_path):
+    require_same_greedy_text(adapter, tmp_path / "out")
+    base, merged = (
+        transformers.AutoModelForCausalLM.from_pretrained(path)
+        for path in (hub.locate(NAME), tmp_path / "out")
+    )
+    assert not torch.equal(*(each.transformer.h[0].mlp.c_fc.weight for each in (base, merged)))
+
+
+@pytest.mark.parametrize("rank", [0, 4])
+def test_a_model_from_a_folder_is_stored_whole_and_exports_alone(tmp_path, rank):
+    source = write_hub_model(tmp_path / "source", "LlamaForCausalLM")
+    settings = TUNING | {"pretrain": TUNING["pretrain"] | {"generator": {"adapter_rank": rank}}}
+    rankgan.train(sentences(60), generator=source, settings=settings).save(tmp_path / "model")
+    shutil.rmtree(source)
+    require_same_greedy_text(tmp_path / "model", tmp_path / "out")
+
+
+def test_a_network_of_our_own_is_not_exported(project):
+    assert "network of rankgan's own" in refused(project, "export", "runs/t/models/mle/0", "out")
+    assert not (project / "out").exists()

@@ -1,0 +1,149 @@
+"""A pretrained captioner: alone, tuned in a project, and exported."""
+
+import json
+import shutil
+
+import pytest
+import torch
+import transformers
+
+import rankgan
+from rankgan.api.model import _backbone, _features
+from rankgan.core import hub
+from rankgan.core.devices import as_accelerator
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import CPU
+from rankgan.data.preparation.scenes import write_scenes
+from rankgan.data.sequences import Batch
+from rankgan.data.tokenizer import as_sentence
+from rankgan.models.decoding.rollouts import rollout_scores
+from rankgan.models.hub_captioner import REQUEST
+from rankgan.models.model_file import load_model
+from tests.helpers import RUNTIME, cli, edit_params, load_yaml, printed, refused, write_hub_model
+from tests.projects import run
+from tests.tiny_captioner import log_probability, write_captioner
+
+CAPTIONS = ["a red cat", "The naïve fox eats a lot.", "x"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("captioner")
+    write_captioner(folder / "tiny")
+    write_hub_model(folder / "bert", "BertModel")
+    write_scenes(folder, 12, 0)
+    return folder
+
+
+def opened(name, pictures):
+    model = rankgan.load(name, device="cpu")
+    features, _ = _features(pictures, _backbone(*model._extractor(None), RUNTIME))
+    tokens = torch.from_numpy(model._parts.vocabulary.encode_texts(CAPTIONS)).long()
+    return model._parts.generator, features, tokens
+
+
+@torch.no_grad()
+def test_captions_that_share_a_prefix_get_the_models_own_probabilities(folder):
+    pictures, owners = sorted((folder / "images").iterdir())[:2], [1, 0, 1]
+    generator, features, tokens = opened(folder / "tiny", pictures)
+    expected = [
+        log_probability(folder / "tiny", pictures[owner], text)
+        for owner, text in zip(owners, CAPTIONS, strict=True)
+    ]
+    assert generator(tokens, features[owners]).sum(1).tolist() == pytest.approx(expected, rel=1e-4)
+    assert not torch.allclose(generator(tokens, features[[0, 1, 0]]).sum(1), torch.tensor(expected))
+
+
+@pytest.mark.parametrize("accelerator", [False, True])
+@torch.no_grad()
+def test_stepping_and_rollouts_agree_with_reading_at_once(folder, accelerator):
+    generator, features, tokens = opened(folder / "tiny", sorted((folder / "images").iterdir())[:2])
+    features, tokens = features[[1, 0, 1]], tokens[:, :6]
+    expected = generator(tokens, features)[:, 0]
+
+    def scores(rows):
+        fake = Batch(tokens[rows], features[rows])
+        return rollout_scores(generator, fake, lambda c, _: c.sum(2).float(), 2, Key(0), 99)
+
+    with as_accelerator() if accelerator else torch.no_grad():
+        logits = generator.output(generator.hidden(generator.begin(3, features, None)))
+        assert torch.equal(scores([0, 1, 2])[0], scores([0])[0])
+    torch.testing.assert_close(logits.log_softmax(1).gather(1, tokens[:, :1])[:, 0], expected)
+
+
+def test_smolvlm_captions_a_photograph_with_no_training(real_data, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    picture = min((real_data / "coco-mini").rglob("*.jpg"))
+    model = rankgan.load(hub.CAPTIONER, device="cpu")
+    captions = model.caption(picture, strategy="greedy", prompt="A photo of")
+    (text,), (confidence,) = captions[str(picture)], captions.confidences[str(picture)]
+    assert text.startswith("A photo of") and len(text.split()) > 4
+    count = 1 + len(model._parts.vocabulary.spell(text))
+    expected = log_probability(hub.locate(hub.CAPTIONER), picture, text) / count
+    assert torch.tensor(confidence).log().item() == pytest.approx(expected, abs=0.01)
+
+
+@pytest.fixture(scope="module")
+def tuned(folder):
+    data = ["--images", "images", "--captions", "captions.csv"]
+    said = cli(folder, "init", "p", *data, "--generator", "tiny").stderr
+    assert said.index("time: ") < said.index("download: ") < said.index("disk: ")
+    network = {"network": {"pretrained": str(folder / "bert"), "hidden": 8}}
+    loop = {"rounds": 2, "batch_size": 3, "adversary_pretrain_steps": 2, "lr": 0.01}
+    changes = {"adversarial": loop, "methods": {"cal_cider": network}, "pretrain": {"lr": 0.02}}
+    changes["encoder"] = {"steps": 2, "judge": {"text": None}}
+    changes["evaluate"] = {"captions": {"decodings": {"apart": {"distinct": True}}}}
+    edit_params(folder / "p", changes)
+    run(folder / "p", "mine")
+    return folder / "p"
+
+
+def test_the_project_runs_only_mle_and_its_methods_when_asked(tuned, folder, tmp_path):
+    stages = load_yaml(tuned / "dvc.yaml")["stages"]
+    assert not {"mine_compare", "mine_cal", "mine_evaluate"} & stages.keys()
+    assert (
+        "Use MLE" in (tuned / "reports/mine/README.md").read_text()
+        or "least poor is MLE" in (tuned / "reports/mine/README.md").read_text()
+    )
+    project = shutil.copytree(tuned, tmp_path / "p")
+    cli(project, "publish", "mine")
+    run(project, "mine", "--method", "cal_cider", "--method", "untrained")
+    scores = json.loads((project / "runs/mine/scores/cal_cider/0/scores.json").read_text())
+    assert {row["decoding"] for row in scores["decodings"]} == {"greedy", "beam", "apart"}
+    models = project / "runs/mine/models"
+    assert not any(
+        "body" in key for key in load_model(models / "cal_cider/0", CPU).encoder.state_dict()
+    )
+    plain, untrained, mle = (
+        rankgan.caption(model, folder / "images", strategy="greedy", no_repeat=0)
+        for model in (folder / "tiny", models / "untrained/0", models / "mle/0")
+    )
+    assert all(plain[key][0][:12] == untrained[key][0][:12] for key in plain) and untrained != mle
+    reranked = rankgan.caption(models / "cal_cider/0", folder / "images", candidates=2)
+    assert len(reranked) == 12
+
+
+def test_plain_transformers_writes_the_same_captions_from_the_export(tuned, folder, tmp_path):
+    model, pictures = tuned / "runs/mine/models/mle/0", sorted((folder / "images").iterdir())[:3]
+    cli(tmp_path, "export", model, "out")
+    ours = rankgan.caption(model, pictures, strategy="greedy", no_repeat=0)
+    captioner = transformers.pipeline("image-text-to-text", str(tmp_path / "out"))
+    for picture in pictures:
+        content = [{"type": "image", "url": str(picture)}, REQUEST[0]["content"][1]]
+        (found,) = captioner(text=[{"role": "user", "content": content}], return_full_text=False)
+        assert ours[str(picture)] == [as_sentence(printed(found["generated_text"]))]
+    assert "never overwrites" in refused(tmp_path, "export", model, "out")
+
+
+def test_each_mistake_is_named_before_any_picture_is_read(tuned, folder, tmp_path, monkeypatch):
+    data = ["--images", "images", "--captions", "captions.csv"]
+    assert "same family as" in refused(folder, "init", tmp_path / "p", *data, "--generator", "bert")
+    assert "same family as" in refused(folder, "caption", "bert", "images")
+    both = ["--generator", "tiny", "--backbone", "resnet18"]
+    assert "leave out the backbone" in refused(folder, "init", tmp_path / "p", *data, *both)
+    project = shutil.copytree(tuned, tmp_path / "copy")
+    edit_params(project, {"features": {"backbone": "resnet18"}})
+    assert "set features.backbone to" in run(project, "mine", ok=False).stderr
+    monkeypatch.setattr(hub, "locate", None)  # a mistyped path is not asked of the hub
+    for path in ("images/absent", "old/model.safetensors", "runs/mine/0"):
+        assert "no such file" in refused(folder, "caption", path, "images")
