@@ -20,7 +20,7 @@ from rankgan.models.kernels.softmax import log_probability, tempered
 
 # The first part is (N, H), what the output layer reads. Only its policy knows the others.
 State = tuple[Any, ...]
-_HEAVY = 100_000_000  # weights
+_HEAVY = 50_000_000  # weights
 NOISE_SCALE = 0.1  # keeps 100 numbers from U(-1, 1) from drowning the image
 
 
