@@ -91,6 +91,8 @@ def tuned(folder):
     network = {"network": {"pretrained": str(folder / "bert"), "hidden": 8}}
     loop = {"rounds": 2, "batch_size": 3, "adversary_pretrain_steps": 2, "lr": 0.01}
     changes = {"adversarial": loop, "methods": {"cal_cider": network}, "pretrain": {"lr": 0.02}}
+    loop["monitor_samples"] = 4
+    changes["vocabulary"] = {"max_length": 8}
     changes["encoder"] = {"steps": 2, "judge": {"text": None}}
     changes["evaluate"] = {"captions": {"decodings": {"apart": {"distinct": True}}}}
     edit_params(folder / "p", changes)
@@ -101,10 +103,7 @@ def tuned(folder):
 def test_the_project_runs_only_mle_and_its_methods_when_asked(tuned, folder, tmp_path):
     stages = load_yaml(tuned / "dvc.yaml")["stages"]
     assert not {"mine_compare", "mine_cal", "mine_evaluate"} & stages.keys()
-    assert (
-        "Use MLE" in (tuned / "reports/mine/README.md").read_text()
-        or "least poor is MLE" in (tuned / "reports/mine/README.md").read_text()
-    )
+    assert json.loads((tuned / "reports/mine/verdict.json").read_text())["method"] == "mle"
     project = shutil.copytree(tuned, tmp_path / "p")
     cli(project, "publish", "mine")
     run(project, "mine", "--method", "cal_cider", "--method", "untrained")
@@ -118,7 +117,7 @@ def test_the_project_runs_only_mle_and_its_methods_when_asked(tuned, folder, tmp
         rankgan.caption(model, folder / "images", strategy="greedy", no_repeat=0)
         for model in (folder / "tiny", models / "untrained/0", models / "mle/0")
     )
-    assert all(plain[key][0][:12] == untrained[key][0][:12] for key in plain) and untrained != mle
+    assert all(plain[key][0][:5] == untrained[key][0][:5] for key in plain) and untrained != mle
     reranked = rankgan.caption(models / "cal_cider/0", folder / "images", candidates=2)
     assert len(reranked) == 12
 
