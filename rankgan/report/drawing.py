@@ -7,6 +7,7 @@ from functools import wraps
 from typing import Any, NamedTuple, ParamSpec
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -61,7 +62,9 @@ def add_legend(figure: Figure, place: Any = "outside right center", columns: int
     pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
     handles: dict[str, Any] = {label: handle for panel in pairs for handle, label in panel}
     if handles:
-        figure.legend(handles.values(), handles, loc=place, ncols=columns)
+        legend = figure.legend(handles.values(), handles, loc=place, ncols=columns)
+        needed = legend.get_window_extent().size / figure.dpi + 0.2  # a grid's runs are many
+        figure.set_size_inches(*np.maximum(figure.get_size_inches(), needed.round(1)))
 
 
 def heading(metric: Metric) -> str:

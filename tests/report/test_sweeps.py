@@ -70,6 +70,12 @@ def test_the_key_figures_marks_differ_without_colour_and_a_pile_gets_a_close_up(
     assert low < 0.5 < 0.506 < high < low + np.ptp(whole.get_ylim()) / 20
 
 
+def test_a_legend_of_long_names_is_not_cut():
+    found = swept({(g, lr): [g * lr / 100] * 3 for g in (1, 8) for lr in (1, 3.00000000001)})
+    figure = key_figure.quality_diversity.__wrapped__(found.results, found.choice, "bleu_2")
+    assert figure.legends[0].get_window_extent().width < figure.bbox.width
+
+
 def test_a_pdf_is_the_same_every_time_and_has_no_bitmap_font():
     (sweep,) = swept({(1, 1): [0] * 3, (8, 1): [0.2] * 3}).sweeps
     pdf = figures.by_setting(sweep, "gamma").pdf
