@@ -47,7 +47,7 @@ stages:
   demo_oracle_report:
     cmd: rankgan report demo_oracle
     params: [report, experiments.demo_oracle.report, run.oracle.methods, run.oracle.seeds]
-    deps: [runs/demo_oracle/scores/human, runs/demo_oracle/scores/mle, runs/demo_oracle/scores/mle_best, runs/demo_oracle/scores/rankgan, runs/demo_oracle/scores/shuffled_reward, stages/report.py, rankgan/__init__.py, rankgan/core, rankgan/report, rankgan/methods/registry.py, rankgan/methods/own.py, rankgan/metrics/registry.py, rankgan/metrics/repetition.py, rankgan/project/reports.py, rankgan/data/images/pictures.py]
+    deps: [runs/demo_oracle/scores/human, runs/demo_oracle/scores/mle, runs/demo_oracle/scores/mle_best, runs/demo_oracle/scores/rankgan, runs/demo_oracle/scores/shuffled_reward, stages/report.py, rankgan/__init__.py, rankgan/core, rankgan/report, rankgan/methods/registry.py, rankgan/methods/own.py, rankgan/metrics/own.py, rankgan/metrics/registry.py, rankgan/metrics/repetition.py, rankgan/project/reports.py, rankgan/data/images/pictures.py]
     outs: [reports/demo_oracle/README.md: {cache: false}, reports/demo_oracle/quality_diversity.svg: {cache: false}, reports/demo_oracle/verdict.json: {cache: false}, reports/demo_oracle/about.json: {cache: false}, reports/metrics/demo_oracle.json: {cache: false}, reports/curves/demo_oracle.csv: {cache: false}, reports/brief/demo_oracle: {cache: false}]
   demo_text_vocabulary:
     cmd: rankgan vocabulary demo_text
@@ -87,7 +87,7 @@ stages:
   demo_text_report:
     cmd: rankgan report demo_text
     params: [report, experiments.demo_text.report, run.text.methods, run.text.seeds]
-    deps: [runs/demo_text/scores/human, runs/demo_text/scores/mle, runs/demo_text/scores/mle_best, runs/demo_text/scores/seqgan, runs/demo_text/scores/rankgan, stages/report.py, rankgan/__init__.py, rankgan/core, rankgan/report, rankgan/methods/registry.py, rankgan/methods/own.py, rankgan/metrics/registry.py, rankgan/metrics/repetition.py, rankgan/project/reports.py, rankgan/data/images/pictures.py]
+    deps: [runs/demo_text/scores/human, runs/demo_text/scores/mle, runs/demo_text/scores/mle_best, runs/demo_text/scores/seqgan, runs/demo_text/scores/rankgan, stages/report.py, rankgan/__init__.py, rankgan/core, rankgan/report, rankgan/methods/registry.py, rankgan/methods/own.py, rankgan/metrics/own.py, rankgan/metrics/registry.py, rankgan/metrics/repetition.py, rankgan/project/reports.py, rankgan/data/images/pictures.py]
     outs: [reports/demo_text/README.md: {cache: false}, reports/demo_text/quality_diversity.svg: {cache: false}, reports/demo_text/verdict.json: {cache: false}, reports/demo_text/about.json: {cache: false}, reports/metrics/demo_text.json: {cache: false}, reports/curves/demo_text.csv: {cache: false}, reports/brief/demo_text: {cache: false}]
   demo_scenes_vocabulary:
     cmd: rankgan vocabulary demo_scenes
@@ -142,7 +142,7 @@ stages:
   demo_scenes_report:
     cmd: rankgan report demo_scenes
     params: [report, experiments.demo_scenes.report, run.captions.methods, run.captions.seeds]
-    deps: [runs/demo_scenes/scores/human, runs/demo_scenes/scores/mle, runs/demo_scenes/scores/ggan, runs/demo_scenes/scores/cal, runs/demo_scenes/comparison.json, data/prepared/demo_scenes, data/raw/demo_scenes, stages/report.py, rankgan/__init__.py, rankgan/core, rankgan/report, rankgan/methods/registry.py, rankgan/methods/own.py, rankgan/metrics/registry.py, rankgan/metrics/repetition.py, rankgan/project/reports.py, rankgan/data/images/pictures.py]
+    deps: [runs/demo_scenes/scores/human, runs/demo_scenes/scores/mle, runs/demo_scenes/scores/ggan, runs/demo_scenes/scores/cal, runs/demo_scenes/comparison.json, data/prepared/demo_scenes, data/raw/demo_scenes, stages/report.py, rankgan/__init__.py, rankgan/core, rankgan/report, rankgan/methods/registry.py, rankgan/methods/own.py, rankgan/metrics/own.py, rankgan/metrics/registry.py, rankgan/metrics/repetition.py, rankgan/project/reports.py, rankgan/data/images/pictures.py]
     outs: [reports/demo_scenes/README.md: {cache: false}, reports/demo_scenes/accuracy_recall.svg: {cache: false}, reports/demo_scenes/verdict.json: {cache: false}, reports/demo_scenes/about.json: {cache: false}, reports/metrics/demo_scenes.json: {cache: false}, reports/curves/demo_scenes.csv: {cache: false}, reports/brief/demo_scenes: {cache: false}]
 params: [params.yaml]
 metrics: [reports/brief]  # validation scores; the test scores are in reports/metrics

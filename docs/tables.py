@@ -170,6 +170,10 @@ def settings() -> str:
 TABLES: dict[str, Callable[[], str]] = {
     "headline_text": lambda: results(ORACLE, oracle="mle seqgan rankgan shuffled_reward"),
     "text": text_results,
+    "gamma": lambda: results(
+        ("bleu_2", "self_bleu_2", "heldout_nll"),
+        shakespeare_gamma="mle sweep_gamma-1 sweep_gamma-4 sweep_gamma-32 shuffled_reward",
+    ),
     "authors_schedule": lambda: results(
         ORACLE, oracle_full="mle mle_best pg_bleu seqgan rankgan rankgan_authors constant_reward"
     ),
