@@ -63,7 +63,7 @@ def add_legend(figure: Figure, place: Any = "outside right center", columns: int
     handles: dict[str, Any] = {label: handle for panel in pairs for handle, label in panel}
     if handles:
         legend = figure.legend(handles.values(), handles, loc=place, ncols=columns)
-        needed = legend.get_window_extent().size / figure.dpi + 0.2  # a grid's runs are many
+        needed = np.divide(legend.get_window_extent().size, figure.dpi) + 0.2  # a grid is long
         figure.set_size_inches(*np.maximum(figure.get_size_inches(), needed.round(1)))
 
 

@@ -206,7 +206,7 @@ def test_a_page_with_pictures_is_rebuilt_from_its_folder_alone(project, tmp_path
         cli(project, *command.split())
     cli(project, "publish", "c")
     whole, alone = project / "reports/published/c", tmp_path / "alone/reports/published/c"
-    made = ("*.html", "*.md", "*.svg", "*.csv", "about.json", "metrics.json")
+    made = ("*.html", "*.md", "*.svg", "*.pdf", "*.tex", "*.csv", "about.json", "metrics.json")
     shutil.copytree(whole, alone, ignore=shutil.ignore_patterns(*made))
     cli(tmp_path / "alone", "publish", "c", "--rebuild")
     assert contents(alone) == contents(whole)

@@ -267,9 +267,8 @@ def test_a_method_has_one_colour_in_every_table_and_figure(visit, built):
     assert len({*map(tuple, dots)}) == len({*colours.values()}) == 15
     for figure in ("quality_diversity.svg", "learning_curves.svg"):
         legend = (folder / figure).read_text().partition('id="legend_1"')[2]
-        drawn = {
-            name: c for c, name in re.findall(r"stroke: (#\w+).*?>([^<>]+)</text>", legend, re.S)
-        }
+        entry = r"(?:fill|stroke): (#(?!1c1c1c)\w+).*?>([^<>]+)</text>"  # a mark's edge is dark
+        drawn = {name: colour for colour, name in re.findall(entry, legend, re.S)}
         assert all(drawn[m] == colours[m] for m in ("MLE", "SeqGAN", "RankGAN (strong)"))
 
 

@@ -307,12 +307,12 @@ def test_the_trade_off_joins_only_models_that_differ_in_the_rewards_weight():
         "cal": {"methods.cal": {}, "adversarial": {"rounds": 10}},
     }
     results = captions(50, **dict.fromkeys(settings, NO_ADVERSARY))
-    assert "s weight" not in figures.accuracy_recall(results, Findings(results).choice)
+    assert "s weight" not in figures.accuracy_recall(results, Findings(results).choice).svg
     for method, own in settings.items():
         results.first(method).settings = own
     joined = [("scst", 0), ("cal_cider_light", 0.5), ("cal_cider", 3)]
     assert list(results.cal_weights.items()) == joined
-    assert "s weight" in figures.accuracy_recall(results, Findings(results).choice)
+    assert "s weight" in figures.accuracy_recall(results, Findings(results).choice).svg
 
 
 def test_one_seed_is_never_said_to_win(tmp_path):
