@@ -155,7 +155,9 @@ def _for_vocabulary(survey: Prepared, fixed: dict[str, Any]) -> dict[str, Any]:
 
 def _for_pretrained(adapted: bool, pictures: bool, sentences: int, items: int) -> dict[str, Any]:
     lr = (1e-3 if pictures else 2e-3) if adapted else 1e-4
-    pretrain = {"lr": lr, "epochs": min(3, max(1, 1000 // sentences)), "batch_size": 8}
+    # From a few hundred sentences on, a second epoch only overfits.
+    pretrain = {"lr": lr, "epochs": min(3, max(1, 400 // sentences))}
+    pretrain["batch_size"] = 8 if sentences < 1000 else 16
     if pictures:  # a batch is about four pictures
         pretrain |= {"epochs": 2 if items < 1000 else 1, "batch_size": round(4 * sentences / items)}
     tuning = {"pretrain": pretrain, "adversarial": {"lr": lr / 10}}
