@@ -11,7 +11,7 @@ from rankgan.core.runtime import RuntimeSettings, initialising, start
 from rankgan.data.corpus import Corpus
 from rankgan.methods.base import Adversary, Turn
 from rankgan.training.likelihood import likelihood_loss
-from rankgan.training.policy_gradient import advantages, generate, policy_loss
+from rankgan.training.policy_gradient import advantages, generate, log_pi, policy_loss
 from tests.helpers import tiny_generator
 from tests.methods.test_rewards import EVERY, build
 
@@ -46,7 +46,7 @@ def gradients(project, runtime):
             )
         values, _ = advantages(generator, reward, real, fake, 3, "none", Key(2), runtime)
         results[*case, "values"] = values.cpu()
-        results[*case, "policy"] = _of(generator, model, policy_loss, fake, values)
+        results[*case, "policy"] = _of(generator, model, _policy, fake, values)
         if reward.generator_loss(real, fake, values) is not None:
             results[*case, "own"] = _of(
                 generator, model, _with_own_loss, reward, real, fake, values
@@ -55,9 +55,13 @@ def gradients(project, runtime):
     return results
 
 
+def _policy(model, fake, values):
+    return policy_loss(log_pi(model, fake), values)
+
+
 def _with_own_loss(model, reward, real, fake, values):
     own = reward.generator_loss(real, fake, values)
-    return policy_loss(model, fake, reward.token_values(fake, values)) + own
+    return _policy(model, fake, reward.token_values(fake, values)) + own
 
 
 def _of(module, wrapped, loss, *arguments):

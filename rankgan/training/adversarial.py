@@ -6,7 +6,6 @@ from typing import Literal
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
-from torch import Tensor
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
@@ -29,6 +28,7 @@ from rankgan.training.policy_gradient import (
     divergence,
     generate,
     generate_many,
+    log_pi,
     policy_loss,
     repeated,
 )
@@ -164,15 +164,17 @@ class _Game:
             values = reward.token_values(batch, values)
         if own_loss is not None:
             loop.log("generator_loss", own_loss)
-        if self.origin:
-            drift = divergence(generator, self.origin, batch)
-            values = values - settings.kl_weight * drift
-            loop.log("kl", drift[:, 0].mean())
-        if settings.mle_weight:
-            batch, values = _with_real(batch, values, paired, settings.mle_weight)
 
         with self.runtime.autocast():
-            loss = policy_loss(self.networks[0], batch, values / len(paired))
+            taught = _with_real(batch, paired) if settings.mle_weight else batch
+            log_p = log_pi(self.networks[0], taught)
+            if self.origin:
+                drift = divergence(log_p[: len(batch)], self.origin, batch)
+                values = values - settings.kl_weight * drift
+                loop.log("kl", drift[:, 0].mean())
+        if settings.mle_weight:  # a likelihood term: every human token has this value
+            values = torch.cat([values, torch.full_like(values, settings.mle_weight)])
+        loss = policy_loss(log_p, values / len(paired))
         self.learners[0].lr = settings.lr * (1 - settings.lr_decay * finished / settings.rounds)
         loop.update(self.learners[0], loss if own_loss is None else loss + own_loss)
 
@@ -244,8 +246,6 @@ class _Game:
         return f"round {(steps - self.warm_up) // self.per_round} of {self.settings.rounds}"
 
 
-def _with_real(fake: Batch, values: Tensor, real: Batch, weight: float) -> tuple[Batch, Tensor]:
-    """Add a likelihood term: human sentences whose every token has the value `weight`."""
+def _with_real(fake: Batch, real: Batch) -> Batch:
     features, noise = (None if t is None else t.repeat(2, 1) for t in (fake.features, fake.noise))
-    batch = Batch(torch.cat([fake.tokens, real.tokens]), features, noise)
-    return batch, torch.cat([values, torch.full_like(values, weight)])
+    return Batch(torch.cat([fake.tokens, real.tokens]), features, noise)

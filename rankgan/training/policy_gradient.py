@@ -99,16 +99,20 @@ def _others_mean(values: Tensor, chosen: Tensor) -> Tensor:
     return torch.where(others > 0, (kept.sum(0) - kept) / others.clamp(min=1), final)
 
 
+def log_pi(model: nn.Module, batch: Batch) -> Tensor:
+    """(B, T): the log-probability of each token."""
+    return spread(model, batch.tokens, batch.features, batch.noise)
+
+
 @torch.no_grad()
-def divergence(generator: Policy, origin: Policy, fake: Batch) -> Tensor:
+def divergence(log_p: Tensor, origin: Policy, fake: Batch) -> Tensor:
     """(B, T): log pi - log pi_0 of each token and those after it (Ziegler et al., 2019, Eq. 2).
 
     As a cost in the values, it gives the gradient of KL(pi || pi_0) over whole sentences.
     """
-    given = fake.tokens, fake.features, fake.noise
-    return (spread(generator, *given) - spread(origin, *given)).flip(1).cumsum(1).flip(1)
+    return (log_p - log_pi(origin, fake)).flip(1).cumsum(1).flip(1)
 
 
-def policy_loss(model: nn.Module, batch: Batch, weights: Tensor) -> Tensor:
+def policy_loss(log_p: Tensor, weights: Tensor) -> Tensor:
     """-sum_bt weights[b, t] log pi(w_bt | ...). With values / B, its gradient is minus Eq. 6."""
-    return -(spread(model, batch.tokens, batch.features, batch.noise) * weights).sum()
+    return -(log_p * weights).sum()

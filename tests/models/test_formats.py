@@ -5,6 +5,7 @@ import os
 import pickle
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import torch
 from safetensors.torch import save_file
 
 import rankgan
+from rankgan.core import hub
 from rankgan.core.errors import UserError
 from rankgan.core.overrides import leaves
 from rankgan.core.randomness import Key
@@ -19,6 +21,7 @@ from rankgan.core.runtime import CPU
 from rankgan.data.feature_store import FeatureStore
 from rankgan.data.seen import Seen, seen_by
 from rankgan.data.vocabulary import Vocabulary
+from rankgan.models import hub_policy
 from rankgan.models.decoding.captions import Decoding, write_out
 from rankgan.models.judge import Judge
 from rankgan.models.model_file import load_model
@@ -92,6 +95,26 @@ def test_a_version_4_model_gives_the_results_of_the_version_2_one_that_it_was_sa
     assert rankgan.rank(new, ["a red cat", "Cat, a"]) == pytest.approx(expected, abs=1e-3)
     assert rankgan.sample(new, 9) == rankgan.sample(old, 9)
     assert seen_by(new) == seen_by(old) != Seen()  # from the file beside it
+
+
+def results_of_version_5(folder):
+    """Both are adapters, and each one's base lies beside it."""
+    bases = {"tests/base": folder / "base", "tests/captioner_base": folder / "captioner_base"}
+    features = torch.linspace(-1, 1, 2 * 5 * 16).view(2, -1)
+    with (
+        patch.object(hub, "locate", lambda name, *_, **__: bases[hub.repository(name)]),
+        patch.object(hub_policy, "has_bfloat16", lambda _: False),
+    ):
+        captioner = load_model(folder / "captioner.safetensors", CPU)
+        return {
+            "samples": rankgan.sample(folder / "adapter.safetensors", 4, seed=1, device="cpu"),
+            "captions": write_out(captioner, features, Decoding(strategy="sample"), Key(0)),
+        }
+
+
+def test_version_5_adapters_give_the_results_they_always_did():
+    folder = STORED.with_name("v5")
+    assert results_of_version_5(folder) == json.loads((folder / "expected.json").read_text())
 
 
 _LOADERS = {"text": load_model, "judge": Judge.load}

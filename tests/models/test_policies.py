@@ -16,7 +16,7 @@ from rankgan.models.decoding.sampling import Sampler, draw_uniforms, sample
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
 from rankgan.models.model_file import load_model
 from rankgan.models.text_cnn import TextCNN, TextCNNSettings
-from rankgan.training.policy_gradient import divergence, policy_loss
+from rankgan.training.policy_gradient import divergence, log_pi, policy_loss
 from tests.helpers import (
     CAPTION_METHODS,
     COLOURS,
@@ -176,8 +176,8 @@ def test_the_kl_cost_gives_the_gradient_of_the_divergence():
     every, weights = all_sentences(SPACE), list(policy.parameters())
     log_p = policy(every).sum(1)
     exact = torch.autograd.grad((log_p.exp() * (log_p - origin(every).sum(1))).sum(), weights)
-    values = -divergence(policy, origin, Batch(every)) * log_p.detach().exp()[:, None]
-    found = torch.autograd.grad(policy_loss(policy, Batch(every), values), weights)
+    values = -divergence(policy(every), origin, Batch(every)) * log_p.detach().exp()[:, None]
+    found = torch.autograd.grad(policy_loss(log_pi(policy, Batch(every)), values), weights)
     assert max(gradient.abs().max() for gradient in exact) > 0.01
     torch.testing.assert_close(found, exact, atol=1e-5, rtol=1e-4)
 

@@ -18,7 +18,7 @@ from rankgan.training import heap
 from rankgan.training.learner import Learner
 from rankgan.training.likelihood import PretrainSettings, learning_rate
 from rankgan.training.loop import Loop
-from rankgan.training.policy_gradient import advantages, generate, policy_loss, repeated
+from rankgan.training.policy_gradient import advantages, generate, log_pi, policy_loss, repeated
 from tests.helpers import (
     RUNTIME,
     all_sentences,
@@ -79,7 +79,7 @@ def test_the_estimated_gradient_equals_the_exact_one(has_end, rollouts, baseline
     values, _ = advantages(generator, reward, fake, fake, rollouts, baseline, Key(1), RUNTIME)
     exact, estimate = (
         torch.cat([g.flatten() for g in torch.autograd.grad(objective, generator.parameters())])
-        for objective in (expectation, -policy_loss(generator, fake, values / count))
+        for objective in (expectation, -policy_loss(log_pi(generator, fake), values / count))
     )
     assert (estimate - exact).norm() < 0.06 * exact.norm()
 
@@ -146,7 +146,7 @@ def test_several_draws_of_a_picture_estimate_the_exact_gradient(rollouts):
     values, _ = advantages(generator, reward, real, fake, rollouts, "mean", Key(1), RUNTIME)
     exact, estimate = (
         torch.cat([g.flatten() for g in torch.autograd.grad(objective, generator.parameters())])
-        for objective in (expectation, -policy_loss(generator, fake, values / len(fake)))
+        for objective in (expectation, -policy_loss(log_pi(generator, fake), values / len(fake)))
     )
     assert (estimate - exact).norm() < 0.06 * exact.norm()
 
