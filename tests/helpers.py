@@ -269,9 +269,9 @@ def ran(output):
 
 
 def contents(folder):
-    return {
-        str(p.relative_to(folder)): p.read_bytes() for p in sorted(folder.rglob("*")) if p.is_file()
-    }
+    """Without TensorBoard's events, which hold times."""
+    files = (p for p in sorted(folder.rglob("*")) if p.is_file() and ".tfevents." not in p.name)
+    return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 
 
 def needs(condition, reason):

@@ -27,7 +27,7 @@ def adversarial_workspace(job: Job, reward: Reward, seed: int, runtime: Runtime)
     target, loop = job.paths.model(job.method, seed), dict(job.used["adversarial"])
     checkpoint, rounds = job.checkpoint(target, runtime.identity), loop.pop("rounds")
     stem = job.work_key(job.used | {"adversarial": loop}, runtime.identity)
-    job.keep(checkpoint, checkpoint.with_name(f"{stem}.{rounds}.kept"))
+    job.keep(checkpoint, same := checkpoint.with_name(f"{stem}.{rounds}.kept"))
     kept = checkpoint.parent.glob(f"{stem}.*.kept")
     shorter = next((path for path in kept if int(path.suffixes[0][1:]) < rounds), None)
     if shorter and (loop["lr_decay"] or reward.has_schedule):
@@ -35,7 +35,9 @@ def adversarial_workspace(job: Job, reward: Reward, seed: int, runtime: Runtime)
         say(f"{cause} depends on the number of rounds, so the run starts again")
         shorter = None
     job.resumed |= bool(shorter)
-    shared = _shared(job, reward, seed, runtime) if isinstance(reward, Adversary) else None
+    shared = None
+    if isinstance(reward, Adversary) and not same.exists():  # a forced run does all its work again
+        shared = _shared(job, reward, seed, runtime)
     return Workspace(checkpoint, job.paths.events(job.method, seed), shorter, shared)
 
 

@@ -160,7 +160,9 @@ def test_the_captions_example_and_a_warm_start_from_its_model(tmp_path, monkeypa
     table = tmp_path / "captions.csv"
     table.write_text(table.read_text().replace("a ", "some "))
     data = ["--images", "images", "--captions", "captions.csv"]
-    assert "a captioner is an lstm" in refused(tmp_path, "init", "p", *data, "--generator", "a/b")
+    assert "a captioner is an lstm" in refused(
+        tmp_path, "init", "p", *data, "--generator", "leaked"
+    )
     cli(tmp_path, "init", "p", *data, "--from", "captioner.safetensors")
     features = load_yaml(tmp_path / "p/params.yaml")["features"]
     assert (features["backbone"], features["grid"]) == ("resnet18", 4)

@@ -69,7 +69,7 @@ def sigmoid(x):
 def test_the_registry_and_the_tests_cover_every_method():
     files = (ROOT / "rankgan/methods").glob("*.py")
     written = {file.stem for file in files if "\ndef build(" in file.read_text()}
-    assert {name for _, name in EVERY} | {"leakgan"} == set(METHODS) == written
+    assert {name for _, name in EVERY} | {"leakgan", "untrained"} == set(METHODS) == written
 
 
 @pytest.mark.parametrize(("references", "comparisons"), [(1, 1), (2, 1), (1, 2)])

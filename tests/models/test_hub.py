@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 
 import numpy as np
 import pytest
@@ -115,8 +114,6 @@ def test_each_obstacle_gets_one_message(models, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     assert "if you are offline" in init("nobody/no-such-model")
     assert "did you mean 'transformer'" in init("transformers")
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    assert "pip install 'rankgan[hub]'" in init("GPT2LMHeadModel")
 
 
 @torch.no_grad()

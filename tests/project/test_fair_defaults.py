@@ -63,7 +63,7 @@ def test_the_judge_fits_the_backbone_and_the_script(monkeypatch, backbone, text,
 
 
 def test_with_no_hub_there_is_no_judge_and_init_says_so(monkeypatch, capsys):
-    def unreachable(*_):
+    def unreachable(*_, **__):
         raise UserError("offline")
 
     monkeypatch.setattr(hub, "locate", unreachable)

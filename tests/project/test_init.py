@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from rankgan.core import hub
 from rankgan.data.preparation.scenes import write_scenes
 from rankgan.data.preparation.splitting import prepare_lines
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
-from rankgan.project.choices import Choices
+from rankgan.project.choices import WRITER, Choices
 from rankgan.project.sizing import sized_settings
 from tests.helpers import (
     ROOT,
@@ -37,7 +38,7 @@ def text(tmp_path):
 
 def test_init_says_what_it_found_and_sizes_the_params(tmp_path, text):
     said = cli(tmp_path, "init", "new", "--text", text, "--name", "2024").stderr
-    for fact in (f"as read:\n  {sentences(1)[0]}", "cut to 20 subwords: 1", "--generator distil"):
+    for fact in (f"as read:\n  {sentences(1)[0]}", "cut to 20 subwords: 1", "--generator Hugging"):
         assert fact in said
     params = load_yaml(tmp_path / "new/params.yaml")
     assert list(params["experiments"]) == params["run"]["text"]["experiments"] == ["2024"]
@@ -88,10 +89,39 @@ def test_the_vocabulary_and_the_epochs_are_bounded_for_large_text():
     assert settings["data"]["test"] * 70_000 == pytest.approx(5000, rel=0.02)
 
 
-def test_without_transformers_the_backbone_is_a_resnet_and_init_says_so(monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    assert Choices().completed("captions", ["a fox naps"]).backbone == "resnet50"
-    assert "pip install 'rankgan[hub]'" in capsys.readouterr().err
+PROSE = [f"the {a}{b} is in a field" for a in "abcdefghijklm" for b in "aeiouyst"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "texts", "given", "generator"),
+    [
+        ("text", PROSE, {}, WRITER),
+        ("captions", PROSE, {}, hub.CAPTIONER),
+        ("text", PROSE, {"tokenizer": "words"}, "lstm"),
+        ("captions", PROSE, {"backbone": "resnet152"}, "transformer"),
+        ("text", PROSE * 1000, {}, "transformer"),  # hours on a processor
+        ("text", sentences(200), {}, "lstm"),
+        ("text", [text.split()[1] for text in PROSE], {}, "lstm"),
+        (
+            "captions",
+            [f"der {text.split()[1]} läuft über das Feld" for text in PROSE],
+            {},
+            "transformer",
+        ),
+    ],
+)
+def test_english_prose_gets_a_pretrained_generator(monkeypatch, kind, texts, given, generator):
+    monkeypatch.setattr(hub, "locate", lambda *_, **__: None)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    assert Choices(**given).completed(kind, texts).generator == generator
+
+
+def test_offline_the_networks_are_our_own_and_init_says_so(monkeypatch, capsys, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    chosen = Choices().completed("captions", PROSE)
+    assert (chosen.generator, chosen.backbone) == ("transformer", "resnet50")
+    assert f"{hub.CAPTIONER} would do better" in capsys.readouterr().err
 
 
 def test_init_on_pictures_leaves_out_and_names_the_broken(tmp_path):

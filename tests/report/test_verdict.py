@@ -169,7 +169,7 @@ def test_the_command_is_the_scored_decoding_whatever_the_model_stores(changes):
         for flag, value in zip(flags[::2], flags[1::2], strict=True)
     }
     unread = {"beam": "temperature", "sample": "beam"}[scored["strategy"]]
-    assert given.keys() == scored.keys() - {unread}
+    assert given.keys() == scored.keys() - {unread, "distinct", "prompt"}  # off unless given
     assert Decoding(**given).model_dump() == scored
 
 

@@ -96,7 +96,8 @@ def test_a_run_interrupted_after_every_step_ends_with_the_same_bytes(
         patch.setattr(Loop, "_save", lambda loop: saves.append(loop.step))
         cli(project, *command.split())
     unbroken, steps = contents(project / OUTPUTS[command]), saves[-1]
-    shutil.rmtree(project / OUTPUTS[command])
+    for folder in (OUTPUTS[command], ".rankgan"):
+        shutil.rmtree(project / folder)
     for step in range(steps):
         with monkeypatch.context() as patch:
             after_saves(patch, 1, interrupt)

@@ -74,6 +74,7 @@ def test_methods_with_one_discriminator_pretrain_it_once(project):
     said, shared = train(project, "c", "cal_cider")
     assert "resuming after 3 of the adversary's 3 pretraining steps" in said
     assert shared == afresh(project, "c", "cal_cider")
+    assert "resuming" not in train(project, "c", "cal_cider")[0]  # forced
     assert "resuming" not in train(project, "c", "cal", adversary_lr=0.5)[0]
     edit_params(project, {"experiments": {"c": {"methods": {"cal_cider": {"gamma": 3}}}}})
     assert "resuming" not in train(project, "c", "cal_cider")[0]
