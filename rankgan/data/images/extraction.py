@@ -60,12 +60,14 @@ class Extraction:
         with progress("features", total, total - left) as advance:
             for group, its_batches in zip(groups, batches, strict=True):
                 if group:
-                    features, errors = zip(*islice(results, len(its_batches)), strict=True)
-                    good = np.array([not error for batch in errors for error in batch])
-                    rows = np.concatenate([block.half().cpu().numpy() for block in features])
+                    features, errors = [], list[str]()
+                    for block, its_errors in islice(results, len(its_batches)):
+                        features.append(block.half().cpu().numpy())
+                        errors += its_errors
+                        advance(len(block))
+                    good = np.array([not error for error in errors])
                     identities = np.array([self.identity(index) for index in group])
-                    self._save(identities[good], rows[good])
-                    advance(len(group))
+                    self._save(identities[good], np.concatenate(features)[good])
         barrier()
 
     def blocks(self) -> Iterator[NDArray[np.float16]]:
