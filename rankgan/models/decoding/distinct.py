@@ -1,6 +1,6 @@
 """Captions that tell look-alikes apart: CAL's comparison, made at the time of use."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import torch
@@ -10,7 +10,7 @@ from rankgan.data.look_alikes import look_alikes
 from rankgan.models.model_file import ModelParts
 
 LOOK_ALIKES = 2
-WEIGHT = 0.5  # of the comparison; chosen on Flickr8k's validation pictures
+WEIGHT = 0.25  # of the comparison; chosen on Flickr8k's validation pictures
 _ROWS_AT_ONCE = 256
 Pair = tuple[int, str]  # a picture's row, and a caption
 
@@ -20,7 +20,9 @@ def log_likelihoods(
     model: ModelParts, features: torch.Tensor, pairs: Sequence[Pair]
 ) -> dict[Pair, float]:
     """log pi(caption | picture), as a mean over the caption's tokens."""
-    generator, pairs = model.require_generator(), sorted(set(pairs))  # a picture's rows together
+    generator, counts = model.require_generator(), Counter(row for row, _ in set(pairs))
+    # A picture's captions together, beside pictures that have as many, so that little is padding.
+    pairs = sorted(set(pairs), key=lambda pair: (counts[pair[0]], pair))
     size, found = generator.rows_at_once(_ROWS_AT_ONCE), []
     for start in tracked("likelihoods", range(0, len(pairs), size)):
         rows, texts = zip(*pairs[start : start + size], strict=True)
