@@ -188,7 +188,11 @@ TABLES: dict[str, Callable[[], str]] = {
         coco_text="human mle seqgan rankgan cot rankgan_pretrained rankgan_filter",
     ),
     "news": lambda: results(
-        ("bits_per_byte",), news_lstm="mle_best", news_transformer="mle_best", news_hub="mle_best"
+        ("bits_per_byte",),
+        news_lstm="mle_best",
+        news_transformer="mle_best",
+        news_hub="mle_best",
+        news_pretrained="mle_best",
     ),
     "flickr8k": lambda: results(CAPTIONS, flickr8k="human mle ggan cal shuffled_reward"),
     "flickr8k_best": lambda: results(

@@ -8,6 +8,7 @@ from typing import cast
 import torch
 
 from rankgan.core import hub
+from rankgan.core.errors import UserError
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.corpus import space_of
@@ -33,7 +34,11 @@ def is_pretrained(name: str) -> bool:
 
 def pretrained_captioner(name: str, device: torch.device) -> ModelParts:
     """As it is on the hub or in a folder: its adapter adds nothing yet."""
-    hub.require_captioner(name)
+    if not hub.is_captioner(name):
+        raise UserError(
+            f"{name} is no rankgan model. Only a captioner of the same family as {hub.CAPTIONER} "
+            "works with no training; to tune a language model, give it to `init --generator`"
+        )
     name = str(Path(name).absolute()) if Path(name).is_dir() else hub.pinned(name)
     reading = VocabularySettings(tokenizer="subwords", max_length=_LENGTH, source=name)
     vocabulary = cast(Subwords, inherited(reading, Path()))

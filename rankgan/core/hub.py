@@ -58,15 +58,16 @@ def locate(name: str, folder: Path = Path(), weights: bool = True) -> Path:
 
 def download_bytes(name: str) -> int:
     """Of the weights that the cache still lacks; 0 if the hub does not say."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
 
-    if is_folder(name) or _is_whole(found := locate(name, weights=False)):
-        return 0
     with suppress(Exception):  # the download itself will name the cause
-        files = snapshot_download(
-            repository(name), revision=found.name, dry_run=True, **_only(_FILES[-1:])
-        )
-        return sum(file.file_size or 0 for file in files if file.will_download)
+        pin: dict[str, Any] = {
+            "repo_id": repository(name),
+            "revision": name.partition("@")[2] or None,
+        }
+        if not isinstance(try_to_load_from_cache(filename="model.safetensors", **pin), str):
+            files = snapshot_download(dry_run=True, **pin, **_only(_FILES[-1:]))
+            return sum(file.file_size or 0 for file in files if file.will_download)
     return 0
 
 

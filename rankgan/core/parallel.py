@@ -32,7 +32,10 @@ def synchronised(module: nn.Module) -> nn.Module:
         return module
     # Otherwise DDP reorders its buckets after the first pass, and with three ranks or more a
     # resumed run would add in another order than an unbroken one.
-    return nn.parallel.DistributedDataParallel(module, find_unused_parameters=True)
+    # Buffers are equal on all ranks already, and may be a whole frozen network.
+    return nn.parallel.DistributedDataParallel(
+        module, find_unused_parameters=True, broadcast_buffers=False
+    )
 
 
 def gathered(value: int) -> list[int]:

@@ -1,5 +1,6 @@
 """What a new project will cost in time, download and disk, from its settings and its data."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,13 +10,14 @@ from rankgan.core import hub
 from rankgan.core.devices import has_bfloat16
 from rankgan.core.runtime import CPU
 from rankgan.core.settings import OWN_NETWORKS
+from rankgan.data.model_header import read_header
 from rankgan.data.preparation.splitting import Prepared
-from rankgan.models.hub_policy import CAUSAL_CLASS, language_part
+from rankgan.models.hub_policy import CAUSAL_CLASS
 from rankgan.models.leaked import GOAL
 
 # Fitted to timed stages on two cores of an AMD EPYC. Wide layers get more out of a core.
 _NARROW, _NARROW_PRODUCTS_A_SECOND, _WIDE_PRODUCTS_A_SECOND = 128, 18e9, 48e9  # multiply-adds
-_HUB_PRODUCTS_A_SECOND = 55e9  # with AVX2
+_HUB_PRODUCTS_A_SECOND = 55e9  # with AVX2; the two gains below are guesses
 _AVX512_GAIN, _BFLOAT16_GAIN = 1.5, 1.5
 _SECONDS_A_STAGE, _SECONDS_A_HUB_STAGE = 4, 12
 _SECONDS_A_PICTURE = {"resnet18": 0.03, "resnet50": 0.07, "resnet101": 0.12, "resnet152": 0.17}
@@ -84,7 +86,7 @@ def _from_nothing(values: dict[str, Any], prepared: Prepared, methods: int, leng
 def _from_hub(values: dict[str, Any], prepared: Prepared, methods: int, length: float) -> Costs:
     """An adapter's training costs two passes. The ranker is taken to earn its rounds."""
     pretrain, loop = values["pretrain"], values["adversarial"]
-    model, pictures = _sizes(pretrain["generator"]), "features" in values
+    model, pictures = _sizes(values), "features" in values
     each, passes = length * model.token, 2 if pretrain["generator"]["adapter_rank"] else 3
     drawn = model.prefix + _STEPPING * each
 
@@ -121,26 +123,29 @@ def _from_hub(values: dict[str, Any], prepared: Prepared, methods: int, length: 
     return Costs(seconds, disk)
 
 
-def _sizes(generator: dict[str, Any]) -> _Pretrained:
-    name, rank = generator["network"], generator["adapter_rank"]
-    captioner, config = hub.is_captioner(name), hub.open_pretrained("AutoConfig", name).to_dict()
+def _sizes(values: dict[str, Any]) -> _Pretrained:
+    pretrain = values["pretrain"]
+    name, rank = pretrain["generator"]["network"], pretrain["generator"]["adapter_rank"]
+    if pretrain["start_from"]:
+        config = read_header(Path(pretrain["start_from"]))["architecture"]["config"]
+    else:
+        config = hub.open_pretrained("AutoConfig", name).get_text_config().to_dict()
     with torch.device("meta"):
-        network = hub.blank_network(hub.CAPTIONER_CLASS if captioner else CAUSAL_CLASS, config)
-    body = language_part(network)
-    layers = [w for key, w in body.named_parameters() if w.dim() == 2 and key.count(".") > 1]
-    inner = sum(weight.numel() for weight in layers)
-    token = inner + network.get_output_embeddings().weight.numel()
+        network = hub.blank_network(CAUSAL_CLASS, config)
+    layers = [w for key, w in network.named_parameters() if w.dim() == 2 and key.count(".") > 2]
+    inner, output = sum(w.numel() for w in layers), network.get_output_embeddings().weight
     stored = rank * sum(sum(weight.shape) for weight in layers)
-    stored += token if not rank or hub.is_folder(name) else 0
-    if not captioner:
-        return _Pretrained(token, 0, 0, stored, 0)
-    vision, cells = network.config.vision_config, network.model.image_seq_len
-    tower = (
-        network.model.vision_model.num_parameters() * (vision.image_size // vision.patch_size) ** 2
-    )
-    return _Pretrained(
-        token, (cells + _REQUEST) * inner, tower, stored, cells * body.config.hidden_size
-    )
+    stored += 0 if rank and "@" in name else inner + output.numel()
+    if "features" not in values:
+        return _Pretrained(inner + output.numel(), 0, 0, stored, 0)
+    features = values["features"]
+    whole = hub.open_pretrained("AutoConfig", features["weights"] or features["backbone"])
+    vision = whole.vision_config
+    width, patches = vision.hidden_size, (vision.image_size // vision.patch_size) ** 2
+    tower = patches * vision.num_hidden_layers * width * (4 * width + 2 * vision.intermediate_size)
+    cells = patches // whole.scale_factor**2
+    prefix = (cells + _REQUEST) * inner
+    return _Pretrained(inner + output.numel(), prefix, tower, stored, cells * output.shape[1])
 
 
 def _items(prepared: Prepared) -> int:

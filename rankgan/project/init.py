@@ -22,6 +22,7 @@ from rankgan.core.overrides import leaves
 from rankgan.core.params import PARAMS_FILE, check_name
 from rankgan.core.runs import RunSettings
 from rankgan.core.settings import OWN_NETWORKS
+from rankgan.data.images.settings import HUB_WEIGHTS
 from rankgan.data.preparation.splitting import Prepared
 from rankgan.data.preparation.vocabularies import origin
 from rankgan.data.readers.columns import Wanted
@@ -188,8 +189,11 @@ def _start_repositories(root: Path) -> None:
 
 
 def _hub_models(values: dict[str, Any]) -> list[str]:
-    """Those that it has pinned."""
-    names = (value for value in leaves(values).values() if isinstance(value, str))
+    """Those that it has pinned, but for one that the model to start from holds whole."""
+    flat, pretrain = leaves(values), values["pretrain"]
+    if pretrain["start_from"] and not pretrain["generator"]["adapter_rank"]:
+        del flat["pretrain.generator.network"]
+    names = (str(value) for key, value in flat.items() if not key.endswith(".weights"))
     return [*dict.fromkeys(name for name in names if re.fullmatch(r".+@[0-9a-f]{40}", name))]
 
 
@@ -215,8 +219,11 @@ def _summary(kind: Kind, values: dict[str, Any], prepared: Prepared, copied: int
     time += (
         f" on {cores} core{'s' * (cores > 1)}" + "; less on your GPU" * torch.cuda.is_available()
     )
-    download = sum(map(hub.download_bytes, _hub_models(values)))
-    fetched = f"{download / MEGABYTE:,.0f} MB, once" if download else "nothing more now"
+    resnets = [
+        HUB_WEIGHTS[name] for name in map(str, leaves(values).values()) if name in HUB_WEIGHTS
+    ]
+    download = sum(map(hub.download_bytes, {*_hub_models(values), *resnets}))
+    fetched = f"{download / MEGABYTE:,.0f} MB, once" if download else "none"
     return "\n".join(
         [
             f"time: about {time}",

@@ -77,6 +77,15 @@ def test_the_file_holds_only_the_adapter_and_fetches_its_pinned_base(served, ada
     assert f"needs its base, {NAME}@{FIRST}" in message and "offline" in message
 
 
+def test_init_says_what_it_will_download_before_it_does(served, tmp_path):  # noqa: F811
+    (tmp_path / "t.txt").write_text("\n".join(sentences(30)))
+    size = (served.folder / FIRST / "model.safetensors").stat().st_size
+    assert hub.download_bytes(hub.pinned(NAME)) == size
+    assert not [*(tmp_path / "cache").rglob("model.safetensors")]
+    assert " MB, once" in cli(tmp_path, "init", "p", "--text", "t.txt", "--generator", NAME).stderr
+    assert hub.download_bytes(f"{NAME}@{FIRST}") == 0
+
+
 def test_the_kl_terms_reference_is_a_second_adapter_on_the_same_base(adapter):
     generator = rankgan.load(adapter, device="cpu")._parts.generator
     origin, tokens = generator.twin(), random_batch(4, generator.space).tokens
@@ -129,6 +138,10 @@ def test_a_model_from_a_folder_is_stored_whole_and_exports_alone(tmp_path, rank)
     settings = TUNING | {"pretrain": TUNING["pretrain"] | {"generator": {"adapter_rank": rank}}}
     rankgan.train(sentences(60), generator=source, settings=settings).save(tmp_path / "model")
     shutil.rmtree(source)
+    (tmp_path / "t.txt").write_text("\n".join(sentences(30, 1)))
+    assert (
+        "download: none" in cli(tmp_path, "init", "p", "--text", "t.txt", "--from", "model").stderr
+    )
     require_same_greedy_text(tmp_path / "model", tmp_path / "out")
 
 

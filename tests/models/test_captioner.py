@@ -14,11 +14,13 @@ from rankgan.core.devices import as_accelerator
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
 from rankgan.data.preparation.scenes import write_scenes
+from rankgan.data.readers.columns import Wanted
 from rankgan.data.sequences import Batch
 from rankgan.data.tokenizer import as_sentence
 from rankgan.models.decoding.rollouts import rollout_scores
 from rankgan.models.hub_captioner import REQUEST
 from rankgan.models.model_file import load_model
+from rankgan.project.user_files import take_captions
 from tests.helpers import RUNTIME, cli, edit_params, load_yaml, printed, refused, write_hub_model
 from tests.projects import run
 from tests.tiny_captioner import log_probability, write_captioner
@@ -132,6 +134,39 @@ def test_plain_transformers_writes_the_same_captions_from_the_export(tuned, fold
         (found,) = captioner(text=[{"role": "user", "content": content}], return_full_text=False)
         assert ours[str(picture)] == [as_sentence(printed(found["generated_text"]))]
     assert "never overwrites" in refused(tmp_path, "export", model, "out")
+
+
+def test_a_new_project_goes_on_from_the_tuned_captioner(tuned, folder, tmp_path):
+    data, start = (
+        ["--images", "images", "--captions", "captions.csv"],
+        tuned / "runs/mine/models/mle/0",
+    )
+    cli(folder, "init", tmp_path / "p", *data, "--from", start)
+    edit_params(
+        tmp_path / "p", {"pretrain": {"lr": 1e-9, "epochs": 1}, "vocabulary": {"max_length": 8}}
+    )
+    for stage in ("vocabulary", "features", "pretrain"):
+        cli(tmp_path / "p", stage, "mine")
+    old, new = (
+        rankgan.caption(model, folder / "images", strategy="greedy", no_repeat=0)
+        for model in (start, tmp_path / "p/runs/mine/models/mle/0")
+    )
+    assert old == new
+
+
+def test_sidecars_are_what_init_reads_and_replace_nothing_unasked(folder, tmp_path):
+    pictures = shutil.copytree(folder / "images", tmp_path / "my photos")
+    first, second = sorted(pictures.iterdir())[:2]
+    first.with_suffix(".txt").write_text("my own words")
+    command = ["caption", folder / "tiny", first, second, "--sidecar", "--prompt", "a red"]
+    done = cli(tmp_path, *command, "--strategy", "greedy")
+    assert first.with_suffix(".txt").read_text() == "my own words" and "no --force" in done.stderr
+    assert second.with_suffix(".txt").read_text() == done.stdout.split("\t")[-1]
+    cli(tmp_path, *command, "--strategy", "greedy", "--force")
+    records, _ = take_captions(pictures, None, Wanted())
+    assert [record.caption[:5] for record in records] == ["A red"] * 2
+    shutil.copy(first, first.with_suffix(".jpeg"))
+    assert "would share one file" in refused(tmp_path, "caption", "absent", pictures, "--sidecar")
 
 
 def test_each_mistake_is_named_before_any_picture_is_read(tuned, folder, tmp_path, monkeypatch):
