@@ -13,6 +13,8 @@ from tests.helpers import CAPTION_METHODS, TEXT_METHODS, cli, commit, write_tiny
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+# Pretrained models are compared in float32 on every processor. Two tests turn bfloat16 on.
+torch.cpu._is_avx512_bf16_supported = lambda: False
 
 
 @pytest.fixture(scope="session")

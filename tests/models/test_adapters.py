@@ -57,8 +57,7 @@ def test_packing_changes_no_probability_and_no_gradient(kind, monkeypatch):
 
 
 @pytest.fixture
-def adapter(served, tmp_path, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(hub_policy, "has_bfloat16", lambda _: False)
+def adapter(served, tmp_path):  # noqa: F811
     rankgan.train(sentences(60), generator=NAME, settings=TUNING).save(tmp_path / "model")
     return tmp_path / "model"
 

@@ -73,8 +73,21 @@ def test_stepping_and_rollouts_agree_with_reading_at_once(folder, accelerator):
     torch.testing.assert_close(logits.log_softmax(1).gather(1, tokens[:, :1])[:, 0], expected)
 
 
-def test_smolvlm_captions_a_photograph_with_no_training(real_data, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+def test_in_bfloat16_the_tower_and_the_captioner_give_nearly_the_same_numbers(folder, monkeypatch):
+    pictures = sorted((folder / "images").iterdir())[:3]
+    monkeypatch.setattr(hub, "locate", lambda *_, **__: folder / "tiny")  # as if from the hub
+    full, features, tokens = opened("nobody/tiny", pictures)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    half, rounded, _ = opened("nobody/tiny", pictures)
+    assert half.halved and 0 < (rounded - features).norm() < 0.05 * features.norm()
+    log_p = half(tokens, rounded)
+    assert (log_p - full(tokens, features)).abs().max() < 0.1
+    log_p.sum().backward()
+    assert all(weight.grad.isfinite().all() for weight in half.parameters())
+    assert len(rankgan.caption("nobody/tiny", pictures, distinct=True, device="cpu")) == 3
+
+
+def test_smolvlm_captions_a_photograph_with_no_training(real_data):
     picture = min((real_data / "coco-mini").rglob("*.jpg"))
     model = rankgan.load(hub.CAPTIONER, device="cpu")
     captions = model.caption(picture, strategy="greedy", prompt="A photo of")

@@ -21,7 +21,6 @@ from rankgan.core.runtime import CPU
 from rankgan.data.feature_store import FeatureStore
 from rankgan.data.seen import Seen, seen_by
 from rankgan.data.vocabulary import Vocabulary
-from rankgan.models import hub_policy
 from rankgan.models.decoding.captions import Decoding, write_out
 from rankgan.models.judge import Judge
 from rankgan.models.model_file import load_model
@@ -101,10 +100,7 @@ def results_of_version_5(folder):
     """Both are adapters, and each one's base lies beside it."""
     bases = {"tests/base": folder / "base", "tests/captioner_base": folder / "captioner_base"}
     features = torch.linspace(-1, 1, 2 * 5 * 16).view(2, -1)
-    with (
-        patch.object(hub, "locate", lambda name, *_, **__: bases[hub.repository(name)]),
-        patch.object(hub_policy, "has_bfloat16", lambda _: False),
-    ):
+    with patch.object(hub, "locate", lambda name, *_, **__: bases[hub.repository(name)]):
         captioner = load_model(folder / "captioner.safetensors", CPU)
         return {
             "samples": rankgan.sample(folder / "adapter.safetensors", 4, seed=1, device="cpu"),
