@@ -13,7 +13,7 @@ from rankgan.api.arguments import checked
 from rankgan.api.pretrained import is_pretrained, pretrained_captioner
 from rankgan.core.console import progress, say
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import atomic
+from rankgan.core.files import atomic, require_empty
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, pick_device
 from rankgan.data.images.pictures import find_pictures
@@ -185,8 +185,7 @@ class Model:
     def export(self, folder: PathLike, *, weights: PathLike | None = None) -> None:
         """A new folder that plain transformers loads, if the model started from the hub."""
         generator, target, tower = require_exportable(self._parts, self._name), Path(folder), ""
-        if target.exists() and (not target.is_dir() or any(target.iterdir())):
-            raise UserError(f"{target} exists and is not an empty folder; export never overwrites")
+        require_empty(target, "export")
         if self._parts.extractor:
             extractor, copy = self._extractor(weights)
             tower = str(_backbone(extractor, copy, self._runtime).extractor.weights)
@@ -197,9 +196,8 @@ class Model:
         """And the local copy of its weights, if there is one."""
         extractor = Extractor(**self._parts.extractor or {})
         experiment = self._parts.provenance.get("experiment", "")
-        return extractor, Path(weights) if weights else extractor.beside(
-            Path(self._name), experiment
-        )
+        copy = Path(weights) if weights else extractor.beside(Path(self._name), experiment)
+        return extractor, copy
 
     def _seen(self) -> Seen:
         parts = self._parts

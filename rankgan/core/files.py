@@ -33,6 +33,11 @@ def require_file(path: Path, limit_mb: float = float("inf")) -> None:
         raise UserError(f"{path}: the file is over the limit of {limit_mb:g} MB")
 
 
+def require_empty(folder: Path, command: str) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} exists and is not an empty folder; {command} never overwrites")
+
+
 def read_text(path: Path, limit_mb: float) -> str:
     """A user's file with accents composed (NFC) and line ends untouched."""
     require_file(path, limit_mb)

@@ -54,6 +54,11 @@ def joined(words: list[str], tokenizer: Tokenizer) -> str:
     )
 
 
+def letters_of(text: str) -> str:
+    """Texts that differ only in case, spacing or marks are copies."""
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
 def lacks_spaces(texts: list[str]) -> bool:
     """As in Chinese, Thai, molecules or names, where a line would be one word."""
     return 20 * sum(text.count(" ") for text in texts) < sum(map(len, texts))

@@ -14,6 +14,7 @@ from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import FeatureStore
+from rankgan.data.tokenizer import letters_of
 from rankgan.evaluation.own_metrics import OwnMetrics
 from rankgan.metrics import embedding, registry, undefined
 from rankgan.metrics.captions import (
@@ -196,7 +197,9 @@ class CaptionEvaluator:
             shuffled = [
                 [e["captions"][i] for i in rng.permutation(len(e["captions"]))] for e in entries
             ]
-            others = [[t for t in rest if _letters(t) != _letters(own)] for own, *rest in shuffled]
+            others = [
+                [t for t in rest if letters_of(t) != letters_of(own)] for own, *rest in shuffled
+            ]
             results[name, split] = self._measure(split, [group[0] for group in shuffled], others)
         return results
 
@@ -290,8 +293,3 @@ def nothing_to_rerank_with(run: str, decoding: str) -> UserError:
         f"the headline decoding '{decoding}' needs a discriminator, and {run} keeps none; "
         f"set evaluate.captions.headline.{run} to another"
     )
-
-
-def _letters(caption: str) -> str:
-    """Captions that differ only in case, spacing or marks are copies."""
-    return "".join(filter(str.isalnum, caption.casefold()))

@@ -103,6 +103,10 @@ class CachedPolicy(Policy):
         """The most entries that a row has."""
         return self.space.max_length
 
+    def _live(self, inputs: Tensor) -> Tensor:
+        """(B, S) -> (B, S): true at the start token and at the words after it."""
+        return F.pad(self.space.words(inputs[:, 1:]), (1, 0), value=True)
+
     def _read_on(self, tokens: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
         cache = cache.extended(tokens.shape[1], self.longest)
         size = _ROWS_AT_ONCE if cpu_path(tokens) else len(tokens)

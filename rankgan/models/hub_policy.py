@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from rankgan.core import hub
@@ -141,9 +140,6 @@ class HubPolicy(CachedPolicy):
         vectors = self._embed(packed.tokens)
         return packed.unpack(self._run(vectors, packed.mask, packed.positions, dropout=dropout))
 
-    def _live(self, inputs: Tensor) -> Tensor:
-        return F.pad(self.space.words(inputs[:, 1:]), (1, 0), value=True)
-
     def _embed(self, tokens: Tensor) -> Tensor:
         ids = torch.where(tokens == BOUNDARY, self.facts["first"], tokens)
         return cast(Tensor, self.body.get_input_embeddings()(ids))
@@ -187,9 +183,7 @@ def language_part(network: Any) -> Any:
 
 def swap_end(network: Any, end: int) -> None:
     """From the tokenizer's order of rows to ours, or back."""
-    layers, pair = (
-        (network.get_input_embeddings(), network.get_output_embeddings()),
-        [BOUNDARY, end],
-    )
+    layers = network.get_input_embeddings(), network.get_output_embeddings()
+    pair = [BOUNDARY, end]
     for weight in {parameter for layer in layers for parameter in layer.parameters()}:
         weight.data[pair] = weight.data[pair[::-1]]

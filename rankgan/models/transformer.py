@@ -142,8 +142,7 @@ class TransformerPolicy(CachedPolicy):
     ) -> Tensor:
         pictures = self.start(len(inputs), features, noise, dropout)[1].fixed
         places = torch.arange(inputs.shape[1], device=self.device)
-        live = F.pad(self.space.words(inputs[:, 1:]), (1, 0), value=True)
-        packing = _Packing(live if cpu_path(inputs) else None)
+        packing = _Packing(self._live(inputs) if cpu_path(inputs) else None)
         x = F.dropout(packing.pack(self._embed(inputs, places, len(places))), dropout)
         for block, picture in zip_longest(self.blocks, pictures):
             x = block(x, None, places[:, None] >= places, picture, dropout, packing)

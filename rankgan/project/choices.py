@@ -221,7 +221,7 @@ def independent_judge(backbone: str, texts: list[str]) -> dict[str, Any]:
 
 
 def is_prose(texts: list[str]) -> bool:
-    """English, in varied words. A small network does better on names, formulas and templates."""
+    """English, in varied words. A small network will do for names, formulas and templates."""
     words = re.findall(r"\w+", " ".join(texts[:: 1 + len(texts) // 2000]).lower())
     english = sum(word in _COMMONEST for word in words) >= _SHARE_OF_COMMONEST * len(words)
     return english and len(set(words)) >= _LEAST_DISTINCT

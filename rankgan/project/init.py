@@ -15,7 +15,7 @@ import torch
 from rankgan.core import hub
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
-from rankgan.core.files import LITTER, MEGABYTE, write_text
+from rankgan.core.files import LITTER, MEGABYTE, require_empty, write_text
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import EXPERIMENTS, RESERVED, Layout
 from rankgan.core.overrides import leaves
@@ -56,8 +56,7 @@ _IGNORED = (
 
 def create_project(folder: Path, name: str, given: Given | None, choices: Choices) -> None:
     """With no data, a project of the demos."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{folder} exists and is not an empty folder; init never overwrites")
+    require_empty(folder, "init")
     check_name(name, taken=RESERVED)
     if not shutil.which("git"):
         raise UserError("git is not installed, and DVC needs it")

@@ -7,6 +7,7 @@ import torch
 
 from rankgan.core.console import tracked
 from rankgan.data.look_alikes import look_alikes
+from rankgan.data.tokenizer import letters_of
 from rankgan.models.model_file import ModelParts
 
 LOOK_ALIKES = 2
@@ -58,9 +59,9 @@ def unshared(ranked: list[Pair], pictures: int, count: int) -> list[list[str]]:
     chosen: list[list[str]] = [[] for _ in range(pictures)]
     taken = set()
     for picture, text in ranked:
-        if len(chosen[picture]) < count and _letters(text) not in taken:
+        if len(chosen[picture]) < count and letters_of(text) not in taken:
             chosen[picture].append(text)
-            taken.add(_letters(text))
+            taken.add(letters_of(text))
     for picture, text in ranked:
         chosen[picture] = chosen[picture] or [text]
     return chosen
@@ -70,10 +71,6 @@ def still_alike(captions: dict[str, list[str]]) -> list[list[str]]:
     """The groups of pictures that share a caption."""
     groups = defaultdict(list)
     for picture, texts in captions.items():
-        for letters in dict.fromkeys(map(_letters, texts)):
+        for letters in dict.fromkeys(map(letters_of, texts)):
             groups[letters].append(picture)
     return [group for group in groups.values() if len(group) > 1]
-
-
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))
