@@ -5,6 +5,7 @@ The frozen weights become buffers. So optimisers, checkpoints and model files se
 
 import warnings
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import torch
@@ -20,6 +21,19 @@ def add_adapter(body: nn.Module, rank: int) -> None:
         warnings.filterwarnings("ignore", "fan_in_fan_out")  # it finds GPT-2's layout itself
         config = LoraConfig(r=rank, lora_alpha=rank, target_modules="all-linear")
         inject_adapter_in_model(config, body, _NAME)
+    for layer in _adapted(body):
+        layer.__class__ = _fused(type(layer))
+
+
+@cache
+def _fused(layer_class: Any) -> Any:
+    class Fused(layer_class):  # type: ignore[misc]
+        def forward(self, inputs: Tensor) -> Tensor:
+            """W x + B A x. The product adds as it goes, where peft makes two more passes."""
+            plain, low = self.base_layer(inputs), self.lora_A[_NAME](inputs).flatten(0, -2)
+            return plain.flatten(0, -2).addmm(low, self.lora_B[_NAME].weight.T).view(plain.shape)
+
+    return Fused
 
 
 def freeze(network: nn.Module, stored: bool) -> None:

@@ -51,8 +51,8 @@ def beams(
         tokens = F.pad(tokens, (0, 1), value=token)
     scores = torch.zeros(count, 1, device=device)  # (count, beams)
     # A finished sentence goes on with padding alone, at no cost.
-    ids = torch.arange(space.size, device=device)
-    padding = torch.where(ids == BOUNDARY, 0.0, -torch.inf)
+    choices = min(width, space.size)  # no more of one beam's next words can be kept
+    padding = torch.where(torch.arange(choices, device=device) == 0, 0.0, -torch.inf)
     going, done = torch.arange(count, device=device), []
     for step in range(len(prompt), space.max_length):
         logits, state = generator.step(tokens[:, -1], state)
@@ -61,18 +61,20 @@ def beams(
             log_p[:, token].fill_(-torch.inf)  # an assignment would stall a GPU
         if no_repeat and step >= no_repeat:
             log_p = _without_repeats(log_p, tokens[:, 1:], no_repeat)
+        log_p, words = log_p.topk(choices)
         if space.has_end and step:
-            log_p = torch.where(tokens[:, -1:] == BOUNDARY, padding, log_p)
+            ended = tokens[:, -1:] == BOUNDARY
+            log_p, words = torch.where(ended, padding, log_p), words.masked_fill(ended, BOUNDARY)
         kept = scores.shape[1]
-        extended = (scores.view(-1, 1) + log_p).view(count, -1)  # (count, beams * V)
+        extended = (scores.view(-1, 1) + log_p).view(count, -1)  # (count, beams * choices)
         ranked = extended
         if length_power:  # the end token counts, and padding does not
             lengths = 1 + space.words(tokens[:, 1:]).sum(1, keepdim=True)
             ranked = (extended.view(len(tokens), -1) / lengths**length_power).view(count, -1)
         best = ranked.topk(min(width, ranked.shape[1])).indices
         scores = extended.gather(1, best)
-        parent = best // space.size + kept * torch.arange(count, device=device)[:, None]
-        grown = torch.cat([tokens[parent], (best % space.size)[..., None]], 2)
+        parent = best // choices + kept * torch.arange(count, device=device)[:, None]
+        grown = torch.cat([tokens[parent], words.view(count, -1).gather(1, best)[..., None]], 2)
         if space.has_end and cpu_path(grown) and scores.shape[1] == width:
             over = (grown[..., -1] == BOUNDARY).all(1)  # such a search can no longer change
             done.append((going[over], F.pad(grown[over], (0, space.max_length - 1 - step))))
