@@ -312,6 +312,7 @@ evaluate:
       beam: {strategy: beam, beam: 3}
       sample: {strategy: sample, temperature: 1.0, noise: true}
       rerank: {strategy: sample, temperature: 1.0, noise: true, candidates: 16}
+    only: {}                # DECODING: [runs] keeps a costly one to those runs
     headline:               # the decoding that the metrics show, as in the CAL paper
       default: beam
       ggan: rerank

@@ -6,8 +6,8 @@ data:
   captions: [Flickr8k.token.txt]
   images: Flicker8k_Dataset
   splits: {train: Flickr_8k.trainImages.txt, test: Flickr_8k.testImages.txt}
-  validation: 200
-  max_train: 1000
+  validation: 100
+  max_train: 600
 vocabulary: {tokenizer: subwords, max_length: 32}
 features:
   backbone: HuggingFaceTB/SmolVLM-256M-Instruct@d039ab0d4b9311b617e8ffec1d06c8464364aeb3
@@ -19,22 +19,22 @@ pretrain:
   batch_size: 20
   lr: 0.001
   lr_decay: true
-  monitor_samples: 200
+  monitor_samples: 100
 adversarial:
-  rounds: 100
+  rounds: 80
   batch_size: 8
   draws: 4
   rollouts: 0
   baseline: mean
-  lr: 1.0e-4
+  lr: 2.0e-4
   lr_decay: true
   adversary_pretrain_steps: 200
-  adversary_pretrain_samples: 256
+  adversary_pretrain_samples: 128
   adversary_steps: 0
   adversary_batch_size: 16
   adversary_lr: 0.003
-  monitor_every: 100
-  monitor_samples: 64
+  monitor_every: 80
+  monitor_samples: 48
 methods:
   scst: {adversarial: {baseline: mean}}
   cal_cider:
@@ -59,7 +59,8 @@ evaluate:
       beam: {strategy: beam, beam: 3, length_power: 0.5}
       distinct: {strategy: beam, beam: 3, length_power: 0.5, distinct: true}
     headline: {cal: beam, ggan: beam, ggan_no_reg: beam, shuffled_reward: beam}
-    few_images: 50
+    only: {distinct: [mle]}
+    few_images: 20
 compare: {ablation: []}
 report:
   share_examples: true

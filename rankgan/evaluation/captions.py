@@ -49,6 +49,9 @@ class CaptionEvaluation(Settings):
         },
         description="every model is scored under each; null turns one off",
     )
+    only: dict[str, tuple[str, ...]] = Field(
+        {}, description="DECODING: [runs] keeps a costly one to those runs"
+    )
     headline: dict[str, str] = Field(
         {"default": "beam"}
         | dict.fromkeys(("ggan", "ggan_no_reg", "cal", "shuffled_reward"), "rerank"),
@@ -72,6 +75,11 @@ class CaptionEvaluation(Settings):
                 raise ValueError(
                     f"headline needs a decoding, not '{name}'; {suggest(name, active)}"
                 )
+        for name in self.only:
+            if name not in self.decodings:
+                raise ValueError(f"only needs a decoding, not '{name}'; {suggest(name, active)}")
+            if name in self.headline.values():
+                raise ValueError(f"only cannot limit '{name}', since it is a headline decoding")
         if self.several_by.candidates > 1:
             raise ValueError("several_by cannot re-rank, since not every model has a discriminator")
         return self
@@ -179,7 +187,8 @@ class CaptionEvaluator:
     ) -> ByDecodingAndSplit:
         results = {}
         for name, how in self.settings.decodings.items():
-            if how is None or (how.candidates > 1 and model.encoder is None):
+            wanted = run in self.settings.only.get(name, [run])
+            if not (how and wanted) or (how.candidates > 1 and model.encoder is None):
                 if name == headline:
                     raise nothing_to_rerank_with(run, name)
                 continue

@@ -11,7 +11,7 @@ from rankgan.core.hub import repository
 from rankgan.core.job import Job
 from rankgan.core.kinds import KINDS
 from rankgan.core.overrides import leaves, merge
-from rankgan.core.runs import by_run, runs_of
+from rankgan.core.runs import by_run, expanded, runs_of
 from rankgan.core.settings import Settings
 from rankgan.evaluation.captions import CaptionEvaluation, nothing_to_rerank_with
 from rankgan.evaluation.text import TextEvaluation, nothing_to_choose_with
@@ -38,7 +38,8 @@ def evaluation_settings(job: Job) -> TextEvaluation | CaptionEvaluation:
     if job.kind == "captions":
         captions = job.settings(CaptionEvaluation, "evaluate.captions")
         headline = by_run(job.params, job.experiment, captions.headline)
-        captions = captions.model_copy(update={"headline": headline})
+        only = {name: _known_runs(job, methods, runs) for name, runs in captions.only.items()}
+        captions = captions.model_copy(update={"headline": headline, "only": only})
         _check_headlines(job, methods, captions)
         _require_independent_judge(job, methods)
         return captions
@@ -52,6 +53,15 @@ def evaluation_settings(job: Job) -> TextEvaluation | CaptionEvaluation:
     if job.kind == "text" and text.judge.model:
         text.judge.require_independent(_hub_sources(job, methods))
     return text
+
+
+def _known_runs(job: Job, methods: Methods, names: tuple[str, ...]) -> tuple[str, ...]:
+    """With a grid's runs for its name. A misspelt one would be left out in silence."""
+    runs = expanded(job.params, job.experiment, names)
+    for run in runs:
+        if run not in KINDS["captions"].pretrained:
+            methods.name_of(run)
+    return runs
 
 
 def _check_headlines(job: Job, methods: Methods, settings: CaptionEvaluation) -> None:

@@ -145,6 +145,17 @@ def test_a_variant_is_reported_under_its_methods_decoding(project):
     assert load(project / "runs/c/scores/mine/0/scores.json")["signatures"]["decoding"] == "rerank"
 
 
+def test_a_costly_decoding_is_kept_to_the_runs_that_are_named(project):
+    edit_params(project, {"evaluate": {"captions": {"only": {"greedy": ["mle"]}}}})
+    cli(project, "adversarial", "c", "scst")
+    cli(project, "evaluate", "c", "human", "mle", "scst")
+    mle, scst = (load(project / f"runs/c/scores/{run}/0/decoded.json") for run in ("mle", "scst"))
+    assert mle.keys() - scst.keys() == {"greedy"} and "beam" in scst
+    cli(project, "compare", "c", "--method", "scst")
+    cli(project, "report", "c", "--method", "scst")
+    assert load(project / "reports/c/verdict.json")["decoding"] != "greedy"
+
+
 def test_the_unigram_yardstick_by_hand():
     train, held_out = (
         SimpleNamespace(tokens=np.array(rows)) for rows in ([[2, 2, 0], [2, 0, 0]], [[2, 1, 0]])

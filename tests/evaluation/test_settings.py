@@ -30,9 +30,16 @@ def headlined(**decodings):
     return {"evaluate": {"captions": {"headline": decodings}}}
 
 
+def limited(**runs):
+    return {"evaluate": {"captions": {"only": runs}}}
+
+
 @pytest.mark.parametrize(
     ("name", "changes", "cause"),
     [
+        ("c", limited(gredy=["mle"]), "only needs a decoding.*greedy"),
+        ("c", limited(beam=["mle"]), "it is a headline decoding"),
+        ("c", limited(greedy=["sctt"]), "sctt.*scst"),
         ("t", filtered(pg_bleu=3), "candidates.pg_bleu: .* keeps no adversary"),
         ("o", filtered(cot=3), "candidates.cot: .* keeps no adversary"),
         ("t", filtered(v=2) | {"variants": {"v": {"method": "relgan"}}}, "candidates.v:"),
