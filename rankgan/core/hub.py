@@ -1,8 +1,9 @@
 """Pretrained models from the Hugging Face hub, or from a folder. No code of theirs is ever run."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from safetensors import safe_open
@@ -29,6 +30,12 @@ def transformers() -> Any:
 def repository(name: str) -> str:
     """Without the commit or tag that NAME@REVISION pins."""
     return name.partition("@")[0]
+
+
+def is_among(name: str, others: Iterable[object]) -> bool:
+    """Whatever the owner or revision: gpt2 is openai-community/gpt2, and so is a folder ./gpt2."""
+    own, *rest = (PurePosixPath(repository(str(each))).name for each in (name, *others))
+    return own in rest
 
 
 def is_folder(name: str, folder: Path = Path()) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from rankgan.core.errors import UserError
-from rankgan.core.hub import repository
+from rankgan.core.hub import is_among
 from rankgan.core.job import Job
 from rankgan.core.kinds import KINDS
 from rankgan.core.overrides import leaves, merge
@@ -75,7 +75,7 @@ def _check_headlines(job: Job, methods: Methods, settings: CaptionEvaluation) ->
 
 def _require_independent_judge(job: Job, methods: Methods) -> None:
     reader = job.params.merged(job.experiment, "encoder.judge").get("text")
-    if reader and repository(reader) in (repository(str(s)) for s in _hub_sources(job, methods)):
+    if reader and is_among(reader, _hub_sources(job, methods)):
         raise UserError(
             f"encoder.judge.text: a discriminator uses {reader} too, so the judge would not be "
             "independent; name another"

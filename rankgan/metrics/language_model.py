@@ -41,16 +41,11 @@ class LanguageModelSettings(Settings):
 
     def require_independent(self, sources: Iterable[object]) -> None:
         """Of the hub models that a generator and its adversary start from."""
-        if self.model and _bare(self.model) in (_bare(str(name)) for name in sources):
+        if self.model and hub.is_among(self.model, sources):
             raise UserError(
                 f"evaluate.text.judge.model: training starts from {self.model}, "
                 "so it would not be independent; name another"
             )
-
-
-def _bare(name: str) -> str:
-    """Without its owner or revision: gpt2 is openai-community/gpt2."""
-    return name.partition("@")[0].rstrip("/").rpartition("/")[2]
 
 
 class Reading(NamedTuple):

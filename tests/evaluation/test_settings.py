@@ -43,6 +43,14 @@ def limited(**runs):
         ("t", filtered(pg_bleu=3), "candidates.pg_bleu: .* keeps no adversary"),
         ("o", filtered(cot=3), "candidates.cot: .* keeps no adversary"),
         ("t", filtered(v=2) | {"variants": {"v": {"method": "relgan"}}}, "candidates.v:"),
+        (
+            "c",
+            {
+                "encoder": {"judge": {"text": "google-bert/bert-base-cased"}},
+                "methods": {"cal": {"network": {"pretrained": "bert-base-cased@main"}}},
+            },
+            "not be independent",
+        ),
         ("c", headlined(default="rerank"), "mle keeps none"),
         ("c", headlined(scst="rerank"), "scst keeps none"),
         ("c", headlined(v="rerank") | {"variants": {"v": {"method": "scst"}}}, "v keeps none"),
