@@ -30,6 +30,6 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	$(VENV)/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
-# In the Python that is already there, which needs no DVC.
+# In the Python that is already there, which needs no DVC. Call it until the record is whole.
 gpu:
 	$(PYTHON) -m benchmarks.record --device $(DEVICE) --output benchmarks/results/$(DEVICE).json

@@ -25,14 +25,14 @@ def main(
     """Time each job beside its baseline, and report medians and peak memory."""
     import torch
 
-    from benchmarks import growth, pipeline
+    from benchmarks import captioner, growth, pipeline
     from benchmarks.harness import compare
     from benchmarks.jobs import JOBS
     from rankgan.core.console import say
     from rankgan.core.errors import UserError, suggest
     from rankgan.core.runtime import RuntimeSettings, start
 
-    others = [growth.growth, growth.coco_memory]
+    others = [captioner.captioner_round, growth.growth, growth.coco_memory]
     others += [pipeline.two_jobs, pipeline.demos, pipeline.orchestration]
     named = {job.__name__: job for job in others}
     for name in set(names or ()) - {*JOBS, *named}:

@@ -1,96 +1,154 @@
-"""`python -m benchmarks.record`: the GPU tests and every benchmark, into one file."""
+"""`python -m benchmarks.record`: the GPU tests and benchmarks, into one file, in short calls."""
 
 import json
 import os
-import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
-from typing import Annotated, Any
-from xml.etree import ElementTree
+from tempfile import TemporaryDirectory, TemporaryFile, gettempdir
+from typing import Annotated, Any, NamedTuple
 
+import psutil
 import typer
 
+from benchmarks.outcomes import UNFINISHED
 from rankgan.cli.common import run
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
-from rankgan.core.files import write_json
-from rankgan.core.sources import PACKAGE
+from rankgan.core.files import atomic, check_format, read_json, write_json
+from rankgan.core.git import ask_git
+from rankgan.core.sources import PACKAGE, code_digest, source_files
 
 ROOT = PACKAGE.parent
+TESTS = "tests"
 _OUTPUT = Path("benchmarks.json")
-_SECONDS = 1800  # for one part, so that a hang is a failure like any other
+_CODE = ("rankgan", "stages", "benchmarks", "tests")
+_WORTH_STARTING = 0.1  # the share of a call that must be left
+Record = dict[str, Any]
 
 
 def main(
     names: Annotated[list[str] | None, typer.Argument(help="Default: all timed jobs.")] = None,
-    output: Annotated[Path, typer.Option(help="Rewritten after each part.")] = _OUTPUT,
+    output: Annotated[Path, typer.Option(help="A call goes on from this file.")] = _OUTPUT,
     device: Annotated[str, typer.Option(help="cpu, cuda, cuda:N or mps.")] = "cuda",
     tests: Annotated[str, typer.Option(help="What pytest runs.")] = "tests/test_gpu.py",
     repeats: Annotated[int, typer.Option(min=1, help="Of each side of a benchmark.")] = 3,
+    seconds: Annotated[float, typer.Option(min=1, help="The most that a call takes.")] = 540,
 ) -> None:
     """Run each part in a process of its own, and carry on past those that fail."""
+    end = time.monotonic() + seconds
+
     from benchmarks.jobs import JOBS
     from rankgan.core.runtime import Runtime, pick_device
 
-    record: dict[str, Any] = {"format": "benchmarks", "version": 1, "commit": _commit()}
-    record |= {"hardware": Runtime(pick_device(device)).hardware(), "tests": {}, "benchmarks": {}}
-    output.parent.mkdir(parents=True, exist_ok=True)
-    write_json(output, record)
-    record["tests"] = _tests(tests)
-    write_json(output, record)
-    for name in names or JOBS:
-        options = f"--device={device}", f"--repeats={repeats}", "--json"
-        printed, error = _python("benchmarks", name, *options)
-        result = {"speedup": None, "failed": error} if error else json.loads(printed)[name]
-        record["benchmarks"][name] = result
-        say(f"{name}: {error or format(result['speedup'], '.3g')}")
-        write_json(output, record)
-    parts = record["tests"] | record["benchmarks"]
-    if failed := [name for name, result in parts.items() if "failed" in result]:
+    parts = [TESTS, *(names or [*sorted(JOBS, key="round".__eq__), "captioner_round"])]
+    record = _continued(output, Runtime(pick_device(device)).hardware())
+    _save(record, parts, output)
+    first = True
+    while record["left"] and (first or end - time.monotonic() > _WORTH_STARTING * seconds):
+        if (name := record["left"][0]) == TESTS:
+            finished = _test(record[TESTS], tests, end, first)
+        else:
+            options = f"--device={device}", f"--repeats={repeats}"
+            finished = _time(record["benchmarks"], name, options, end, first)
+        if finished:
+            record["finished"][name] = record["commit"]
+            say(f"{name}: finished")
+        _save(record, parts, output)
+        first = False
+    if record["left"]:
+        say(f"time is up; call again for {', '.join(record['left'])}")
+    if failed := [*_failures(record[TESTS]), *_failures(record["benchmarks"])]:
         raise UserError(f"{output} is written; these failed: {', '.join(failed)}")
-    say(f"{output} is written")
+    say(f"{output} is written" if record["left"] else f"{output} is whole")
 
 
-def _commit() -> str | None:
-    try:
-        command = ["git", "describe", "--always", "--dirty"]
-        found = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
-    except OSError:
-        return None
-    return found.stdout.strip() or None
+def _continued(output: Path, hardware: dict[str, Any]) -> Record:
+    """What passed is kept through a mending, since time on a GPU is short.
+
+    Failures are tried again once the code changes or nothing else is left. A record of other
+    hardware, or a whole and sound one of other code, is begun afresh.
+    """
+    commit = ask_git("describe", "--always", "--dirty", folder=ROOT).strip() or None
+    code = code_digest(source_files(*(ROOT / folder for folder in _CODE)))[:12]
+    now = {"format": "benchmarks", "version": 1, "commit": commit, "code": code}
+    fresh = now | {"hardware": hardware, TESTS: {}, "benchmarks": {}, "finished": {}}
+    if not output.exists():
+        return fresh
+    check_format(output, old := read_json(output), "benchmarks", 1)
+    changed, failed = old.get("code") != code, _failures(old[TESTS] | old["benchmarks"])
+    if (
+        old["hardware"] != hardware
+        or "left" not in old
+        or (changed and not (old["left"] or failed))
+    ):
+        return fresh
+    for name in failed if changed or not old["left"] else ():
+        section = "benchmarks" if name in old["benchmarks"] else TESTS
+        del old[section][name]
+        old["finished"].pop(TESTS if section == TESTS else name, None)
+    return {**old, **now}
 
 
-def _python(module: str, *arguments: str) -> tuple[str, str | None]:
-    """What it printed, and the cause if it failed."""
-    command = [sys.executable, "-m", module, *arguments]
-    try:
-        done = subprocess.run(
-            command, cwd=ROOT, capture_output=True, text=True, timeout=_SECONDS, check=False
-        )
-    except subprocess.TimeoutExpired:
-        return "", f"stopped after {_SECONDS} seconds"
-    last = "\n".join((done.stderr.strip() or done.stdout.strip()).splitlines()[-5:])
-    return done.stdout, f"exit {done.returncode}: {_shareable(last)}" if done.returncode else None
+def _failures(results: Record) -> list[str]:
+    return [name for name, result in results.items() if "failed" in result]
 
 
-def _tests(selection: str) -> dict[str, dict[str, str]]:
-    """Each test's outcome, with its reason."""
-    outcomes = {"failure": "failed", "error": "failed", "skipped": "skipped"}
-    results: dict[str, dict[str, str]] = {}
+def _save(record: Record, parts: list[str], output: Path) -> None:
+    record["left"] = [name for name in parts if name not in record["finished"]]
+    with atomic(output) as partial:
+        write_json(partial, record)
+
+
+def _time(results: Record, name: str, options: tuple[str, ...], end: float, first: bool) -> bool:
+    """Whether it is finished. Running out of time is a failure only if it had the whole call."""
+    done = _python(end, "benchmarks", name, *options, "--json")
+    if done.stopped and not first:
+        return False
+    failure = {"speedup": None, "failed": done.error}
+    results[name] = failure if done.error else json.loads(done.printed)[name]
+    return True
+
+
+def _test(results: Record, selection: str, end: float, first: bool) -> bool:
+    """Likewise. A test that hangs or crashes fails, and the others go on after it."""
     with TemporaryDirectory() as scratch:
-        report = Path(scratch, "tests.xml")
-        _, error = _python("pytest", selection, f"--junitxml={report}")
-        for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
-            found = {
-                outcomes[part.tag]: _shareable(part.get("message", ""))
-                for part in case
-                if part.tag in outcomes
-            }
-            results[case.get("name", "")] = found or {"passed": ""}
-    if error and not any("failed" in result for result in results.values()):
-        results["pytest"] = {"failed": error}
-    return results
+        write_json(file := Path(scratch, "outcomes.json"), results)
+        done = _python(end, "benchmarks.outcomes", str(file), selection)
+        new = {name: outcome for name, outcome in read_json(file).items() if name not in results}
+    if done.stopped and not (first and len(new) <= 1):
+        new = {name: outcome for name, outcome in new.items() if outcome != UNFINISHED}
+    elif done.error and not new:
+        results["pytest"] = {"failed": done.error}
+        return True
+    results |= {name: {k: _shareable(v) for k, v in own.items()} for name, own in new.items()}
+    return not done.error
+
+
+class _Done(NamedTuple):
+    printed: str
+    error: str  # empty if it succeeded
+    stopped: bool = False
+
+
+def _python(end: float, module: str, *arguments: str) -> _Done:
+    command = [sys.executable, "-m", module, *arguments]
+    with TemporaryFile() as out, TemporaryFile() as err:
+        process = psutil.Popen(command, cwd=ROOT, stdout=out, stderr=err)
+        try:
+            status = process.wait(max(0, end - time.monotonic()))
+        except psutil.TimeoutExpired:
+            for member in (*process.children(recursive=True), process):  # a stage holds the GPU
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
+            process.wait()
+            return _Done("", "it needs more than a whole call; raise --seconds", True)
+        out.seek(0)
+        err.seek(0)
+        printed, said = (file.read().decode(errors="replace").strip() for file in (out, err))
+    last = "\n".join((said or printed).splitlines()[-5:])
+    return _Done(printed, f"exit {status}: {_shareable(last)}" if status else "")
 
 
 def _shareable(message: str) -> str:

@@ -3,16 +3,44 @@
 import json
 import subprocess
 import sys
+from contextlib import suppress
+from functools import partial
+from types import SimpleNamespace
 
-from tests.helpers import ROOT
+import psutil
+import pytest
+
+from benchmarks import captioner, record
+from rankgan.core.errors import UserError
+from tests.helpers import HUB_SIZES, ROOT, RUNTIME
+from tests.tiny_captioner import VISION
 
 PLANTED = """
-import pytest
+import os, pytest
 
 def test_bad(): raise ValueError(__file__)
 def test_left_out(): pytest.skip("no card")
+def test_crash(): os._exit(3)
 def test_good(): pass
 """
+HANGING = """
+import pathlib, subprocess, sys
+
+def test_quick():
+    with pathlib.Path(__file__).with_name("runs").open("a") as file:
+        file.write("x")
+
+def test_hangs():
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"])
+    pathlib.Path(__file__).with_name("child").write_text(str(child.pid))
+    child.wait()
+
+def test_after(): pass
+"""
+
+
+def outcomes(output):
+    return {name: [*result] for name, result in json.loads(output.read_text())["tests"].items()}
 
 
 def test_the_record_carries_on_past_failures(tmp_path):
@@ -22,15 +50,84 @@ def test_the_record_carries_on_past_failures(tmp_path):
     command += ["--device=cpu", f"--tests={planted}", f"--output={output}"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
     assert done.returncode == 1
-    assert "these failed: test_bad, nonesuch" in done.stderr
-    record = json.loads(output.read_text())
-    outcomes = {name: list(result) for name, result in record["tests"].items()}
-    assert outcomes == {
+    assert "these failed: test_bad, test_crash, nonesuch" in done.stderr
+    assert outcomes(output) == {
         "test_bad": ["failed"],
         "test_left_out": ["skipped"],
+        "test_crash": ["failed"],
         "test_good": ["passed"],
     }
-    assert "no benchmark is named" in record["benchmarks"]["nonesuch"]["failed"]
-    assert record["benchmarks"]["cider"]["baseline"] == "pycocoevalcap"
-    assert record["hardware"]["device"] == "cpu"
+    stored = json.loads(output.read_text())
+    assert "no benchmark is named" in stored["benchmarks"]["nonesuch"]["failed"]
+    assert stored["benchmarks"]["cider"]["baseline"] == "pycocoevalcap"
+    assert stored["hardware"]["device"] == "cpu" and stored["left"] == []
     assert str(tmp_path) not in output.read_text()
+
+
+@pytest.fixture
+def timed(monkeypatch):
+    """The benchmarks that were started. Each one passes, but for those in `broken`."""
+    started = type("Started", (list,), {"broken": ()})()
+
+    def time(results, name, *_):
+        started.append(name)
+        results[name] = {"failed": "?"} if name in started.broken else {"speedup": 2}
+        return True
+
+    monkeypatch.setattr(record, "_time", time)
+    return started
+
+
+def test_a_call_that_runs_out_of_time_leaves_the_rest_to_the_next(tmp_path, monkeypatch, timed):
+    planted, output, child = (tmp_path / name for name in ("test_it.py", "record.json", "child"))
+    planted.write_text(HANGING)
+    wait, now = psutil.Process.wait, [0.0]
+
+    def until_the_hang(process, timeout=None):
+        """Time is up as soon as the hanging test has begun, whatever the machine's speed."""
+        while timeout is not None and not (child.exists() and child.read_text()):
+            with suppress(psutil.TimeoutExpired):
+                return wait(process, 0.05)
+        now[0] += timeout or 0
+        return wait(process, timeout and 0.01)
+
+    monkeypatch.setattr(psutil.Popen, "wait", until_the_hang)
+    monkeypatch.setattr(record, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    call = partial(record.main, ["cider"], output, "cpu", str(planted))
+    call()
+    assert outcomes(output) == {"test_quick": ["passed"]} and not timed
+    assert json.loads(output.read_text())["left"] == ["tests", "cider"]
+    with suppress(psutil.NoSuchProcess):
+        assert psutil.Process(int(child.read_text())).status() == psutil.STATUS_ZOMBIE
+    for _ in ("it hangs for a whole call", "the others run"):
+        child.unlink()
+        with pytest.raises(UserError, match=r"these failed: test_hangs$"):
+            call()
+    assert outcomes(output)["test_after"] == ["passed"] and timed == ["cider"]
+    assert (tmp_path / "runs").read_text() == "x"
+
+
+def test_only_failures_run_again_until_the_record_is_whole(tmp_path, monkeypatch, timed):
+    monkeypatch.setattr(record, "_test", lambda *_: True)
+    call = partial(record.main, None, tmp_path / "record.json", "cpu")
+    timed.broken = ["mle"]
+    with pytest.raises(UserError, match=r"these failed: mle$"):
+        call()
+    every, timed.broken = timed[:], ()
+    assert every[-2:] == ["round", "captioner_round"]
+    monkeypatch.setattr(record, "code_digest", lambda _: "mended")
+    call()
+    call()
+    assert timed == [*every, "mle"]
+    monkeypatch.setattr(record, "code_digest", lambda _: "later")
+    call()
+    assert timed == [*every, "mle", *every]
+
+
+def test_with_no_hub_the_captioners_round_runs_on_random_weights(tmp_path, monkeypatch):
+    tiny = {"TEXT": HUB_SIZES, "READER": HUB_SIZES, "VISION": VISION, "WORDS": 500}
+    for name, value in (tiny | {"_on_hub": lambda: False}).items():
+        monkeypatch.setattr(captioner, name, value)
+    figures = captioner.captioner_round(RUNTIME, tmp_path)
+    assert figures["weights"] == "random"
+    assert 0 < figures["seconds"] < figures["stages"]["adversarial"]["seconds"]

@@ -10,8 +10,10 @@ import torchvision
 
 import rankgan
 from rankgan.api.training import _leaving_torch_as_it_was
+from rankgan.core import hub
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, initialising
+from rankgan.data.preparation.scenes import write_scenes
 from rankgan.data.sequences import Space
 from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.sampling import Sampler, draw_uniforms, sample
@@ -29,9 +31,11 @@ from tests.helpers import (
     tiny_generator,
     use_generator,
     use_pictures,
+    write_hub_model,
 )
 from tests.methods.test_rewards import EVERY
 from tests.models.test_decoding import fits
+from tests.tiny_captioner import write_captioner
 from tests.training.test_faults import after_saves, interrupt
 
 pytestmark = [
@@ -97,6 +101,15 @@ def stages_of(kind, method):
     return [*judge, ["pretrain", kind], ["adversarial", kind, method], ["evaluate", kind, method]]
 
 
+def twice(project, name, method):
+    """The outputs of a whole run, and those of the same run again."""
+    for _ in range(2):
+        for command in stages_of(name, method):
+            cli(project, *command)
+        yield contents(project / "runs")
+        shutil.rmtree(project / ".rankgan")
+
+
 @pytest.mark.parametrize(
     ("kind", "method", "network", "precision"),
     [
@@ -115,13 +128,8 @@ def test_a_run_repeats_to_the_byte(project, kind, method, network, precision):
     if network != "lstm":
         use_generator(project, kind, network)
     on_gpu(project, precision=precision)
-    runs = []
-    for _ in range(2):
-        for command in stages_of(kind, method):
-            cli(project, *command)
-        runs.append(contents(project / "runs"))
-        shutil.rmtree(project / ".rankgan")
-    assert runs[0] == runs[1]
+    first, second = twice(project, kind, method)
+    assert first == second
 
 
 @pytest.mark.parametrize(("kind", "method"), [("t", "rankgan"), ("c", "cal")])
@@ -168,3 +176,51 @@ def test_features_and_captions_equal_the_cpus(project):
     model, weights = project / "runs/c/models/mle/0", project / "data/raw/c/own.a1.pth"
     ours, theirs = (rankgan.caption(model, pictures, weights=weights, device=d) for d in found)
     assert ours == theirs
+
+
+@pytest.fixture
+def bases(tmp_path, monkeypatch):
+    """Tiny models that seem to come from the hub, since only those are kept in bfloat16."""
+    folders = {"text": write_hub_model(tmp_path / "text", "LlamaForCausalLM")}
+    folders["bert"] = write_hub_model(tmp_path / "bert", "BertModel")
+    folders["captioner"] = write_captioner(tmp_path / "captioner")
+    monkeypatch.setattr(hub, "locate", lambda name, *_, **__: folders[hub.repository(name)[7:]])
+
+
+def adapter_on(base, bfloat16):
+    generator = {"network": f"nobody/{base}", "adapter_rank": 4, "bfloat16": bfloat16}
+    return {"pretrain": {"generator": generator, "epochs": 1}, "adversarial": {"kl_weight": 0.1}}
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_an_adapter_repeats_to_the_byte_and_opens_on_the_cpu(project, bases, bfloat16):
+    edit_params(project, {"experiments": {"t": adapter_on("text", bfloat16)}})
+    on_gpu(project)
+    cli(project, "vocabulary", "t")
+    first, second = twice(project, "t", "rankgan")
+    assert first == second
+    ours, theirs = (
+        rankgan.load(project / "runs/t/models/rankgan/0", device=device)._parts.generator
+        for device in ("cuda", "cpu")
+    )
+    tokens = sample(theirs, 8, Key(0))
+    assert (ours(tokens.cuda()).cpu() - theirs(tokens)).abs().max() < (0.2 if bfloat16 else 1e-3)
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_the_pretrained_captioner_repeats_to_the_byte_and_captions(project, bases, bfloat16):
+    write_scenes(raw := project / "data/raw/c", 16, 0)
+    changes = adapter_on("captioner", bfloat16) | {
+        "data": {"precomputed": None, "images": "images", "validation": 3, "test": 3},
+        "features": {"backbone": "nobody/captioner"},
+        "methods": {"cal_cider": {"look_alikes": 2, "network": {"pretrained": "nobody/bert"}}},
+        "evaluate": {"captions": {"decodings": {"apart": {"distinct": True}}, "clusters": 2}},
+    }
+    edit_params(project, {"experiments": {"c": changes}})
+    on_gpu(project)
+    for stage in ("vocabulary", "features"):
+        cli(project, stage, "c")
+    first, second = twice(project, "c", "cal_cider")
+    assert first == second
+    model, pictures = project / "runs/c/models/cal_cider/0", raw / "images"
+    assert len(rankgan.caption(model, pictures, distinct=True, device="cuda")) == 16

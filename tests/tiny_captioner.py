@@ -3,43 +3,17 @@
 import torch
 import transformers
 from PIL import Image
-from tokenizers import Tokenizer, pre_tokenizers
 
-from rankgan.core.randomness import Key
-from rankgan.core.runtime import initialising
-from rankgan.data.subwords import Subwords
-from rankgan.data.vocabulary import VocabularySettings
+from benchmarks import stand_ins
 from rankgan.models.hub_captioner import REQUEST
 from tests.helpers import HUB_SIZES, sentences
 
-_TEMPLATE = (
-    "<|end|>User:{% for part in messages[0].content %}"
-    "{{ part.text if part.type == 'text' else '<image>' }}{% endfor %}<end_of_utterance>\nIt:"
-)
+VISION = HUB_SIZES | {"image_size": 32, "patch_size": 8}
 
 
 def write_captioner(folder):
-    inner = Tokenizer.from_str(
-        Subwords.train(sentences(50), VocabularySettings(size=290)).definition
-    )
-    inner.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=inner, pad_token="<|end|>")
-    marks = ["<global-img>", "<fake_token_around_image>", "<image>", "<end_of_utterance>"]
-    tokenizer.add_tokens(marks, special_tokens=True)
-    tokenizer.eos_token = marks[-1]
-    pictures = transformers.Idefics3ImageProcessor(max_image_size={"longest_edge": 32})
-    processor = transformers.Idefics3Processor(pictures, tokenizer, 4, chat_template=_TEMPLATE)
-    config = transformers.Idefics3Config(
-        text_config=HUB_SIZES | {"model_type": "llama", "vocab_size": len(tokenizer)},
-        vision_config=HUB_SIZES | {"image_size": 32, "patch_size": 8},
-        image_token_id=tokenizer.convert_tokens_to_ids("<image>"),
-        scale_factor=2,
-        pad_token_id=0,
-    )
-    with initialising(Key(0)):
-        transformers.Idefics3ForConditionalGeneration(config).save_pretrained(folder)
-    processor.save_pretrained(folder)
-    return folder
+    reader = stand_ins.tokenizer(sentences(50), 290)
+    return stand_ins.write_captioner(folder, reader, HUB_SIZES, VISION, 2)
 
 
 @torch.no_grad()

@@ -1,0 +1,82 @@
+"""`flickr8k_pretrained`'s training stages, on a few drawn pictures."""
+
+import os
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from benchmarks import stand_ins
+from benchmarks.projects import Figures, create, stage
+from rankgan.core import hub
+from rankgan.core.errors import UserError
+from rankgan.core.layout import Layout
+from rankgan.core.overrides import merge
+from rankgan.core.params import Params
+from rankgan.core.runtime import Runtime
+from rankgan.core.sources import PACKAGE
+from rankgan.data.preparation.scenes import write_scenes
+
+_ENCODER = "intfloat/e5-small-v2"
+_SECTIONS = ("vocabulary", "features", "pretrain", "adversarial", "methods")
+
+
+def _layers(width: int, inner: int, layers: int, heads: int, **more: int) -> stand_ins.Sizes:
+    sizes = {"hidden_size": width, "intermediate_size": inner, "num_hidden_layers": layers}
+    return sizes | {"num_attention_heads": heads, **more}
+
+
+# SmolVLM-256M's and e5-small-v2's.
+WORDS = 49_276
+TEXT = _layers(576, 1536, 30, 9, num_key_value_heads=3)
+VISION = _layers(768, 3072, 12, 12, image_size=512, patch_size=16)
+READER = _layers(384, 1536, 12, 12)
+
+
+def captioner_round(runtime: Runtime, scratch: Path) -> Figures:
+    """A round of `cal_cider`, and each stage up to it. With no hub the weights are random.
+
+    Such a captioner seldom ends before the limit, so its round is longer than a real one's.
+    """
+    pictures, rounds = (10, 2) if runtime.device.type == "cpu" else (128, 20)
+    params = Params(PACKAGE.parent / "params.yaml")
+    experiment = {section: params.merged("flickr8k_pretrained", section) for section in _SECTIONS}
+    brief = {"adversary_pretrain_steps": 1, "adversary_pretrain_samples": 2, "monitor_samples": 2}
+    changes = {
+        "kind": "captions",
+        "data": {"captions": "captions.csv", "images": "images", "validation": 1, "test": 1},
+        "features": {"backbone": hub.CAPTIONER},
+        "pretrain": {"generator": {"network": hub.CAPTIONER}},
+        "adversarial": {"rounds": rounds, **brief},
+    }
+    captions = write_scenes(create(scratch, runtime, merge(experiment, changes)), pictures, 0)
+    variables = {} if _on_hub() else _random_hub(scratch / "hub", captions)
+    with patch.dict(os.environ, variables):
+        stages = {
+            name: stage(scratch, name, "x") for name in ("vocabulary", "features", "pretrain")
+        }
+        stages["adversarial"] = stage(scratch, "adversarial", "x", "cal_cider")
+    events = EventAccumulator(str(scratch / Layout("x").events("cal_cider", 0)), {"tensors": 0})
+    times = [event.wall_time for event in events.Reload().Tensors("updates/reward")]
+    return {
+        "seconds": float(np.median(np.diff(times))),
+        "weights": "random" if variables else "pretrained",
+        "pictures": pictures,
+        "stages": stages,
+    }
+
+
+def _on_hub() -> bool:
+    try:
+        return all(map(hub.locate, (hub.CAPTIONER, _ENCODER)))
+    except UserError:
+        return False
+
+
+def _random_hub(cache: Path, texts: list[str]) -> dict[str, str]:
+    """The variables that lead a stage to it. A plain folder would not get bfloat16."""
+    captioner, encoder = (stand_ins.in_cache(cache, name) for name in (hub.CAPTIONER, _ENCODER))
+    stand_ins.write_captioner(captioner, stand_ins.tokenizer(texts, 1000, WORDS), TEXT, VISION, 4)
+    stand_ins.write_encoder(encoder, stand_ins.tokenizer(texts, 1000), READER)
+    return {"HF_HUB_CACHE": str(cache), "HF_HUB_OFFLINE": "1"}
