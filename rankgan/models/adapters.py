@@ -22,7 +22,7 @@ def add_adapter(body: nn.Module, rank: int) -> None:
         config = LoraConfig(r=rank, lora_alpha=rank, target_modules="all-linear")
         inject_adapter_in_model(config, body, _NAME)
     for layer in _adapted(body):
-        layer.__class__ = _fused(type(layer))
+        layer.__class__ = _fused(layer.__class__)
 
 
 @cache
@@ -30,7 +30,8 @@ def _fused(layer_class: Any) -> Any:
     class Fused(layer_class):  # type: ignore[misc]
         def forward(self, inputs: Tensor) -> Tensor:
             """W x + B A x. The product adds as it goes, where peft makes two more passes."""
-            plain, low = self.base_layer(inputs), self.lora_A[_NAME](inputs).flatten(0, -2)
+            plain: Tensor = self.base_layer(inputs)
+            low = self.lora_A[_NAME](inputs).flatten(0, -2)
             return plain.flatten(0, -2).addmm(low, self.lora_B[_NAME].weight.T).view(plain.shape)
 
     return Fused
