@@ -21,7 +21,6 @@ pretrain:
   lr_decay: true
   monitor_samples: 100
 adversarial:
-  rounds: 80
   batch_size: 8
   draws: 4
   rollouts: 0
@@ -33,13 +32,14 @@ adversarial:
   adversary_steps: 0
   adversary_batch_size: 16
   adversary_lr: 0.003
-  monitor_every: 80
+  monitor_every: 100
   monitor_samples: 48
 methods:
-  scst: {adversarial: {baseline: mean}}
+  scst: {adversarial: {rounds: 50, baseline: mean}}
   cal_cider:
     cal_weight: 3.0
     look_alikes: 4
+    adversarial: {rounds: 50}
     network: {pretrained: intfloat/e5-small-v2, hidden: 256, dropout: 0.2}
 encoder:
   network: {embedding: 64, hidden: 128}
