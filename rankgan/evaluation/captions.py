@@ -30,7 +30,7 @@ from rankgan.metrics.collapse import collapse_check
 from rankgan.metrics.java import ScoringSettings
 from rankgan.metrics.likelihood import bits_per_byte, heldout_nll
 from rankgan.metrics.text import empty_share, mean_length, variety
-from rankgan.models.decoding.captions import Decoding, write_out
+from rankgan.models.decoding.captions import Decoding, told_apart, write_out
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.judge import Judge
 from rankgan.models.model_file import ModelParts
@@ -185,7 +185,7 @@ class CaptionEvaluator:
     def _decode_all(
         self, model: ModelParts, run: str, headline: str, key: Key
     ) -> ByDecodingAndSplit:
-        results = {}
+        results, usual = {}, dict[tuple[Decoding, str], list[str]]()
         for name, how in self.settings.decodings.items():
             wanted = run in self.settings.only.get(name, [run])
             if not (how and wanted) or (how.candidates > 1 and model.encoder is None):
@@ -193,7 +193,13 @@ class CaptionEvaluator:
                     raise nothing_to_rerank_with(run, name)
                 continue
             for split, features in self.features.items():
-                captions = write_out(model, features, how, key / name / split)
+                plain, own = how.model_copy(update={"distinct": False}), key / name / split
+                if not (how.distinct and (plain, split) in usual):  # else it starts from those
+                    usual[plain, split] = write_out(model, features, plain, own)
+                captions = usual[plain, split]
+                if how.distinct:
+                    told = told_apart(model, features, [[text] for text in captions], 1, how, own)
+                    captions = [text for (text,) in told]
                 references = [entry["captions"] for entry in self.references[split]]
                 results[name, split] = self._measure(split, captions, references)
         return results

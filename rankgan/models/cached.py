@@ -95,7 +95,7 @@ class CachedPolicy(Policy):
     def layers(self) -> int: ...
 
     def key_width(self) -> int:
-        """Of one token's keys in one layer."""
+        """The room of one token's keys in one layer, in float32 numbers."""
         return self.output.in_features
 
     @property

@@ -56,6 +56,7 @@ def _layer() -> Any:
         def update(self, keys: Tensor, values: Tensor, *_: Any, **__: Any) -> tuple[Tensor, ...]:
             """Each (N, heads, S, D) -> (N, heads, C, D)."""
             self.length += keys.shape[2]
+            keys = keys.to(values.dtype)  # rotating them made them float32
             return tuple(
                 self.ours.remember(table, new.transpose(1, 2)).transpose(1, 2)
                 for table, new in enumerate((keys, values), 2 * self.number)

@@ -12,6 +12,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 from torch import Tensor, nn
 
 from rankgan.core.devices import cpu_path
+from rankgan.core.products import linear
 from rankgan.core.randomness import Key
 from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.sequences import Batch, Space
@@ -145,7 +146,7 @@ class Policy(nn.Module, ABC):
     def step(self, token: Tensor, state: State) -> tuple[Tensor, State]:
         """The logits (N, V) of the word after `token`, and the new state."""
         state = self.advance(token, state)
-        return self.output(self.hidden(state)), state
+        return linear(self.hidden(state), self.output.weight, self.output.bias), state
 
     def select(self, state: State, rows: Tensor | slice) -> State:
         return tuple(part[rows] for part in state)

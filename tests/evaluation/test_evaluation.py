@@ -14,6 +14,7 @@ from rankgan.evaluation import text
 from rankgan.evaluation.captions import CaptionEvaluation, CaptionEvaluator
 from rankgan.evaluation.text import TextEvaluation, TextEvaluator
 from rankgan.metrics.likelihood import unigram_nll
+from rankgan.models.decoding.captions import Decoding, write_out
 from rankgan.models.model_file import load_model
 from rankgan.training.monitor import Monitor
 from tests.helpers import ROOT, cli, edit_params, load_yaml, refused
@@ -154,6 +155,16 @@ def test_a_costly_decoding_is_kept_to_the_runs_that_are_named(project):
     cli(project, "compare", "c", "--method", "scst")
     cli(project, "report", "c", "--method", "scst")
     assert load(project / "reports/c/verdict.json")["decoding"] != "greedy"
+
+
+def test_distinct_goes_on_from_a_search_that_was_made_and_finds_the_same(project, corpora):
+    how = {"strategy": "beam", "beam": 3, "distinct": True}
+    edit_params(project, {"evaluate": {"captions": {"decodings": {"apart": how}}}})
+    cli(project, "evaluate", "c", "mle")
+    found = load(project / "runs/c/scores/mle/0/decoded.json")
+    model, key = load_model(project / "runs/c/models/mle/0", CPU), Key(0) / "evaluate" / "apart"
+    alone = write_out(model, corpora["c"].test.features(), Decoding(**how), key / "test")
+    assert found["apart"] == alone != found["beam"]
 
 
 def test_the_unigram_yardstick_by_hand():

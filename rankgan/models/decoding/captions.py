@@ -112,7 +112,14 @@ def several_captions(
 ) -> list[list[str]]:
     """`count` captions for each image; fewer if the decoding does not find so many that differ."""
     usual = _differing(model, features, count, how, key)
-    if not how.distinct or len(features) < 2:
+    return told_apart(model, features, usual, count, how, key) if how.distinct else usual
+
+
+def told_apart(
+    model: ModelParts, features: Tensor, usual: list[list[str]], count: int, how: Decoding, key: Key
+) -> list[list[str]]:
+    """Each image's most telling `count`, of its `usual` captions and a few samples."""
+    if len(features) < 2:
         return usual
     drawing = {"strategy": "sample", "temperature": _TELLING_HEAT, "prompt": how.prompt}
     others = _differing(model, features, _TELLING_SAMPLES, Decoding(**drawing), key / "others", 1)
