@@ -45,7 +45,8 @@ def weight_gradient(gradient: Tensor, inputs: Tensor) -> Tensor:
     """(N, O), (N, I) -> (O, I): `gradient.T @ inputs`, with no gradient of its own."""
     if not (_GRADIENTS_TOO and _suits_onednn(gradient, inputs.shape[1])):
         return gradient.T @ inputs
-    if gradient.shape[1] > inputs.shape[1]:  # oneDNN copies its first operand
+    # oneDNN copies its first operand. Swapping them costs a copy of the result instead.
+    if min(gradient.shape) > inputs.shape[1]:
         return weight_gradient(inputs, gradient).T
     return _product(gradient.T, inputs.contiguous().T, None)
 

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from rankgan.core.devices import cpu_path
-from rankgan.core.products import Linear, full_precision_cpu, linear
+from rankgan.core.products import Linear, linear
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
@@ -77,7 +77,7 @@ class TextCNN(nn.Module):
 
     def _convolve(self, tokens: Tensor) -> Tensor:
         embedded = self.embedding(tokens)  # (N, T, E)
-        if full_precision_cpu(embedded):
+        if cpu_path(embedded):
             pooled = [max_over_time(embedded, weight) + bias for weight, bias in self._filters()]
             return torch.cat(pooled, 1).relu()
         # Products and `amax`: a GPU's repeatable kernels for convolutions and for `max` are few.

@@ -82,6 +82,19 @@ def test_the_rankers_loss_and_gradient_equal_the_textbooks(space):
     torch.testing.assert_close(ours, theirs, atol=1e-6, rtol=1e-4)
 
 
+def test_the_kernels_gradients_under_autocast_are_near_float32s():
+    space = Space(50, 12, True)
+    generator, ranker, real = tiny_generator(space), tiny_ranker(space), random_batch(9, space)
+    for network in (generator, ranker.network):
+        gradients = []
+        for halved in (False, True):
+            with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+                loss = network(real.tokens).square().sum()
+            parts = torch.autograd.grad(loss, network.parameters())
+            gradients.append(torch.cat([part.flatten() for part in parts]))
+        assert 0 < (gradients[1] - gradients[0]).norm() < 0.05 * gradients[0].norm()
+
+
 def test_negatives_drawn_ahead_are_those_drawn_in_turn(corpora, monkeypatch):
     monkeypatch.setattr(adversarial, "_NEGATIVES_AT_ONCE", 12)
     corpus, seen = corpora["t"], []

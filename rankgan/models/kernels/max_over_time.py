@@ -20,52 +20,42 @@ class _MaxOverTime(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, embedded: Tensor, weight: Tensor) -> Tensor:
-        size = embedded.shape[2]
         filters = weight.mT.flatten(1)  # (F, width * E), as a window lies in memory
-        windows = embedded.flatten(1).unfold(1, filters.shape[1], size).contiguous()
+        windows = embedded.flatten(1).unfold(1, filters.shape[1], embedded.shape[2]).contiguous()
         # With the filters innermost, pooling is vectorised; `max` with indices is not.
-        responses = linear(windows, filters)[:, None].permute(0, 3, 1, 2)  # (N, F, 1, windows)
+        responses = linear(windows, filters)[:, None].permute(0, 3, 1, 2)  # (N, F, 1, W)
         best, places = F.max_pool2d(responses, (1, windows.shape[1]), return_indices=True)
-        ctx.save_for_backward(embedded, filters, places.flatten(1))
-        return best.flatten(1)
+        ctx.save_for_backward(windows, filters, places.flatten(1))
+        ctx.shape = embedded.shape
+        return best.flatten(1).to(embedded.dtype)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        embedded, filters, places = ctx.saved_tensors
-        count, length, size = embedded.shape
-        columns = filters.view(len(filters), -1, size).transpose(0, 1).contiguous()  # (width, F, E)
-        words = embedded.reshape(-1, size)
-        starts = (places + length * torch.arange(count, device="cpu")[:, None]).numpy()  # (N, F)
+        windows, filters, places = ctx.saved_tensors
+        (count, length, size), each = ctx.shape, windows.shape[1]
+        winners = places.numpy() + each * np.arange(count)[:, None]  # (N, F), among all windows
 
-        # A filter's column j met the word j places after the start of each winning window.
-        bags = _Bags(starts.T, np.full(len(filters), count), gradient.T)
-        d_weight = torch.stack([bags.sums(words[j:]) for j in range(len(columns))], 2)
+        # A filter's gradient is a sum over the windows that it chose.
+        sizes = np.full(len(filters), count)
+        d_filters = _sums(windows.flatten(0, 1), winners.T, sizes, gradient.T)
 
-        # A word met column j of the filters whose window starts j places before it.
+        # A window's is a sum over the filters that chose it, and a word's over its windows.
         order = places.numpy().astype(np.min_scalar_type(length)).argsort(1, kind="stable")
-        sizes = np.bincount(starts.ravel(), minlength=len(words))
-        bags = _Bags(order, sizes, gradient.gather(1, torch.from_numpy(order)))
-        d_words = bags.sums(columns[0])
-        for j in range(1, len(columns)):
-            d_words[j:] += bags.sums(columns[j])[:-j]
-        return d_words.view_as(embedded), d_weight
+        sizes = np.bincount(winners.ravel(), minlength=count * each)
+        d_windows = _sums(filters, order, sizes, gradient.gather(1, torch.from_numpy(order)))
+        d_words = gradient.new_zeros(ctx.shape)
+        for column, part in enumerate(d_windows.view(count, each, -1).split(size, 2)):
+            d_words[:, column : column + each].add_(part)
+        return d_words, d_filters.unflatten(1, (-1, size)).mT
 
 
-class _Bags:
-    """Consecutive runs of `rows`, of the given sizes, with a weight for each entry."""
-
-    def __init__(self, rows: np.ndarray, sizes: np.ndarray, weights: Tensor) -> None:
-        self.rows = torch.from_numpy(rows.ravel())
-        self.offsets = torch.from_numpy(np.concatenate([[0], sizes.cumsum()]))
-        self.weights = weights.flatten()
-
-    def sums(self, table: Tensor) -> Tensor:
-        """(rows, E) -> (bags, E)."""
-        return F.embedding_bag(
-            self.rows,
-            table.detach(),
-            self.offsets,
-            mode="sum",
-            per_sample_weights=self.weights,
-            include_last_offset=True,
-        )
+def _sums(table: Tensor, rows: np.ndarray, sizes: np.ndarray, weights: Tensor) -> Tensor:
+    """(R, D) -> (len(sizes), D): weighted sums of `rows`, in consecutive runs of those sizes."""
+    return F.embedding_bag(
+        torch.from_numpy(rows.ravel()),
+        table.detach().contiguous(),
+        torch.from_numpy(np.concatenate([[0], sizes.cumsum()])),
+        mode="sum",
+        per_sample_weights=weights.flatten(),
+        include_last_offset=True,
+    )

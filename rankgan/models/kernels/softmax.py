@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from rankgan.core.devices import cpu_path
-from rankgan.core.products import full_precision_cpu, linear, weight_gradient
+from rankgan.core.products import linear, weight_gradient
 
 LOG2_E = 1.4426950408889634  # logits are scaled to base 2, since exp2 takes a third of exp's time
 SAFE_LOGIT = 50.0  # below this, powers neither overflow nor vanish, and need no shift first
@@ -68,8 +68,8 @@ def log_probability(
     """(N, H), (N,) -> (N,): log softmax(layer(hidden) / temperature)[targets]."""
     if not torch.is_grad_enabled():
         return tempered(layer, [temperature], hidden, targets)[0]
-    if full_precision_cpu(hidden) and len(hidden) * len(layer.weight) <= _LOGITS_AT_ONCE:
-        hidden, bias = hidden / temperature, bias_of(layer) / temperature
+    if cpu_path(hidden) and len(hidden) * len(layer.weight) <= _LOGITS_AT_ONCE:
+        hidden, bias = hidden.to(layer.weight.dtype) / temperature, bias_of(layer) / temperature
         return cast(Tensor, _InPlace.apply(hidden, layer.weight, bias, targets))
     return _plain(layer, hidden, targets, temperature)
 
@@ -86,16 +86,16 @@ def _plain(layer: nn.Linear, hidden: Tensor, targets: Tensor, temperature: float
 
 
 class _InPlace(torch.autograd.Function):
-    """Makes one (N, V) tensor, where autograd would make four."""
+    """Makes one (N, V) tensor, where autograd would make four. Autocast sets its type alone."""
 
     @staticmethod
     def forward(ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
         mass = linear(hidden * LOG2_E, weight, bias * LOG2_E)
         if largest_logit(weight, bias)(hidden) > SAFE_LOGIT:
             mass -= mass.amax(1, keepdim=True)
-        picked = mass.gather(1, targets[:, None])[:, 0]
+        picked = mass.gather(1, targets[:, None])[:, 0].to(weight.dtype)
         blocks = mass.split(max(1, _CACHED // len(weight)))
-        total = torch.cat([logits.exp2_().sum(1) for logits in blocks])
+        total = torch.cat([logits.exp2_().sum(1) for logits in blocks]).to(weight.dtype)
         ctx.save_for_backward(hidden, weight, targets, mass, total)
         return picked / LOG2_E - total.log()
 
@@ -105,10 +105,10 @@ class _InPlace(torch.autograd.Function):
         # the row factor moves onto the narrow side of each product.
         hidden, weight, targets, mass, total = ctx.saved_tensors
         gradient, factor = gradient[:, None], (-gradient / total)[:, None]
-        d_hidden = linear(mass, weight.T) * factor + weight[targets] * gradient
+        d_hidden = linear(mass, weight.T.to(mass.dtype)) * factor + weight[targets] * gradient
         if not any(ctx.needs_input_grad[1:]):  # a frozen layer
             return d_hidden, None, None, None
         inputs = F.pad(hidden, (0, 1), value=1.0)  # the last column is the bias's
-        d_both = weight_gradient(mass, inputs * factor).contiguous()  # (V, H + 1)
-        d_both.index_add_(0, targets, inputs * gradient)
+        d_both = weight_gradient(mass, (inputs * factor).to(mass.dtype)).to(weight.dtype)
+        d_both = d_both.contiguous().index_add_(0, targets, inputs * gradient)  # (V, H + 1)
         return d_hidden, d_both[:, :-1], d_both[:, -1], None
