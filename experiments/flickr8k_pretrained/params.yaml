@@ -48,6 +48,7 @@ encoder:
     text: sentence-transformers/all-MiniLM-L6-v2
     features: {backbone: resnet50, crop: false}
     precomputed: resnet50.h5
+    grades: ExpertAnnotations.txt
     steps: 400
 evaluate:
   captions:
