@@ -119,6 +119,7 @@ def test_the_project_runs_only_mle_and_its_methods_when_asked(tuned, folder, tmp
     stages = load_yaml(tuned / "dvc.yaml")["stages"]
     assert not {"mine_compare", "mine_cal", "mine_evaluate"} & stages.keys()
     assert json.loads((tuned / "reports/mine/verdict.json").read_text())["method"] == "mle"
+    assert "discriminators judge" not in (tuned / "reports/mine/report.html").read_text("utf-8")
     project = shutil.copytree(tuned, tmp_path / "p")
     cli(project, "publish", "mine")
     run(project, "mine", "--method", "cal_cider", "--method", "untrained")
