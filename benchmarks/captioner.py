@@ -1,4 +1,4 @@
-"""`flickr8k_pretrained`'s training stages, on a few drawn pictures."""
+"""`flickr8k_pretrained_cal`'s training stages, on a few drawn pictures."""
 
 import os
 from pathlib import Path
@@ -41,7 +41,7 @@ def captioner_round(runtime: Runtime, scratch: Path) -> Figures:
     """
     pictures, rounds = (10, 2) if runtime.device.type == "cpu" else (128, 20)
     params = Params(PACKAGE.parent / "params.yaml")
-    experiment = {section: params.merged("flickr8k_pretrained", section) for section in _SECTIONS}
+    experiment = {name: params.merged("flickr8k_pretrained_cal", name) for name in _SECTIONS}
     brief = {"adversary_pretrain_steps": 1, "adversary_pretrain_samples": 2, "monitor_samples": 2}
     changes = {
         "kind": "captions",

@@ -1,6 +1,6 @@
 # SmolVLM-256M with an adapter, on a share of Flickr8k's training pictures and all its test ones.
 kind: captions
-run: {methods: [untrained, scst, cal_cider], seeds: [0, 1]}
+run: {methods: [untrained], seeds: [0, 1]}
 runtime: {threads: 1, checkpoint_seconds: 120}
 data:
   captions: [Flickr8k.token.txt]
@@ -34,13 +34,6 @@ adversarial:
   adversary_lr: 0.003
   monitor_every: 100
   monitor_samples: 48
-methods:
-  scst: {adversarial: {rounds: 50, baseline: mean}}
-  cal_cider:
-    cal_weight: 3.0
-    look_alikes: 4
-    adversarial: {rounds: 50}
-    network: {pretrained: intfloat/e5-small-v2, hidden: 256, dropout: 0.2}
 encoder:
   network: {embedding: 64, hidden: 128}
   steps: 200
