@@ -42,13 +42,14 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return first + "|---" * len(head) + "|\n" + "".join(others)
 
 
-def scores(experiment: str) -> Any:
+def scores(experiment: str, decoding: str = "") -> Any:
     """Test scores by method, in the form of the metrics file."""
     folder = PUBLISHED / experiment
     if read_json(folder / "record.json")["kind"] != "captions":
         return read_json(folder / "metrics.json")
     # That file decodes each captioner in its own way, and the verdict all alike.
-    runs = published.open_publication(folder).alike.test.groupby("method")
+    results = published.open_publication(folder)
+    runs = (results.under(decoding) if decoding else results.alike).test.groupby("method")
     return runs.mean().join(runs.std().add_suffix("_std")).to_dict("index")
 
 
@@ -85,6 +86,15 @@ def text_results() -> str:
         for method in methods
     )
     return table(["Model", *columns], rows)
+
+
+def pretrained_captioner() -> str:
+    name = "flickr8k_pretrained"
+    alike = scores(name)
+    rows = {f"`{m}`": alike[m] for m in ("human", "untrained", "mle")}
+    rows["`mle` with `--distinct`"] = scores(name, "distinct")["mle"]
+    head = ["Model", *(COLUMNS[metric][0] for metric in CAPTIONS)]
+    return table(head, ([label, *(cell(row, m) for m in CAPTIONS)] for label, row in rows.items()))
 
 
 def publications() -> str:
@@ -199,6 +209,7 @@ TABLES: dict[str, Callable[[], str]] = {
         CAPTIONS,
         flickr8k_best="mle scst cal_cider_light cal_cider cal_cider_heavy cal shuffled_reward",
     ),
+    "flickr8k_pretrained": pretrained_captioner,
     "publications": publications,
     "benchmarks": benchmarks,
     "commands": commands,
