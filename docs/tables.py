@@ -210,6 +210,9 @@ TABLES: dict[str, Callable[[], str]] = {
         flickr8k_best="mle scst cal_cider_light cal_cider cal_cider_heavy cal shuffled_reward",
     ),
     "flickr8k_pretrained": pretrained_captioner,
+    "flickr8k_pretrained_cal": lambda: results(
+        CAPTIONS, flickr8k_pretrained_cal="mle scst cal_cider"
+    ),
     "publications": publications,
     "benchmarks": benchmarks,
     "commands": commands,
