@@ -16,6 +16,7 @@ from rankgan.core.runtime import CPU
 from rankgan.core.settings import Settings
 from rankgan.metrics.ngrams import Floats, Integers
 from rankgan.metrics.undefined import Reasons
+from rankgan.models.hub_layers import speed_up
 
 FEWEST_FOR_MAUVE = 50  # a side; it sorts texts into one bucket for every ten
 _TOKENS_AT_ONCE = 512  # each takes a row of logits
@@ -66,6 +67,7 @@ class LanguageModel:
         name = str(settings.model)
         with CPU:
             self.network = hub.pretrained_network("AutoModelForCausalLM", name).to(device)
+        speed_up(self.network)
         tokenizer = hub.open_pretrained("AutoTokenizer", name)
         marks = (tokenizer.bos_token_id, tokenizer.eos_token_id)
         if not (starts := [mark for mark in marks if mark is not None]):

@@ -6,7 +6,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from rankgan.core.products import replace_linear_layers
 from rankgan.core.runtime import CPU
 from rankgan.data.corpus import Corpus
 from rankgan.data.vocabulary import Vocabulary
@@ -21,7 +20,6 @@ def _reader(name: str, device: torch.device) -> TextReader:
     """Outside every network, so that no checkpoint or model file holds its weights."""
     with CPU, torch.random.fork_rng(devices=[]):
         reader = TextReader(*pretrained_parts(name))
-    replace_linear_layers(reader)
     return reader.to(device).eval()
 
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from rankgan.core import hub
 from rankgan.core.errors import UserError
+from rankgan.core.products import replace_linear_layers
 
 _AT_ONCE = 128
 _MOST_TOKENS = 256
@@ -31,6 +32,7 @@ class TextReader(nn.Module):
 
     def __init__(self, body: Any, tokenizer: str) -> None:
         super().__init__()
+        replace_linear_layers(body)
         self.body = body
         self.size: int = body.config.hidden_size
         self.definition, self.tokenizer = tokenizer, Tokenizer.from_str(tokenizer)
