@@ -56,14 +56,22 @@ def matching_heat(results: Results, method: str, split: str) -> float:
 
 
 def lead(
-    results: Results, method: str, axes: Axes, split: str = "test", over: str | None = None
+    results: Results,
+    method: str,
+    axes: Axes,
+    split: str = "test",
+    over: str | None = None,
+    heat: float | None = None,
 ) -> Difference:
-    """The method's quality less cooled MLE's; or with `over`, less that method's own lead."""
+    """The method's quality less cooled MLE's; or with `over`, less that method's own lead.
+
+    `heat` is the method's own temperature, among those sampled.
+    """
     label = f"{axes}, lead over {results.name(over) if over else 'cooled MLE'}"
     involved = [method, *KINDS[results.kind].pretrained, *([over] if over else [])]
     if not set(involved) <= set(results.methods):
         return Difference(label)
-    heats = {name: matching_heat(results, name, split) for name in (method, over or method)}
+    heats = {name: heat or matching_heat(results, name, split) for name in (method, over or method)}
     label += "" if heats[method] == 1 else f", at temperature {heats[method]:g}"
     counts = {len(_parts(results.first(m), split).get(axes.quality, ())) for m in involved}
     blocks = counts.pop() if len(counts) == len(results.seeds) == 1 else 0

@@ -90,6 +90,8 @@ def test_a_model_more_varied_than_mle_can_be_is_cooled_to_meet_it(cooled, gap):
     found = lead(table, "cot", Axes("oracle_nll", "heldout_nll"))
     assert found.mean == pytest.approx(gap)
     assert found.label.endswith("at temperature 0.8")
+    colder = lead(table, "cot", Axes("oracle_nll", "heldout_nll"), heat=0.5)
+    assert colder.mean == pytest.approx(8.1 - 5)
 
 
 @pytest.mark.parametrize(
