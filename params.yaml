@@ -184,6 +184,7 @@ methods:                    # a method's `adversarial` block overrides the loop'
     gamma: 4.0
     references: 1
     comparisons: 1
+    loss: eq7               # the ranker's; or the paper's eq1
     network: {embedding: 64, dropout: 0.0, pretrained: null}
   rankgan_authors:
     references: 16
@@ -193,6 +194,7 @@ methods:                    # a method's `adversarial` block overrides the loop'
     gamma: 4.0
     references: 1
     comparisons: 1
+    loss: eq7               # the ranker's; or the paper's eq1
     network: {order: 2, embedding: 16}
     adversarial: {adversary_pretrain_steps: 200, adversary_lr: 0.03}
   relgan:

@@ -1,11 +1,11 @@
-"""RankGAN as published: Eq. 2 to 7 of Lin et al. (2017)."""
+"""RankGAN as published: Eq. 1 to 7 of Lin et al. (2017)."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import torch
 import torch.nn.functional as F
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from rankgan.core.parallel import spread
@@ -25,6 +25,7 @@ class RankSettings(Settings):
     gamma: PositiveFloat = 4.0
     references: PositiveInt = 1
     comparisons: PositiveInt = 1
+    loss: Literal["eq7", "eq1"] = Field("eq7", description="the ranker's; or the paper's eq1")
 
 
 class RankerNetwork(TextCNNSettings):
@@ -52,17 +53,22 @@ class RankGAN(Adversary):
 
         def score(candidates: Tensor, rows: Tensor) -> Tensor:
             features = each(self.network, candidates)
-            return self._log_rank(features, references[rows], humans[rows]).exp()
+            return _log_rank(self._odds(features, references[rows], humans[rows])).exp()
 
         return score
 
     def forward(self, real: Batch, fake: Batch) -> Tensor:
-        """Minus Eq. 7: E log R(real | U, C-) - E log R(fake | U, C+)."""
+        """Minus Eq. 7: E log R(real | U, C-) - E log R(fake | U, C+).
+
+        Eq. 1 has + E log (1 - R(fake | U, C+)) as its second term. That is bounded, so it gains
+        little from ranking a few fakes ever lower.
+        """
         human, machine = spread(self.network, torch.cat([real.tokens, fake.tokens])).chunk(2)
         references, humans = self._sets(human)
         machines = _following(machine, 0, self.settings.comparisons)
-        real_rank = self._log_rank(human[:, None], references, machines)
-        fake_rank = self._log_rank(machine[:, None], references, humans)
+        real_rank = _log_rank(self._odds(human[:, None], references, machines))
+        odds = self._odds(machine[:, None], references, humans)
+        fake_rank = _log_rank(odds) if self.settings.loss == "eq7" else -_log_rank(-odds)
         return fake_rank.mean() - real_rank.mean()
 
     def loss_settings(self) -> Any:
@@ -80,11 +86,15 @@ class RankGAN(Adversary):
         references, comparisons = self.settings.references, self.settings.comparisons
         return _following(human, 1, references), _following(human, 1 + references, comparisons)
 
-    def _log_rank(self, sentences: Tensor, references: Tensor, rivals: Tensor) -> Tensor:
-        """(B, N, D), (B, R, D), (B, C, D) -> (B, N): the log of Eq. 4, the mean of Eq. 3."""
+    def _odds(self, sentences: Tensor, references: Tensor, rivals: Tensor) -> Tensor:
+        """(B, N, D), (B, R, D), (B, C, D) -> (B, R, N): the log odds of Eq. 3."""
         gamma = self.settings.gamma
-        odds = log_odds(cosines(references, sentences), cosines(references, rivals), gamma)
-        return F.logsigmoid(odds).logsumexp(1) - math.log(references.shape[1])
+        return log_odds(cosines(references, sentences), cosines(references, rivals), gamma)
+
+
+def _log_rank(odds: Tensor) -> Tensor:
+    """(B, R, N) -> (B, N): the log of Eq. 4, the mean of Eq. 3."""
+    return F.logsigmoid(odds).logsumexp(1) - math.log(odds.shape[1])
 
 
 def _following(features: Tensor, skip: int, count: int) -> Tensor:

@@ -73,7 +73,7 @@ def test_the_registry_and_the_tests_cover_every_method():
 
 
 @pytest.mark.parametrize(("references", "comparisons"), [(1, 1), (2, 1), (1, 2)])
-def test_rankgan_equations_2_to_7(corpora, references, comparisons):
+def test_rankgan_equations_1_to_7(corpora, references, comparisons):
     def rank(own, b, rivals):
         return mean(softmax_share(own, rivals, REAL[(b + 1 + u) % 4], 3) for u in range(references))
 
@@ -82,13 +82,15 @@ def test_rankgan_equations_2_to_7(corpora, references, comparisons):
     machines = [
         rank(FAKE[b], b, [REAL[(b + 1 + references + c) % 4] for c in sets]) for b in range(4)
     ]
-    loss, scores = on_a_circle(
-        corpora["t"], "rankgan", gamma=3, references=references, comparisons=comparisons
-    )
-    assert scores == pytest.approx(machines, rel=1e-5)
-    assert loss == pytest.approx(
-        mean(map(math.log, machines)) - mean(map(math.log, humans)), rel=1e-4
-    )
+    sizes = {"gamma": 3, "references": references, "comparisons": comparisons}
+    human_term = -mean(map(math.log, humans))
+    for changes, machine_term in (
+        ({}, mean(map(math.log, machines))),
+        ({"loss": "eq1"}, -mean(math.log(1 - share) for share in machines)),
+    ):
+        loss, scores = on_a_circle(corpora["t"], "rankgan", **sizes, **changes)
+        assert scores == pytest.approx(machines, rel=1e-5)
+        assert loss == pytest.approx(human_term + machine_term, rel=1e-4)
 
 
 def test_the_authors_form_has_one_softmax_over_the_batch(corpora):
