@@ -14,6 +14,7 @@ import typer
 from rankgan.core.files import read_json, write_text
 from rankgan.project.defaults import shared_values
 from rankgan.report import published
+from rankgan.report.temperature_curves import Axes, lead
 from stages.__main__ import app
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -95,6 +96,17 @@ def pretrained_captioner() -> str:
     rows["`mle` with `--distinct`"] = scores(name, "distinct")["mle"]
     head = ["Model", *(COLUMNS[metric][0] for metric in CAPTIONS)]
     return table(head, ([label, *(cell(row, m) for m in CAPTIONS)] for label, row in rows.items()))
+
+
+def sure_ranker() -> str:
+    found = published.open_publication(PUBLISHED / "coco_text_ranker")
+    qualities, rows = ("lm_nll", "bleu_2", "mauve"), []
+    for method in ("rankgan_filter", "rankgan", "shuffled_reward"):
+        for heat in (1.0, 0.9, 0.8):
+            leads = (lead(found, method, Axes(q, "self_bleu_2"), heat=heat) for q in qualities)
+            cells = (f"{each.mean:+.3f} ± {each.margin:.3f}" for each in leads)
+            rows.append([f"`{method}`", f"{heat:g}", *cells])
+    return table(["Model", "Temperature", *(COLUMNS[q][0] for q in qualities)], rows)
 
 
 def publications() -> str:
@@ -197,6 +209,7 @@ TABLES: dict[str, Callable[[], str]] = {
         ("lm_nll", "mauve", "self_bleu_2"),
         coco_text="human mle seqgan rankgan cot rankgan_pretrained rankgan_filter",
     ),
+    "sure_ranker": sure_ranker,
     "news": lambda: results(
         ("bits_per_byte",),
         news_lstm="mle_best",
