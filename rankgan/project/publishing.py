@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import product
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -168,7 +169,7 @@ def _origin(runs: list[Stage]) -> dict[str, Any]:
 
 
 def _cost(runs: list[Stage]) -> dict[str, Any]:
-    """`seconds` is the sum over the stages, if all of them ran here."""
+    """`seconds` is the sum over the stages, rounded up, if all of them ran here."""
     found = [(run.cmd, timing_of(Path(out))) for run in runs for out in run.outs]
     known = [(cmd.removeprefix("rankgan "), timing) for cmd, timing in found if timing]
     machines = {tuple(t["hardware"].items()): t["hardware"] for _, t in known if t["hardware"]}
@@ -176,6 +177,6 @@ def _cost(runs: list[Stage]) -> dict[str, Any]:
         say(f"warning: the record gives no time, since {some(elsewhere, 3)} ran elsewhere")
     return {
         "hardware": list(machines.values()),
-        "seconds": None if elsewhere else round(sum(timing["seconds"] for _, timing in known)),
+        "seconds": None if elsewhere else ceil(sum(timing["seconds"] for _, timing in known)),
         "resumed": [*dict.fromkeys(cmd for cmd, timing in known if timing["resumed"])],
     }
