@@ -29,29 +29,7 @@ _MULTILINGUAL_READER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 _GRID = 4
 _WORDS_FOR_A_TRANSFORMER = 100_000
 _MOST_WORDS_FOR_A_CPU = 500_000  # over an hour's tuning of a pretrained writer, on two cores
-_COMMONEST = frozenset(
-    [
-        "the",
-        "a",
-        "an",
-        "of",
-        "and",
-        "to",
-        "in",
-        "is",
-        "on",
-        "with",
-        "that",
-        "it",
-        "you",
-        "i",
-        "for",
-        "my",
-        "at",
-        "not",
-        "this",
-    ]
-)
+_COMMONEST = re.compile("the|a|an|of|and|to|in|is|on|with|that|it|you|i|for|my|at|not|this")
 _SHARE_OF_COMMONEST, _LEAST_DISTINCT = 0.15, 80
 Name = str | os.PathLike[str] | None
 
@@ -223,8 +201,8 @@ def independent_judge(backbone: str, texts: list[str]) -> dict[str, Any]:
 def is_prose(texts: list[str]) -> bool:
     """English, in varied words. A small network will do for names, formulas and templates."""
     words = re.findall(r"\w+", " ".join(texts[:: 1 + len(texts) // 2000]).lower())
-    english = sum(word in _COMMONEST for word in words) >= _SHARE_OF_COMMONEST * len(words)
-    return english and len(set(words)) >= _LEAST_DISTINCT
+    common = sum(bool(_COMMONEST.fullmatch(word)) for word in words)
+    return common >= _SHARE_OF_COMMONEST * len(words) and len(set(words)) >= _LEAST_DISTINCT
 
 
 def _available(name: str, otherwise: str) -> str | None:
