@@ -61,7 +61,6 @@ report:
   pictures: false
   note: >-
     The pretrained model's own training data may include Flickr's pictures. It is tuned on 600 of
-    the 6,000 training pictures, and the judge learns from the same 600. The discriminator is two
-    projections, of the captioner's features and of a frozen e5-small-v2. The adversarial runs are
-    short, and their settings were not searched. Only MLE is also decoded with --distinct.
+    the 6,000 training pictures, and the judge learns from the same 600. Only MLE is also decoded
+    with --distinct.
 download: flickr8k_best  # that experiment's data, through a link
