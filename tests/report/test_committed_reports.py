@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from rankgan.core.overrides import leaves
 from rankgan.core.params import Params
 from rankgan.core.runs import runs_of
 from rankgan.project.publishing import _unlike
@@ -62,3 +63,18 @@ def test_the_shuffled_control_has_the_settings_and_the_start_of_the_runs_it_is_s
     shuffled, rankgan = control["shuffled_reward", 2].settings, full["rankgan", 2].settings
     assert shuffled["adversarial"] == rankgan["adversarial"]
     assert shuffled["methods.shuffled_reward"]["text"] == rankgan["methods.rankgan"]
+
+
+def test_the_long_oracle_run_is_the_papers_experiment_with_a_third_of_the_rankers_updates():
+    params = Params(ROOT / "params.yaml")
+    long, paper = (
+        leaves(settings_of(params, name, runs_of(params, "oracle_long")))
+        for name in ("oracle_long", "paper_oracle")
+    )
+    training = [key for key in long | paper if not key.startswith(("evaluate.", "report."))]
+    cut = [key for key in training if long.get(key) != paper.get(key)]
+    assert {key.rpartition(".")[2] for key in cut} == {
+        "adversary_pretrain_steps",
+        "adversary_steps",
+    }
+    assert all(3 * long[key] == paper[key] for key in cut)
