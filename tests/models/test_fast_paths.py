@@ -82,17 +82,26 @@ def test_the_rankers_loss_and_gradient_equal_the_textbooks(space):
     torch.testing.assert_close(ours, theirs, atol=1e-6, rtol=1e-4)
 
 
-def test_the_kernels_gradients_under_autocast_are_near_float32s():
+def test_the_rankers_gradient_under_autocast_is_near_float32s():
     space = Space(50, 12, True)
-    generator, ranker, real = tiny_generator(space), tiny_ranker(space), random_batch(9, space)
-    for network in (generator, ranker.network):
-        gradients = []
-        for halved in (False, True):
-            with torch.autocast("cpu", torch.bfloat16, enabled=halved):
-                loss = network(real.tokens).square().sum()
-            parts = torch.autograd.grad(loss, network.parameters())
-            gradients.append(torch.cat([part.flatten() for part in parts]))
-        assert 0 < (gradients[1] - gradients[0]).norm() < 0.05 * gradients[0].norm()
+    network, real, gradients = tiny_ranker(space).network, random_batch(9, space), []
+    for halved in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+            loss = network(real.tokens).square().sum()
+        parts = torch.autograd.grad(loss, network.parameters())
+        gradients.append(torch.cat([part.flatten() for part in parts]))
+    assert 0 < (gradients[1] - gradients[0]).norm() < 0.05 * gradients[0].norm()
+
+
+@pytest.mark.parametrize("learning", [True, False])
+def test_autocast_leaves_a_policy_and_its_frozen_start_the_same_likelihoods(learning):
+    with initialising(Key(0)):
+        layer, hidden = torch.nn.Linear(16, 50), torch.randn(50, 16).bfloat16()
+    layer.bias.data -= 100  # as GPT-2's logits are, where bfloat16 has steps of a half
+    exact = F.linear(hidden.double(), layer.weight.double(), layer.bias.double()).log_softmax(1)
+    with torch.autocast("cpu", torch.bfloat16), torch.set_grad_enabled(learning):
+        ours = softmax.log_probability(layer, hidden, torch.arange(50), 1.0)
+    torch.testing.assert_close(ours.double(), exact.diagonal(), atol=1e-4, rtol=0)
 
 
 def test_negatives_drawn_ahead_are_those_drawn_in_turn(corpora, monkeypatch):

@@ -66,12 +66,15 @@ def log_probability(
     layer: nn.Linear, hidden: Tensor, targets: Tensor, temperature: float
 ) -> Tensor:
     """(N, H), (N,) -> (N,): log softmax(layer(hidden) / temperature)[targets]."""
-    if not torch.is_grad_enabled():
-        return tempered(layer, [temperature], hidden, targets)[0]
-    if cpu_path(hidden) and len(hidden) * len(layer.weight) <= _LOGITS_AT_ONCE:
-        hidden, bias = hidden.to(layer.weight.dtype) / temperature, bias_of(layer) / temperature
-        return cast(Tensor, _InPlace.apply(hidden, layer.weight, bias, targets))
-    return _plain(layer, hidden, targets, temperature)
+    hidden = hidden.to(layer.weight.dtype)
+    # In bfloat16 the CPU's paths would round apart, and a KL term takes their difference.
+    with torch.autocast("cpu", enabled=False):
+        if not torch.is_grad_enabled():
+            return tempered(layer, [temperature], hidden, targets)[0]
+        if cpu_path(hidden) and len(hidden) * len(layer.weight) <= _LOGITS_AT_ONCE:
+            hidden, bias = hidden / temperature, bias_of(layer) / temperature
+            return cast(Tensor, _InPlace.apply(hidden, layer.weight, bias, targets))
+        return _plain(layer, hidden, targets, temperature)
 
 
 def _plain(layer: nn.Linear, hidden: Tensor, targets: Tensor, temperature: float) -> Tensor:
@@ -86,16 +89,16 @@ def _plain(layer: nn.Linear, hidden: Tensor, targets: Tensor, temperature: float
 
 
 class _InPlace(torch.autograd.Function):
-    """Makes one (N, V) tensor, where autograd would make four. Autocast sets its type alone."""
+    """Makes one (N, V) tensor, where autograd would make four."""
 
     @staticmethod
     def forward(ctx: Any, hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
         mass = linear(hidden * LOG2_E, weight, bias * LOG2_E)
         if largest_logit(weight, bias)(hidden) > SAFE_LOGIT:
             mass -= mass.amax(1, keepdim=True)
-        picked = mass.gather(1, targets[:, None])[:, 0].to(weight.dtype)
+        picked = mass.gather(1, targets[:, None])[:, 0]
         blocks = mass.split(max(1, _CACHED // len(weight)))
-        total = torch.cat([logits.exp2_().sum(1) for logits in blocks]).to(weight.dtype)
+        total = torch.cat([logits.exp2_().sum(1) for logits in blocks])
         ctx.save_for_backward(hidden, weight, targets, mass, total)
         return picked / LOG2_E - total.log()
 
@@ -105,10 +108,10 @@ class _InPlace(torch.autograd.Function):
         # the row factor moves onto the narrow side of each product.
         hidden, weight, targets, mass, total = ctx.saved_tensors
         gradient, factor = gradient[:, None], (-gradient / total)[:, None]
-        d_hidden = linear(mass, weight.T.to(mass.dtype)) * factor + weight[targets] * gradient
+        d_hidden = linear(mass, weight.T) * factor + weight[targets] * gradient
         if not any(ctx.needs_input_grad[1:]):  # a frozen layer
             return d_hidden, None, None, None
         inputs = F.pad(hidden, (0, 1), value=1.0)  # the last column is the bias's
-        d_both = weight_gradient(mass, (inputs * factor).to(mass.dtype)).to(weight.dtype)
-        d_both = d_both.contiguous().index_add_(0, targets, inputs * gradient)  # (V, H + 1)
+        d_both = weight_gradient(mass, inputs * factor).contiguous()  # (V, H + 1)
+        d_both.index_add_(0, targets, inputs * gradient)
         return d_hidden, d_both[:, :-1], d_both[:, -1], None
