@@ -48,7 +48,8 @@ def captioner_round(runtime: Runtime, scratch: Path) -> Figures:
         "data": {"captions": "captions.csv", "images": "images", "validation": 1, "test": 1},
         "features": {"backbone": hub.CAPTIONER},
         "pretrain": {"generator": {"network": hub.CAPTIONER}},
-        "adversarial": {"rounds": rounds, **brief},
+        "adversarial": brief,
+        "methods": {"cal_cider": {"adversarial": {"rounds": rounds}}},
     }
     captions = write_scenes(create(scratch, runtime, merge(experiment, changes)), pictures, 0)
     variables = {} if _on_hub() else _random_hub(scratch / "hub", captions)
@@ -63,6 +64,7 @@ def captioner_round(runtime: Runtime, scratch: Path) -> Figures:
         "seconds": float(np.median(np.diff(times))),
         "weights": "random" if variables else "pretrained",
         "pictures": pictures,
+        "rounds": len(times),
         "stages": stages,
     }
 

@@ -88,7 +88,7 @@ def _continued(output: Path, hardware: dict[str, Any]) -> Record:
         section = "benchmarks" if name in old["benchmarks"] else TESTS
         del old[section][name]
         old["finished"].pop(TESTS if section == TESTS else name, None)
-    return {**old, **now}
+    return {**old, **now} if changed else old  # the file itself makes the commit look dirty
 
 
 def _failures(results: Record) -> list[str]:
@@ -96,7 +96,8 @@ def _failures(results: Record) -> list[str]:
 
 
 def _save(record: Record, parts: list[str], output: Path) -> None:
-    record["left"] = [name for name in parts if name not in record["finished"]]
+    wanted = dict.fromkeys([*parts, *record.get("left", ())])  # an earlier call may want more
+    record["left"] = [name for name in wanted if name not in record["finished"]]
     with atomic(output) as partial:
         write_json(partial, record)
 

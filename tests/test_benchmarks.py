@@ -124,10 +124,24 @@ def test_only_failures_run_again_until_the_record_is_whole(tmp_path, monkeypatch
     assert timed == [*every, "mle", *every]
 
 
+def test_a_call_for_one_benchmark_keeps_the_records_commit_and_what_it_has_left(
+    tmp_path, monkeypatch, timed
+):
+    monkeypatch.setattr(record, "_test", lambda *_: True)
+    monkeypatch.setattr(record, "_WORTH_STARTING", 2)  # so that a call runs one part
+    output = tmp_path / "record.json"
+    for names, commit in ((["mle", "bleu"], "abc"), (["cider"], "abc-dirty")):
+        monkeypatch.setattr(record, "ask_git", lambda *_, commit=commit, **__: commit)
+        record.main(names, output, "cpu")
+    stored = json.loads(output.read_text())
+    assert stored["finished"] == {"tests": "abc", "cider": "abc"}
+    assert stored["left"] == ["mle", "bleu"]
+
+
 def test_with_no_hub_the_captioners_round_runs_on_random_weights(tmp_path, monkeypatch):
     tiny = {"TEXT": HUB_SIZES, "READER": HUB_SIZES, "VISION": VISION, "WORDS": 500}
     for name, value in (tiny | {"_on_hub": lambda: False}).items():
         monkeypatch.setattr(captioner, name, value)
     figures = captioner.captioner_round(RUNTIME, tmp_path)
-    assert figures["weights"] == "random"
+    assert (figures["weights"], figures["rounds"]) == ("random", 2)
     assert 0 < figures["seconds"] < figures["stages"]["adversarial"]["seconds"]
