@@ -199,6 +199,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "authors_schedule": lambda: results(
         ORACLE, oracle_full="mle mle_best pg_bleu seqgan rankgan rankgan_authors constant_reward"
     ),
+    "oracle_long": lambda: results(ORACLE, oracle_long="mle rankgan constant_reward"),
     "later_methods": lambda: results(
         ORACLE,
         oracle_tuned="mle maligan cot rankgan_ngrams_kl rankgan_ngrams_filter",
