@@ -82,15 +82,18 @@ def test_the_rankers_loss_and_gradient_equal_the_textbooks(space):
     torch.testing.assert_close(ours, theirs, atol=1e-6, rtol=1e-4)
 
 
-def test_the_rankers_gradient_under_autocast_is_near_float32s():
+@pytest.mark.parametrize("ranker", [True, False])
+def test_under_autocast_the_rankers_gradient_is_near_float32s_and_an_lstms_is_equal(ranker):
     space = Space(50, 12, True)
-    network, real, gradients = tiny_ranker(space).network, random_batch(9, space), []
+    network = tiny_ranker(space).network if ranker else tiny_generator(space)
+    real, gradients = random_batch(9, space), []
     for halved in (False, True):
         with torch.autocast("cpu", torch.bfloat16, enabled=halved):
             loss = network(real.tokens).square().sum()
         parts = torch.autograd.grad(loss, network.parameters())
         gradients.append(torch.cat([part.flatten() for part in parts]))
-    assert 0 < (gradients[1] - gradients[0]).norm() < 0.05 * gradients[0].norm()
+    error = (gradients[1] - gradients[0]).norm() / gradients[0].norm()
+    assert (0 < error < 0.05) if ranker else (error == 0)
 
 
 @pytest.mark.parametrize("learning", [True, False])
