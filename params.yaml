@@ -253,7 +253,6 @@ data:                       # paths are relative to data/raw/EXPERIMENT
   validation: 0.1           # where a split is not given: a share, or a count
   test: 0.1
   max_train: null
-  merge_copies: false       # true: equal picture files are one picture
   stable: false             # true: an item's split follows from the item alone
   shuffle: true             # if not stable, false holds out the last items
   seed: 0

@@ -54,7 +54,6 @@ class DataSettings(Settings):
     validation: Size = Field(0.1, description="where a split is not given: a share, or a count")
     test: Size = 0.1
     max_train: PositiveInt | None = None
-    merge_copies: bool = Field(False, description="true: equal picture files are one picture")
     stable: bool = Field(False, description="true: an item's split follows from the item alone")
     shuffle: bool = Field(True, description="if not stable, false holds out the last items")
     seed: Seed = 0

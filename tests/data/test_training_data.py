@@ -119,7 +119,7 @@ def test_a_warm_start_is_tested_on_new_pictures_whatever_their_names(project, tm
     assert len(held_out) == 8 and not held_out & set(pictures(project, "c", "train"))
 
 
-def test_equal_files_are_one_picture_and_an_older_project_is_told(tmp_path):
+def test_equal_files_are_one_picture(tmp_path):
     write_scenes(tmp_path, 11, 0)
     rows = ["image,caption"]
     for n in range(30):
@@ -142,11 +142,6 @@ def test_equal_files_are_one_picture_and_an_older_project_is_told(tmp_path):
     assert pictures(project, "mine", *splits) == found
     assert "one more shape" in lines(project, "mine", "test")
 
-    assert load_yaml(project / "params.yaml")["data"]["merge_copies"]
-    edit_params(project, {"data": {"merge_copies": DataSettings().merge_copies}})
-    assert "with an equal file in another split" in cli(project, "vocabulary", "mine").stderr
-    assert len(pictures(project, "mine", *splits)) == 31
-
 
 def test_a_picture_that_the_given_splits_part_trains(tmp_path):
     given = {"a": "test", "b": "train", "c": "train", "d": "validation", "e": "test"}
@@ -154,6 +149,6 @@ def test_a_picture_that_the_given_splits_part_trains(tmp_path):
         (tmp_path / name).write_text(content)
     records = [Record(name, f"shape {name}", split) for name, split in given.items()]
     read = partial(match_captions, records, [*given], hashes=picture_hashes(tmp_path, given))
-    prepared = read(tmp_path, DataSettings(merge_copies=True), VocabularySettings())
+    prepared = read(tmp_path, DataSettings(), VocabularySettings())
     assert prepared.texts("train") == ["shape a", "shape b", "shape c"]
     assert prepared.texts("test") == ["shape e"]

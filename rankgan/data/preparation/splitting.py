@@ -237,20 +237,13 @@ def match_captions(
     kept = [items[name] for name in sorted(items.keys() - unlisted, key=image_name)]
     for item in kept:
         item.content = hashes[str(item.image)] if hashes else None
-    if data.merge_copies:
-        kept = _merged(kept)
+    kept = _merged(kept)
     if copies := [name for item in kept for name in item.copies]:
         notes.append(f"images merged with an equal file: {len(copies):,} ({some(copies)})")
     total = sum(len(item.texts) for item in kept)
     if repeats := total - sum(len(set(map(tuple, item.sentences))) for item in kept):
         notes.append(f"captions that repeat another of their image, kept: {repeats:,} of {total:,}")
-    prepared = _finish(kept, raw, data, base, "images", sieve.notes() + notes)
-    if parted := _parted(prepared):
-        prepared.notes.append(
-            f"warning: held-out images with an equal file in another split: {len(parted):,} "
-            f"({some(parted)}). They flatter the scores; data.merge_copies: true splits anew"
-        )
-    return prepared
+    return _finish(kept, raw, data, base, "images", sieve.notes() + notes)
 
 
 def _merged(items: list[Item]) -> list[Item]:
@@ -264,15 +257,6 @@ def _merged(items: list[Item]) -> list[Item]:
             if kept.added == item.added:  # a later copy moves no picture
                 kept.split = next((s for s in SPLITS if s in (kept.split, item.split)), None)
     return sorted(first.values(), key=lambda item: image_name(str(item.image)))
-
-
-def _parted(prepared: Prepared) -> list[str]:
-    earlier: set[int | None] = set()
-    found = []
-    for name in SPLITS:
-        found += [str(item.image) for item in prepared.splits[name] if item.content in earlier]
-        earlier |= {item.content for item in prepared.splits[name]} - {None}
-    return found
 
 
 def _assign(item: Item, split: str | None) -> None:
