@@ -1,6 +1,7 @@
 """Where a user's project departs from the defaults, so that her data trains on a laptop."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from pathlib import Path
@@ -12,6 +13,7 @@ from rankgan.core.console import say
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.overrides import merge
 from rankgan.core.settings import OWN_NETWORKS
+from rankgan.data.enough import too_little_data
 from rankgan.data.preparation.splitting import Prepared, match_captions, prepare_lines
 from rankgan.data.preparation.vocabularies import inherited, origin
 from rankgan.data.readers.caption_files import Record
@@ -19,6 +21,7 @@ from rankgan.data.readers.text_files import BySplit
 from rankgan.data.seen import picture_hashes
 from rankgan.data.splits import DataSettings
 from rankgan.data.subwords import DEFAULT_SIZE, Subwords
+from rankgan.data.tokenizer import tokenize
 from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
 from rankgan.models.decoding.captions import UNSEARCHED
 from rankgan.project.choices import Choices, independent_judge
@@ -112,6 +115,7 @@ def sized_settings(
     width = 64 if sentences < 5000 else 256 if pictures and sentences > 20_000 else 128
     vocabulary = _for_vocabulary(survey, fixed)
     sized = {"data": _DATA | {"validation": held_out, "test": held_out}, "vocabulary": vocabulary}
+    _warn_of_little_data(survey.texts("train"), choices, fixed["vocabulary"])
     by_kind = _for_captions(width, fixed) if pictures else _for_text()
     if choices.network in OWN_NETWORKS:
         by_network = _for_network(choices, pictures, sentences, width)
@@ -127,6 +131,13 @@ def sized_settings(
         judge = independent_judge(fixed["features"]["backbone"], survey.texts("train"))
         sized["encoder"]["judge"] = judge
     return sized
+
+
+def _warn_of_little_data(texts: list[str], choices: Choices, reading: dict[str, Any]) -> None:
+    counts = Counter(token for text in texts for token in tokenize(text, **reading))
+    pretrained = choices.network not in OWN_NETWORKS or bool(choices.start_from)
+    if why := too_little_data(counts.total(), len(counts), pretrained):
+        say(f"warning: Too little data. {why}")
 
 
 def _for_vocabulary(survey: Prepared, fixed: dict[str, Any]) -> dict[str, Any]:
