@@ -89,6 +89,8 @@ class Model:
         options |= {"unknown": unknown, "candidates": candidates}
         how, model = TextDecoding.parse("sample", options), self._text_model()
         _check(n, seed, how.candidates)
+        if how.candidates > 1:
+            model.require_better_than_chance()
         avoided = frozenset() if trained_on is None else self._hashes(trained_on)
         if novel and not (avoided := avoided or self._seen().hashes):
             raise UserError(
@@ -105,6 +107,7 @@ class Model:
         A line that is too long for the adversary to read to its end gets NaN.
         """
         ranker, vocabulary = self._text_model().require_ranker(), self._parts.vocabulary
+        self._parts.require_better_than_chance()
         if not (lines := lines_of(sentences)):
             return []
         limit = vocabulary.settings.max_length
@@ -150,6 +153,7 @@ class Model:
             raise UserError(f"{self._name} is a text model; use `rankgan sample`")
         if how.candidates > 1:
             self._parts.require_encoder()
+            self._parts.require_better_than_chance()
         spelled(how.prompt, self._parts.vocabulary)  # a mistake need not wait for the pictures
         paths = picture_paths([images] if isinstance(images, str | os.PathLike) else images)
         extractor, copy = self._extractor(weights)

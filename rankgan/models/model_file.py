@@ -15,6 +15,7 @@ from rankgan.data.model_header import Arrays, opened, write_file
 from rankgan.data.seen import Seen
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.models.generators import blank_generator
+from rankgan.models.held_out_auc import HeldOutAuc
 from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
 from rankgan.models.ngram_bag import NO_SENTENCES
 from rankgan.models.policy import GeneratorSettings, Policy
@@ -35,6 +36,11 @@ class ModelParts:
     ranker: TextRanker | None = None  # a text adversary
     seen: Seen | None = None  # its training data, which is never saved
     decodings: dict[str, Any] | None = None  # a captioner's best, for `one` and for `several`
+    adversary: HeldOutAuc | None = None  # of `ranker` or `encoder`, against this generator
+
+    @property
+    def ranks_by_chance(self) -> bool:
+        return self.adversary is not None and self.adversary.is_chance
 
     def require_generator(self) -> Policy:
         if self.generator is None:
@@ -53,6 +59,18 @@ class ModelParts:
                 "Files of format version 1, and those of your own methods, keep none"
             )
         return self.ranker
+
+    def require_better_than_chance(self) -> None:
+        """For a person's use. Evaluation scores any adversary, so as to show what it is worth."""
+        if self.adversary and self.adversary.is_chance:
+            auc, sentences = self.adversary
+            raise UserError(
+                "this model's adversary is at chance, so its ranking would be noise: its AUC on "
+                f"{sentences:,} held-out sentences is {auc:.2f}, and {self.adversary.needed:.2f} "
+                "is needed. The model still writes without --candidates. For a better one, train "
+                "with adversarial.rounds: 0, so that no generator learns to fool it, and with more "
+                "data, more adversarial.adversary_pretrain_steps or a network.pretrained"
+            )
 
     def require_fits(self, corpus: Corpus) -> None:
         """Refuse data that was prepared differently from what this model was trained on."""
@@ -81,6 +99,7 @@ class ModelParts:
             "ranker": self.ranker and self.ranker.describe(),
             "encoder": self.encoder and self.encoder.settings.model_dump(),
             "similarity": self.encoder and self.encoder.measure,
+            "adversary": self.adversary and self.adversary._asdict(),
             "extractor": self.extractor,
             "decodings": self.decodings,
             "provenance": self.provenance,
@@ -139,9 +158,9 @@ def upgrade(header: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
 
     Version 1 lacks `architecture` and `ranker`, and versions 1 and 2 lack `decodings`.
     Versions 2 and 3 hold the hashes of the training data. Before version 5 there is no adapter,
-    which is the default of the settings.
+    which is the default of the settings. Before version 6 the adversary has no held-out AUC.
     """
-    header = dict.fromkeys(("architecture", "ranker", "decodings", "seen")) | header
+    header = dict.fromkeys(("architecture", "ranker", "decodings", "seen", "adversary")) | header
     header["extractor"] = header["extractor"] and upgraded(header["extractor"])
     if "seen" in arrays:
         header["seen"] = Seen(frozenset(arrays.pop("seen").tolist()), whole=True)
@@ -152,6 +171,7 @@ def _build(header: dict[str, Any]) -> ModelParts:
     vocabulary, extractor = Vocabulary.from_dict(header["vocabulary"]), header["extractor"]
     model = ModelParts(vocabulary, extractor=extractor, provenance=header["provenance"])
     model.decodings, model.seen = header["decodings"], header["seen"]
+    model.adversary = header["adversary"] and HeldOutAuc(**header["adversary"])
     space = space_of(vocabulary)
     width, cells = (extractor["width"], extractor["grid"] ** 2) if extractor else (0, 0)
     if header["generator"]:
