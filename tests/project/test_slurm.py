@@ -6,15 +6,20 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from rankgan.core.params import Params
 from rankgan.project import slurm as ours
+from rankgan.project.worker import Process, Task
 from tests.helpers import contents, edit_params, needs, ran, refused
 from tests.projects import add_stages, after, is_alive, run, running, stale, wait_for
 
+POLL_SECONDS = ours._POLL_SECONDS
 DAEMONS = f"{os.environ['PATH']}:/usr/sbin"
 pytestmark = needs(
     shutil.which("slurmd", path=DAEMONS) and os.geteuid() == 0, "needs Slurm's daemons, and root"
@@ -36,6 +41,8 @@ def cluster(tmp_path_factory):
     munge = {name: folder / name for name in ("key-file", "socket", "pid-file", "seed-file")}
     munge["key-file"].touch(0o600)
     munge["key-file"].write_bytes(secrets.token_bytes(64))
+    partitions = ("urgent PriorityTier=2", "graceful GraceTime=600", "all Default=YES")
+    partitions = [f"{partition} Nodes=ALL" for partition in partitions]
     settings = {
         "ClusterName": "tests",
         "SlurmctldHost": f"{node}(127.0.0.1)",
@@ -57,8 +64,9 @@ def cluster(tmp_path_factory):
         "SlurmdParameters": "config_overrides",
         "PreemptType": "preempt/partition_prio",
         "PreemptMode": "CANCEL",
+        "JobRequeue": 0,
         "NodeName": f"{node} NodeAddr=127.0.0.1 CPUs=8 RealMemory=8000",
-        "PartitionName": "urgent Nodes=ALL PriorityTier=2\nPartitionName=all Nodes=ALL Default=YES",
+        "PartitionName": "\nPartitionName=".join(partitions),
     }
     (folder / "slurm.conf").write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
     with ExitStack() as stack:
@@ -102,7 +110,7 @@ def test_a_job_near_its_time_limit_resumes_to_the_bytes_of_a_run_here(own, tmp_p
     run(here := shutil.copytree(own, tmp_path / "here"))
     with running(own, "--cluster", "slurm") as process:
         wait_for(lambda: [*own.glob(".rankgan/runs/mine/models/rankgan/0/*.checkpoint")], process)
-        ask("scancel", "--signal=USR2", *jobs("mine_rankgan@0"))  # as Slurm warns of the limit
+        ask("scancel", "--signal=URG", *jobs("mine_rankgan@0"))  # as Slurm warns of the limit
         said = process.stderr.read()
         assert process.wait() == 0, said
     assert "mine_rankgan@0: " in said and "resuming" in said
@@ -112,15 +120,143 @@ def test_a_job_near_its_time_limit_resumes_to_the_bytes_of_a_run_here(own, tmp_p
     assert not stale(own)
 
 
-def test_a_job_that_is_pre_empted_goes_on_in_another(own):
-    starts = waiting_stage(own, "yields")
-    with running(own, "--cluster", "slurm") as process:
-        wait_for(starts, process)
-        ask("sbatch", "--partition=urgent", "--cpus-per-task=8", "--output=/dev/null", "--wrap=:")
-        wait_for(lambda: len(starts()) == 2, process)
-        (own / "go").touch()
-        assert process.wait(90) == 0
-    assert not is_alive(starts()[0]) and not stale(own)
+@pytest.fixture
+def submit(own, monkeypatch):
+    """Submits `waiting_stage`'s command with no `rankgan run`, and returns its job."""
+    monkeypatch.chdir(own)
+
+    def submit(name, first=":", **cluster):
+        edit_params(own, {"cluster": cluster})
+        command = f"{first}; echo $$ >> starts; {after('go')}"
+        task = Task(name, command, str(own), "key", [], [str(own / "out")])
+        task.start_afresh()
+        return ours.Slurm(Params()).start(task)
+
+    yield submit
+    ask("scancel", "--me")
+
+
+def wait_for_starts(project, count, job=None):
+    """With no job to poll, it is as after a lost login."""
+
+    def started():
+        assert job is None or job.poll() is None
+        return began(project) and len((project / "starts").read_text().split()) == count
+
+    wait_for(started)
+
+
+def ending(job):
+    wait_for(lambda: job.poll() is not None)
+    return job.poll(), job.task.exit_code()
+
+
+def stand_in(folder, monkeypatch, **scripts):
+    """Shell scripts in place of Slurm's clients. In each, $real is the client."""
+    for program, script in scripts.items():
+        (folder / program).write_text(f"#!/bin/bash\nreal={shutil.which(program)}\n{script}\n")
+        (folder / program).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+
+def pre_empt():
+    ask("sbatch", "--partition=urgent", "--cpus-per-task=8", "--output=/dev/null", "--wrap=:")
+
+
+@pytest.mark.parametrize(
+    ("partition", "options", "first"),
+    [("all", {}, ":"), ("graceful", {"no-requeue": True}, "trap 'exit 0' TERM")],
+    ids=["at once", "with a GraceTime, no requeue and a command that exits with 0"],
+)
+def test_a_job_that_is_pre_empted_goes_on_in_another(own, submit, partition, options, first):
+    job = submit(f"yields_{partition}", first, partition=partition, options=options)
+    wait_for_starts(own, 1, job)
+    pre_empt()
+    wait_for_starts(own, 2, job)
+    assert not is_alive(int((own / "starts").read_text().split()[0]))
+    (own / "go").touch()
+    assert ending(job) == ("", 0)
+    assert len(jobs(job.task.name)) == 2
+
+
+def test_a_job_in_its_grace_time_requeues_itself_and_can_still_fail(own, submit):
+    job = submit("requeues", "test -e starts && exit 3", partition="graceful")
+    wait_for_starts(own, 1)
+    pre_empt()
+    wait_for(lambda: job.task.exit_code() == 3)
+    assert ending(job) == ("", 3)
+    assert len(jobs("requeues")) == 1
+
+
+@pytest.mark.parametrize("progress", [False, True])
+def test_a_job_that_times_out_goes_on_only_with_a_new_checkpoint(
+    own, submit, progress, tmp_path, monkeypatch
+):
+    """The warning cannot requeue it: it has no checkpoint, or the cluster refuses."""
+    # Slurm looks at time limits only twice a minute, so scancel plays the limit.
+    stand_in(tmp_path, monkeypatch, squeue='$real "$@" | sed s/CANCELLED/TIMEOUT/')
+    first = "mkdir -p .rankgan/out; touch .rankgan/out/$$.checkpoint" if progress else ":"
+    job = submit(f"timeout_{progress}", first, options={"no-requeue": progress})
+    wait_for_starts(own, 1, job)
+    (number,) = jobs(job.task.name)
+    ask("scancel", "--signal=URG", number)
+    time.sleep(0.5)  # for the signal to do harm
+    assert jobs(job.task.name, "RUNNING") and job.task.exit_code() is None
+    ask("scancel", number)
+    if progress:
+        wait_for_starts(own, 2, job)
+    else:
+        assert "raise cluster.minutes" in ending(job)[0]
+
+
+def test_variables_hide_no_job(own, submit, monkeypatch):
+    for name in ("SQUEUE_PARTITION", "SQUEUE_NAMES", "SCANCEL_PARTITION", "SBATCH_JOB_NAME"):
+        monkeypatch.setenv(name, "urgent")
+    job = submit("hidden")
+    found = ours.Slurm(Params()).find(job.task)
+    wait_for_starts(own, 1, found)
+    found.stop()
+    assert "ended as CANCELLED" in ending(job)[0]
+
+
+def test_a_job_on_another_cluster_is_followed_there(own, submit, tmp_path, monkeypatch):
+    """Two real clusters need a database, so ours plays `far`, and the default one is empty."""
+    only_far = '[ "$1" = --clusters=far ] || exit 0; echo CLUSTER: far; shift; exec $real "$@"'
+    sbatch = 'grep -q -e --clusters=far "$1" && grep -v -e --clusters=far "$1" | $real'
+    stand_in(tmp_path, monkeypatch, sbatch=sbatch, squeue=only_far, scancel=only_far)
+    job = submit("far", options={"clusters": "far"})
+    edit_params(own, {"cluster": {"options": {"clusters": False}}})
+    found = ours.Slurm(Params()).find(job.task)
+    wait_for_starts(own, 1, found)
+    found.stop()
+    assert "ended as CANCELLED" in ending(job)[0]
+
+
+def test_squeue_is_asked_seldom_and_a_job_that_it_drops_is_no_success(
+    submit, tmp_path, monkeypatch
+):
+    calls, clock = tmp_path / "calls", SimpleNamespace(now=1.0)
+    monkeypatch.setattr(ours, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(ours, "_POLL_SECONDS", POLL_SECONDS)
+    squeue = f'echo >> {calls}; [ -e dropped ] || exec $real "$@"'
+    stand_in(tmp_path, monkeypatch, squeue=squeue)
+    held = [submit(name, options={"hold": True}) for name in ("dropped", "done")]
+    calls.write_text("")
+
+    def poll_for(seconds, job):
+        for _ in range(seconds):
+            clock.now += 1
+            answer = job.poll()
+        return answer
+
+    assert poll_for(600, held[0]) is None
+    assert 10 <= len(calls.read_text()) <= 20
+    Path("dropped").touch()
+    assert "is gone from squeue" in poll_for(100, held[0])
+    Path("go").touch()
+    here = Process(held[1].task)
+    wait_for(lambda: here.poll() is not None)
+    assert poll_for(1, held[1]) == ""
 
 
 def test_a_job_that_dies_is_noticed_and_one_that_fails_gives_its_cause(own):
