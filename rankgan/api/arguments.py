@@ -18,7 +18,7 @@ _SINGLE: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("model", "path", "folder", "weights", "oracle"), (_PATH, "a path")),
     **dict.fromkeys(("generator", "backbone"), (_PATH, "a name or a path")),
     **dict.fromkeys(("n", "seed"), (Integral, "a whole number")),
-    **dict.fromkeys(("device", "column"), (str, "a string")),
+    **dict.fromkeys(("device", "image_column"), (str, "a string")),
     "settings": (Mapping, "a dict with sections of params.yaml"),
 }
 # Likewise, the types of the items of those that take a path or a list.
@@ -54,6 +54,10 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
 def _checked(name: str, value: Any) -> Any:
     if name in _LISTS:
         return _listed(name, value, *_LISTS[name])
+    if name in ("column", "reference_column"):
+        names = value if isinstance(value, list | tuple) else [value]
+        if not all(isinstance(each, str) for each in names):
+            raise UserError(f"{name}: pass a string, or a list of them (got {value!r:.60})")
     types, wanted = _SINGLE.get(name, (object, ""))
     if not isinstance(value, types):
         raise UserError(f"{name}: pass {wanted} (got {value!r:.60})")

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 from rankgan.core.console import printable
 from rankgan.core.errors import UserError
@@ -33,19 +34,45 @@ Device = Annotated[
     ),
 ]
 ModelFile = Annotated[Path, typer.Argument(help="A model file, or a run's folder.")]
-Text = Annotated[Path | None, typer.Option(help="Your text: a sentence a line, or a table.")]
-Images = Annotated[Path | None, typer.Option(help="Your folder of pictures.")]
-CaptionFile = Annotated[Path | None, typer.Option(help="Their captions: a table, or JSON.")]
-Column = Annotated[str | None, typer.Option(help="The table's text, by name or from 1.")]
+Text = Annotated[
+    list[Path] | None, typer.Option(help="Your text: a sentence a line, or a table; repeatable.")
+]
+Images = Annotated[list[Path] | None, typer.Option(help="Your folder of pictures; repeatable.")]
+CaptionFile = Annotated[
+    list[Path] | None, typer.Option(help="Their captions: a table, or JSON; repeatable.")
+]
+Column = Annotated[
+    list[str] | None, typer.Option(help="The table's text, by name or from 1; repeatable.")
+]
 ImageColumn = Annotated[str | None, typer.Option(help="Its pictures' names, likewise.")]
 AutoDevice = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+
+
+class _Command(TyperCommand):
+    """Refuses a second value for an option that takes one, where the parser would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given: list[Any] = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            switch = getattr(option, "is_flag", False) and not option.secondary_opts
+            if given.count(option) > 1 and not (option.multiple or switch):
+                names = " or ".join([*option.opts, *option.secondary_opts])
+                _fail(
+                    f"{names} is given {given.count(option)} times, and takes one value; keep one"
+                )
+        return super().parse_args(ctx, args)
+
+
+class _App(typer.Typer):
+    def command(self, *args: Any, **options: Any) -> Any:
+        return super().command(*args, cls=_Command, **options)
 
 
 def new_app(**options: Any) -> typer.Typer:
     # Torch's import makes a million objects, and scanning them costs every stage a second.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    return typer.Typer(
+    return _App(
         add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, **options
     )
 

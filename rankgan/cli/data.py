@@ -45,7 +45,7 @@ def init(
 
     given = None
     if text or images or captions:
-        given = Given(text, images, captions, Wanted(column, image_column))
+        given = Given(text or [], images or [], captions or [], Wanted(column, image_column))
     elif any((generator, start_from, tokenizer, keep_case, backbone, column, image_column, name)):
         raise UserError("the demos have their own settings; give --text or --images too")
     if backbone and text:
@@ -67,7 +67,7 @@ def add(
     from rankgan.project.adding_data import add_data
     from rankgan.project.user_files import Given
 
-    add_data(name, Given(text, images, captions, Wanted(column, image_column)))
+    add_data(name, Given(text or [], images or [], captions or [], Wanted(column, image_column)))
 
 
 def download(

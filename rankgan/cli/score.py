@@ -18,7 +18,7 @@ def score(
     ] = None,
     column: Column = None,
     reference_column: Annotated[
-        str | None, typer.Option(help="The references' text, if it is not --column too.")
+        list[str] | None, typer.Option(help="The references' text, if not --column; repeatable.")
     ] = None,
     image_column: ImageColumn = None,
     oracle: Annotated[

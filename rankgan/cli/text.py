@@ -22,13 +22,20 @@ def sample(
     unknown: Annotated[bool, typer.Option(help="Allow the unknown token, as in training.")] = True,
     novel: Annotated[bool, typer.Option("--novel", help="Print no training sentence.")] = False,
     trained_on: Annotated[
-        Path | None, typer.Option(help="The text to avoid, for a model outside its project.")
+        list[Path] | None,
+        typer.Option(help="The text to avoid, for a model outside its project; repeatable."),
     ] = None,
     candidates: Annotated[int, typer.Option(help="Keep the adversary's best of these.")] = 1,
     device: AutoDevice = "auto",
 ) -> None:
     """Print sentences from a text model, one a line."""
-    show(rankgan.sample(**locals()))  # each option is the keyword of the same name
+    options = dict(locals())  # each option is the keyword of the same name
+    if trained_on:
+        from rankgan.data.readers.text_files import read_lines
+
+        lines = (line for file in trained_on for line in read_lines(file))
+        options["trained_on"] = list(filter(str.strip, lines))
+    show(rankgan.sample(**options))
 
 
 def rank(

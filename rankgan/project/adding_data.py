@@ -1,7 +1,6 @@
 """`rankgan add`: check new data against a project's, then copy it in. No earlier item moves."""
 
 import filecmp
-import json
 import shutil
 from collections.abc import Hashable
 from itertools import count
@@ -24,8 +23,10 @@ from rankgan.data.preparation.splitting import (
 )
 from rankgan.data.preparation.vocabularies import vocabulary_settings
 from rankgan.data.readers.caption_files import Additions, Record, image_name
-from rankgan.data.readers.columns import Wanted
+from rankgan.data.readers.columns import Entry
 from rankgan.data.readers.image_names import Finder
+from rankgan.data.readers.stored_records import dumped_records
+from rankgan.data.readers.text_files import BySplit
 from rankgan.data.seen import picture_hashes
 from rankgan.data.splits import DataSettings
 from rankgan.data.tokenizer import tidy
@@ -40,11 +41,13 @@ def add_data(name: str | None, given: Given) -> None:
         job = Job(_experiment(name, given.kind), "vocabulary")
         data = job.settings(DataSettings, "data")
         job.raw()
-        stored = (
-            _add_text(job, data, given.text, given.wanted)
-            if given.text
-            else _add_pictures(job, data, given.images or Path(), given.captions, given.wanted)
-        )
+        if given.text:
+            stored = _add_text(job, data, take_text(given.text, given.wanted)[0])
+        elif data.precomputed:
+            raise UserError(f"{job.experiment} has precomputed features, and no pictures to add to")
+        else:
+            with take_captions(given.images, given.captions, given.wanted) as taken:
+                stored = _add_pictures(job, data, taken.images, taken.records)
         if stored is None:
             return say("nothing was added: the project has all of it already")
         set_keys(Params(), {f"experiments.{job.experiment}.data.added": [*data.added, stored]})
@@ -67,8 +70,7 @@ def _experiment(name: str | None, kind: Kind) -> str:
     return name
 
 
-def _add_text(job: Job, data: DataSettings, file: Path, wanted: Wanted) -> str | None:
-    given, _ = take_text(file, wanted)
+def _add_text(job: Job, data: DataSettings, given: BySplit) -> str | None:
     raw, settings = job.paths.raw, vocabulary_settings(job)
     lines, added = project_lines(raw, data)
     held = {tidy(line) for group in (lines, added) for own in group.values() for line in own}
@@ -83,24 +85,21 @@ def _add_text(job: Job, data: DataSettings, file: Path, wanted: Wanted) -> str |
         added.setdefault(split, []).append(line)
     _compare(before, prepare_lines(lines, raw, data, settings, added), "sentences")
     if any(split for split, _ in new):
-        records = ({"text": line, "split": split} for split, line in new)
-        stored, rows_out = _free_name(raw, ".jsonl"), [json.dumps(record) for record in records]
+        stored = _free_name(raw, ".jsonl")
+        replace_text(raw / stored, dumped_records(Entry(line, split) for split, line in new))
     else:
-        stored, rows_out = _free_name(raw, ".txt"), [line for _, line in new]
-    replace_text(raw / stored, "".join(f"{row}\n" for row in rows_out))
+        stored = _free_name(raw, ".txt")
+        replace_text(raw / stored, "".join(f"{line}\n" for _, line in new))
     return stored
 
 
-def _add_pictures(
-    job: Job, data: DataSettings, images: Path, file: Path | None, wanted: Wanted
-) -> str | None:
-    if data.precomputed:
-        raise UserError(f"{job.experiment} has precomputed features, and no pictures to add to")
-    given, _ = take_captions(images, file, wanted)
+def _add_pictures(job: Job, data: DataSettings, images: Path, given: list[Record]) -> str | None:
     raw, settings = job.paths.raw, vocabulary_settings(job)
     folder, (records, added) = job.raw(data.images), project_captions(raw, data)
     there = find_pictures(folder)
     offered = _with_pictures(given, readable_pictures(images), there)
+    hashes = picture_hashes(folder, there)
+    offered = _under_known_names(offered, images, hashes)
     copies = _to_copy([r.image for r in offered], images, folder, there)
     finder = Finder([*there, *copies])
     held = {(finder.find(r.image), r.caption) for r in (*records, *added.records)}
@@ -110,7 +109,7 @@ def _add_pictures(
     )
     if not any(new):
         return None
-    hashes = picture_hashes(folder, there) | picture_hashes(images, copies)
+    hashes |= picture_hashes(images, copies)
     before = match_captions(records, there, raw, data, settings, added, hashes)
     _compare(
         before,
@@ -148,6 +147,14 @@ def _with_pictures(given: list[Record], offered: list[str], there: list[str]) ->
         if names:
             say(f"images left out, {why}: {len(names):,} ({some(names)})")
     return records
+
+
+def _under_known_names(given: list[Record], source: Path, hashes: dict[str, int]) -> list[Record]:
+    """An image that the project has in another folder is not new: `1.jpg` may be its `a/1.jpg`."""
+    known = {(Path(name).name, content): name for name, content in hashes.items()}
+    names = {r.image for r in given if r.image not in hashes and (source / r.image).is_file()}
+    moved = {n: known.get((Path(n).name, own)) for n, own in picture_hashes(source, names).items()}
+    return [record._replace(image=moved.get(record.image) or record.image) for record in given]
 
 
 def _to_copy(names: list[str], source: Path, folder: Path, there: list[str]) -> list[str]:

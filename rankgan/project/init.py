@@ -1,9 +1,8 @@
 """`rankgan init`: check a user's data, write a project around it, and say what was chosen."""
 
-import re
 import shutil
 import subprocess
-from contextlib import chdir
+from contextlib import ExitStack, chdir
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -18,14 +17,11 @@ from rankgan.core.errors import UserError
 from rankgan.core.files import LITTER, MEGABYTE, require_empty, write_text
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import EXPERIMENTS, RESERVED, Layout
-from rankgan.core.overrides import leaves
 from rankgan.core.params import PARAMS_FILE, check_name
 from rankgan.core.runs import RunSettings
 from rankgan.core.settings import OWN_NETWORKS
-from rankgan.data.images.settings import HUB_WEIGHTS
 from rankgan.data.preparation.splitting import Prepared
 from rankgan.data.preparation.vocabularies import origin
-from rankgan.data.readers.columns import Wanted
 from rankgan.data.seen import seen_by
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
@@ -33,14 +29,14 @@ from rankgan.methods.registry import METHODS
 from rankgan.project.choices import BEST_BACKBONE, WRITER, Choices
 from rankgan.project.defaults import shared_sections, shared_values
 from rankgan.project.estimates import costs
+from rankgan.project.hub_models import fetch, hub_models, listed_models
 from rankgan.project.sizing import Reader, caption_reader, sentence_reader, sized_settings
 from rankgan.project.tracker import start_dvc
 from rankgan.project.upgrade import start_pipeline
 from rankgan.project.user_files import (
     Given,
-    as_json_lines,
+    Stored,
     readable_pictures,
-    stored_name,
     take_captions,
     take_text,
 )
@@ -60,29 +56,35 @@ def create_project(folder: Path, name: str, given: Given | None, choices: Choice
     check_name(name, taken=RESERVED)
     if not shutil.which("git"):
         raise UserError("git is not installed, and DVC needs it")
+    with ExitStack() as held:
+        _create(folder, name, given, choices, held)
+    say(f"{folder} is ready. In it, look over params.yaml and run `rankgan run`")
+
+
+def _create(
+    folder: Path, name: str, given: Given | None, choices: Choices, held: ExitStack
+) -> None:
     copies: dict[str, Path | str] = {}  # files, or their text
     params = Path(__file__).with_name(PARAMS_FILE.name).read_text(encoding="utf-8")
     if given:
-        kind, images = given.kind, given.images
+        kind = given.kind
         choices.sections(kind)  # a mistake in them need not wait for the data
-        read, chosen, source = _read(given)
+        read, stored, images = _read(given, held)
         sized = sized_settings(read, kind, choices)
-        sized["data"] |= {"column": chosen.text, "image_column": chosen.image}
+        sized["data"] |= {"column": stored.columns.text, "image_column": stored.columns.image}
         vocabulary = VocabularySettings(**sized["vocabulary"], **origin(sized["pretrain"]))
         prepared = read(DataSettings(**sized["data"]), vocabulary)
         say("\n".join(prepared.summary()))
         values = shared_values(kind, sized)
-        stored = stored_name(kind, source, chosen) if isinstance(source, Path) else "captions.jsonl"
-        copies = {stored: source, **_take_in(choices, sized)}
+        copies = {stored.name: stored.source, **_take_in(choices, sized)}
         if images:
             items = [item for own in prepared.splits.values() for item in own]
             used = [image for item in items for image in (item.image, *item.copies)]
             copies |= {f"images/{image}": images / str(image) for image in used}
         size = sum(file.stat().st_size for file in copies.values() if isinstance(file, Path))
         say(_summary(kind, values, prepared, size))
-        for model in _hub_models(values):  # now, since a cluster's nodes may be offline
-            hub.locate(model)
-        files = {"captions": [stored], "images": "images"} if images else {"text": stored}
+        fetch(hub_models(values))
+        files = {"captions": [stored.name], "images": "images"} if images else {"text": stored.name}
         params = _own_params(kind, name, files, sized)
 
     # Built beside its place and then moved in, so that a failure leaves nothing behind.
@@ -107,22 +109,22 @@ def create_project(folder: Path, name: str, given: Given | None, choices: Choice
                 shutil.copy(shipped, root / EXPERIMENTS / shipped.parent.name)
         with chdir(root):
             start_pipeline()
+            if not given:
+                fetch(listed_models())
         _start_repositories(root)
         folder.mkdir(exist_ok=True)
         for path in list(root.iterdir()):
             shutil.move(path, folder)
-    say(f"{folder} is ready. In it, look over params.yaml and run `rankgan run`")
 
 
-def _read(given: Given) -> tuple[Reader, Wanted, Path | str]:
-    """The data, the columns that it is in, and the file or text for the project to keep."""
+def _read(given: Given, held: ExitStack) -> tuple[Reader, Stored, Path | None]:
+    """The data, what the project keeps of it, and its images' folder, which lasts while `held`."""
     if given.text:
-        lines, chosen = take_text(given.text, given.wanted)
-        return sentence_reader(lines), chosen, given.text
-    images = given.images or Path()
-    records, chosen = take_captions(images, given.captions, given.wanted)
-    read = caption_reader(records, images, readable_pictures(images))
-    return read, chosen, given.captions or as_json_lines(records)
+        lines, stored = take_text(given.text, given.wanted)
+        return sentence_reader(lines), stored, None
+    taken = held.enter_context(take_captions(given.images, given.captions, given.wanted))
+    read = caption_reader(taken.records, taken.images, readable_pictures(taken.images))
+    return read, taken.stored, taken.images
 
 
 def _take_in(choices: Choices, sized: dict[str, Any]) -> dict[str, Path]:
@@ -187,15 +189,6 @@ def _start_repositories(root: Path) -> None:
         say("git has made no first commit, perhaps for want of a user.name; `dvc exp` needs one")
 
 
-def _hub_models(values: dict[str, Any]) -> list[str]:
-    """Those that it has pinned, but for one that the model to start from holds whole."""
-    flat, pretrain = leaves(values), values["pretrain"]
-    if pretrain["start_from"] and not pretrain["generator"]["adapter_rank"]:
-        del flat["pretrain.generator.network"]
-    names = (str(value) for key, value in flat.items() if not key.endswith(".weights"))
-    return [*dict.fromkeys(name for name in names if re.fullmatch(r".+@[0-9a-f]{40}", name))]
-
-
 def _summary(kind: Kind, values: dict[str, Any], prepared: Prepared, copied: int) -> str:
     """What it will cost, what was chosen, and what would do better."""
     pretrain, pictures = values["pretrain"], KINDS[kind].has_pictures
@@ -218,10 +211,7 @@ def _summary(kind: Kind, values: dict[str, Any], prepared: Prepared, copied: int
     time += (
         f" on {cores} core{'s' * (cores > 1)}" + "; less on your GPU" * torch.cuda.is_available()
     )
-    resnets = [
-        HUB_WEIGHTS[name] for name in map(str, leaves(values).values()) if name in HUB_WEIGHTS
-    ]
-    download = sum(map(hub.download_bytes, {*_hub_models(values), *resnets}))
+    download = sum(map(hub.download_bytes, hub_models(values)))
     fetched = f"{download / MEGABYTE:,.0f} MB, once" if download else "none"
     return "\n".join(
         [

@@ -176,3 +176,31 @@ def test_captions_that_the_ptb_tokenizer_cannot_cut_are_refused(caption, flag):
 def test_a_slip_in_python_is_told_what_to_pass(samples, references, advice):
     with pytest.raises(UserError, match=advice):
         rankgan.score(samples, references)
+
+
+@pytest.mark.parametrize(
+    "keys", [["img0", "img1", "img2", "img3"], ["fox", "crow", "hare", "toad"], list("1234")]
+)
+def test_a_mapping_in_a_file_scores_as_it_does_in_python(tmp_path, keys):
+    guesses = dict(zip(keys, GUESSES, strict=True))
+    truths = {key: [line, f"it is {key}"] for key, line in zip(keys, LINES, strict=True)}
+    written(tmp_path, "r.json", dict(reversed(guesses.items())))
+    written(tmp_path, "t.json", truths)
+    flags = ["--references", "t.json", "--tokenizer", "whitespace", "--json"]
+    scores = json.loads(cli(tmp_path, "score", "r.json", *flags).stdout)
+    assert scores == pytest.approx(rankgan.score(guesses, truths, tokenizer="whitespace"))
+    expected = Cider().compute_score(truths, {key: [text] for key, text in guesses.items()})[0]
+    assert scores["cider"] == pytest.approx(expected)
+
+
+def test_references_may_name_their_images_by_address():
+    truths = {f"https://example.com/i/a%20{n}.jpg?v=1": line for n, line in enumerate(LINES)}
+    guesses = {f"a {n}.jpg": line for n, line in enumerate(LINES)}
+    assert rankgan.score(guesses, truths, tokenizer="words")["rouge_l"] == 1
+
+
+def test_every_column_of_references_counts(tmp_path):
+    pd.DataFrame({"guess": GUESSES, "a": LINES, "b": GUESSES}).to_csv(tmp_path / "t.csv")
+    flags = "--column guess --references t.csv --reference-column a --reference-column b --json"
+    scores = json.loads(cli(tmp_path, "score", "t.csv", *flags.split()).stdout)
+    assert scores == rankgan.score(GUESSES, LINES + GUESSES)

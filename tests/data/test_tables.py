@@ -19,7 +19,7 @@ from rankgan.data.readers import text_files
 from rankgan.data.readers.caption_files import read_captions
 from rankgan.data.readers.columns import Wanted
 from rankgan.data.readers.text_files import read_added, read_corpus, read_lines, read_stored
-from rankgan.project.user_files import stored_name, take_captions, take_text
+from rankgan.project.user_files import take_captions, take_text
 
 NEW = Wanted()
 WRITERS = {
@@ -80,12 +80,12 @@ def test_random_records_are_read_back(tmp_path_factory, form, rows, packed, orde
     tidy = [(image, " ".join(text.split()), split) for _, image, text, split in records]
     by_split = {split: [t for _, t, own in tidy if own == split] for *_, split in tidy}
     # As `init` reads the file, and as the stages read its copy with the columns that it chose.
-    lines, chosen = take_text(path, NEW)
-    copy = written(folder, stored_name("text", path, chosen), path.read_bytes())
-    assert lines == read_stored(copy, chosen.text) == by_split
-    records, chosen = take_captions(folder, path, NEW)
-    copy = written(folder, stored_name("captions", path, chosen), path.read_bytes())
-    assert records == read_captions(copy, chosen)
+    lines, stored = take_text([path], NEW)
+    copy = written(folder, stored.name, path.read_bytes())
+    assert lines == read_stored(copy, stored.columns.text) == by_split
+    with take_captions([folder], [path], NEW) as (records, _, stored):
+        copy = written(folder, stored.name, path.read_bytes())
+    assert records == read_captions(copy, stored.columns)
     assert [record[:3] for record in records] == tidy
 
 
@@ -237,7 +237,8 @@ def test_a_forms_questions_are_its_header(tmp_path):
     path = written(tmp_path, "t.csv", "\n".join([f"Zeit,What is it called?,{question}", *rows]))
     expected = {None: [f"{A} {n}" for n in range(1, 9)]}
     assert read_corpus(path, Wanted(question)) == expected
-    assert take_text(path, NEW) == (expected, Wanted(question))
+    lines, stored = take_text([path], NEW)
+    assert (lines, stored.columns) == (expected, Wanted(question))
 
 
 @pytest.mark.parametrize(
@@ -245,7 +246,8 @@ def test_a_forms_questions_are_its_header(tmp_path):
 )
 def test_the_columns_that_init_records_give_its_reading_again(tmp_path, title, header):
     path = written(tmp_path, "c.csv", f"{title}\n{header}a.jpg,1,{A}\nb.jpg,2,{B}\n")
-    records, chosen = take_captions(tmp_path, path, NEW)
+    with take_captions([tmp_path], [path], NEW) as (records, _, stored):
+        chosen = stored.columns
     assert chosen == (("caption", "image") if header else ("3", "1"))
     assert [record[:2] for record in records] == [("a.jpg", A), ("b.jpg", B)]
     assert read_captions(path, chosen) == records
@@ -321,7 +323,7 @@ def test_lines_with_commas_stay_whole_unless_they_are_a_table(tmp_path):
     assert read_corpus(written(tmp_path, "t.txt", "\n".join(prose)), NEW) == {None: prose}
     misnamed = written(tmp_path, "t.txt", f"label\ttext\n0\t{A}\n1\t{B}\n")
     assert read_corpus(misnamed, NEW) == {None: [A, B]}
-    assert stored_name("text", misnamed, take_text(misnamed, NEW)[1]) == "text.csv"
+    assert take_text([misnamed], NEW)[1].name == "text.csv"
 
 
 def test_a_projects_txt_never_turns_into_a_table_unasked(tmp_path):
@@ -332,6 +334,52 @@ def test_a_projects_txt_never_turns_into_a_table_unasked(tmp_path):
     assert read_stored(path, "none") == read_added(path) == {None: lines}
     assert read_stored(path, "text") == {None: [A, B]}
     assert read_stored(written(tmp_path, "test.txt", A), "text") == {None: [A]}
+
+
+def workbook(folder, sheets):
+    with pd.ExcelWriter(folder / "t.xlsx") as writer:
+        for name, rows in sheets.items():
+            pd.DataFrame(rows).to_excel(writer, sheet_name=name, header=False, index=False)
+    return folder / "t.xlsx"
+
+
+D = "An owl waits in the barn."
+
+
+@pytest.mark.parametrize(
+    ("sheets", "expected"),
+    [
+        ({"Jan": [[A], [B]], "Feb": [[C]], "Sums": [[1, 2]]}, {None: [A, B, C]}),
+        ({"a": [["text"], [A], [B]], "b": [[" Text"], [C]]}, {None: [A, B, C]}),
+        (
+            {"a": [["id", "text"], [1, A], [2, B]], "b": [["Text", "by"], [C, "x"]]},
+            {None: [A, B, C]},
+        ),
+        ({"a": [["text"], [A], [B]], "b": [[C]]}, {None: [A, B, C]}),
+        ({"a": [["text"], [A], [B]], "About": [["Made by us, in May."]]}, {None: [A, B]}),
+        ({"Train times": [[A], [B]], "Bus times": [[C]]}, {None: [A, B, C]}),
+        ({"test": [[A], [B]]}, {None: [A, B]}),
+        (
+            {"Training set": [[A]], "dev": [[B]], "rejected": [[C], [D]]},
+            {"train": [A], "validation": [B]},
+        ),
+        ({"data": [["text"], [A]], "Test": [["text"], [B]]}, {"train": [A], "test": [B]}),
+        ({"en_train": [["text"], [A]], "en_test": [["TEXT"], [B]]}, {"train": [A], "test": [B]}),
+        ({"train": [["text"], [A]], "old": [["text"], [B], [C]]}, {None: [A]}),
+    ],
+)
+def test_a_workbooks_sheets_are_pooled_or_are_its_splits(tmp_path, sheets, expected):
+    assert read_corpus(workbook(tmp_path, sheets), NEW) == expected
+
+
+def test_sheets_that_are_left_out_are_named_and_doubt_is_asked_about(tmp_path, capsys):
+    sheets = {"train": [[A]], "test": [[B]], "rejected": [[C]]}
+    read_corpus(workbook(tmp_path, sheets), NEW)
+    assert "sheets not named for a split (rejected)" in capsys.readouterr().err
+    with pytest.raises(UserError, match="which of the sheets all, rejected are for training"):
+        read_corpus(workbook(tmp_path, {"all": [[A]], "test": [[B]], "rejected": [[C]]}), NEW)
+    with pytest.raises(UserError, match="the sheet 'test' has other columns"):
+        read_corpus(workbook(tmp_path, {"train": [["text"], [A]], "test": [["id"], [7]]}), NEW)
 
 
 def zipped(*names):

@@ -15,7 +15,7 @@ from rankgan.data.seen import picture_hashes, seen_by, sentence_hash
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
 from tests.api.test_train import SHORT
-from tests.helpers import ROOT, cli, edit_params, load_yaml, refused, sentences, use_pictures
+from tests.helpers import ROOT, cli, edit_params, refused, sentences, use_pictures
 
 STORED = ROOT / "tests/stored"
 MLE = "runs/t/models/mle/0/model.safetensors"

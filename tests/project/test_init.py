@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+import typer
 
 from rankgan.core import hub
 from rankgan.data.preparation.scenes import write_scenes
@@ -13,7 +14,10 @@ from rankgan.data.preparation.splitting import prepare_lines
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
 from rankgan.project.choices import WRITER, Choices
+from rankgan.project.defaults import shared_values
+from rankgan.project.hub_models import hub_models
 from rankgan.project.sizing import sized_settings
+from stages.__main__ import app
 from tests.helpers import (
     ROOT,
     cli,
@@ -141,6 +145,61 @@ def test_init_on_pictures_leaves_out_and_names_the_broken(tmp_path):
     assert cli(tmp_path / "new", "vocabulary", "mine").stderr.splitlines()[1] in said
     stages = in_dvc(tmp_path / "new", "stage", "list", "--name-only").split()
     assert "mine_cal@0" in stages and "mine_features" in stages
+
+
+def test_init_fetches_the_backbones_of_the_captioner_and_of_its_judge(tmp_path, monkeypatch):
+    fetched = []
+
+    def locate(name, folder=None, weights=True):
+        fetched.extend([hub.repository(name)] if weights else [])
+        return real(name, weights=False)
+
+    real = hub.locate
+    monkeypatch.setattr(hub, "locate", locate)
+    monkeypatch.setattr(
+        "rankgan.data.images.backbones.find_weights", lambda made, *_: fetched.append(made.weights)
+    )
+    write_scenes(tmp_path, 12, 0)
+    cli(tmp_path, "init", "new", "--images", "images", "--captions", "captions.csv")
+    assert sorted(fetched) == [
+        "facebook/dinov2-small",
+        "sentence-transformers/all-MiniLM-L6-v2",
+        "timm/resnet50.a1_in1k",
+    ]
+    fetched.clear()
+    cli(tmp_path, "init", "demos")
+    assert fetched == ["timm/resnet18.a1_in1k"]
+
+
+def test_the_models_to_fetch_are_all_that_the_settings_name_but_for_local_ones():
+    settings = {
+        "pretrain": {"generator": {"network": "./generator"}},
+        "features": {"backbone": "resnet18", "weights": "own.pth"},
+        "methods": {"cal": {"network": {"pretrained": "a/encoder"}}},
+    }
+    assert list(hub_models(shared_values("captions", settings))) == ["a/encoder"]
+    settings = {
+        "pretrain": {"generator": {"network": "a/writer@1"}},
+        "evaluate": {"text": {"judge": {"model": "gpt2"}}},
+    }
+    assert list(hub_models(shared_values("text", settings))) == ["a/writer@1", "gpt2"]
+
+
+def options_of(command, words=()):
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from options_of(inner, (*words, name))
+    yield from ((words, p) for p in command.params if p.param_type_name == "option" and words)
+
+
+def test_no_command_drops_the_first_of_two_values(tmp_path):
+    refusals = 0
+    for words, option in options_of(typer.main.get_command(app)):
+        flag = option.opts[0]
+        twice = [flag, *option.secondary_opts] if option.is_flag else [flag, "1", flag, "2"]
+        if len(twice) > 1 and not option.multiple:
+            assert "is given 2 times" in refused(tmp_path, *words, *twice)
+            refusals += 1
+    assert refusals > 50
 
 
 def test_raw_data_added_to_dvc_reaches_a_clone_through_a_remote(tmp_path, text):

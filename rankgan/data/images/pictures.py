@@ -1,6 +1,7 @@
 """Finding picture files, and opening them as a viewer shows them."""
 
 import os
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import TiffImageFile
 
+from rankgan.core.console import say
 from rankgan.core.errors import UserError
 
 EXTENSIONS = (
@@ -20,19 +22,33 @@ EXTENSIONS = (
 MAX_PIXELS = 120_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF")
 _USUAL_WHITES = (1, 255, 2**16 - 1, 2**31, 2**32)
+_DISCARDS = r"(?:thumb(?:nail)?s?|previews?|trash(?:es|box|can)?|recycle[dr]?(?:[ ._]?bin)?)"
+# File servers and desktops mark their own folders with a sign, but so do people: `@alice`, `#1`.
+_SYSTEM_FOLDER = re.compile(
+    rf"\..*|[@#$~_]+(?:{_DISCARDS}|eadir|macosx|tmp|transcode|syno.*|.*snap(?:shots?)?)"
+    r"|recycler|system volume information|lost\+found|network trash folder|temporary items"
+    r"|.*\.lrdata",
+    re.IGNORECASE,
+)
 
 
 def find_pictures(folder: Path) -> list[str]:
-    """Sorted paths relative to `folder`, without hidden files and folders."""
+    return find_files(folder, EXTENSIONS)
+
+
+def find_files(folder: Path, suffixes: tuple[str, ...]) -> list[str]:
+    """Sorted paths relative to `folder`, without hidden files, thumbnails and trash."""
     if not folder.is_dir():
         raise UserError(f"{folder}: no such folder")
     found = []
     for parent, folders, files in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        prefix = Path(parent).relative_to(folder)
-        for name in files:
-            if name.lower().endswith(EXTENSIONS) and not name.startswith("."):
-                found.append((prefix / name).as_posix())
+        folders[:] = [name for name in folders if not _SYSTEM_FOLDER.fullmatch(name)]
+        own = [name for name in files if name.lower().endswith(suffixes) and name[0] != "."]
+        # Among folders alone, a plain `trash` or `thumbs` may be a class of images.
+        for name in [name for name in folders if own and re.fullmatch(_DISCARDS, name.lower())]:
+            say(f"note: {Path(parent, name)} is left out, as thumbnails or trash")
+            folders.remove(name)
+        found += [(Path(parent).relative_to(folder) / name).as_posix() for name in own]
     return sorted(found)
 
 

@@ -1,6 +1,5 @@
 """Caption files of every supported form, read into the same records."""
 
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,13 +7,13 @@ from typing import Any, NamedTuple
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
-from rankgan.core.files import check_format, read_json, read_text
-from rankgan.data.images.pictures import find_pictures
+from rankgan.core.files import check_format, read_json
 from rankgan.data.readers.columns import FLAGS, Entry, Wanted, checked, choose_columns
 from rankgan.data.readers.formats import open_content, parse_document
+from rankgan.data.readers.stored_records import read_records
 from rankgan.data.readers.tables import Table, from_document, read_table
 
-MAX_CAPTIONS_MB, MAX_SIDECAR_MB = 512, 1
+MAX_CAPTIONS_MB = 512
 ADDITIONS_VERSION = 1
 
 
@@ -33,23 +32,34 @@ def read_entries(path: Path, wanted: Wanted) -> tuple[list[Entry], Wanted]:
     """The captions, and the names of the columns that they came from."""
     opened = open_captions(path, wanted, keyed=True)
     if isinstance(opened, Table):
-        columns = choose_columns(opened, wanted, pictures=True)
-        entries, chosen = list(columns.entries()), columns.chosen()
-        say(columns.describe())
-    else:
-        entries, chosen = list(_nested(path, opened)), Wanted()
-        say(f"{path.name}: {'COCO' if 'annotations' in opened else 'Karpathy'}'s JSON")
+        return table_entries(opened, wanted)
+    if isinstance(opened, list):
+        return _unflagged(path, opened), Wanted()
+    entries = list(_nested(path, opened))
+    say(f"{path.name}: {'COCO' if 'annotations' in opened else 'Karpathy'}'s JSON")
+    return _unflagged(path, entries), Wanted()
+
+
+def table_entries(table: Table, wanted: Wanted) -> tuple[list[Entry], Wanted]:
+    columns = choose_columns(table, wanted, pictures=True)
+    say(columns.describe())
+    return _unflagged(table.path, columns.entries()), columns.chosen()
+
+
+def _unflagged(path: Path, entries: list[Entry]) -> list[Entry]:
     kept = [entry for entry in entries if not entry.flagged]
     if flagged := len(entries) - len(kept):
         say(f"{path.name}: captions left out, marked as rejected or canned: {flagged:,}")
     if not kept:
         raise UserError(f"{path}: the file holds no captions")
-    return kept, chosen
+    return kept
 
 
-def open_captions(path: Path, wanted: Wanted, keyed: bool) -> Table | dict[str, Any]:
-    """A table, or COCO's or Karpathy's document."""
+def open_captions(path: Path, wanted: Wanted, keyed: bool) -> Table | dict[str, Any] | list[Entry]:
+    """A table, COCO's or Karpathy's document, or a project's own records."""
     content = open_content(path, MAX_CAPTIONS_MB)
+    if content.form == "records":
+        return read_records(content)
     if content.form != "json":
         return read_table(content, wanted.names(), keyed)
     document = parse_document(content)
@@ -63,26 +73,6 @@ def as_records(entries: list[Entry]) -> list[Record]:
         Record(image_name(image), _tidy(text), split, number if isinstance(number, int) else None)
         for text, split, image, number, _ in entries
     ]
-
-
-def read_sidecars(folder: Path) -> list[Entry]:
-    """Each line of the `NAME.txt` or `NAME.jpg.txt` beside a picture is a caption of it."""
-    entries = []
-    for name in find_pictures(folder):
-        bases = (folder / name, (folder / name).with_suffix(""))
-        files = (Path(f"{base}{suffix}") for base in bases for suffix in (".txt", ".TXT"))
-        if file := next(filter(Path.is_file, files), None):
-            if re.search(r"[\ud800-\udfff]", name):
-                raise UserError(f"{folder}: the name {name!a} is not UTF-8; rename that picture")
-            lines = filter(str.strip, re.split(r"[\r\n]", read_text(file, MAX_SIDECAR_MB)))
-            entries += [checked(Entry(line, image=name), str(file)) for line in lines]
-    # A detector's boxes are kept in such files too, and hold only numbers.
-    if not any(character.isalpha() for entry in entries for character in entry.text):
-        raise UserError(
-            f"{folder}: no picture has a caption in a .txt file of its name beside it; "
-            "give a file of captions with --captions"
-        )
-    return entries
 
 
 def read_ids(path: Path) -> dict[str, int | str]:

@@ -11,7 +11,7 @@ from rankgan.data.images.pictures import EXTENSIONS
 # Column names as `plain` spells them, in order of preference.
 IMAGE_NAMES = (
     *("filename", "imagename", "imagefile", "imagefilename", "image", "file", "imagepath"),
-    *("filepath", "path", "img", "photo", "picture", "imageid", "name"),
+    *("filepath", "path", "img", "photo", "picture", "imageid", "imageurl", "imagesrc", "name"),
 )
 TEXT_NAMES = (
     *("caption", "comment", "sentence", "description", "text", "raw", "title", "content"),
@@ -25,15 +25,15 @@ SPLITS = {
 }
 SUFFIX = "|".join(map(re.escape, EXTENSIONS))
 TAG = r"(?:#[\w-]+){0,3}#\d+(?:#[\w-]+)?"  # Flickr's, after a picture's name: `#0` or `#en#0`
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_WEEKDAY, _DAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}", r"\d\d?(?:st|nd|rd|th)?"
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+WEEKDAY, _DAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}", r"\d\d?(?:st|nd|rd|th)?"
 _TIME = r"[\d:.+, -]*(?:[ap]m ?)?(?:(?:gmt|utc)[\d:+-]*|[a-z]{1,2}[sd]t)?"
 _NOT_TEXT = {
     "numbers": r"[\[(]?[-+$€£]?[.,]?\d[\d.,:/T+-]*(?:e[-+]?\d+)?[%Z]?[\])]?|\[[\d\s.,e+-]*\]"
     rf"|true|false|\d[\d./-]+,? \d\d?:{_TIME}"
-    rf"|(?:{_WEEKDAY},? )?(?:{_DAY}[ -]{_MONTH}|{_MONTH}(?: {_DAY})?),?[ -]\d\d{_TIME}",
+    rf"|(?:{WEEKDAY},? )?(?:{_DAY}[ -]{MONTH}|{MONTH}(?: {_DAY})?),?[ -]\d\d{_TIME}",
     "split names": "|".join(SPLITS),
-    "pictures' names": rf"[^\n]+(?:{SUFFIX})(?:#[\w-]+)*|\S+{TAG}",
+    "pictures' names": rf"[^\n]+(?:{SUFFIX})(?:[?#]\S+)?|\S+{TAG}",
     "addresses": r"\w+://\S+",
     "nested lists": r"""\[\[["'].*""",
 }

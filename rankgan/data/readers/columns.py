@@ -1,14 +1,24 @@
 """Which columns of a table hold the text, the picture and the split: by content, then by name."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import median, mode
 from typing import NamedTuple
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some, suggest
 from rankgan.data.readers import cells
+from rankgan.data.readers.conversations import (
+    ASSISTANT,
+    ROLE_KEYS,
+    ROLES,
+    USER,
+    read_turns,
+    replies,
+    role_of,
+)
 from rankgan.data.readers.delimited import MAX_LINE_CHARACTERS, SAMPLE
+from rankgan.data.readers.scaffolding import bare_texts
 from rankgan.data.readers.tables import Table
 from rankgan.data.splits import SPLITS
 from rankgan.data.tokenizer import tokenize
@@ -28,11 +38,20 @@ Samples = dict[int, list[str]]
 class Wanted(NamedTuple):
     """The columns that a user named, by name or by position from 1."""
 
-    text: str | None = None
+    text: str | Sequence[str] | None = None
     image: str | None = None
 
+    @property
+    def texts(self) -> list[str]:
+        return list(filter(None, [self.text] if isinstance(self.text, str) else self.text or ()))
+
+    @property
+    def whole_lines(self) -> bool:
+        return self.texts == [NO_COLUMN]
+
     def names(self) -> set[str]:
-        return {cells.plain(name) for name in self if name and not name.isdecimal()} - {""}
+        given = (*self.texts, self.image)
+        return {cells.plain(name) for name in given if name and not name.isdecimal()} - {""}
 
 
 class Entry(NamedTuple):
@@ -48,10 +67,13 @@ class Columns(NamedTuple):
     texts: list[int]
     image: list[int]  # one or none
     split: list[int]  # likewise
+    role: list[int]  # likewise, where each row is a turn of a conversation
+    chats: list[int]  # those of `texts` that hold whole conversations
 
     def describe(self) -> str:
         table = self.table
-        taken = {"pictures": self.image, "text": self.texts, "splits": self.split}
+        text = "the assistant's replies" if self.role or self.chats else "text"
+        taken = {"pictures": self.image, text: self.texts, "roles": self.role, "splits": self.split}
         used = [f"{what} from {_spelled(table, own)}" for what, own in taken.items() if own]
         rest = sorted(set(range(len(table.names))).difference(*taken.values()))
         unused = ", ".join(filter(None, [_spelled(table, rest), *table.unread]))
@@ -69,19 +91,34 @@ class Columns(NamedTuple):
 
         return Wanted(name(self.texts), name(self.image) if self.image else None)
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> list[Entry]:
         """One for each text, in a cell or in a list. A row with none gives one that is empty."""
+        entries = list(self._as_written())
+        if self.role or self.chats:  # markup in a reply is part of what the assistant said
+            return entries
+        texts = bare_texts(self.table.path, [entry.text for entry in entries])
+        return [entry._replace(text=text) for entry, text in zip(entries, texts, strict=True)]
+
+    def _as_written(self) -> Iterator[Entry]:
         table, names = self.table, list(map(cells.plain, self.table.names))
         lists = [column for column in self.texts if _holds_lists(_sample(table, column))]
         flags = [names.index(name) for name in map(cells.plain, FLAGS) if name in names]
         ids = [names.index(name) for name in ("cocoid", "imageid") if name in names]
         for row in table.rows:
             found = table.fitted(row, self.texts[0], max([self.texts[0], *self.image]))
+            if any(role_of(found[column]) != ASSISTANT for column in self.role):
+                continue
             texts: list[str] = []
             for column in self.texts:
-                inside = cells.listed(found[column]) if column in lists else None
+                if column in self.chats:
+                    inside: list[str] | None = replies(read_turns(found[column]))
+                else:
+                    inside = cells.listed(found[column]) if column in lists else None
                 texts += filter(str.strip, [found[column]] if inside is None else inside)
-            image = "".join(found[column] for column in self.image)
+            images = [name for column in self.image for name in images_in(found[column])]
+            if len(images) > 1:
+                raise UserError(f"{table.where(row)} names {len(images)} images; a caption has one")
+            image = "".join(images)
             if "#" in image and (tagged := _TAGGED.fullmatch(image[:1000])):
                 image = tagged[1] or tagged[2]
             if self.image and not image:
@@ -93,6 +130,15 @@ class Columns(NamedTuple):
             flagged = any(found[column].lower() in ("true", "1") for column in flags)
             for text in texts or [""]:
                 yield checked(Entry(text, split, image, number, flagged), table.where(row))
+
+
+def images_in(cell: str) -> list[str]:
+    """A name may stand bare, in a list, or in a turn of a conversation."""
+    if not cell.startswith(("[", "{")):
+        return [cell]
+    if turns := read_turns(cell):
+        return list(dict.fromkeys(image for turn in turns for image in turn.images))
+    return [cell] if (names := cells.listed(cell)) is None else names
 
 
 def checked(entry: Entry, where: str) -> Entry:
@@ -110,8 +156,11 @@ def choose_columns(table: Table, wanted: Wanted, pictures: bool) -> Columns:
         what = "holds no captions" if pictures else "is empty, but for any header"
         raise UserError(f"{table.path}: the file {what}")
     image = [_image_column(table, wanted)] if pictures else []
-    samples = {c: _sample(table, c) for c in range(len(table.names)) if c not in image}
-    kinds = {column: _not_text(sample) for column, sample in samples.items()}
+    samples = {column: _sample(table, column) for column in range(len(table.names))}
+    chats = [column for column in samples if cells.mostly(read_turns, samples[column], 0.5)]
+    role = [column for column in samples if _holds_roles(table, column)][:1]
+    samples = {c: samples[c] for c in samples if c in chats or c not in (*image, *role)}
+    kinds = {c: "" if c in chats else _not_text(sample) for c, sample in samples.items()}
     split = [column for column in samples if cells.plain(table.names[column]) == "split"]
     split += [column for column in samples if kinds[column] == "split names"]
     for column, sample in samples.items():  # "the back of 12.jpg" is a caption
@@ -123,19 +172,53 @@ def choose_columns(table: Table, wanted: Wanted, pictures: bool) -> Columns:
         if not wanted.text:
             raise UserError(f"{doubt}name to {ASK}; if it is not, give its position from 1")
         say(f"note: {doubt}name to {ASK}. With a position, that row is read as data")
-    texts = _given(table, wanted.text) if wanted.text else _texts(table, samples, kinds, pictures)
+    texts = list(dict.fromkeys(column for name in wanted.texts for column in _given(table, name)))
+    if chats and (not texts or set(texts) <= set(chats)):
+        texts = _with_replies(table, texts or chats, several=bool(texts))
+    texts = texts or _texts(table, samples, kinds, pictures)
     for column in texts:
-        what = kinds.get(column, "pictures' names")
+        what = kinds.get(column, "roles" if column in role else "pictures' names")
         if what and not (what == "numbers" and cells.stem(table.names[column]) in cells.TEXT_NAMES):
             raise UserError(f"{table.path}: {_spelled(table, [column])} holds {what}, not text")
-    return Columns(table, texts, image, [column for column in split if column not in texts][:1])
+    split = [column for column in split if column not in texts][:1]
+    return Columns(table, texts, image, split, role, [c for c in texts if c in chats])
+
+
+def _holds_roles(table: Table, column: int) -> bool:
+    """Unlike labels that say whether a human or a model wrote each text, it is named for roles."""
+    if cells.plain(table.names[column].rpartition(".")[2]) not in ROLE_KEYS:
+        return False
+    roles = [role_of(cell) for row in table.rows for cell in row.cells[column : column + 1] if cell]
+    known = cells.mostly(ROLES.__contains__, roles, 0.5)
+    return known and ASSISTANT in roles and len(set(roles)) > 1
+
+
+def _with_replies(table: Table, chats: list[int], several: bool) -> list[int]:
+    """Those of these columns of conversations in which the assistant speaks."""
+    turns = {c: [turn for cell in _sample(table, c) for turn in read_turns(cell)] for c in chats}
+    found = [column for column in chats if replies(turns[column])]
+    if not found:
+        roles = sorted({f"'{turn.role:.40}'" for own in turns.values() for turn in own})
+        raise UserError(
+            f"{table.path}: {_spelled(table, chats)} holds conversations with no reply by an "
+            f"assistant; the roles are {some(roles)}. Call the one to learn from 'assistant', "
+            f"or name another column with {ASK}"
+        )
+    if len(found) > 1 and not several:
+        raise UserError(
+            f"{table.path}: {_spelled(table, found)} each hold conversations; name one with {ASK}"
+        )
+    return found
 
 
 def picture_columns(table: Table) -> list[int]:
     """Those that hold pictures' names, or else are named for them. The likeliest is first."""
     names = list(map(cells.plain, table.names))
     named = [names.index(name) for name in cells.IMAGE_NAMES if name in names]
-    samples = {column: _sample(table, column) for column in range(len(names))}
+    samples = {
+        column: ["".join(images_in(cell)[:1]) for cell in _sample(table, column)]
+        for column in range(len(names))
+    }
     files = [c for c, sample in samples.items() if cells.mostly(cells.is_picture, sample, 0.5)]
     local = [column for column in files if "://" not in samples[column][0]] or files
     return [column for column in named if column in local] or local or named
@@ -166,6 +249,9 @@ def _texts(table: Table, samples: Samples, kinds: dict[int, str], pictures: bool
         held = some([f"{_spelled(table, [c])} holds {kind}" for c, kind in kinds.items()])
         raise UserError(f"{table.path}: no column holds text{held and ': '}{held}; see {ASK}")
     named = {column for column in texts if stems[column] in cells.TEXT_NAMES}
+    sides = {ROLES.get(stems[column]): column for column in texts}
+    if not named and USER in sides and ASSISTANT in sides and _is_prose(texts[sides[ASSISTANT]]):
+        return [sides[ASSISTANT]]
     prose = {column for column in texts if _is_prose(texts[column])}
     distinct = {column: len(set(own)) for column, own in texts.items()}
     varied = {c for c, n in distinct.items() if 2 * n > len(texts[c]) or (c in prose and n > 3)}

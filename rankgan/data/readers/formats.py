@@ -16,11 +16,12 @@ from typing import Any, Literal, NamedTuple
 
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import MEGABYTE, as_text, parse_json, require_file
-from rankgan.core.overrides import leaves
 from rankgan.data.readers import cells
+from rankgan.data.readers.conversations import own_turns, turns_in
 from rankgan.data.readers.delimited import Row, require_columns
 
-Form = Literal["text", "json", "workbook", "parquet"]
+Form = Literal["text", "json", "workbook", "parquet", "records"]
+_RECORDS = rb'(\xef\xbb\xbf)?\s*\{\s*"format":\s*"records"'
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON = rb'(?s)(\xef\xbb\xbf)?\s*((\[\s*)?\{\s*"[^"]*"\s*:|\[[\s\[]*".*"[\s\]]*\]\s*$)'
 _UNREAD = {
@@ -47,7 +48,7 @@ class Content(NamedTuple):
     @property
     def named_as_table(self) -> bool:
         suffixes = (".csv", ".tsv", *_JSON_SUFFIXES)
-        return self.suffix in suffixes or self.form in ("workbook", "parquet")
+        return self.suffix in suffixes or self.form in ("workbook", "parquet", "records")
 
 
 def open_content(path: Path, limit_mb: float) -> Content:
@@ -69,6 +70,8 @@ def open_content(path: Path, limit_mb: float) -> Content:
             raise UserError(f"{path}: is {what}")
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1\x15")):
         form: Form = "parquet" if data[:4] == b"PAR1" else "workbook"
+    elif re.match(_RECORDS, data):
+        form = "records"
     else:
         form = "json" if suffix in _JSON_SUFFIXES or re.match(_JSON, data) else "text"
     return Content(path, data, form, suffix, limit_mb)
@@ -96,14 +99,31 @@ def from_document(path: Path, document: Any, names: set[str], keyed: bool) -> li
     if not isinstance(records, list):
         raise UserError(f"{path}: holds one JSON value, and not a list of records")
     if records and all(isinstance(record, list) for record in records):
-        return _filled(records)
+        if not any(turns_in(records[:20])):
+            return _filled(records)
+        records = [{"messages": record} for record in records]
     if len(forms := {isinstance(record, dict) for record in records}) > 1:
         raise UserError(f"{path}: some of its records have keys, and others have none")
-    flat = [leaves(record if True in forms else {"text": record}) for record in records]
+    flat = [_flat(record if True in forms else {"text": record}) for record in records]
     keys = list(dict.fromkeys(key for record in flat for key in record))
     require_columns(path, len(keys))
     rows = (Row(n, [_cell(record.get(key)) for key in keys]) for n, record in enumerate(flat, 1))
     return [Row(0, keys), *rows]
+
+
+def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """{"a": {"b": 1}} -> {"a.b": 1}. A turn of a conversation, or a tree of turns, stays whole."""
+    found: dict[str, Any] = {}
+    for name, value in record.items():
+        if not isinstance(value, dict):
+            found[f"{prefix}{name}"] = value
+        elif own_turns(value) or (
+            all(isinstance(inner, dict) for inner in value.values()) and any(turns_in(value))
+        ):
+            found[f"{prefix}{name}"] = [value]
+        else:
+            found |= _flat(value, f"{prefix}{name}.")
+    return found
 
 
 def _as_list(path: Path, document: dict[str, Any], names: set[str], keyed: bool) -> list[Any]:
@@ -115,9 +135,11 @@ def _as_list(path: Path, document: dict[str, Any], names: set[str], keyed: bool)
     if {"columns", "data"} <= lists.keys() and isinstance(lists["data"][0], list):
         rows = (row if isinstance(row, list) else [row] for row in lists["data"])
         return [dict(zip(map(str, lists["columns"]), row, strict=False)) for row in rows]
-    ids = keyed and not re.search(cells.SUFFIX, str(values[:20]), re.IGNORECASE)
-    ids = (ids or all(map(re.compile(r"\d").search, document))) and len(tables) != 1
-    if any(map(cells.is_picture, document)) or (ids and not cells.known(document, names)):
+    if len(tables) == 1 and len(document) > 1 and _is_one_chat(document, tables[0]):
+        return [document]
+    if any(map(cells.is_picture, document)) or (
+        len(tables) != 1 and _by_id(document, names, keyed)
+    ):
         return [{"image": key} | _record(value, "caption") for key, value in document.items()]
     if len(tables) == 1:  # {"data": [records]}
         return tables[0]
@@ -129,6 +151,27 @@ def _as_list(path: Path, document: dict[str, Any], names: set[str], keyed: bool)
     if tables or len(set(map(len, columns))) > 1:
         raise UserError(f"{path}: cannot tell where the records are, under {some(list(document))}")
     return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _is_one_chat(document: dict[str, Any], records: list[Any]) -> bool:
+    """JSON Lines with one line, whose other keys may name an image or a split."""
+    return bool(own_turns(records[0])) and any(isinstance(v, str) for v in document.values())
+
+
+def _by_id(document: dict[str, Any], names: set[str], keyed: bool) -> bool:
+    """Whether the keys are those of records, as `img0` is, and not the names of columns."""
+    values, texts = list(document.values()), set(cells.TEXT_NAMES)
+    columns = [key for key in document if cells.plain(key) in names or cells.stem(key) in texts]
+    if columns and (len(document) < 8 or 4 * len(columns) > len(document) or names - cells.NAMES):
+        return False
+    if keyed and not re.search(cells.SUFFIX, str(values[:20]), re.IGNORECASE):
+        return True
+    if all(re.search(r"\d", key) for key in document):
+        return True
+    # Columns are few and long.
+    lists = [value if isinstance(value, list) else [value] for value in values]
+    plain = all(isinstance(text, str) and not cells.kind(text) for own in lists for text in own)
+    return plain and not columns and len(document) > max(2, *map(len, lists))
 
 
 def _record(value: Any, key: str) -> dict[str, Any]:

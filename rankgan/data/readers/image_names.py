@@ -4,9 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 from rankgan.core.errors import UserError, some
 from rankgan.data.readers.caption_files import image_name, read_ids
+from rankgan.data.readers.cells import is_picture
 
 ImageId = int | str
 
@@ -16,6 +18,12 @@ def unguarded(cell: str) -> str:
     return re.sub(r"^'(?=\s*[=+@-])", "", cell)
 
 
+def _as_path(address: str) -> str:
+    """Without a query or a fragment, and with its percent-escapes read."""
+    is_address = "://" in address or is_picture(re.split(r"[?#]", address)[0])
+    return image_name(unquote(re.split(r"[?#]", address)[0] if is_address else address))
+
+
 class Finder:
     """Finds the image that a caption means: by its path, else by its file name alone."""
 
@@ -23,7 +31,8 @@ class Finder:
         self.paths = {image_name(path): path for path in available}
         self.names = defaultdict(list)
         for spelling in self.paths:
-            path = PurePosixPath(spelling.lower())
+            # When scoring, the references may name their images by addresses.
+            path = PurePosixPath((_as_path(spelling) if "://" in spelling else spelling).lower())
             for name in {path.name, path.stem}:
                 self.names[name].append(spelling)
 
@@ -41,9 +50,10 @@ class Finder:
         ]
         if len(found) > 1:
             raise UserError(f"'{name}' could mean {some(found)}; give its folder in the captions")
-        if not found and unguarded(name) != name:
-            return self.find(unguarded(name))
-        return found[0] if found else None
+        if found:
+            return found[0]
+        plainer = next((own for own in (unguarded(name), _as_path(name)) if own != name), None)
+        return self.find(plainer) if plainer else None
 
 
 def image_ids(pictures: Iterable[str], annotations: Path | None = None) -> dict[str, ImageId]:

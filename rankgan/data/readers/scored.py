@@ -14,10 +14,10 @@ from rankgan.data.readers.caption_files import (
     image_name,
     open_captions,
     read_entries,
-    read_sidecars,
 )
-from rankgan.data.readers.columns import NO_COLUMN, Entry, Wanted, picture_columns
+from rankgan.data.readers.columns import Entry, Wanted, images_in, picture_columns
 from rankgan.data.readers.formats import open_content
+from rankgan.data.readers.image_folders import metadata_files, read_folder
 from rankgan.data.readers.image_names import Finder, coco_id, unguarded
 from rankgan.data.readers.markers import markers_note, unmarked
 from rankgan.data.readers.tables import Table
@@ -71,7 +71,7 @@ class Scored:
     def _entries(self, file: Path) -> list[Entry]:
         """Bare ids are pictures' names here, since the other side has captions."""
         if os.path.isdir(file):  # noqa: PTH112 (a long name is no error)
-            return read_sidecars(file)
+            return read_folder(file, self.wanted if metadata_files(file) else Wanted())
         try:
             return read_entries(file, self.wanted)[0]
         except UserError as error:
@@ -85,14 +85,17 @@ class Scored:
     def _names_pictures(self, file: Path) -> bool:
         if os.path.isdir(file):  # noqa: PTH112
             return True
-        if self.wanted.text == NO_COLUMN or not _is_table(file):
+        if self.wanted.whole_lines or not _is_table(file):
             return False
         table = open_captions(file, self.wanted, keyed=False)
+        if isinstance(table, list):
+            return any(entry.image for entry in table)
         if not isinstance(table, Table):
             return True
         columns = picture_columns(table) if table.rows else []
         named = any(cells.plain(table.names[column]) not in _VAGUE for column in columns)
-        return named or any(map(cells.is_picture, table.rows[0].cells if columns else ()))
+        first = table.rows[0].cells if columns else ()
+        return named or any(cells.is_picture(name) for cell in first for name in images_in(cell))
 
     def _note(self, markers: int) -> None:
         for note in markers_note(markers):

@@ -12,11 +12,14 @@ from typing import Any
 
 from rankgan.core.errors import UserError, some
 from rankgan.data.readers import cells, delimited, formats
+from rankgan.data.readers.conversations import read_turns
 from rankgan.data.readers.delimited import SAMPLE, Row
 from rankgan.data.readers.formats import Content
+from rankgan.data.readers.split_names import named_splits
 
 _HEADER_WITHIN = 20  # rows
 _END = re.compile(r"""[.!。]["')]*$""")  # of a sentence; a form's header may be a question
+_ABOUT = re.compile(r"about|read ?me|notes?|info|instructions?|legend|licen[cs]e", re.IGNORECASE)
 _MISSING = ("", "na", "nan", "none", "null", "unknown")
 
 
@@ -60,16 +63,80 @@ def read_table(content: Content, given: set[str], keyed: bool) -> Table:
         return _table(path, given, *delimited.from_text(path, content.text(), names, keyed))
     if content.form != "workbook":
         return from_document(path, formats.parse_document(content), given, keyed)
-    # The longest sheet, and any others that have its header.
-    sheets = {n: _table(path, given, r) for n, r in formats.from_workbook(content).items() if r}
-    main = max(sheets.values(), key=lambda sheet: len(sheet.rows), default=Table(path, [], []))
-    alike = {n: s for n, s in sheets.items() if s is main or (s.names == main.names and s.headed)}
-    if others := [name for name in sheets if name not in alike]:
-        main = replace(main, unread=(*main.unread, f"sheets with other columns ({some(others)})"))
-    if len(alike) > 1 and all(name.strip().lower() in cells.SPLITS for name in alike):
-        rows = [Row(r.number, [name, *r.cells]) for name, s in alike.items() for r in s.rows]
-        return replace(main, names=["split", *main.names], rows=rows)
-    return replace(main, rows=[row for sheet in alike.values() for row in sheet.rows])
+    sheets = {name: rows for name, rows in formats.from_workbook(content).items() if rows}
+    return _from_sheets(path, given, sheets) if sheets else Table(path, [], [])
+
+
+def _from_sheets(path: Path, given: set[str], sheets: dict[str, list[Row]]) -> Table:
+    """The sheets that are named for splits; or else the longest, and those with its columns."""
+    tables = {name: _table(path, given, rows) for name, rows in sheets.items()}
+    splits = named_splits(sheets) if len(sheets) > 1 else {}
+    training = [name for name, split in splits.items() if split == "train"]
+    main = max((tables[name] for name in training or sheets), key=lambda table: len(table.rows))
+    given = given | set(map(cells.plain, main.names)) - {""}  # one sheet's header tells another's
+    fitted = {
+        name: main.rows if tables[name] is main else _under(main, _table(path, given, rows))
+        for name, rows in sheets.items()
+    }
+    alike = {
+        name: rows
+        for name, rows in fitted.items()
+        if rows is not None and (tables[name] is main or not _ABOUT.fullmatch(name.strip()))
+    }
+    if odd := [name for name in splits if name not in alike]:
+        raise UserError(
+            f"{path}: the sheet '{odd[0]}' has other columns than the rest; rename them"
+        )
+    unread = {"of notes or with other columns": [name for name in sheets if name not in alike]}
+    others = [name for name in alike if name not in splits]
+    if training:
+        unread["not named for a split"] = others
+        alike = {name: alike[name] for name in splits}
+    elif splits and len(others) > 1:
+        raise UserError(
+            f"{path}: which of the sheets {some(others)} are for training? "
+            "Name them 'train', 'train 2' and so on"
+        )
+    notes = (f"sheets {why} ({some(names)})" for why, names in unread.items() if names)
+    main = replace(main, unread=(*main.unread, *notes))
+    if len(alike) == 1 or not (splits and (training or others)):
+        return replace(main, rows=[row for rows in alike.values() for row in rows])
+    width = len(main.names)  # the splits come last, so that no column's position moves
+    rows = [
+        Row(row.number, [*(row.cells + [""] * width)[:width], splits.get(name, "train")])
+        for name, own in alike.items()
+        for row in own
+    ]
+    return replace(main, names=[*main.names, "split" if main.headed else ""], rows=rows)
+
+
+def _under(main: Table, sheet: Table) -> list[Row] | None:
+    """A sheet's rows in the order of the main one's columns. None if it has other columns."""
+    if not sheet.headed:
+        return sheet.rows if _profile(sheet) == _profile(main) else None
+    if not main.headed:
+        texts = cells.known(sheet.names, set(cells.TEXT_NAMES))
+        return sheet.rows if texts and _profile(sheet) == _profile(main) else None
+    ours, theirs = ([cells.plain(name) for name in table.names] for table in (main, sheet))
+    if ours == theirs:
+        return sheet.rows
+    prose = {name for name, held in zip(ours, _profile(main), strict=True) if held == "prose"}
+    texts = set(cells.known(ours, set(cells.TEXT_NAMES))) or prose or set(ours)
+    if not texts <= set(theirs):
+        return None
+    named = (dict(zip(theirs, row.cells, strict=False)) for row in sheet.rows)
+    pairs = zip(sheet.rows, named, strict=True)
+    return [Row(row.number, [own.get(name, "") for name in ours]) for row, own in pairs]
+
+
+def _profile(table: Table) -> list[str]:
+    """What each column mostly holds."""
+
+    def held(cell: str) -> str:
+        return cells.kind(cell) or ("prose" if " " in cell or not cell.isascii() else "words")
+
+    rows, columns = [row.cells for row in table.rows[:SAMPLE]], range(len(table.names))
+    return [mode([held(row[c]) for row in rows if any(row[c : c + 1])] or [""]) for c in columns]
 
 
 def from_document(path: Path, document: Any, given: set[str], keyed: bool) -> Table:
@@ -115,6 +182,11 @@ def _is_header(rows: list[Row], depth: int, given: set[str]) -> bool:
     if any(map(cells.is_picture, top)) or (depth > 0 and (repeated or len(rows) <= depth)):
         return False
     if cells.known(top, given) and (depth >= 0 or not cells.known(rows[-depth].cells, given)):
+        return True
+    over_chats = (
+        not read_turns(name) and cells.mostly(read_turns, own[:5]) for name, own in columns
+    )
+    if depth == 0 and any(over_chats):
         return True
     known = [own for name, own in columns if cells.stem(name) in cells.NAMES]
     if len(known) == len(top) and (depth == 0 or len(top) > 1):

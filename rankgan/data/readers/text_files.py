@@ -3,16 +3,20 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.data.readers import cells
-from rankgan.data.readers.columns import NO_COLUMN, Columns, Wanted, choose_columns
+from rankgan.data.readers.columns import NO_COLUMN, Wanted, choose_columns
+from rankgan.data.readers.conversations import read_turns, replies
 from rankgan.data.readers.delimited import DELIMITERS, SAMPLE, Row, split_lines, trial
 from rankgan.data.readers.formats import Content, open_content
 from rankgan.data.readers.markers import unmarked_parts
+from rankgan.data.readers.scaffolding import bare_lines
+from rankgan.data.readers.stored_records import read_records
 from rankgan.data.readers.tables import read_table
 from rankgan.data.tokenizer import tidy
 
@@ -53,24 +57,44 @@ def _has_columns(rows: list[Row], delimiter: str) -> bool:
     return cells.mostly(lambda row: any(map(key, row)), split, 0.5)
 
 
-def open_text(path: Path, wanted: Wanted) -> Columns | list[str]:
-    """A table with its text's column, or a plain file's lines."""
+class Text(NamedTuple):
+    """A file's texts in its order, empty ones too."""
+
+    lines: list[str]
+    splits: list[str | None] | None = None  # each one's; None for a plain file
+    columns: Wanted = Wanted()  # names that find the text again
+
+
+def open_text(path: Path, wanted: Wanted) -> Text:
     content = open_content(path, MAX_TEXT_MB)
-    if wanted.text == NO_COLUMN or not (wanted.text or is_table(content)):
-        return _lines(content)
-    columns = choose_columns(read_table(content, wanted.names(), False), wanted, False)
-    say(columns.describe())
-    return columns
+    if content.form == "records":
+        entries, chosen = read_records(content), Wanted()
+    elif wanted.whole_lines:
+        return Text(_lines(content))
+    elif wanted.text or is_table(content):
+        columns = choose_columns(read_table(content, wanted.names(), False), wanted, False)
+        say(columns.describe())
+        entries, chosen = columns.entries(), columns.chosen()
+    else:
+        return Text(_plain_texts(path, _lines(content)))
+    return Text([tidy(entry.text) for entry in entries], [entry.split for entry in entries], chosen)
 
 
-def by_split(path: Path, opened: Columns | list[str]) -> BySplit:
-    if isinstance(opened, list):
-        if not (sentences := [line.strip() for line in opened if line.strip()]):
+def _plain_texts(path: Path, lines: list[str]) -> list[str]:
+    if said := replies(read_turns("\n".join(lines))):
+        say(f"{path.name}: a conversation; the text is the assistant's {len(said):,} replies")
+        return list(map(tidy, said))
+    return bare_lines(path, lines)
+
+
+def by_split(path: Path, text: Text) -> BySplit:
+    if text.splits is None:
+        if not (sentences := [line.strip() for line in text.lines if line.strip()]):
             raise UserError(f"{path}: the file is empty")
         return {None: sentences}
     lines = defaultdict(list)
-    for entry in opened.entries():
-        lines[entry.split].append(tidy(entry.text))
+    for split, line in zip(text.splits, text.lines, strict=True):
+        lines[split].append(line)
     return dict(lines)
 
 
@@ -83,7 +107,7 @@ def read_stored(path: Path, column: str | None) -> BySplit:
     """A project's file. Its `.txt` becomes a table only when params.yaml says so."""
     content = open_content(path, MAX_TEXT_MB)
     if not is_table(content):
-        column = NO_COLUMN
+        column = NO_COLUMN if column == NO_COLUMN else None
     elif not (column or content.named_as_table):
         raise UserError(
             f"{path} looks like a table. Set data.column to the column of its text, "
@@ -97,10 +121,9 @@ def read_added(path: Path) -> BySplit:
     return read_corpus(path, Wanted(NO_COLUMN if path.suffix == ".txt" else None))
 
 
-def read_lines(path: Path, column: str | None = None) -> list[str]:
+def read_lines(path: Path, column: str | Sequence[str] | None = None) -> list[str]:
     """Every text in the file's order, empty ones too."""
-    opened = open_text(path, Wanted(column))
-    return opened if isinstance(opened, list) else [tidy(each.text) for each in opened.entries()]
+    return open_text(path, Wanted(column)).lines
 
 
 def lines_of(source: str | os.PathLike[str] | Iterable[str]) -> list[str]:
