@@ -179,7 +179,12 @@ class _Queue:
         return self._states.get(job, _UNLISTED)
 
     def cancel(self, job: _Job) -> None:
-        _call("scancel", f"--name={job.name}", job.number, clusters=self.clusters)
+        clusters = self.clusters.split(",")  # scancel takes one at a time
+        if "all" in clusters:
+            listed = _call("sinfo", "--noheader", "--format=%V", clusters="all").stdout
+            clusters = sorted({line.split()[-1] for line in listed.splitlines() if line.strip()})
+        for cluster in clusters:
+            _call("scancel", f"--name={job.name}", job.number, clusters=cluster)
 
     def _ask(self) -> None:
         try:
@@ -285,7 +290,7 @@ def _squeue(which: str, clusters: str = "") -> list[_Row]:
 
 def _call(program: str, *arguments: str, clusters: str = "") -> subprocess.CompletedProcess[str]:
     """A client of Slurm's, without the user's variables that filter or format its jobs."""
-    unwanted = ("SQUEUE_", "SCANCEL_", "SCONTROL_", "SLURM_CLUSTERS", "SLURM_TIME_FORMAT")
+    unwanted = ("SQUEUE_", "SCANCEL_", "SCONTROL_", "SINFO_", "SLURM_CLUSTERS", "SLURM_TIME_FORMAT")
     variables = {key: value for key, value in os.environ.items() if not key.startswith(unwanted)}
     command = [program, *([f"--clusters={clusters}"] if clusters else []), *arguments]
     return subprocess.run(

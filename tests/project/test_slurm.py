@@ -220,11 +220,15 @@ def test_variables_hide_no_job(own, submit, monkeypatch):
 
 
 def test_a_job_on_another_cluster_is_followed_there(own, submit, tmp_path, monkeypatch):
-    """Two real clusters need a database, so ours plays `far`, and the default one is empty."""
-    only_far = '[ "$1" = --clusters=far ] || exit 0; echo CLUSTER: far; shift; exec $real "$@"'
-    sbatch = 'grep -q -e --clusters=far "$1" && grep -v -e --clusters=far "$1" | $real'
-    stand_in(tmp_path, monkeypatch, sbatch=sbatch, squeue=only_far, scancel=only_far)
-    job = submit("far", options={"clusters": "far"})
+    """Two real clusters need a database, so ours plays `far`, and the others are empty."""
+    stand_in(
+        tmp_path,
+        monkeypatch,
+        sbatch='grep -q -e --clusters=near,far "$1" && grep -v -e --clusters= "$1" | $real',
+        squeue='[[ $1 = --clusters=*far ]] || exit 0; echo CLUSTER: far; exec $real "${@:2}"',
+        scancel='[[ $1 = --clusters=far ]] && exec $real "${@:2}"',
+    )
+    job = submit("far", options={"clusters": "near,far"})
     edit_params(own, {"cluster": {"options": {"clusters": False}}})
     found = ours.Slurm(Params()).find(job.task)
     wait_for_starts(own, 1, found)
