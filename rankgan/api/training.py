@@ -1,7 +1,7 @@
 """`train`: what `init` and the stages do, in a scratch folder and with no DVC."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +12,7 @@ import torch
 from rankgan.api import PathLike
 from rankgan.api.arguments import checked
 from rankgan.api.model import Model
+from rankgan.api.own_reward import OwnMethod, reward_builder
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import require_file
@@ -32,7 +33,6 @@ from rankgan.data.readers.columns import Wanted
 from rankgan.data.readers.text_files import read_corpus
 from rankgan.data.seen import seen_by, seen_in_prepared
 from rankgan.data.splits import DataSettings
-from rankgan.methods.base import Reward
 from rankgan.methods.registry import Method, Methods
 from rankgan.project.choices import PLAIN_BACKBONE, Choices
 from rankgan.project.defaults import shared_values
@@ -43,7 +43,6 @@ from rankgan.training.method_settings import MethodRun, method_run, require_work
 from rankgan.training.phases import adversarial_model, build_reward, pretrained_models
 
 Data = PathLike | Iterable[str] | Iterable[tuple[PathLike, str]]
-OwnMethod = Callable[[Corpus], Reward]
 _NAME = "mine"
 _SECTIONS = ("data", "vocabulary", "features", "pretrain", "adversarial", "methods", "runtime")
 # These decide how the other settings are sized.
@@ -76,7 +75,8 @@ def train(
 ) -> Model:
     """A model from sentences, a file of them, or (picture, caption) pairs.
 
-    `method` is a method's name, or a class of your own that makes a `Reward` from a `Corpus`.
+    `method` is a method's name, a function from a list of sentences to their scores, or a class
+    of your own that makes a `Reward` from a `Corpus`.
     `settings` has the sections of params.yaml, and overrides what `init` would choose.
     """
     if not 0 <= seed < 2**32:
@@ -162,7 +162,8 @@ def _params(kind: Kind, read: Reader, choices: Choices, settings: dict[str, Any]
             papers.pop("tokenizer", None)
             papers.pop("backbone", None)
         choices = Choices(**papers | choices.model_dump(exclude_none=True))
-    values = shared_values(kind, sized_settings(read, kind, choices, project=False))
+    sized = sized_settings(read, kind, choices, project=False, reading=settings.get("vocabulary"))
+    values = shared_values(kind, sized)
     for block in values["methods"].values():  # the caller's loop wins over a method's own
         own, given = block.get("adversarial", {}), settings.get("adversarial", {})
         block["adversarial"] = own | {key: given[key] for key in given if key in own}
@@ -176,9 +177,7 @@ def _run(job: Job, method: str | OwnMethod) -> MethodRun | None:
     loop = job.settings(AdversarialSettings, "adversarial")
     if isinstance(method, str):
         return None if method in KINDS[job.kind].pretrained else method_run(job, method)
-    if isinstance(method, Reward) or not callable(method):
-        raise UserError("method: give a name, or a class that makes a reward from a corpus")
-    run = MethodRun(Method("own", function=method), Settings(), loop)
+    run = MethodRun(Method("own", function=reward_builder(method)), Settings(), loop)
     require_workable(job, "your method", run)
     return run
 

@@ -1,5 +1,6 @@
 """Where a user's project departs from the defaults, so that her data trains on a laptop."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -10,6 +11,7 @@ from typing import Any
 import torch
 
 from rankgan.core.console import say
+from rankgan.core.errors import UserError
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.overrides import merge
 from rankgan.core.settings import OWN_NETWORKS
@@ -28,10 +30,10 @@ from rankgan.project.choices import Choices, independent_judge
 
 Reader = Callable[[DataSettings, VocabularySettings], Prepared]
 
-_MOST_WORDS, _MOST_SUBWORDS = 40, 64  # rollouts cost the square of the length
+_SHARE_THAT_FITS, _HEADROOM, _LEAST_ROOM = 0.98, 1.5, 20
+_LONGEST_FOR_ROLLOUTS = 64  # they cost the square of the length
 _MOST_HELD_OUT = 5000
 _LARGEST_VOCABULARY = 10_000  # so that time grows no faster than the data
-_SURVEYED = 50_000  # sentences that are spelled for their lengths
 _DATA: dict[str, Any] = {"stable": True, "drop_markers": True}
 _NO_ROLLOUTS = {"methods": {"pg_bleu": {"adversarial": {"rollouts": 0}}}}
 _CNN = {"network": {"filters": [[1, 64], [2, 128], [3, 64]]}}
@@ -96,11 +98,16 @@ def caption_reader(records: list[Record], folder: Path, pictures: Iterable[str])
 
 
 def sized_settings(
-    read: Reader, kind: Kind, choices: Choices, project: bool = True
+    read: Reader,
+    kind: Kind,
+    choices: Choices,
+    project: bool = True,
+    reading: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     """From a first reading of the data, with no word dropped and no sentence cut.
 
     Only a `project` has a judge, and stops a method whose adversary has learned nothing.
+    `reading` has the keys of `vocabulary` that the caller will set herself.
     """
     pictures = KINDS[kind].has_pictures
     if choices.backbone and not pictures:
@@ -113,7 +120,7 @@ def sized_settings(
     held_out = min(0.1, float(f"{_MOST_HELD_OUT / items:.2g}"))
     sentences = len(survey.sentences("train"))
     width = 64 if sentences < 5000 else 256 if pictures and sentences > 20_000 else 128
-    vocabulary = _for_vocabulary(survey, fixed)
+    vocabulary = _for_vocabulary(survey, fixed, reading or {})
     sized = {"data": _DATA | {"validation": held_out, "test": held_out}, "vocabulary": vocabulary}
     _warn_of_little_data(survey.texts("train"), choices, fixed["vocabulary"])
     by_kind = _for_captions(width, fixed) if pictures else _for_text()
@@ -123,7 +130,7 @@ def sized_settings(
         adapted = fixed["pretrain"]["generator"]["adapter_rank"] > 0
         by_network = _for_pretrained(adapted, pictures, sentences, len(survey.splits["train"]))
     sized = reduce(merge, [sized, by_kind, by_network, fixed])
-    if vocabulary["max_length"] > _MOST_SUBWORDS:
+    if vocabulary["max_length"] > _LONGEST_FOR_ROLLOUTS:
         sized = reduce(merge, [sized, {"adversarial": {"rollouts": 0}}, _NO_ROLLOUTS])
     if project and not pictures:
         sized["adversarial"]["stop_at_chance"] = True
@@ -140,28 +147,47 @@ def _warn_of_little_data(texts: list[str], choices: Choices, reading: dict[str, 
         say(f"warning: Too little data. {why}")
 
 
-def _for_vocabulary(survey: Prepared, fixed: dict[str, Any]) -> dict[str, Any]:
+def _for_vocabulary(
+    survey: Prepared, fixed: dict[str, Any], given: dict[str, Any]
+) -> dict[str, Any]:
     words = sum(len(words) for split in survey.splits for words in survey.sentences(split))
     min_count = 1 if words < 10_000 else 2 if words < 200_000 else 5
-    sized = {"min_count": min_count, "size": _LARGEST_VOCABULARY}
-    reading = VocabularySettings(**fixed["vocabulary"], **origin(fixed["pretrain"]))
+    sized: dict[str, Any] = {"min_count": min_count, "size": _LARGEST_VOCABULARY}
+    values = fixed["vocabulary"] | given | origin(fixed["pretrain"])
+    reading = VocabularySettings.parse("settings: vocabulary", values)
     vocabulary = inherited(reading, Path())
     if isinstance(vocabulary, Subwords):
         del sized["size"]
     elif reading.tokenizer == "subwords":
         sized["size"] = min(DEFAULT_SIZE, max(1000, round(words // 50, -3)))
-        vocabulary = Subwords.train(survey.texts("train"), reading.model_copy(update=sized))
+        training = reading.model_copy(update=sized | given)
+        vocabulary = Subwords.train(survey.texts("train"), training)
     elif reading.start_from:
         sized["size"] += len(vocabulary.words)
     texts = [text for split in survey.splits for text in survey.texts(split)]
-    lengths = sorted(len(vocabulary.spell(text)) for text in texts[:: 1 + len(texts) // _SURVEYED])
-    if reading.tokenizer == "unspaced":  # half a molecule is none
-        return sized | {"min_count": 1, "max_length": min(MAX_LENGTH, max(map(len, texts)))}
-    if lengths[len(lengths) // 2] == 1:
+    lengths = sorted(len(vocabulary.spell(text)) for text in texts)
+    limit = reading.max_length if "max_length" in given else _length_limit(lengths)
+    if reading.tokenizer == "unspaced":
+        sized["min_count"] = 1
+        if lengths[-1] > limit and "max_length" not in given:
+            sized["too_long"] = "drop"  # half a molecule is none
+    elif lengths[len(lengths) // 2] == 1:
         say("warning: most lines are one token, so there is nothing to learn; try `unspaced`")
-    most = _MOST_SUBWORDS if isinstance(vocabulary, Subwords) else _MOST_WORDS
-    longest = min(most, lengths[-1], max(20, lengths[int(0.98 * len(lengths))]))
-    return sized | {"max_length": max(1, longest)}
+    return sized | {"max_length": limit}
+
+
+def _length_limit(lengths: list[int]) -> int:
+    """Room for nearly all of the sorted `lengths` and an end token, but not for a stray one."""
+    needed = lengths[math.ceil(_SHARE_THAT_FITS * len(lengths)) - 1]
+    if needed > MAX_LENGTH:
+        over = sum(length > MAX_LENGTH for length in lengths)
+        raise UserError(
+            f"{over:,} of the {len(lengths):,} records are longer than the limit of {MAX_LENGTH} "
+            f"tokens (the longest has {lengths[-1]:,}), and a model of their beginnings would "
+            "never learn to end. Split them into paragraphs or sentences, or leave them out"
+        )
+    most = _LONGEST_FOR_ROLLOUTS if needed < _LONGEST_FOR_ROLLOUTS else MAX_LENGTH
+    return min(lengths[-1] + 1, max(_LEAST_ROOM, int(_HEADROOM * needed)), most)
 
 
 def _for_pretrained(adapted: bool, pictures: bool, sentences: int, items: int) -> dict[str, Any]:

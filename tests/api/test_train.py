@@ -77,7 +77,7 @@ def test_train_gives_the_pipelines_own_model(tmp_path):
         (["a b", 3], {}, "item 2 is 3"),
         (["a b", ("a.png", "a b")], {}, "item 2 is"),
         ({"absent.png": "a b"}, {}, "absent.png: no such file"),
-        (NEW, {"method": 3}, "give a name, or a class"),
+        (NEW, {"method": 3}, "give a name, a function"),
         (NEW, {"method": "rankgan", "settings": {"adversarial": {"batch_size": 4}}}, "must exceed"),
         (NEW, {"settings": {"methods": {"rankgn": {}}}}, "did you mean 'rankgan'"),
         (NEW, {"settings": {"vocabulary": {"tokenizer": "subwords"}}}, "the keyword tokenizer"),

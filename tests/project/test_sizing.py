@@ -2,12 +2,20 @@
 
 import random
 import string
+from functools import partial
+from pathlib import Path
 
 import pytest
 
+import rankgan
 from rankgan.data.enough import too_little_data
+from rankgan.data.preparation.splitting import match_captions
+from rankgan.data.readers.caption_files import Record
+from rankgan.data.splits import DataSettings
+from rankgan.data.vocabulary import VocabularySettings
 from rankgan.project.choices import Choices
 from rankgan.project.sizing import sentence_reader, sized_settings
+from tests.helpers import refused
 
 
 def made_up(count, words, vocabulary=3000, seed=0):
@@ -31,3 +39,44 @@ def test_too_little_data_is_said(count, vocabulary, too_little, capsys):
 def test_a_pretrained_model_needs_little_data():
     assert too_little_data(500, 300, pretrained=False)
     assert not too_little_data(500, 300, pretrained=True)
+
+
+def spelled_lengths(read, settings):
+    prepared = read(DataSettings(**settings["data"]), VocabularySettings(**settings["vocabulary"]))
+    texts = [text for split in prepared.splits for text in prepared.texts(split)]
+    return [len(prepared.vocabulary.spell(text)) for text in texts]
+
+
+@pytest.mark.parametrize("tokenizer", ["words", "subwords", "unspaced"])
+@pytest.mark.parametrize("kind", ["text", "captions"])
+def test_long_records_fit_with_their_end_token(kind, tokenizer):
+    lines = made_up(37, 10, 50) + made_up(3, 80, 50)
+    read = sentence_reader({None: lines})
+    if kind == "captions":
+        records = [Record(f"{n}.png", line) for n, line in enumerate(lines)]
+        read = partial(match_captions, records, [record.image for record in records], Path())
+    choices = Choices(generator="lstm", tokenizer=tokenizer, backbone="resnet18")
+    settings = sized_settings(read, kind, choices, project=False)
+    lengths = spelled_lengths(read, settings)
+    assert len(lengths) == 40 and settings["vocabulary"]["max_length"] == max(lengths) + 1 > 80
+
+
+@pytest.mark.parametrize(("tokenizer", "usual"), [("words", 30), ("unspaced", 179)])
+def test_one_long_line_does_not_set_the_limit(tokenizer, usual):
+    lines = made_up(200, 30, 50) + made_up(1, 600, 50)
+    vocabulary = sized(lines, generator="lstm", tokenizer=tokenizer)["vocabulary"]
+    assert usual < vocabulary["max_length"] <= 1.5 * usual
+    assert (vocabulary.get("too_long") == "drop") == (tokenizer == "unspaced")
+
+
+def test_records_beyond_the_limit_are_refused_unless_the_caller_cuts_them(tmp_path):
+    lines = made_up(37, 10, 50) + made_up(3, 600, 50)
+    (tmp_path / "t.txt").write_text("\n".join(lines))
+    cause = "3 of the 40 records are longer than the limit of 512 tokens"
+    assert cause in refused(tmp_path, "init", "p", "--text", "t.txt", "--generator", "lstm")
+    assert not (tmp_path / "p").exists()
+    with pytest.raises(rankgan.UserError, match=cause):
+        rankgan.train(lines, generator="lstm")
+    settings = {"vocabulary": {"max_length": 12}, "pretrain": {"epochs": 1, "monitor_samples": 8}}
+    samples = rankgan.train(lines, settings=settings).sample(20)
+    assert max(len(sample.split()) for sample in samples) == 12
