@@ -23,10 +23,15 @@ from rankgan.data.readers.columns import Wanted
 from rankgan.data.readers.text_files import lines_of, read_corpus, without_markers
 from rankgan.data.seen import Seen, seen_in_project, sentence_hash
 from rankgan.data.subwords import Subwords
-from rankgan.data.tokenizer import as_sentence
-from rankgan.models.decoding.captions import Strategy, confidences, decoding_with, several_captions
+from rankgan.models.decoding.captions import (
+    Strategy,
+    confidences,
+    decoding_with,
+    for_a_reader,
+    several_captions,
+)
 from rankgan.models.decoding.distinct import still_alike
-from rankgan.models.decoding.text import TextDecoding, choose_sentences, spelled
+from rankgan.models.decoding.text import TextDecoding, as_typed, choose_sentences, spelled
 from rankgan.models.export import require_exportable, write_export
 from rankgan.models.model_file import ModelParts, load_model
 
@@ -98,7 +103,8 @@ class Model:
                 "model in its project, with the data/prepared that it was trained on, or pass "
                 "that text as --trained-on FILE"
             )
-        return model.vocabulary.texts(choose_sentences(model, n, how, Key(seed), avoided).tolist())
+        texts = model.vocabulary.texts(choose_sentences(model, n, how, Key(seed), avoided).tolist())
+        return as_typed(how.prompt, texts, model.vocabulary)
 
     @checked
     def rank(self, sentences: PathLike | Iterable[str]) -> list[float]:
@@ -166,7 +172,7 @@ class Model:
             drawn = several_captions(self._parts, features[good], n, how, Key(seed))
         sure = confidences(self._parts, features[good], drawn)
         for index, texts, own in zip(good, drawn, sure, strict=True):
-            captions[str(paths[index])] = list(map(as_sentence, texts))
+            captions[str(paths[index])] = for_a_reader(texts, how.prompt, self._parts.vocabulary)
             captions.confidences[str(paths[index])] = own
         captions.alike = still_alike(captions) if distinct else []
         for group in captions.alike:

@@ -75,11 +75,13 @@ def is_uncut(sentences: list[str]) -> bool:
     return letters > (2 if count < 1.5 * sum(map(bool, runs)) else 5) * count
 
 
-def as_sentence(text: str) -> str:
-    """With a capital and a full stop, and with marks against the words that they belong to."""
+def as_sentence(text: str, capital: bool = True) -> str:
+    """With a `capital` and a full stop, and with marks against the words that they belong to."""
     if " " not in text:  # a name or a formula
         return text
     text = regex.sub(r'(?<!\S)" (.*?) "(?!\S)', r'"\1"', text)
     text = regex.sub(r"(?<=\d[.,:]) (?=\d)", "", regex.sub(_LOOSE, "", text))
     stop = "." if regex.search(r"[\p{Latin}\p{Greek}\p{Cyrillic}0-9]$", text) else ""
-    return text[:1].upper() + text[1:] + stop
+    if capital and not regex.match(r"\p{Ll}+\p{Lu}", text):  # not iPhone, nor pH
+        text = text[:1].upper() + text[1:]
+    return text + stop

@@ -237,7 +237,7 @@ def test_an_option_changes_its_own_setting_and_what_its_strategy_needs(
 ):
     model = ModelParts(tiny[0].vocabulary, decodings={"one": ONE, "several": SEVERAL})
     own = ONE if count == 1 else SEVERAL
-    assert decoding_with(model, count, given) == Decoding(**own | follows | given)
+    assert decoding_with(model, count, given) == Decoding(**own | follows | given, whole=True)
     assert not capsys.readouterr().err
 
 

@@ -31,7 +31,7 @@ def test_the_flags_are_the_keywords(finished):
     flags = ["--prompt", "The RED", "--top-k", 5, "--top-p", 0.9, "--candidates", 2, "--novel"]
     lines = cli(finished, "sample", RANKGAN, *flags).stdout.splitlines()
     assert lines == rankgan.sample(finished / RANKGAN, **options)
-    assert all(line.startswith("the red") for line in lines)
+    assert all(line.startswith("The RED") for line in lines)
 
 
 @pytest.mark.parametrize(

@@ -178,7 +178,7 @@ def test_sidecars_are_what_init_reads_and_replace_nothing_unasked(folder, tmp_pa
     assert second.with_suffix(".txt").read_text() == done.stdout.split("\t")[-1]
     cli(tmp_path, *command, "--strategy", "greedy", "--force")
     with take_captions([pictures], [], Wanted()) as (records, _, _):
-        assert [record.caption[:5] for record in records] == ["A red"] * 2
+        assert [record.caption[:5] for record in records] == ["a red"] * 2
     shutil.copy(first, first.with_suffix(".jpeg"))
     assert "would share one file" in refused(tmp_path, "caption", "absent", pictures, "--sidecar")
 

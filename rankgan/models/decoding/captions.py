@@ -1,9 +1,10 @@
 """One caption for each image, by any strategy, optionally the best of several."""
 
 import math
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import torch
+import torch.nn.functional as F
 from pydantic import (
     Field,
     NonNegativeFloat,
@@ -18,10 +19,11 @@ from rankgan.core.console import say, tracked
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.tokenizer import as_sentence
-from rankgan.models.decoding.beam import beam_search, beams
+from rankgan.data.vocabulary import BOUNDARY, Vocabulary
+from rankgan.models.decoding.beam import beams
 from rankgan.models.decoding.distinct import log_likelihoods, most_telling
 from rankgan.models.decoding.sampling import sample
-from rankgan.models.decoding.text import spelled
+from rankgan.models.decoding.text import as_typed, spelled
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.model_file import ModelParts
 
@@ -49,6 +51,8 @@ class Decoding(Settings):
     no_repeat: NonNegativeInt = 0  # a search bars a second run of so many tokens
     distinct: bool = Field(False, repr=False)  # tell each picture from its look-alikes
     prompt: str = Field("", repr=False)
+    # For a reader, a caption that the limit cut loses to a whole one. Scores count it as it is.
+    whole: bool = Field(False, repr=False, exclude=True)
 
     @property
     def search(self) -> tuple[float, int]:
@@ -71,7 +75,7 @@ def decoding_with(model: ModelParts, count: int, given: dict[str, Any]) -> Decod
     needed = "sample" if given.get("candidates", 1) > 1 else own["strategy"]
     if (strategy := given.get("strategy", needed)) != own["strategy"]:
         own = own | {"strategy": strategy, "noise": strategy == "sample", "candidates": 1}
-    how = Decoding.parse("caption", own | given)
+    how = Decoding.parse("caption", own | given | {"whole": True})
     for name, reader in _READ_BY.items():
         if name in given and reader != strategy:
             say(f"note: {name} is for the strategy {reader}, and this decoding's is {strategy}")
@@ -91,13 +95,31 @@ def decode(model: ModelParts, features: Tensor, how: Decoding, key: Key) -> Tens
             rules = how.temperature, banned, prompt
             tokens = sample(generator, len(rows), key / index, rows, noise, *rules)
         else:
-            tokens = beam_search(
-                generator, len(rows), width, rows, noise, banned, *how.search, prompt
-            )
+            found = beams(generator, len(rows), width, rows, noise, banned, *how.search, prompt)
+            first_whole = _cut(model, rows, found, how).byte().argmin(1)
+            tokens = found[torch.arange(len(rows), device=found.device), first_whole]
         if how.candidates > 1:
-            tokens = rerank(model.require_encoder(), images, tokens.unflatten(0, (len(images), -1)))
+            found = tokens.unflatten(0, (len(images), -1))
+            tokens = rerank(model.require_encoder(), images, found, _cut(model, images, found, how))
         captions.append(tokens)
     return torch.cat(captions)
+
+
+@torch.no_grad()
+def _cut(model: ModelParts, features: Tensor, captions: Tensor, how: Decoding) -> Tensor:
+    """(B, F), (B, N, T) -> (B, N): true where a caption fills the limit and would have gone on.
+
+    Unless `how` asks for whole captions, none counts as cut.
+    """
+    generator = model.require_generator()
+    cut = generator.space.words(captions)[..., -1] & how.whole
+    if how.whole and cut.any():
+        inputs, images = F.pad(captions[cut], (1, 0), value=BOUNDARY), cut.nonzero()[:, 0]
+        size = generator.rows_at_once(_ROWS_AT_ONCE)
+        blocks = zip(inputs.split(size), features[images].split(size), strict=True)
+        hidden = torch.cat([generator.read(*block, None, 0.0)[:, -1] for block in blocks])
+        cut[cut.clone()] = generator.output(hidden).argmax(1) != BOUNDARY
+    return cut
 
 
 def write_out(model: ModelParts, features: Tensor, how: Decoding, key: Key) -> list[str]:
@@ -111,8 +133,19 @@ def several_captions(
     model: ModelParts, features: Tensor, count: int, how: Decoding, key: Key
 ) -> list[list[str]]:
     """`count` captions for each image; fewer if the decoding does not find so many that differ."""
-    usual = _differing(model, features, count, how, key)
-    return told_apart(model, features, usual, count, how, key) if how.distinct else usual
+    whole, cut = _differing(model, features, count, how, key)
+    if how.distinct:
+        whole = told_apart(model, features, whole, count, how, key)
+    if unfinished := sum(not own for own in whole):
+        limit = model.vocabulary.settings.max_length
+        say(f"note: pictures with only captions cut at {limit} tokens: {unfinished:,}")
+    return [own or spare for own, spare in zip(whole, cut, strict=True)]
+
+
+def for_a_reader(captions: list[str], prompt: str, vocabulary: Vocabulary) -> list[str]:
+    """As sentences, which begin with the `prompt` as it was typed."""
+    sentences = [as_sentence(caption, capital=not prompt.strip()) for caption in captions]
+    return as_typed(prompt, sentences, vocabulary)
 
 
 def told_apart(
@@ -121,43 +154,61 @@ def told_apart(
     """Each image's most telling `count`, of its `usual` captions and a few samples."""
     if len(features) < 2:
         return usual
-    drawing = {"strategy": "sample", "temperature": _TELLING_HEAT, "prompt": how.prompt}
-    others = _differing(model, features, _TELLING_SAMPLES, Decoding(**drawing), key / "others", 1)
+    drawing = Decoding(
+        strategy="sample", temperature=_TELLING_HEAT, prompt=how.prompt, whole=how.whole
+    )
+    others = _differing(model, features, _TELLING_SAMPLES, drawing, key / "others", 1).whole
     candidates = [_different([*a, *filter(None, b)]) for a, b in zip(usual, others, strict=True)]
     return most_telling(model, features, candidates, count)
 
 
+class _Found(NamedTuple):
+    """Each image's different captions."""
+
+    whole: list[list[str]]
+    cut: list[list[str]]
+
+
 def _differing(
     model: ModelParts, features: Tensor, count: int, how: Decoding, key: Key, rounds: int = _ROUNDS
-) -> list[list[str]]:
-    """Each drawing in place of repeats is at a higher temperature, up to 1."""
+) -> _Found:
+    """Each drawing in place of repeats or cut captions is at a higher temperature, up to 1."""
     generator, vocabulary = model.require_generator(), model.vocabulary
+    found = _Found([[] for _ in features], [[] for _ in features])
+
+    def keep(images: list[int], captions: Tensor, no_repeat: int = 0) -> None:
+        """Of (len(images), N, T) captions, those with no run of `no_repeat` tokens twice."""
+        cuts = _cut(model, features[images], captions, how).tolist()
+        for image, tokens, own_cuts in zip(images, captions, cuts, strict=True):
+            texts = vocabulary.texts(tokens.tolist())
+            stutters = generator.space.repeats(tokens, no_repeat).tolist()
+            for text, is_cut, stutter in zip(texts, own_cuts, stutters, strict=True):
+                if not stutter:
+                    (found.cut if is_cut else found.whole)[image].append(text)
+            for kept in found:
+                kept[image] = _different(kept[image])[:count]
+
     if how.strategy == "beam" and not how.noise and count > 1:
         width = max(how.beam, count + _SPARE_BEAMS)
-        parts = features.split(max(1, generator.rows_at_once(_ROWS_AT_ONCE) // width))
+        size = max(1, generator.rows_at_once(_ROWS_AT_ONCE) // width)
         rules = vocabulary.unknown, *how.search, spelled(how.prompt, vocabulary)
-        found = (beams(generator, len(part), width, part, None, *rules) for part in parts)
-        return [
-            _different(vocabulary.texts(rows.tolist()))[:count] for part in found for rows in part
-        ]
-    captions: list[list[str]] = [[] for _ in features]
+        for first in range(0, len(features), size):
+            part = features[first : first + size]
+            images = list(range(first, first + len(part)))
+            keep(images, beams(generator, len(part), width, part, None, *rules))
+        return found
     rounds = rounds if how.strategy == "sample" or how.noise else 1
     for again in range(rounds):
-        short = [image for image, own in enumerate(captions) if len(own) < count]
+        short = [image for image, own in enumerate(found.whole) if len(own) < count]
         if not short:
             break
         rows = features[short].repeat_interleave(count, 0)
         tokens = decode(model, rows, how, key / "again" / again if again else key)
-        texts = vocabulary.texts(tokens.tolist())
         # A sample that stutters is drawn again too, while there are rounds to spare.
-        stutters = generator.space.repeats(tokens, how.no_repeat * (again < rounds - 2)).tolist()
-        for place, image in enumerate(short):
-            own = range(place * count, (place + 1) * count)
-            drawn = [texts[row] for row in own if not stutters[row]]
-            captions[image] = _different([*captions[image], *drawn])[:count]
+        keep(short, tokens.unflatten(0, (-1, count)), how.no_repeat if again < rounds - 2 else 0)
         if how.temperature < 1:
             how = how.model_copy(update={"temperature": min(1.0, _WARMING * how.temperature)})
-    return captions
+    return found
 
 
 def _different(texts: list[str]) -> list[str]:
@@ -177,12 +228,17 @@ def confidences(
     return [[math.exp(log_p[pair]) for pair in own] for own in pairs]
 
 
-def rerank(encoder: JointEncoder, features: Tensor, candidates: Tensor) -> Tensor:
-    """(B, F), (B, N, T) -> (B, T): each image's best candidate.
+def rerank(
+    encoder: JointEncoder, features: Tensor, candidates: Tensor, cut: Tensor | None = None
+) -> Tensor:
+    """(B, F), (B, N, T) -> (B, T): each image's best candidate. Those `cut` (B, N) come last.
 
     For one image, the cr-score (CAL Eq. 3) rises with the similarity whatever the comparison set
     holds. So the best candidate is found without any human caption.
     """
     embedded = encoder.captions(candidates.flatten(0, 1)).unflatten(0, candidates.shape[:2])
-    best = encoder.similarity(encoder.images(features)[:, None], embedded)[:, 0].argmax(1)
+    scores = encoder.similarity(encoder.images(features)[:, None], embedded)[:, 0]
+    if cut is not None:
+        scores = scores.masked_fill(cut & ~cut.all(1, keepdim=True), -torch.inf)
+    best = scores.argmax(1)
     return candidates[torch.arange(len(best), device=best.device), best]

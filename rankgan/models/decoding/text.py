@@ -1,5 +1,6 @@
 """Sentences for a person: after a prompt, new to the training text, or the best of several."""
 
+import re
 from collections.abc import Container
 
 import torch
@@ -85,3 +86,10 @@ def spelled(prompt: str, vocabulary: Vocabulary) -> list[int]:
     if len(ids) >= limit:
         raise UserError(f"the prompt has {len(ids)} tokens, and this model writes at most {limit}")
     return ids
+
+
+def as_typed(prompt: str, texts: list[str], vocabulary: Vocabulary) -> list[str]:
+    """Texts that go on from `prompt`, with the case, spaces and marks that it was typed with."""
+    (written,) = vocabulary.texts([vocabulary.spell(prompt)])
+    beginning = re.compile(rf"(?:\s*\S){{,{len(''.join(written.split()))}}}")
+    return [" ".join(prompt.split()) + beginning.sub("", text, count=1) for text in texts]

@@ -1,0 +1,97 @@
+"""A prompt stays as it was typed, and a caption that the limit cut loses to a whole one."""
+
+import pytest
+import torch
+
+import rankgan
+from rankgan.core.randomness import Key
+from rankgan.data.corpus import space_of
+from rankgan.data.preparation.scenes import write_scenes
+from rankgan.data.tokenizer import as_sentence
+from rankgan.data.vocabulary import BOUNDARY, Vocabulary, VocabularySettings
+from rankgan.models.decoding.captions import Decoding, decoding_with, several_captions, write_out
+from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
+from rankgan.models.model_file import ModelParts
+from tests.api.test_train import SHORT
+from tests.helpers import random_batch, sentences, tiny_generator
+from tests.tiny_captioner import write_captioner
+
+PROMPTS = ["iPhone photo of", "a photo , of ( 3. 5", "ßeta's NASA-made, $5 photo:"]
+
+
+def test_a_caption_begins_with_the_prompt_as_typed(tmp_path):
+    write_captioner(tmp_path / "tiny")
+    write_scenes(tmp_path, 2, 0)
+    model = rankgan.load(tmp_path / "tiny", device="cpu")
+    for prompt in PROMPTS:
+        for (caption,) in model.caption(tmp_path / "images", prompt=prompt, beam=1).values():
+            assert caption.startswith(prompt)
+
+
+@pytest.mark.parametrize("tokenizer", ["words", "subwords"])
+def test_a_sample_begins_with_the_prompt_as_typed(tokenizer):
+    lines = [f"{prompt} {line}" for prompt in PROMPTS for line in sentences(20)]
+    model = rankgan.train(lines, generator="lstm", tokenizer=tokenizer, settings=SHORT)
+    vocabulary = model._parts.vocabulary
+    for prompt in PROMPTS:
+        (written,) = vocabulary.texts([vocabulary.spell(prompt)])
+        rests = [text.removeprefix(written) for text in model.sample(5, prompt=written)]
+        assert any(rests) and model.sample(5, prompt=prompt) == [prompt + rest for rest in rests]
+
+
+def test_a_word_with_a_capital_inside_gets_no_other():
+    assert as_sentence("iPhone on a desk") == "iPhone on a desk."
+
+
+@pytest.fixture
+def rambler():
+    """Whatever it has read, it says "a" at 0.7, ends at 0.2 and says "b" at 0.1."""
+    vocabulary = Vocabulary(("a", "b"), VocabularySettings(max_length=4))
+    space = space_of(vocabulary)
+    generator = tiny_generator(space, 3)
+    generator.output.weight.data.zero_()
+    generator.output.bias.data = torch.tensor([0.2, 1e-9, 0.7, 0.1]).log()
+    encoder = JointEncoder(JointEncoderSettings(embedding=4, hidden=6), space, 3, "dot").eval()
+    return ModelParts(vocabulary, generator, encoder), random_batch(12, space, 3).features
+
+
+@pytest.mark.parametrize(
+    ("count", "given"),
+    [
+        (1, {"strategy": "beam"}),
+        (2, {"strategy": "beam"}),
+        (1, {"strategy": "beam", "distinct": True}),
+        (1, {"strategy": "sample"}),
+        (3, {"strategy": "sample"}),
+        (1, {"candidates": 8}),
+    ],
+)
+def test_a_cut_caption_loses_for_a_reader_and_counts_for_a_score(rambler, count, given):
+    model, features = rambler
+
+    def lengths(how):
+        found = several_captions(model, features, count, how, Key(0))
+        assert all(found)
+        return {len(caption.split()) for own in found for caption in own}
+
+    how = decoding_with(model, count, given)
+    assert max(lengths(how)) < 4
+    assert max(lengths(Decoding(**how.model_dump()))) == 4
+
+
+def test_evaluations_beam_search_keeps_the_likeliest_though_it_is_cut(rambler):
+    assert set(write_out(*rambler, Decoding(strategy="beam"), Key(0))) == {"a a a a"}
+
+
+def test_with_no_whole_caption_the_cut_one_is_given_and_said(rambler, capsys):
+    how = decoding_with(rambler[0], 1, {"strategy": "greedy"})
+    assert several_captions(*rambler, 1, how, Key(0)) == [["a a a a"]] * 12
+    assert "only captions cut at 4 tokens: 12" in capsys.readouterr().err
+
+
+def test_a_caption_that_ends_just_at_the_limit_is_whole(rambler, capsys):
+    model, features = rambler
+    model.generator.output.bias.data[BOUNDARY] += 5
+    how = decoding_with(model, 30, {"strategy": "beam", "prompt": "a a a"})
+    found = several_captions(model, features[:1], 3, how, Key(0))
+    assert found == [["a a a", "a a a a", "a a a b"]]
