@@ -14,9 +14,22 @@ from rankgan.core.files import read_json
 CAPTIONER = "HuggingFaceTB/SmolVLM-256M-Instruct"
 CAPTIONER_CLASS = "AutoModelForImageTextToText"
 _FILES = ("*.json", "*.jinja", "*.txt", "*.model", "*.safetensors")
+# What turns text and images into a model's input: a file of each set.
+_READERS = ({"tokenizer.json", "preprocessor_config.json"},)
+_CAPTIONERS_READERS = (
+    {"tokenizer.json"},
+    {"tokenizer_config.json"},
+    {"processor_config.json"},
+    {"preprocessor_config.json"},
+    {"chat_template.json", "chat_template.jinja"},
+)
 _FLOATS = ("F16", "BF16", "F32", "F64")
 # Keys of a configuration that can name code to fetch or import.
 _CODE_KEYS = ("auto_map", "custom_pipelines", "quantization_config", "architectures")
+
+
+class GatedModel(UserError):
+    """Its publisher gives it only to those who accept its terms."""
 
 
 def transformers() -> Any:
@@ -56,11 +69,22 @@ def locate(name: str, folder: Path = Path(), weights: bool = True) -> Path:
     try:
         return _snapshot(repository(name), name.partition("@")[2] or None, weights)
     except Exception as error:  # the hub's client raises its HTTP library's errors too
+        if _is_gated(error):
+            raise GatedModel(
+                f"{repository(name)} is a gated model. Accept its terms at https://huggingface.co/"
+                f"{repository(name)}, and log in with `hf auth login` or set HF_TOKEN"
+            ) from None
         raise UserError(
             f"{folder / name} is no file or folder, and '{name}' cannot be had from "
             f"huggingface.co ({type(error).__name__}). Check the name; if you are offline, "
             "download the model elsewhere and give its folder"
         ) from None
+
+
+def _is_gated(error: BaseException) -> bool:
+    from huggingface_hub.errors import GatedRepoError
+
+    return any(isinstance(each, GatedRepoError) for each in (error, error.__cause__))
 
 
 def download_bytes(name: str) -> int:
@@ -99,9 +123,9 @@ def _snapshot(name: str, revision: str | None, weights: bool) -> Path:
 def _is_whole(folder: Path) -> bool:
     index = folder / "model.safetensors.index.json"
     shards = read_json(index)["weight_map"].values() if index.exists() else ["model.safetensors"]
-    readers = ("tokenizer.json", "preprocessor_config.json")
-    has_reader = any((folder / name).exists() for name in readers)
-    return has_reader and all((folder / name).exists() for name in shards)
+    present = {file.name for file in model_files(folder)}
+    readers = _CAPTIONERS_READERS if is_captioner(str(folder)) else _READERS
+    return present.issuperset(shards) and all(present & either for either in readers)
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -112,6 +136,8 @@ def model_files(folder: Path) -> list[Path]:
 def require_base(name: str) -> None:
     try:
         locate(name)
+    except GatedModel:
+        raise
     except UserError:
         raise UserError(
             f"this model is an adapter, and needs its base, {name}. That is not in the hub's "

@@ -11,16 +11,21 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from rankgan.core.errors import UserError
+
 _NAME = "default"
 
 
-def add_adapter(body: nn.Module, rank: int) -> None:
+def add_adapter(body: Any, rank: int) -> None:
     from peft import LoraConfig, inject_adapter_in_model  # slow to import
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "fan_in_fan_out")  # it finds GPT-2's layout itself
         config = LoraConfig(r=rank, lora_alpha=rank, target_modules="all-linear")
-        inject_adapter_in_model(config, body, _NAME)
+        try:
+            inject_adapter_in_model(config, body, _NAME)
+        except ValueError as error:
+            raise UserError(f"a {body.config.model_type} cannot take an adapter: {error}") from None
     for layer in _adapted(body):
         layer.__class__ = _fused(layer.__class__)
 

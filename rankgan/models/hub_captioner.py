@@ -71,12 +71,14 @@ class HubCaptioner(HubPolicy):
         prefixes, owners = self._prefixes_of(features)
         packed = pack(inputs, self._live(inputs), owners, prefixes.shape[1])
         vectors = torch.cat([prefixes, self._embed(packed.tokens)], 1)
-        return packed.unpack(self._run(vectors, packed.mask, packed.positions, dropout=dropout))
+        return packed.unpack(self._read(vectors, packed.mask, packed.positions, dropout))
 
     def _prefixes_of(self, features: Tensor | None) -> tuple[Tensor, Tensor]:
         """(N, (1 + cells) * H) -> each distinct picture's (U, P, H), and (N,) whose a row is."""
         grids = cast(Tensor, features).unflatten(1, (-1, self.feature_size))
-        distinct, owners = grids[:, 0].unique(dim=0, return_inverse=True)  # by the pooled vector
+        # By the pooled vector, and on the CPU, since MPS has no `unique` of rows.
+        distinct, owners = grids[:, 0].cpu().unique(dim=0, return_inverse=True)
+        owners = owners.to(self.device)
         rows = (owners == torch.arange(len(distinct), device=self.device)[:, None]).byte().argmax(1)
         table = self.body.get_input_embeddings()
         before, after = (

@@ -6,14 +6,15 @@ from typing import Any, Self, cast
 
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from rankgan.core import hub
 from rankgan.core.devices import cpu_path, has_bfloat16
 from rankgan.core.errors import UserError
-from rankgan.data.sequences import Space
+from rankgan.data.sequences import Space, take
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import BOUNDARY
-from rankgan.models.adapters import add_adapter, freeze, halve
+from rankgan.models.adapters import add_adapter, clear_adapter, freeze, halve
 from rankgan.models.cached import Cache, CachedPolicy
 from rankgan.models.hub_layers import as_hub_cache, speed_up
 from rankgan.models.packing import even_rows, pack
@@ -21,6 +22,13 @@ from rankgan.models.policy import GeneratorSettings, State
 
 CAUSAL_CLASS = "AutoModelForCausalLM"
 _PACKABLE = ("gpt2", "llama")  # others may have windows or biases, which a plain mask would undo
+_LONG_ROW, _TOKENS_AT_ONCE = 256, 1024  # a small model keeps megabytes a token for its gradient
+_MOST_DRIFT = 0.05  # nats a token
+_PROBE = (
+    "The committee said on Tuesday that it would publish its report before the end of the year. "
+    "A brown dog runs along the beach, and two children in red coats watch it from the rocks. "
+    "I don't know why you're asking me; we haven't spoken since 2019, have we?"
+)
 
 
 class HubPolicy(CachedPolicy):
@@ -38,6 +46,7 @@ class HubPolicy(CachedPolicy):
         super().__init__(settings, space)
         self.body, self.output = language_part(network), network.get_output_embeddings()
         self.facts, self.halved = facts, False
+        self.drift: float | None = None  # in bfloat16, once that is measured
         self.body.get_input_embeddings().padding_idx = None  # that row may be any token's now
         self.body.config.tie_word_embeddings = network.config.tie_word_embeddings
         if settings.adapter_rank:
@@ -69,6 +78,12 @@ class HubPolicy(CachedPolicy):
         # A folder has no name that another machine could fetch, so its weights are all stored.
         if settings.adapter_rank and not hub.is_folder(settings.network, folder):
             facts |= {"base": hub.pinned(settings.network), "end": vocabulary.end}
+        return cls.checked(settings, space, network, facts)
+
+    @classmethod
+    def checked(
+        cls, settings: GeneratorSettings, space: Space, network: Any, facts: dict[str, Any]
+    ) -> Self:
         policy = cls(settings, space, network, facts)
         policy._require_equal_to(network)
         return policy
@@ -109,9 +124,38 @@ class HubPolicy(CachedPolicy):
 
     def place(self, device: torch.device) -> Self:
         if "base" in self.facts and self.settings.bfloat16 and has_bfloat16(device):
-            halve(self.body)
-            self.halved = True
+            if self.drift is None:
+                self.drift = self._drift_in_bfloat16(device)
+            if self.drift <= _MOST_DRIFT:
+                self._halve()
         return super().place(device)
+
+    def _halve(self) -> None:
+        halve(self.body)
+        self.halved = True
+
+    @torch.no_grad()
+    def _drift_in_bfloat16(self, device: torch.device) -> float:
+        """The mean change of a token's log-probability, over a few sentences.
+
+        It is of the base alone, so a model has one precision before, in and after its training.
+        """
+        base, end = self.twin(), self.facts["end"]
+        clear_adapter(base.body)
+        tokenizer = hub.open_pretrained("AutoTokenizer", self.facts["base"])
+        ids = tokenizer(_PROBE, add_special_tokens=False).input_ids
+        ids = [BOUNDARY, *(end if token == BOUNDARY else token for token in ids)]
+        ids = ids[: getattr(self.body.config, "max_position_embeddings", None)]
+
+        def log_probs() -> Tensor:
+            tokens = torch.tensor(ids, device=base.device)
+            logits: Tensor = base.output(base._run(base._embed(tokens[None, :-1]))[0])
+            return logits.log_softmax(1).gather(1, tokens[1:, None]).cpu()
+
+        exact = log_probs()
+        base._halve()
+        base.to(device)
+        return float((log_probs() - exact).abs().mean())
 
     def twin(self) -> Self:
         """It shares what an adapter leaves frozen."""
@@ -138,11 +182,25 @@ class HubPolicy(CachedPolicy):
     ) -> Tensor:
         """Any dropout turns the model's own on too, at its own rates."""
         if not (cpu_path(inputs) and self.body.config.model_type in _PACKABLE):
-            return self._run(self._embed(inputs), dropout=dropout)
+            return self._read(self._embed(inputs), None, None, dropout)
         live = self._live(inputs)
         packed = pack(inputs, live, even_rows(live))
         vectors = self._embed(packed.tokens)
-        return packed.unpack(self._run(vectors, packed.mask, packed.positions, dropout=dropout))
+        return packed.unpack(self._read(vectors, packed.mask, packed.positions, dropout))
+
+    def _read(
+        self, vectors: Tensor, mask: Tensor | None, positions: Tensor | None, dropout: float
+    ) -> Tensor:
+        """`_run`. Long rows go a few at a time, and are run again for their gradient."""
+        count, width, _ = vectors.shape
+        size = max(1, _TOKENS_AT_ONCE // width)
+        if width <= _LONG_ROW or count <= size:
+            return self._run(vectors, mask, positions, dropout=dropout)
+        blocks = []
+        for first in range(0, count, size):
+            block = [take(part, slice(first, first + size)) for part in (vectors, mask, positions)]
+            blocks.append(checkpoint(self._run, *block, dropout=dropout, use_reentrant=False))
+        return torch.cat(blocks)
 
     def _embed(self, tokens: Tensor) -> Tensor:
         ids = torch.where(tokens == BOUNDARY, self.facts["first"], tokens)

@@ -1,5 +1,6 @@
 """Several sentences in each row of one pass, so that padding and shared prefixes cost nothing."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -24,9 +25,18 @@ class Packed(NamedTuple):
 
 
 def even_rows(live: Tensor) -> Tensor:
-    """(B, S) -> (B,): a row for each sentence. They are dealt back and forth, longest first."""
+    """(B, S) -> (B,): a row for each sentence.
+
+    All rows are as wide as the widest, so beside a long sentence fewer rows may pad less.
+    """
     lengths = live.sum(1)
-    count = min(len(live), -(-int(lengths.sum()) // _ROW))
+    widths = _ROW, max(_ROW, int(lengths.max()))
+    layouts = [_dealt(lengths, math.ceil(int(lengths.sum()) / width)) for width in widths]
+    return min(layouts, key=lambda rows: (1 + int(rows.max())) * int(rows.bincount(lengths).max()))
+
+
+def _dealt(lengths: Tensor, count: int) -> Tensor:
+    """Into at most `count` rows, back and forth, longest first."""
     turn = lengths.argsort(descending=True, stable=True).argsort() % (2 * count)
     return torch.minimum(turn, 2 * count - 1 - turn)
 

@@ -19,6 +19,7 @@ from rankgan.data.images.settings import RESIZES, Extractor, FeatureSettings
 from rankgan.data.model_header import model_path, read_header
 from rankgan.data.tokenizer import Tokenizer, lacks_spaces
 from rankgan.models.hub_captioner import RANK
+from rankgan.models.hub_trial import require_generator
 from rankgan.models.policy import GeneratorSettings
 
 BEST_BACKBONE, PLAIN_BACKBONE = "facebook/dinov2-small", "resnet50"
@@ -121,7 +122,10 @@ class Choices(Settings):
         near = get_close_matches(self.network.lower(), OWN_NETWORKS, 1, 0.7)
         if near and "/" not in self.network and not Path(self.network).is_dir():
             raise UserError(f"unknown generator '{self.network}'; did you mean '{near[0]}'?")
-        (hub.require_captioner if pictures else hub.require_causal)(self.network)
+        if pictures:
+            hub.require_captioner(self.network)
+        else:
+            require_generator(self.network, _WRITER_RANK)
 
     def _continued(self, kind: Kind) -> dict[str, Any]:
         header, features = self._earlier, {}

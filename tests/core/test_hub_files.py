@@ -18,7 +18,16 @@ import rankgan
 from rankgan.core import hub
 from rankgan.data.model_header import read_header
 from tests.api.test_train import SHORT
-from tests.helpers import cli, edit_params, load_yaml, sentences, write_hub_model
+from tests.helpers import (
+    HUB_SIZES,
+    cli,
+    edit_params,
+    load_yaml,
+    refused,
+    sentences,
+    write_hub_model,
+)
+from tests.tiny_captioner import write_captioner
 
 NAME, FIRST, SECOND = "tests/tiny", "1" * 40, "2" * 40
 
@@ -26,7 +35,7 @@ NAME, FIRST, SECOND = "tests/tiny", "1" * 40, "2" * 40
 @pytest.fixture
 def served(tmp_path, monkeypatch):
     """Each commit is a folder. `main` names one, and the file `broken` cannot be had."""
-    state = SimpleNamespace(main=FIRST, broken=None, folder=tmp_path / "commits")
+    state = SimpleNamespace(main=FIRST, broken=None, gated=False, folder=tmp_path / "commits")
     write_hub_model(state.folder / FIRST, "GPT2LMHeadModel")
 
     class Hub(BaseHTTPRequestHandler):
@@ -40,7 +49,10 @@ def served(tmp_path, monkeypatch):
             about = {"id": NAME, "sha": commit, "siblings": [{"rfilename": n} for n in files]}
             body = json.dumps(listed if parts[0] == "tree" else about).encode()
             body = files.get(parts[-1], body)
-            self.send_response(403 if parts[-1] == state.broken else 200)
+            gated = state.gated and parts[0] == "resolve"
+            self.send_response(401 if gated else 403 if parts[-1] == state.broken else 200)
+            if gated:
+                self.send_header("X-Error-Code", "GatedRepo")
             self.send_header("X-Repo-Commit", commit)
             self.send_header("ETag", hashlib.sha256(body).hexdigest())
             self.send_header("Content-Length", str(len(body)))
@@ -115,3 +127,41 @@ def test_weights_that_would_load_wrongly_are_refused(tmp_path, config, change, c
     (folder / "config.json").write_text(json.dumps(stated | config))
     with pytest.raises(rankgan.UserError, match=cause):
         hub.pretrained_network("AutoModelForCausalLM", str(folder))
+
+
+@pytest.mark.parametrize(
+    ("kind", "own"),
+    [
+        ("gemma2", {}),
+        ("granite", {"logits_scaling": 8.0}),
+        ("lfm2", {"num_hidden_layers": 4, "full_attn_idxs": [2]}),
+        ("qwen3_moe", {"num_experts": 8}),
+        ("mamba", {}),
+    ],
+)
+def test_init_refuses_an_unfit_model_before_its_weights_download(served, tmp_path, kind, own):
+    transformers.AutoConfig.for_model(kind, **HUB_SIZES | own).save_pretrained(
+        served.folder / FIRST
+    )
+    (tmp_path / "t.txt").write_text("\n".join(sentences(40)))
+    message = refused(tmp_path, "init", "p", "--text", "t.txt", "--generator", NAME)
+    assert "cannot be a generator" in message or "cannot take an adapter" in message
+    assert not [*(tmp_path / "cache").rglob("model.safetensors")]
+
+
+@pytest.mark.parametrize("fetch", [hub.locate, hub.require_base])
+def test_a_gated_model_is_called_so(served, fetch):
+    served.gated = True
+    with pytest.raises(rankgan.UserError, match=f"{NAME} is a gated model. Accept its terms"):
+        fetch(NAME)
+
+
+@pytest.mark.parametrize("lost", ["*processor_config.json", "chat_template.*", "tokenizer.json"])
+def test_a_cache_without_a_captioners_processor_is_made_whole(served, lost):
+    shutil.rmtree(served.folder / FIRST)
+    write_captioner(served.folder / FIRST)
+    cached = hub.locate(NAME)
+    next(cached.glob(lost)).unlink()
+    assert [*hub.locate(NAME).glob(lost)]
+    served.main = "no commit, so any request fails"
+    assert hub.open_processor(NAME).chat_template

@@ -147,3 +147,47 @@ def test_a_model_from_a_folder_is_stored_whole_and_exports_alone(tmp_path, rank)
 def test_a_network_of_our_own_is_not_exported(project):
     assert "network of rankgan's own" in refused(project, "export", "runs/t/models/mle/0", "out")
     assert not (project / "out").exists()
+
+
+def test_a_long_sentence_does_not_make_every_row_wide():
+    live = torch.arange(500) < torch.tensor([500, *[20] * 15])[:, None]
+    assert packing.pack(live.long(), live, packing.even_rows(live)).tokens.numel() < 2 * live.sum()
+
+
+@pytest.mark.parametrize("packable", [("llama",), ()])
+def test_long_rows_keep_less_for_the_same_gradient(packable, monkeypatch):
+    monkeypatch.setattr(hub_policy, "_PACKABLE", packable)
+    space = Space(5, 300, True)
+    generator = tiny_generator(space, network="llama")
+    tokens = 1 + torch.arange(5 * 300).view(5, 300) % 7 % 4
+
+    def results():
+        kept = []
+        with torch.autograd.graph.saved_tensors_hooks(
+            lambda tensor: kept.append(tensor.numel()) or tensor, lambda tensor: tensor
+        ):
+            log_p = generator(tokens)
+        return sum(kept), log_p, torch.autograd.grad(log_p.mean(), generator.parameters())
+
+    in_blocks = results()
+    monkeypatch.setattr(hub_policy, "_LONG_ROW", 1000)
+    at_once = results()
+    assert in_blocks[0] < at_once[0] / 2
+    torch.testing.assert_close(in_blocks[1:], at_once[1:], atol=1e-4, rtol=1e-4)
+
+
+def test_a_base_that_strays_in_bfloat16_stays_in_float32(served, tmp_path, monkeypatch):  # noqa: F811
+    network = transformers.AutoModelForCausalLM.from_pretrained(served.folder / FIRST)
+    network.transformer.ln_f.weight.data *= 100  # so that a rounding error moves the logits far
+    network.save_pretrained(served.folder / FIRST)
+    rankgan.train(sentences(60), generator=NAME, settings=TUNING).save(tmp_path / "float32")
+    monkeypatch.setattr(hub_policy, "has_bfloat16", lambda _: True)
+    trained = rankgan.train(sentences(60), generator=NAME, settings=TUNING)
+    trained.save(tmp_path / "model")
+    assert (tmp_path / "model").read_bytes() == (tmp_path / "float32").read_bytes()
+    before, after = (
+        model._parts.generator
+        for model in (trained, rankgan.load(tmp_path / "model", device="cpu"))
+    )
+    assert before.drift == after.drift and not after.halved
+    assert {weight.dtype for weight in after.buffers()} == {torch.float32}
