@@ -32,6 +32,7 @@ Reader = Callable[[DataSettings, VocabularySettings], Prepared]
 
 _SHARE_THAT_FITS, _HEADROOM, _LEAST_ROOM = 0.98, 1.5, 20
 _LONGEST_FOR_ROLLOUTS = 64  # they cost the square of the length
+_WORDS_OF_A_PARAGRAPH, _WORDS_A_BATCH = 64, 1024
 _MOST_HELD_OUT = 5000
 _LARGEST_VOCABULARY = 10_000  # so that time grows no faster than the data
 _DATA: dict[str, Any] = {"stable": True, "drop_markers": True}
@@ -126,6 +127,9 @@ def sized_settings(
     by_kind = _for_captions(width, fixed) if pictures else _for_text()
     if choices.network in OWN_NETWORKS:
         by_network = _for_network(choices, pictures, sentences, width)
+        words = sum(map(len, survey.sentences("train"))) // sentences
+        if words > _WORDS_OF_A_PARAGRAPH:  # a full batch of those leaves an epoch few updates
+            by_network["pretrain"]["batch_size"] = max(4, _WORDS_A_BATCH // words)
     else:
         adapted = fixed["pretrain"]["generator"]["adapter_rank"] > 0
         by_network = _for_pretrained(adapted, pictures, sentences, len(survey.splits["train"]))

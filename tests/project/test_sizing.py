@@ -80,3 +80,7 @@ def test_records_beyond_the_limit_are_refused_unless_the_caller_cuts_them(tmp_pa
     settings = {"vocabulary": {"max_length": 12}, "pretrain": {"epochs": 1, "monitor_samples": 8}}
     samples = rankgan.train(lines, settings=settings).sample(20)
     assert max(len(sample.split()) for sample in samples) == 12
+
+
+def test_a_batch_of_paragraphs_holds_about_as_many_words_as_one_of_sentences():
+    assert sized(made_up(40, 100, 50), generator="lstm")["pretrain"]["batch_size"] == 10
