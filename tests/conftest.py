@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from rankgan.core.runtime import CPU
 from rankgan.data.corpus import Corpus
+from rankgan.models.model_file import ModelParts
 from tests.helpers import CAPTION_METHODS, TEXT_METHODS, cli, commit, write_tiny_project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -34,6 +35,12 @@ def project(pretrained, tmp_path):
     return shutil.copytree(
         pretrained, tmp_path / "a projéct", ignore=shutil.ignore_patterns(".rankgan")
     )
+
+
+@pytest.fixture
+def any_adversary(monkeypatch):
+    """Lets the tiny project's adversaries rank, though a few updates leave them at chance."""
+    monkeypatch.setattr(ModelParts, "require_better_than_chance", lambda _: None)
 
 
 @pytest.fixture(scope="session")

@@ -146,6 +146,7 @@ def test_a_run_resumed_by_another_process_ends_with_the_same_bytes(
     assert contents(project / "runs") == unbroken
 
 
+@pytest.mark.usefixtures("any_adversary")
 def test_a_model_trained_on_the_gpu_is_the_same_on_the_cpu(tmp_path):
     short = {"rounds": 2, "adversary_pretrain_steps": 3}
     settings = {"pretrain": {"epochs": 3}, "adversarial": short}

@@ -15,6 +15,7 @@ from rankgan.data.sequences import Batch
 from rankgan.methods.base import Adversary, LoopSettings, each, log_odds, require_batches_over
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.joint_encoder import cosines
+from rankgan.models.ngram_bag import NgramBag
 from rankgan.models.text_cnn import TextCNNSettings
 from rankgan.models.text_ranker import TextNetwork, TextRanker, text_network
 
@@ -75,11 +76,16 @@ class RankGAN(Adversary):
         return self.settings.model_dump(mode="json")
 
     def ranker(self, real: Batch) -> TextRanker:
-        """Eq. 4 with every row as a reference, and the rows after it as its comparison set."""
+        """Eq. 3 at the mean log odds over the references, each with the next rows as its C+.
+
+        A reference's own vector would show who has the file that it was a training sentence.
+        """
         human, gamma = self.network(real.tokens), self.settings.gamma
         rivals = cosines(human[:, None], _following(human, 1, self.settings.comparisons))[:, 0]
         bias = -(gamma * rivals).logsumexp(1)
-        return TextRanker(self.network, gamma * F.normalize(human), bias, cosine=True)
+        weight = gamma * F.normalize(human).mean(0, keepdim=True)
+        network = self.network.shareable() if isinstance(self.network, NgramBag) else self.network
+        return TextRanker(network, weight, bias.mean(0, keepdim=True), cosine=True)
 
     def _sets(self, human: Tensor) -> tuple[Tensor, Tensor]:
         """(B, D) -> U (B, R, D) and C+ (B, C, D)."""

@@ -42,9 +42,12 @@ class AuthorsRankGAN(Adversary):
         return scores.softmax(0)
 
     def ranker(self, real: Batch) -> TextRanker:
-        """The softmax between a sentence and a human one of mean relevance."""
+        """The softmax between a sentence and a human one of mean relevance.
+
+        The mean of all rows stands in for each reference, so that the file shows none of them.
+        """
         human = F.normalize(self.network(real.tokens))
-        weight = human[: self.references].sum(0, keepdim=True)
+        weight = self.references * human.mean(0, keepdim=True)
         return TextRanker(self.network, weight, -(human @ weight.T).mean(0), cosine=True)
 
     def forward(self, real: Batch, fake: Batch) -> Tensor:

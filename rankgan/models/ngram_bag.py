@@ -1,6 +1,7 @@
 """A sentence encoder too small to memorise: it sees only how common each n-gram is."""
 
-from typing import cast
+import copy
+from typing import Self, cast
 
 import torch
 import torch.nn.functional as F
@@ -13,6 +14,7 @@ from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY
 
 _BANDS = 16  # counts of 0, 1, 2 to 3, 4 to 7, ...
+_RARE_BANDS = 3  # a model file has no n-gram of these
 NO_SENTENCES = [-1]  # for `sentences` in a model file; a table cannot be empty
 
 
@@ -48,6 +50,30 @@ class NgramBag(nn.Module):
         for name, table in (tables | {"edges": 2 ** torch.arange(_BANDS - 1)}).items():
             self.register_buffer(name, table)
 
+    @torch.no_grad()
+    def shareable(self) -> Self:
+        """A copy without the training sentences' hashes, and without their rare n-grams.
+
+        Only a training sentence has all its n-grams in the whole table. Here the rare and the
+        unseen share one embedding: the mean of theirs, over the training text's rare n-grams.
+        """
+        bag, common = copy.deepcopy(self), self.counts >= 2 ** (_RARE_BANDS - 1)
+        for length, embeddings in enumerate(bag.embedding.weight.split(_BANDS)):
+            least = (self.space.size + 1) ** length  # the code of an n-gram has n digits
+            own = (self.ngrams >= least) & (self.ngrams < least * (self.space.size + 1))
+            if len(counts := self.counts[own & ~common]):
+                left_out = (counts - 1).clamp(min=self._least_count(length))
+                rows = embeddings[torch.bucketize(left_out, self.edges, right=True)]
+                embeddings[:_RARE_BANDS] = (rows * counts[:, None]).sum(0) / counts.sum()
+        bag.sentences = self.sentences.new_tensor(NO_SENTENCES)
+        # No n-gram has the code 0, which keeps the table from being empty.
+        bag.ngrams, bag.counts = (F.pad(t[common], (1, 0)) for t in (self.ngrams, self.counts))
+        return bag
+
+    def _least_count(self, place: int) -> int:
+        """Only a training sentence's word could fall below the vocabulary's limit."""
+        return self.min_count if place == 0 and self.min_count > 1 else 0
+
     def _hashes(self, tokens: Tensor) -> Tensor:
         """(N, T) -> (N,), modulo 2^64."""
         return (self.space.clean(tokens) * self.multipliers).sum(1)
@@ -66,8 +92,7 @@ class NgramBag(nn.Module):
         own = ((codes[:, :, None] == codes[:, None]) & chosen[:, None, :, None]).sum(2)
         in_training = _find(self.sentences, self._hashes(tokens))[1]
         counts = self.counts[rows] * found - own * in_training[:, None, None]
-        if self.min_count > 1:  # only a training sentence could fall below the vocabulary's limit
-            counts[..., 0].clamp_(min=self.min_count)
+        counts[..., 0].clamp_(min=self._least_count(0))
         bands = torch.bucketize(counts, self.edges, right=True)
         bands += _BANDS * torch.arange(self.order, device=tokens.device)
         shares = chosen / chosen.sum(1, keepdim=True) / self.order

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -17,11 +17,12 @@ from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Adversary, Reward, Turn
+from rankgan.metrics.dead_adversary import dead_rounds
 from rankgan.models.image_input import centre
 from rankgan.models.policy import Policy
 from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
-from rankgan.training.monitor import Monitor
+from rankgan.training.monitor import Monitor, held_out_auc
 from rankgan.training.policy_gradient import (
     Baseline,
     advantages,
@@ -32,6 +33,7 @@ from rankgan.training.policy_gradient import (
     policy_loss,
     repeated,
 )
+from rankgan.training.ranker_choice import KeptRanker, RankerChoice, is_due
 from rankgan.training.workspace import Workspace
 
 _NEGATIVES_AT_ONCE = 512
@@ -64,6 +66,11 @@ class AdversarialSettings(Settings):
     monitor_samples: PositiveInt = 1000
 
 
+class Trained(NamedTuple):
+    curve: Curve
+    kept: KeptRanker | None  # of a text adversary, for the model file
+
+
 def train_adversarially(
     generator: Policy,
     reward: Reward,
@@ -72,7 +79,7 @@ def train_adversarially(
     seed: int,
     runtime: Runtime,
     workspace: Workspace | None = None,
-) -> Curve:
+) -> Trained:
     """RankGAN's and CAL's algorithm. The generator and the reward change in place.
 
     A step is one update, so that a run can stop and resume after any of them.
@@ -84,6 +91,8 @@ def train_adversarially(
     for step in loop.steps("adversary", warm_up):
         game.begin(step, 0)
         game.update_adversary(*game.pretraining_batches(step))
+        if is_due(step + 1):
+            game.keep_ranker_if_best(0)
     if loop.step == warm_up:
         game.end_pretraining()
 
@@ -99,12 +108,13 @@ def train_adversarially(
             game.update_adversary(*game.fresh_batches(key / finished, turns, turn))
         if turn == per_round - 1 and (finished + 1) % settings.monitor_every == 0:
             game.measure(finished + 1)
+            game.keep_ranker_if_best(finished + 1)
 
     # After the last checkpoint, since a longer run that goes on from there has no such point.
     if loop.step > warm_up and settings.rounds % settings.monitor_every:
         game.begin(loop.step - 1, settings.rounds - 1)
         game.measure(settings.rounds)
-    return loop.curve
+    return Trained(loop.curve, game.final_ranker())
 
 
 class _Game:
@@ -139,6 +149,9 @@ class _Game:
         self.shared = workspace and workspace.pretraining
         self.networks = [synchronised(learner.network) for learner in self.learners]
         self.monitor = Monitor(generator, corpus, settings.monitor_samples)
+        self.choice: RankerChoice | None = None
+        if self.adversary is not None and not (corpus.feature_size or rank()):
+            self.choice = RankerChoice(generator, self.adversary, corpus)
         self._keys: list[Key] = []
         self._drawn: list[tuple[Batch, Batch]] = []
 
@@ -192,6 +205,7 @@ class _Game:
             with suppress(UserError), alone(self.shared.with_suffix(".lock"), "", 0):
                 self.loop.write_state(self.shared, first=1)  # unless another method is at it
         self.begin(self.warm_up, 0)
+        self.keep_ranker_if_best(0)
         self.loop.stop_if(
             self.measure(0, self.settings.stop_at_chance and self.settings.rounds > 0)
         )
@@ -202,12 +216,26 @@ class _Game:
             return False
         measured, size = self.monitor(), self.settings.adversary_batch_size
         if self.adversary is not None:
-            auc = measured["adversary_auc"] = self.monitor.auc(self.adversary, size)
-            if may_stop and self.monitor.is_chance(auc):
+            measured |= self.monitor.adversary(self.adversary, size)
+            auc = measured["adversary_auc"]
+            if may_stop and held_out_auc(auc, self.monitor.samples, self.monitor.corpus).is_chance:
                 measured["stopped_at_chance"] = 1.0
                 say(f"no rounds are run, since the adversary is at chance (an AUC of {auc:.2f})")
         self.loop.mark("adversarial", finished, measured)
+        if finished in dead_rounds(self.loop.curve):
+            say(
+                f"warning: the adversary is dead at round {finished}: it gives every sentence the "
+                "same score, so its reward is a constant. Lower adversarial.adversary_lr"
+            )
         return "stopped_at_chance" in measured
+
+    def keep_ranker_if_best(self, finished: int) -> None:
+        if self.choice:
+            self.loop.best = self.choice.better(self.loop.best, finished)
+
+    def final_ranker(self) -> KeptRanker | None:
+        finished = (self.loop.step - self.warm_up) // self.per_round
+        return self.choice.final(self.loop.best, finished) if self.choice else None
 
     def pretraining_batches(self, step: int) -> tuple[Batch, Batch]:
         key, size = self.loop.key / "warm-up", self.settings.adversary_batch_size

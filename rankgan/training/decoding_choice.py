@@ -26,7 +26,7 @@ def best_decodings(model: ModelParts, corpus: Corpus) -> dict[str, Any]:
     sampling = {"strategy": "sample", "noise": True}
     sampled = [
         tidy.model_copy(update=sampling | {"temperature": temperature, "candidates": candidates})
-        for candidates in ((16, 1) if model.encoder else (1,))
+        for candidates in ((16, 1) if model.encoder and not model.ranks_by_chance else (1,))
         for temperature in (0.3, 0.5, 0.7)
     ]
     searched = [tidy.model_copy(update={"beam": width, "length_power": 0.5}) for width in (3, 1, 5)]

@@ -42,7 +42,7 @@ class Loop:
         self.curve: Curve = []
         self._logged: dict[str, list[float]] = {}
         self._unmarked: dict[str, int] = {}  # where the values since the last point begin
-        self._best: dict[str, Any] = {}
+        self.best: dict[str, Any] = {}  # on validation data; checkpoints hold it
         self._events: Any = None
         if workspace:
             states = (workspace.checkpoint, workspace.shorter, workspace.pretraining)
@@ -105,13 +105,13 @@ class Loop:
         say(f"{phase} {step}: " + ", ".join(f"{name} {v:.4g}" for name, v in values.items()))
 
     def keep_if_best(self, score: list[float], network: nn.Module) -> None:
-        if not self._best or score > self._best["score"]:
-            self._best = {"score": score, "weights": copy.deepcopy(network.state_dict())}
+        if not self.best or score > self.best["score"]:
+            self.best = {"score": score, "weights": copy.deepcopy(network.state_dict())}
 
     def load_best(self, network: nn.Module) -> None:
         """Give it the weights that scored highest. Only the first rank scores."""
-        if self._best:
-            network.load_state_dict(self._best["weights"])
+        if self.best:
+            network.load_state_dict(self.best["weights"])
 
     def _open_events(self, folder: Path) -> None:
         """Afresh, so that no other run's are left. A resumed run writes its past again."""
@@ -158,7 +158,7 @@ class Loop:
             "curve": self.curve,
             "logged": self._logged,
             "unmarked": self._unmarked,
-            "best": self._best,
+            "best": self.best,
             "learners": [(x.network.state_dict(), x.moments) for x in self.learners[first:]],
         }
         buffer = io.BytesIO()  # torch's own writer hides why a write failed
@@ -178,7 +178,7 @@ class Loop:
             state["unmarked"],
         )
         self._saved_step = self.step if path == self.checkpoint else 0
-        self.curve, self._logged, self._best = state["curve"], state["logged"], state["best"]
+        self.curve, self._logged, self.best = state["curve"], state["logged"], state["best"]
         say(f"resuming after {self._done(self.step)} from {path}")
 
 

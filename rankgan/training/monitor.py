@@ -1,10 +1,7 @@
 """What is measured on validation data during training. It never sees the test split."""
 
-import math
-
 import numpy as np
 import torch
-from torch import Tensor
 
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
@@ -16,11 +13,11 @@ from rankgan.metrics.ngrams import Numbering
 from rankgan.metrics.text import References, variety
 from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.sampling import sample
+from rankgan.models.held_out_auc import HeldOutAuc
 from rankgan.models.oracle import oracle_of
 from rankgan.models.policy import Policy
 
 _KEY = Key(0) / "monitor"  # the same numbers at every point, so that curves show the model alone
-_LEAST_EDGE = 0.05
 _HEAVY_ITEMS = 200  # of the validation split, for a generator whose likelihood costs minutes
 
 
@@ -61,10 +58,12 @@ class Monitor:
         return {"cider": float(self.cider(captions, images).mean())}
 
     @torch.no_grad()
-    def auc(self, adversary: Adversary, batch_size: int) -> float:
-        """How often a held-out human sentence outscores a generated one in the same context."""
+    def adversary(self, adversary: Adversary, batch_size: int) -> dict[str, float]:
+        """How often a held-out human sentence outscores a generated one in the same context, and
+        how far apart their scores are, in either direction.
+        """
         adversary.eval()
-        wins = []
+        leads = []
         for index in range(-(-self.samples // batch_size)):
             key = _KEY / "auc" / index
             real = self.corpus.validation.draw(batch_size, key)
@@ -74,14 +73,12 @@ class Monitor:
             context = real if self.corpus.feature_size else self.corpus.train.draw(batch_size, key)
             rows = torch.arange(len(real), device=fake.device)
             scores = adversary.bind_learned(context)(torch.stack([real.tokens, fake], 1), rows)
-            wins.append(_wins(*scores.T))
-        return float(torch.cat(wins).mean())
-
-    def is_chance(self, auc: float) -> bool:
-        """Whether it is within two standard errors of a coin's, or too near that to steer by."""
-        pairs = min(self.samples, len(self.corpus.validation))
-        return auc < 0.5 + max(_LEAST_EDGE, 1 / math.sqrt(pairs))
+            leads.append(scores[:, 0] - scores[:, 1])
+        lead = torch.cat(leads)
+        wins = (lead.sign() + 1) / 2
+        return {"adversary_auc": float(wins.mean()), "adversary_gap": float(lead.abs().mean())}
 
 
-def _wins(human: Tensor, machine: Tensor) -> Tensor:
-    return ((human - machine).sign() + 1) / 2
+def held_out_auc(auc: float, samples: int, corpus: Corpus) -> HeldOutAuc:
+    """A curve's AUC. Its `samples` repeat the sentences of a smaller validation split."""
+    return HeldOutAuc(auc, min(samples, len(corpus.validation)))

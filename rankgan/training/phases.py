@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import torch
-
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.parallel import rank
@@ -19,9 +17,9 @@ from rankgan.training.decoding_choice import best_decodings
 from rankgan.training.likelihood import PretrainSettings, pretrain
 from rankgan.training.loop import Curve
 from rankgan.training.method_settings import MethodRun
+from rankgan.training.monitor import held_out_auc
 from rankgan.training.workspace import Workspace
 
-_KEPT_REFERENCES = 64
 _HIGHEST_HUB_LR, _HIGHEST_ADAPTER_LR = 1e-3, 5e-3
 _SMALL_NETWORK = 10_000_000  # weights
 
@@ -110,10 +108,11 @@ def adversarial_model(
     generator = model.require_generator()
     if settings.rounds:
         _require_gentle(generator, "adversarial.lr", settings.lr)
-    curve = train_adversarially(generator, reward, corpus, settings, seed, runtime, workspace)
-    if isinstance(reward, Adversary):
-        with torch.no_grad():
-            real = corpus.train.draw(_KEPT_REFERENCES, Key(seed) / "ranker")
-            model.encoder, model.ranker = reward.eval().reranker(), reward.ranker(real)
+    curve, kept = train_adversarially(generator, reward, corpus, settings, seed, runtime, workspace)
+    model.encoder = reward.eval().reranker() if isinstance(reward, Adversary) else None
+    if kept:
+        model.ranker, model.adversary = kept
+    elif model.encoder and not rank():
+        model.adversary = held_out_auc(curve[-1]["adversary_auc"], settings.monitor_samples, corpus)
     _choose_decodings(model, corpus)
     return curve

@@ -141,6 +141,7 @@ def test_a_version_1_model_can_be_continued():
     assert rankgan.train(NEW, start_from=old, settings=SHORT).sample(1, prompt="okapi cat")
 
 
+@pytest.mark.usefixtures("any_adversary")  # the generator learns this text too well for any
 def test_the_text_examples(tmp_path, monkeypatch, capsys):
     (tmp_path / "t.txt").write_text("\n".join(sentences(200)))
     ranked = example(tmp_path, monkeypatch, capsys, "text.py", "t.txt")

@@ -26,6 +26,7 @@ def test_a_loaded_model_needs_its_file_no_more(finished, tmp_path):
     assert copy.read_bytes() == stored
 
 
+@pytest.mark.usefixtures("any_adversary")
 def test_the_flags_are_the_keywords(finished):
     options = {"prompt": "The RED", "top_k": 5, "top_p": 0.9, "candidates": 2, "novel": True}
     flags = ["--prompt", "The RED", "--top-k", 5, "--top-p", 0.9, "--candidates", 2, "--novel"]
@@ -74,6 +75,7 @@ def test_novel_prints_no_training_sentence(project):
 @pytest.mark.parametrize(
     "method", ["rankgan", "seqgan", "rankgan_authors", "rankgan_ngrams", "shuffled_reward"]
 )
+@pytest.mark.usefixtures("any_adversary")
 def test_candidates_keep_the_best_by_the_files_own_adversary(finished, method):
     model = rankgan.load(finished / f"runs/t/models/{method}/0")
     drawn = model.sample(24, unknown=False)
@@ -83,13 +85,13 @@ def test_candidates_keep_the_best_by_the_files_own_adversary(finished, method):
     assert model.sample(6, unknown=False, candidates=4) == best
 
 
-@pytest.mark.parametrize("method", ["rankgan", "seqgan", "rankgan_ngrams"])
+@pytest.mark.parametrize("method", ["rankgan", "seqgan"])
 @torch.no_grad()
-def test_the_kept_ranker_gives_the_mean_reward(corpora, method):
+def test_the_kept_ranker_gives_the_rewards_mean_log_odds(corpora, method):
     reward, real = build(corpora["t"], method), corpora["t"].train.draw(8, Key(0))
     tokens = corpora["t"].test.batch(list(range(5))).tokens
     rewards = reward.bind(Batch(real.tokens))(tokens.expand(8, -1, -1), torch.arange(8))
-    torch.testing.assert_close(reward.ranker(real)(tokens), rewards.mean(0))
+    torch.testing.assert_close(reward.ranker(real)(tokens), rewards.logit().mean(0).sigmoid())
 
 
 def test_rank_prints_every_line_and_prefers_real_ones(project):

@@ -150,6 +150,7 @@ def test_broken_pictures_are_named_and_the_rest_is_kept(project):
     assert store.extractor["weights"].startswith("timm/resnet18.a1_in1k@")
 
 
+@pytest.mark.usefixtures("any_adversary")
 def test_a_model_copied_alone_captions_pictures(project, tmp_path, weights):
     folder = use_pictures(project)
     torch.save(load_file(weights), project / "data/raw/c/mine.a1.pth")

@@ -115,6 +115,7 @@ def tuned(folder):
     return folder / "p"
 
 
+@pytest.mark.usefixtures("any_adversary")
 def test_the_project_runs_only_mle_and_its_methods_when_asked(tuned, folder, tmp_path):
     stages = load_yaml(tuned / "dvc.yaml")["stages"]
     assert not {"mine_compare", "mine_cal", "mine_evaluate"} & stages.keys()

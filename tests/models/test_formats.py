@@ -113,6 +113,20 @@ def test_version_5_adapters_give_the_results_they_always_did():
     assert results_of_version_5(folder) == json.loads((folder / "expected.json").read_text())
 
 
+def results_of_version_6(folder):
+    model = rankgan.load(folder / "text.safetensors", device="cpu")
+    return {
+        "adversary": list(load_model(folder / "text.safetensors", CPU).adversary),
+        "samples": model.sample(4, seed=1, candidates=3),
+        "ranks": [round(score, 3) for score in model.rank(["a red cat sleeps", "Cat, a"])],
+    }
+
+
+def test_a_version_6_model_gives_the_results_it_always_did():
+    folder = STORED.with_name("v6")
+    assert results_of_version_6(folder) == json.loads((folder / "expected.json").read_text())
+
+
 _LOADERS = {"text": load_model, "judge": Judge.load}
 
 

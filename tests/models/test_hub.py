@@ -63,6 +63,7 @@ def test_a_hub_generator_gives_the_models_own_probabilities(models, name):
         assert found.item() == pytest.approx(log_p.gather(1, ids[1:, None]).sum().item(), rel=1e-4)
 
 
+@pytest.mark.usefixtures("any_adversary")
 def test_a_project_takes_a_folder_in_and_every_method_continues_from_it(models, tmp_path):
     source = shutil.copytree(models / "LlamaForCausalLM", tmp_path / "my model")
     cli(tmp_path, "init", "p", "--text", models / "t.txt", "--generator", "my model")
@@ -129,6 +130,7 @@ def test_a_pretrained_encoder_gives_the_models_own_mean_of_tokens(corpora):
 
 
 @pytest.mark.parametrize("method", ["rankgan", "seqgan", "rankgan_authors"])
+@pytest.mark.usefixtures("any_adversary")
 def test_a_pretrained_adversary_is_tuned_at_its_own_rate_and_kept(models, project, method):
     folder = shutil.copytree(models / "BertModel", project / "encoder")
     first = transformers.AutoModel.from_pretrained(folder).embeddings.word_embeddings.weight

@@ -87,6 +87,7 @@ def test_torchvisions_files_are_resized_as_it_does(backbone):
         assert [settings.extractor().resize] == weights.transforms().resize_size
 
 
+@pytest.mark.usefixtures("any_adversary")
 def test_control_characters_in_the_text_are_never_printed(project):
     lines = [f"\x1b[2J\x07\x9b {line}" for line in sentences(40)]
     (project / "data/raw/t/my text é.txt").write_text("\n".join(lines), encoding="utf-8")

@@ -80,7 +80,7 @@ def test_rewards_move_the_generator_toward_the_signal_and_controls_do_not(
         monitor_samples=64,
     )
     before = share_of_common_words(generator, corpus)
-    curve = train_adversarially(generator, build(corpus, name), corpus, settings, 0, RUNTIME)
+    curve, _ = train_adversarially(generator, build(corpus, name), corpus, settings, 0, RUNTIME)
     gain = share_of_common_words(generator, corpus) - before
     if name in ("constant_reward", "shuffled_reward"):
         assert gain < 0.15

@@ -84,7 +84,8 @@ def test_methods_with_one_discriminator_pretrain_it_once(project):
 def test_a_run_stops_if_its_ranker_is_at_chance_and_the_report_says_so(
     project, monkeypatch, auc, stops
 ):
-    monkeypatch.setattr(Monitor, "auc", lambda *_: auc)  # of 12 sentences: chance is up to 0.79
+    # Of 12 sentences: chance is up to 0.79.
+    monkeypatch.setattr(Monitor, "adversary", lambda *_: {"adversary_auc": auc})
     edit_params(project, {"run": {"text": {"methods": ["rankgan"]}}})
     _, made = train(project, "t", "rankgan", stop_at_chance=True)
     assert [point["step"] for point in json.loads(made["curve.json"])] == [0, 2, 3][: 3 - 2 * stops]
