@@ -1,5 +1,6 @@
 """The `evaluate` stage."""
 
+from collections import Counter
 from typing import Annotated, Any
 
 import typer
@@ -50,8 +51,13 @@ def evaluate(
                 if model:
                     record["curve"] = read_json(job.paths.model(method, seed) / CURVE_FILE)
                     record["settings"] = model.provenance["settings"]
+                    if model.adversary:
+                        record["adversary"] = model.adversary._asdict()
                     if corpus.vocabulary.settings.start_from and corpus.held_out_is_new:
                         record["signatures"]["held_out"] = "new-to-the-earlier-model"
+                elif job.kind != "oracle":
+                    counts = Counter(token for row in corpus.train.sentences() for token in row)
+                    record["training_text"] = {"tokens": counts.total(), "distinct": len(counts)}
                 write_json(folder / SCORES_FILE, record)
 
 

@@ -268,7 +268,7 @@ class CaptionEvaluator:
             **own.parts,
         }
         reasons = self.scorer.reasons([*scored.values()]) | undefined.for_samples(words)
-        reasons |= too_few | too_few_to_judge | own.reasons
+        reasons |= undefined.for_images(len(captions)) | too_few | too_few_to_judge | own.reasons
         if len(captions) < 2:
             reasons["diversity"] = "it needs two images"
         return Measured(captions, undefined.withhold(metrics, reasons), items, reasons)

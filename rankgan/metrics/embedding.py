@@ -10,7 +10,7 @@ from scipy.cluster.vq import kmeans2
 from torch import Tensor
 
 from rankgan.core.randomness import Key
-from rankgan.metrics.undefined import Reasons, withhold
+from rankgan.metrics.undefined import Reasons, for_recall, withhold
 from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.judge import Heads
 
@@ -56,8 +56,9 @@ def recall(places: NDArray[np.int64]) -> dict[str, float]:
 def retrieval(places: NDArray[np.int64], name: str = "{}") -> Retrieval:
     """The recalls, why any is null, and each image's part in the first. `name` shapes the keys."""
     scores = {name.format(key): value for key, value in recall(places).items()}
-    few = "there are so few images that any caption would find its own"
-    reasons = {name.format(f"recall_{k}"): few for k in RECALL_AT if len(places) <= k}
+    reasons = {
+        name.format(f"recall_{k}"): why for k in RECALL_AT if (why := for_recall(len(places), k))
+    }
     items = {name.format("recall_1"): (100.0 * (places == 1)).tolist()}
     return withhold(scores, reasons), reasons, items
 

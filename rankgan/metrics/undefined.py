@@ -8,6 +8,7 @@ from rankgan.metrics.ngrams import Words
 Reasons = dict[str, str]
 CAPTION_SCORES = ("meteor", "rouge_l", "cider", "spice")  # besides BLEU
 _ORDERS = (1, 2, 3, 4)
+_LEAST_IMAGES = 10  # among fewer, any captioner may get the highest score by luck
 
 
 def for_references(references: Iterable[Sequence[str]]) -> Reasons:
@@ -41,6 +42,23 @@ def for_captions(references: Sequence[Words]) -> Reasons:
         which = "one image has" if len(references) < 2 else "images with equal references have"
         reasons["cider"] = f"CIDEr weighs words by how many images have them, so {which} no CIDEr"
     return reasons
+
+
+def for_images(count: int) -> Reasons:
+    """The scores that set each image's caption beside the other images'."""
+    if count >= _LEAST_IMAGES:
+        return {}
+    return dict.fromkeys(("unique", "vendi"), _too_few(count, _LEAST_IMAGES))
+
+
+def for_recall(count: int, k: int) -> str:
+    """Why recall at `k` among `count` images is undefined, or "". A guess may find at most half."""
+    least = max(_LEAST_IMAGES, 2 * k)
+    return _too_few(count, least) if count < least else ""
+
+
+def _too_few(count: int, least: int) -> str:
+    return f"luck would decide it among fewer than {least} images, and this split has {count}"
 
 
 def withhold(scores: Mapping[str, float | None], reasons: Reasons) -> dict[str, float | None]:

@@ -19,7 +19,7 @@ class Choice(NamedTuple):
 
 
 def choose(results: Results) -> Choice:
-    sound = [method for method in results.contenders if not unsound(results, method)]
+    sound = [m for m in results.contenders if not (unsound(results, m) or results.ended_dead(m))]
     return (_captioner if results.kind == "captions" else _generator)(results, sound)
 
 
@@ -27,6 +27,7 @@ def _generator(results: Results, sound: list[str]) -> Choice:
     decided = against_cooled_mle(results, "validation")
     # BLEU cannot vouch for a model that was trained to raise it.
     sound = [m for m in sound if results.kind == "oracle" or results.base(m) != "pg_bleu"]
+    sound = [m for m in sound if not (results.candidates(m) and results.ranks_by_chance(m))]
     if winners := [method for method in sound if decided[method].verdict == "holds"]:
         method = max(winners, key=lambda m: min(d.mean for d in decided[m].differences))
         heat = matching_heat(results, method, "validation")
@@ -57,6 +58,7 @@ def _temperature(results: Results) -> float:
 def _captioner(results: Results, sound: list[str]) -> Choice:
     cider = results.validation_cider
     cider = cider[cider.index.isin(["mle", *sound], level="method")].dropna()
+    cider = cider.loc[[not _refused(results, *pair) for pair in cider.index]]
     if cider.empty:
         method, decoding = "mle", results.common_decoding
         why = "The validation data is too little to compare models, so this is the baseline."
@@ -67,6 +69,11 @@ def _captioner(results: Results, sound: list[str]) -> Choice:
     flags = _flags(results.decoded_by.get(decoding))
     command = _command(results, "caption", method, "PICTURES", *flags)
     return Choice(method, decoding, f"by {results.decoding_words(decoding)}", why, command)
+
+
+def _refused(results: Results, method: str, decoding: str) -> bool:
+    reranks = (results.decoded_by.get(decoding) or {}).get("candidates", 1) > 1
+    return reranks and results.ranks_by_chance(method)
 
 
 def _flags(how: dict[str, Any] | None) -> list[str]:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from rankgan.core.kinds import KINDS
 from rankgan.core.runs import HUMAN
+from rankgan.core.settings import OWN_NETWORKS
+from rankgan.data.enough import too_little_data
 from rankgan.metrics import registry
 from rankgan.report import names
 from rankgan.report.results import Results
 
-TOO_POOR = "Every model is too poor to use."
+TOO_LITTLE, TOO_POOR = "Too little data.", "Every model is too poor to use."
 _OF_MLE = 2 / 3
 _OF_HUMAN_BLEU, _OF_HUMAN_CIDER = 1 / 2, 1 / 3
 _LEAST_CIDER = 0.25  # with one caption a picture, people have no score
@@ -38,15 +40,46 @@ def _mles(results: Results) -> float:
 
 
 def failures(results: Results) -> Iterator[Statement]:
+    if little := _too_little(results):
+        yield Statement(TOO_LITTLE, little)
     if why := next(_too_poor(results), ""):
         remedy = "They need more data, longer pretraining, or a pretrained model to start from."
-        yield Statement(TOO_POOR, f"{why} {remedy}")
+        yield Statement(TOO_POOR, why if little else f"{why} {remedy}")
+    yield from _deaths(results)
     alike, key = results.alike, overlap(results)
     if found := [method for method in alike.contenders if broken(results, method)]:
         figures = "; ".join(f"{alike.name(m)} {alike.mean(m, key):.3f}" for m in found)
         yield Statement(
             f"Training broke {names.listed([*map(alike.name, found)])}.",
             f"{registry.metric(key).label}: {figures}, against {_mles(alike):.3f} for MLE.",
+        )
+
+
+def _too_little(results: Results) -> str:
+    if not (size := results.first(HUMAN).training_text):
+        return ""
+    pretrain = results.first("mle").settings["pretrain"]
+    from_hub = pretrain["generator"]["network"] not in OWN_NETWORKS
+    return too_little_data(**size, pretrained=from_hub or bool(pretrain["start_from"]))
+
+
+def _deaths(results: Results) -> Iterator[Statement]:
+    for method in results.models:
+        if not (deaths := results.deaths(method)):
+            continue
+        ended, name = results.ended_dead(method), results.name(method)
+        spans = "; ".join(
+            f"on seed {seed} it was first found so at round {rounds[0]}, and "
+            + ("it ended so" if seed in ended else f"it came back after round {rounds[-1]}")
+            for seed, rounds in deaths.items()
+        )
+        first = min(rounds[0] for rounds in deaths.values())
+        left_out = method not in (*results.contenders, *results.controls)
+        yield Statement(
+            f"The adversary of {name} died by round {first}.",
+            f"It gave every sentence the same score, so its reward was a constant: {spans}. "
+            + ("That run takes no part in the verdict. " if left_out else "")
+            + "Lower adversarial.adversary_lr.",
         )
 
 

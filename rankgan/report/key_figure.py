@@ -91,7 +91,7 @@ def _figure(
         behind(axes)
         if len(advised):
             ring: dict[str, Any] = {"markersize": 15, "fillstyle": "none", "color": _INK}
-            axes.plot(*advised.mean(), "s", label="The one to use", zorder=4, **ring)
+            axes.plot(*advised.mean(), "s", label="Selected on validation", zorder=4, **ring)
 
     # Narrow enough to read on a phone, with room below for the legend.
     figure, (axes,) = new_figure(1, 1, 3.8 + 0.1 * len(results.methods), width=5.2)

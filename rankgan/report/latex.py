@@ -1,7 +1,9 @@
 """A report's table as a booktabs `tabular`, for a paper to `\\input`."""
 
+from string import ascii_lowercase
+
 from rankgan.core.console import printable
-from rankgan.report.tables import Cell, Table
+from rankgan.report.tables import FLAWS, Cell, Table
 
 _COMMANDS = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
@@ -28,16 +30,25 @@ def latex_text(text: str) -> str:
 
 
 def as_latex(table: Table) -> str:
+    """A note on a model is a lettered footnote."""
+    notes = dict.fromkeys(own.note for row in table.rows for own in row if own.note)
+    marks = {note: f"$^{letter}$" for note, letter in zip(notes, ascii_lowercase, strict=False)}
+
     def cell(own: Cell) -> str:
         text = latex_text(own.text)
         text = rf"\textbf{{{text}}}" if own.style == "best" else text
-        return f"{text} ({latex_text(own.note)})" if own.note else text
+        return text + marks.get(own.note, "")
 
     header, *rows = (" & ".join(map(cell, row)) + r" \\" for row in (table.header, *table.rows))
+    footnotes = (
+        rf"\multicolumn{{{len(table.header)}}}{{l}}"
+        rf"{{\footnotesize {mark} {latex_text(FLAWS.get(note, note))}}} \\"
+        for note, mark in marks.items()
+    )
     lines = [
         r"% Needs \usepackage{booktabs}.",
         rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
-        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule", *footnotes),
         r"\end{tabular}%",
     ]
     return "".join(f"{line}\n" for line in lines)

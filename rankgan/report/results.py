@@ -17,7 +17,9 @@ from rankgan.core.layout import SCORES_FILE, SCORES_VERSION, Layout
 from rankgan.core.overrides import leaves
 from rankgan.core.runs import HUMAN, RunSettings, baselines
 from rankgan.metrics import registry
+from rankgan.metrics.dead_adversary import dead_rounds
 from rankgan.metrics.own import OwnMetric
+from rankgan.models.held_out_auc import HeldOutAuc
 from rankgan.report import names
 from rankgan.report.scores import Scores, upgrade
 
@@ -164,6 +166,21 @@ class Results:
         curves = (self.runs[method, seed].curve for seed in self.seeds)
         return [any("stopped_at_chance" in point for point in curve) for curve in curves]
 
+    def deaths(self, method: str) -> dict[int, list[int]]:
+        """By seed, the rounds at which its adversary was found dead, if there were any."""
+        found = {seed: dead_rounds(self.runs[method, seed].curve) for seed in self.seeds}
+        return {seed: rounds for seed, rounds in found.items() if rounds}
+
+    def ended_dead(self, method: str) -> list[int]:
+        """The seeds on which it ended with a dead adversary."""
+        deaths = self.deaths(method).items()
+        return [s for s, rounds in deaths if rounds[-1] == self.runs[method, s].curve[-1]["step"]]
+
+    def ranks_by_chance(self, method: str) -> bool:
+        """Whether its first seed's model, which a report's command names, refuses to rank."""
+        stored = self.first(method).adversary
+        return bool(stored) and HeldOutAuc(**stored).is_chance
+
     @property
     def _trained(self) -> list[str]:
         others = (m for m in self.methods if m not in baselines(self.kind))
@@ -171,8 +188,12 @@ class Results:
 
     @property
     def contenders(self) -> list[str]:
-        """What was trained on from MLE, on a reward that is meant to carry a signal."""
-        return [method for method in self._trained if method not in self.controls]
+        """What was trained on from MLE, on a reward that is meant to carry a signal.
+
+        One whose adversary died on every seed would pass off a constant reward as that method.
+        """
+        others = (method for method in self._trained if method not in self.controls)
+        return [method for method in others if len(self.ended_dead(method)) < len(self.seeds)]
 
     @property
     def cal_weights(self) -> dict[str, float]:

@@ -22,6 +22,8 @@ class Scores:
     items: dict[str, list[float]] = field(default_factory=dict)  # the test scores' parts
     test_items: int = 0  # sentences or images
     start_epoch: int = 0  # of pretraining, for a model that was trained on from there
+    adversary: Row = field(default_factory=dict)  # the held-out AUC that its model file has
+    training_text: Row = field(default_factory=dict)  # its size, in the human row
 
     # Text and the oracle
     sweep: list[Row] = field(default_factory=list)

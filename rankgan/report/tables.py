@@ -32,6 +32,13 @@ _MORE: dict[Kind, tuple[tuple[str, ...], ...]] = {  # a table each
         (*_RECALL[1:], *(f"judge_{key}" for key in _RECALL[1:])),
     ),
 }
+# The notes beside a model's name, as a paper's footnotes.
+FLAWS = {
+    "adversary died": "The adversary's output became constant during training.",
+    "collapsed": "Mode collapse: the samples repeat a few sentences or phrases.",
+    "collapsed or reciting": "The samples repeat each other or the training data.",
+    "broken": "Overlap with the references fell below two thirds of MLE's.",
+}
 
 
 class Cell(NamedTuple):
@@ -70,7 +77,11 @@ def method_cell(results: Results, method: str, note: str = "") -> Cell:
 
 
 def _flaw(results: Results, method: str) -> str:
-    return "collapsed" if collapsed(results, method) else "broken" * broken(results, method)
+    if results.ended_dead(method):
+        return "adversary died"
+    if collapsed(results, method):
+        return "collapsed"
+    return "broken" if broken(results, method) else ""
 
 
 def _column(results: Results, key: str, paper: Paper | None) -> list[Cell]:
@@ -122,7 +133,8 @@ def swept(sweep: Sweep) -> Table:
         figures = [Cell(spread(sweep.scores[m.key][run], m.digits)) for m in metrics]
         if [run] == sweep.ranking[:1]:
             figures[0] = figures[0]._replace(style="best")
-        flaw = "collapsed or reciting" * unsound(sweep.results, run)
+        flaw = "collapsed or reciting" if unsound(sweep.results, run) else ""
+        flaw = "adversary died" if sweep.results.ended_dead(run) else flaw
         rows.append(
             [method_cell(sweep.results, run, flaw), *map(as_written, own.values()), *figures]
         )

@@ -13,7 +13,7 @@ from rankgan.report.choice import Choice, choose
 from rankgan.report.claims import decide_claims
 from rankgan.report.comparisons import PLAIN, Contest, contests
 from rankgan.report.evidence import Decided
-from rankgan.report.failures import TOO_POOR, Statement, broken, failures
+from rankgan.report.failures import TOO_LITTLE, TOO_POOR, Statement, broken, failures
 from rankgan.report.papers import Paper
 from rankgan.report.results import Results
 from rankgan.report.stored import VERDICT_FILE, VERDICT_VERSION
@@ -56,7 +56,8 @@ class Findings:
         """It opens the report, so any failure comes before the model to use."""
         choice, failed = self.choice, list(failures(self.results))
         how = f", decoded {choice.how}" if self.results.kind == "captions" else f" {choice.how}"
-        use = "The least poor is" if failed and failed[0].answer == TOO_POOR else "Use"
+        all_poor = failed and failed[0].answer in (TOO_LITTLE, TOO_POOR)
+        use = "The least poor is" if all_poor else "Use"
         said = [*failed, Statement(f"{use} {self.results.name(choice.method)}{how}.", choice.why)]
         return Statement(*map(" ".join, zip(*said, strict=True)))
 
@@ -68,7 +69,7 @@ class Findings:
     def statements(self) -> Iterator[Statement]:
         if self.results.stopped:
             yield self._stops()
-        elif not self.results.contenders:
+        elif not (self.results.contenders or any(map(self.results.deaths, self.results.models))):
             yield Statement("No adversarial method was run.", "")
         for contest in self.contests if self.results.contenders else ():
             yield self._outcome(contest)

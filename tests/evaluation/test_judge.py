@@ -60,7 +60,7 @@ def test_a_judge_adds_its_scores_and_moves_no_other(project):
         found.append(scores(project, "human")["metrics"]["test"])
     before, after = found
     changed = {name for name in before if after[name] != before[name]}
-    assert changed == {f"judge_recall_{k}" for k in (1, 3, 5, 10)}
+    assert changed == {f"judge_recall_{k}" for k in (1, 3, 5)}  # 12 images are too few for 10
     # A caption tells the colour and no more, so it finds its picture among those of that colour.
     alike = np.bincount([int(name[:-4]) % len(COLOURS) for name in names(project, "test")])
     assert alike.max() <= 5

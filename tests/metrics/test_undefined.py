@@ -60,12 +60,14 @@ def test_a_human_caption_is_not_scored_against_its_copies(project):
     assert run["items_by_decoding"]["one-against-the-rest"]["cider"] == [None, 0] * 6
 
 
-def test_recall_needs_more_images_than_it_may_name(finished):
+def test_scores_that_compare_images_need_enough_of_them(finished):
     run = json.loads((finished / "runs/c/scores/cal/0/scores.json").read_text())
     assert (
         len(json.loads((finished / "data/prepared/c/references.json").read_text())["validation"])
         == 6
     )
-    null = {name for name in run["undefined"]["validation"] if name.startswith("recall")}
-    assert null == {"recall_10"} and run["metrics"]["validation"]["recall_10"] is None
-    assert run["metrics"]["test"]["recall_10"] > 0
+    compared = {"recall_1", "recall_3", "recall_5", "recall_10", "unique", "vendi"}
+    for split, null in (("validation", compared), ("test", {"recall_10"})):  # 6 images, and 12
+        assert {name for name in compared if run["metrics"][split][name] is None} == null
+        assert compared & run["undefined"][split].keys() == null
+    assert "fewer than 10 images, and this split has 6" in run["undefined"]["validation"]["vendi"]
