@@ -51,6 +51,9 @@ RECORDS = {
             for role, text in (("user", q), ("assistant", a))
         },
     },
+    "a list of each": lambda q, a: {"chat": {"from": ["human", "gpt"], "value": [q, a]}},
+    "pairs": lambda q, a: {"chat": [["user", q], ["assistant", a]]},
+    "lines": lambda q, a: {"chat": [f"User: {q}", f"Assistant: {a}"]},
     "roles as keys": lambda q, a: {"texts": [{"user": q, "assistant": a}]},
     "roles as columns": lambda q, a: {"system": SYSTEM, "user": q, "assistant": a},
     "a transcript": lambda q, a: {"text": f"### Human: {q}### Assistant: {a}"},
@@ -100,6 +103,20 @@ def test_doubt_about_whose_words_to_learn_is_asked_about(tmp_path):
     with pytest.raises(UserError, match="'chosen', 'rejected' each hold conversations"):
         read_lines(path)
     assert read_lines(path, "chosen") == REPLIES
+
+
+def test_one_chat_among_other_texts_gives_its_reply(tmp_path):
+    texts = [*REPLIES * 3, "User: Is it dry?\nAssistant: It rains."]
+    pd.DataFrame({"text": texts}).to_csv(tmp_path / "a.csv", index=False)
+    assert read_lines(tmp_path / "a.csv") == [*REPLIES * 3, "It rains."]
+
+
+def test_texts_whose_speakers_are_people_are_all_read(tmp_path):
+    path = tmp_path / "a.json"
+    path.write_text(json.dumps([{"post": {"from": "Ann", "text": text}} for text in REPLIES]))
+    assert read_lines(path) == REPLIES
+    path.write_text(json.dumps([{"said": [{"speaker": "Ann", "text": text}]} for text in REPLIES]))
+    assert read_lines(path, "said") == REPLIES
 
 
 def test_labels_that_name_a_writer_are_no_roles(tmp_path):

@@ -30,7 +30,11 @@ def saved(folder, form, name="t.txt", head=""):
         ("WEBVTT\n\n", "NOTE by\nus\n\ncue-{n}\n00:0{n}.000 --> 00:0{n}.900\n<v Ann>{text}\n\n"),
         ("", "0:00:0{n}.000,0:00:0{n}.900\n{text}\n\n"),
         ("", "[00:0{n}.000 --> 00:0{n}.900]  {text}\n"),
-        ("", "[00:0{n}.50]{text}\n"),
+        ("[ti:A song]\n", "[00:0{n}.50]{text}\n"),
+        ("", "INFO 170000000{n} {text}\n"),
+        ("", "{n}.00 {n}.90 {text}\n"),
+        ("", "Ann Lee (00:0{n}): {text}\n"),
+        ("", "Speaker 1  0:0{n}\n{text}\n"),
         ("", "0:0{n}\n{text}\n"),
         ("", "2024-03-0{n}T10:00:00Z {text}\n"),
         ("", "2024-03-0{n} 10:00:00,123 - INFO - {text}\n"),
@@ -53,6 +57,13 @@ def test_a_file_of_lines_gives_its_text_alone(tmp_path, capsys, head, form):
     assert read_lines(path, "none") == path.read_text().splitlines()
 
 
+def test_a_line_that_rolling_subtitles_show_again_is_read_once(tmp_path):
+    cues = [" \nthe<00:00:01.200><c> mill</c>", "the mill\n ", "the mill\nopens<c> now</c>"]
+    text = "".join(f"00:0{n}.000 --> 00:0{n}.900\n{cue}\n\n" for n, cue in enumerate(cues))
+    (tmp_path / "t.vtt").write_text(f"WEBVTT\n\n{text}")
+    assert read_lines(tmp_path / "t.vtt") == ["the mill", "opens now"]
+
+
 def test_a_cue_of_two_lines_is_one_text(tmp_path):
     path = saved(tmp_path, "{n}\n00:00:0{n},000 --> 00:00:0{n},900\nSo:\n{text}\n\n", "t.srt")
     assert read_lines(path) == [f"So: {line}" for line in LINES]
@@ -63,6 +74,7 @@ def test_a_cue_of_two_lines_is_one_text(tmp_path):
     [
         ('<p><span style="a: b;">{}</span></p><ul><li>Pen &amp; ink</li></ul>', "{} Pen & ink"),
         ("{}<br />It&#39;s <b>un</b>true: 1 < 2, <unk>", "{} It's untrue: 1 < 2, <unk>"),
+        ("**New:** {} [More](https://a.org/b)", "New: {} More"),
         ("&lt;p&gt;{}&lt;/p&gt;", "{}"),
         ("{} Caf&eacute;&nbsp;a.org?b&copy=1", "{} Café a.org?b&copy=1"),
     ],

@@ -144,6 +144,7 @@ def test_a_files_own_name_wins_over_its_reading_as_an_address():
         ("1.txt", f"1. {A}\n2. {B}\n3. {C}", [A, B, C]),
         ("1.txt", f"It shows:\n\n**Subject:**\n{A}\n\n## Back\n- **{B}**", [f"{A} {B}"]),
         ("1.txt", f"{A} {B}\n\n{C}", [f"{A} {B} {C}"]),
+        ("1.txt", f"**Front:** {A}\n**Back:** {B}", [f"Front: {A} Back: {B}"]),
         ("1.txt", "A fox naps\non a wall.", [A]),
     ],
 )
@@ -168,3 +169,10 @@ def test_thumbnails_and_trash_are_no_images_but_peoples_folders_are(tmp_path):
     left += ".@__thumb", "@Recently-Snapshot", "~snapshot", "__MACOSX", "_thumbs", ".Trash-1000"
     write(tmp_path, dict.fromkeys([*kept, *(f"{folder}/t.jpg" for folder in left)], ""))
     assert find_pictures(tmp_path) == kept
+
+
+def test_sample_avoids_the_text_of_every_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("rankgan.sample", lambda trained_on, **_: trained_on)
+    write(tmp_path, {"a.txt": A, "b.txt": B})
+    done = cli(tmp_path, "sample", "model", "--trained-on", "a.txt", "--trained-on", "b.txt")
+    assert done.stdout.splitlines() == [A, B]

@@ -318,6 +318,12 @@ def test_labels_are_the_text_only_when_named(tmp_path, content, cause):
     assert read_corpus(path, Wanted("label"))[None][:2] == ["spam", "ham"]
 
 
+@pytest.mark.parametrize("content", ["n,code\n1,c1\n2,c2\n3,c3\n", "n,User ID\n1,ab\n2,cd\n"])
+def test_ids_are_never_taken_for_the_text(tmp_path, content):
+    with pytest.raises(UserError, match="may be labels or ids"):
+        read_corpus(written(tmp_path, "t.csv", content), NEW)
+
+
 def test_lines_with_commas_stay_whole_unless_they_are_a_table(tmp_path):
     prose = ["Well, no.", "Yes, then.", '"So," she said']
     assert read_corpus(written(tmp_path, "t.txt", "\n".join(prose)), NEW) == {None: prose}
@@ -355,6 +361,8 @@ D = "An owl waits in the barn."
             {"a": [["id", "text"], [1, A], [2, B]], "b": [["Text", "by"], [C, "x"]]},
             {None: [A, B, C]},
         ),
+        ({"Jan": [[None, A], [None, B]], "Feb": [[C]]}, {None: [A, B, C]}),
+        ({"a": [["Our list"], [None], ["text"], [A], [B]]}, {None: [A, B]}),
         ({"a": [["text"], [A], [B]], "b": [[C]]}, {None: [A, B, C]}),
         ({"a": [["text"], [A], [B]], "About": [["Made by us, in May."]]}, {None: [A, B]}),
         ({"Train times": [[A], [B]], "Bus times": [[C]]}, {None: [A, B, C]}),

@@ -13,6 +13,7 @@ from rankgan.data.readers.conversations import (
     ROLE_KEYS,
     ROLES,
     USER,
+    has_roles,
     read_turns,
     replies,
     role_of,
@@ -110,8 +111,8 @@ class Columns(NamedTuple):
                 continue
             texts: list[str] = []
             for column in self.texts:
-                if column in self.chats:
-                    inside: list[str] | None = replies(read_turns(found[column]))
+                if has_roles(turns := read_turns(found[column])) or column in self.chats:
+                    inside: list[str] | None = replies(turns)
                 else:
                     inside = cells.listed(found[column]) if column in lists else None
                 texts += filter(str.strip, [found[column]] if inside is None else inside)
@@ -173,7 +174,9 @@ def choose_columns(table: Table, wanted: Wanted, pictures: bool) -> Columns:
             raise UserError(f"{doubt}name to {ASK}; if it is not, give its position from 1")
         say(f"note: {doubt}name to {ASK}. With a position, that row is read as data")
     texts = list(dict.fromkeys(column for name in wanted.texts for column in _given(table, name)))
-    if chats and (not texts or set(texts) <= set(chats)):
+    if texts:  # once it is named, a column whose speakers are all people gives all their words
+        chats = [c for c in chats if has_roles(t for cell in samples[c] for t in read_turns(cell))]
+    if chats and set(texts) <= set(chats):
         texts = _with_replies(table, texts or chats, several=bool(texts))
     texts = texts or _texts(table, samples, kinds, pictures)
     for column in texts:
@@ -202,7 +205,7 @@ def _with_replies(table: Table, chats: list[int], several: bool) -> list[int]:
         raise UserError(
             f"{table.path}: {_spelled(table, chats)} holds conversations with no reply by an "
             f"assistant; the roles are {some(roles)}. Call the one to learn from 'assistant', "
-            f"or name another column with {ASK}"
+            f"or name the text's column with {ASK}"
         )
     if len(found) > 1 and not several:
         raise UserError(
@@ -257,10 +260,11 @@ def _texts(table: Table, samples: Samples, kinds: dict[int, str], pictures: bool
     varied = {c for c, n in distinct.items() if 2 * n > len(texts[c]) or (c in prose and n > 3)}
     likely = sorted(varied & (named | prose) or named or prose or varied or texts)
     empty = [c for c in kinds if kinds[c] == "nothing" and stems[c] in cells.TEXT_NAMES]
-    if len(table.names) > 1 and not (named or prose) and (empty or not varied):
+    ids = all(_holds_ids(table.names[column], texts[column]) for column in likely)
+    if len(table.names) > 1 and not (named or prose) and (empty or ids or not varied):
         cause = f"{_spelled(table, empty)} is empty" if empty else "no column holds sentences"
         raise UserError(
-            f"{table.path}: {cause}, and {_spelled(table, likely)} may be labels; "
+            f"{table.path}: {cause}, and {_spelled(table, likely)} may be labels or ids; "
             f"to use those, name one with {ASK}"
         )
     if any(stems[column] in ("caption", "text", "sentence") for column in likely):
@@ -274,6 +278,12 @@ def _texts(table: Table, samples: Samples, kinds: dict[int, str], pictures: bool
             + (shared and f", or all as '{shared}'")
         )
     return likely
+
+
+def _holds_ids(name: str, sample: list[str]) -> bool:
+    """By its name, or since its cells differ only in their numbers."""
+    named = re.search(r"(?:^|[\W_])(?:id|uuid|key|handle|slug|sku)$", name, re.IGNORECASE)
+    return bool(named) or (len(sample) > 2 and len({re.sub(r"\d+", "", c) for c in sample}) == 1)
 
 
 def _find(table: Table, name: str) -> list[int]:

@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 USER, ASSISTANT = "user", "assistant"
@@ -25,6 +25,7 @@ _HEADER = re.compile(
     rf"|(?:###|^) *({_ROLE}) *:",
     re.IGNORECASE | re.MULTILINE,
 )
+_NESTED = re.compile(rf"""[\[\s]*(?:\{{\s*["']|\[\s*["'](?:{_ROLE})\b)""", re.IGNORECASE)
 _DELIMITER = re.compile(r"<\|\w+\|>|</?s>|<(?:bos|eos|end_of_turn)>")
 
 
@@ -40,7 +41,7 @@ def role_of(name: str) -> str:
 
 def read_turns(text: str) -> list[Turn]:
     """From JSON, Python's notation or a transcript. None if it is no conversation."""
-    if re.match(r"""\s*[\[\s]*\{\s*["']""", text):
+    if _NESTED.match(text):
         return list(turns_in(_parsed(text)))
     return _from_transcript(text)
 
@@ -49,16 +50,34 @@ def replies(turns: list[Turn]) -> list[str]:
     return [turn.text for turn in turns if turn.role == ASSISTANT and turn.text.strip()]
 
 
+def has_roles(turns: Iterable[Turn]) -> bool:
+    """Unlike quotations or mail, whose speakers have names."""
+    return any(turn.role in ROLES for turn in turns)
+
+
 def turns_in(value: Any) -> Iterator[Turn]:
     """However deep they are nested."""
     if isinstance(value, dict):
         if own := own_turns(value):
             yield from own
             return
-        value = list(value.values())
+        value = [inner for inner in value.values() if not isinstance(inner, str)]
     if isinstance(value, list):
-        for item in value:
-            yield from turns_in(item)
+        yield from _from_strings(value) or (turn for item in value for turn in turns_in(item))
+
+
+def _from_strings(items: list[Any]) -> list[Turn]:
+    """`["User: ...", "Assistant: ..."]`, or `[["user", ...], ["assistant", ...]]`."""
+    lines = []
+    for item in items:
+        match item:
+            case str():
+                lines.append(item)
+            case [str(role), str(text)]:
+                lines.append(f"{role}: {text}")
+            case _:
+                return []
+    return _from_transcript("\n".join(lines))
 
 
 def own_turns(record: dict[Any, Any]) -> list[Turn]:
@@ -66,9 +85,16 @@ def own_turns(record: dict[Any, Any]) -> list[Turn]:
     record = {str(key).lower(): value for key, value in record.items()}
     if any(key in record for key in _CONTENT_KEYS) and (role := _role(record)):
         return [Turn(role, _text(record), tuple(_images(record)))]
+    roles, texts = (_first_list(record, keys) for keys in (_SPEAKER_KEYS, _CONTENT_KEYS))
+    if roles and len(roles) == len(texts):  # a list of each, as columnar formats keep them
+        return [Turn(role_of(str(r)), _text(text)) for r, text in zip(roles, texts, strict=True)]
     said = [Turn(ROLES[k], v) for k, v in record.items() if k in ROLES and isinstance(v, str)]
     paired = {USER, ASSISTANT} <= {turn.role for turn in said}
     return said if paired and not any(key in record for key in (*_CONTENT_KEYS, "caption")) else []
+
+
+def _first_list(record: dict[str, Any], keys: tuple[str, ...]) -> list[Any]:
+    return next((record[key] for key in keys if isinstance(record.get(key), list)), [])
 
 
 def _role(record: dict[str, Any]) -> str:

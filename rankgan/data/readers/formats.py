@@ -17,7 +17,7 @@ from typing import Any, Literal, NamedTuple
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import MEGABYTE, as_text, parse_json, require_file
 from rankgan.data.readers import cells
-from rankgan.data.readers.conversations import own_turns, turns_in
+from rankgan.data.readers.conversations import has_roles, own_turns, turns_in
 from rankgan.data.readers.delimited import Row, require_columns
 
 Form = Literal["text", "json", "workbook", "parquet", "records"]
@@ -99,7 +99,7 @@ def from_document(path: Path, document: Any, names: set[str], keyed: bool) -> li
     if not isinstance(records, list):
         raise UserError(f"{path}: holds one JSON value, and not a list of records")
     if records and all(isinstance(record, list) for record in records):
-        if not any(turns_in(records[:20])):
+        if not any(turn for record in records[:20] for turn in turns_in(record)):
             return _filled(records)
         records = [{"messages": record} for record in records]
     if len(forms := {isinstance(record, dict) for record in records}) > 1:
@@ -117,8 +117,8 @@ def _flat(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     for name, value in record.items():
         if not isinstance(value, dict):
             found[f"{prefix}{name}"] = value
-        elif own_turns(value) or (
-            all(isinstance(inner, dict) for inner in value.values()) and any(turns_in(value))
+        elif has_roles(own_turns(value)) or (
+            all(isinstance(inner, dict) for inner in value.values()) and has_roles(turns_in(value))
         ):
             found[f"{prefix}{name}"] = [value]
         else:
@@ -155,7 +155,7 @@ def _as_list(path: Path, document: dict[str, Any], names: set[str], keyed: bool)
 
 def _is_one_chat(document: dict[str, Any], records: list[Any]) -> bool:
     """JSON Lines with one line, whose other keys may name an image or a split."""
-    return bool(own_turns(records[0])) and any(isinstance(v, str) for v in document.values())
+    return has_roles(own_turns(records[0])) and any(isinstance(v, str) for v in document.values())
 
 
 def _by_id(document: dict[str, Any], names: set[str], keyed: bool) -> bool:

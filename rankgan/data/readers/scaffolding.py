@@ -21,13 +21,19 @@ _SPAN = rf"{_MOMENT}(?: *(?:-+>|[-\N{{EN DASH}},]) *{_MOMENT})?"
 _BRACKETED = rf"[\[(] *(?:{_SPAN}|[\d.]+s? *-+> *[\d.]+s?) *[\])]"
 _LEVEL = r"(?-i:\[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL|FATAL)\b\]?)"
 _GAP = r"(?:\s*[-\N{EN DASH}\N{EM DASH}|](?=\s)|[:,;])?\s*"
+_SECONDS = r"\d+\.\d+[\t ]+\d+\.\d+|1\d{9}(?:\d{3}|\.\d+)?"  # a start and an end, or since 1970
+_NAME = r"[^\s:]{1,30}(?: [^\s:]{1,30}){0,2}"
 _LEADING_STAMP = re.compile(
-    rf"^[\s\u200e]*(?:(?:{_BRACKETED}|{_SPAN}(?![\w/]|[.,]\d)){_GAP})+(?:{_LEVEL}{_GAP})?", re.I
+    rf"^[\s\u200e]*(?:{_NAME}(?: {_BRACKETED}:|(?:  +|\t){_CLOCK}\s*$)\s*"
+    rf"|(?:{_LEVEL}{_GAP})?(?:(?:{_BRACKETED}|(?:{_SPAN}|{_SECONDS})(?![\w/]|[.,]\d)){_GAP})+"
+    rf"(?:{_LEVEL}{_GAP})?)",
+    re.I,
 )
+_PROPERTY = re.compile(r"^\[\w+:[^]]*\]\s*$")  # of the file, in its stamps' brackets: [ti:A title]
 # "It opens at 9:30" ends in a time too, so this one must be set off.
 _TRAILING_STAMP = re.compile(rf"(?:{_BRACKETED}|(?:\t| [-|] ){_SPAN})\s*$", re.I)
 _INNER_STAMP = re.compile(r"(?<![a-z] )(?<!\d)\d\d?:\d\d:\d\d")
-_SPEAKER = re.compile(r"^(?:<[^<>\s]{1,30}>|[^\s:]{1,30}(?: [^\s:]{1,30}){0,2}:) +")
+_SPEAKER = re.compile(rf"^(?:<[^<>\s]{{1,30}}>|{_NAME}:) +")
 _NUMBER = re.compile(r"^\s*[\[(#]?(\d{1,9})(?:[.):\]|](?:\s+|$)| - |\t| +(?=[A-Z])|\s*$)")
 _CUE = re.compile(rf"\s*{_CLOCK}(?: *-+> *|,){_CLOCK}(?: +[\w-]+:\S+)*\s*")
 _CUE_STYLE = re.compile(r"</?(?:[a-z]|\d\d:)[^<>]*>|\{\\[^{}]*\}", re.I)
@@ -39,6 +45,7 @@ _TAG = re.compile(rf"<(/?)([a-z][\w:.-]*)({_ATTRIBUTES})\s*/?>", re.I)
 _KNOWN_TAG = re.compile(f"{_BLOCKS}|{_INLINE}")
 _UNSHOWN = re.compile(r"<!--.*?-->|<[!?][a-z][^<>]*>|<(script|style)\b.*?</\1>", re.I | re.S)
 _FORUM_TAG = re.compile(r"\[(b|i|u|url|color|size|quote)(?:=[^\]]*)?\](.*?)\[/\1\]", re.I | re.S)
+_MARKDOWN = re.compile(r"\*\*(\w[^*]*)\*\*|\[([^][]+)\]\(https?://[^()\s]+\)")
 _ENTITY = re.compile(r"&(?:[a-z][a-z\d]{1,30}|#\d{1,7}|#x[\da-f]{1,6});", re.I)
 _PAGE = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)\b", re.I)
 
@@ -105,14 +112,21 @@ def _cue_texts(lines: list[str]) -> list[str]:
             blocks[-1].append(line)
     bodies = ["\n".join(block) for block in blocks[1:]]
     bodies[:-1] = [re.sub(r"\n\n.+\Z|\n\d+\n*\Z", "", body) for body in bodies[:-1]]
-    spoken = (" ".join(html.unescape(_CUE_STYLE.sub("", body)).split()) for body in bodies)
-    return list(filter(None, spoken))
+    rolling = bool(re.search(r"<\d\d:", text))  # speech recognition's show each line again
+    spoken, last = [], ""
+    for body in bodies:
+        own = [line.strip() for line in html.unescape(_CUE_STYLE.sub("", body)).split("\n")]
+        own = [line for line in own if line and not (rolling and line == last)]
+        if own:
+            spoken.append(" ".join(own))
+            last = own[-1]
+    return spoken
 
 
 def _without_stamps(texts: list[str]) -> list[str]:
     # A stamp on a line of its own, above each text, is under half of the lines if there is a title.
     if _share(_LEADING_STAMP, texts) >= 0.4:
-        texts = [_LEADING_STAMP.sub("", text) for text in texts]
+        texts = [_PROPERTY.sub("", _LEADING_STAMP.sub("", text)) for text in texts]
         if _share(_SPEAKER, texts) >= 0.8:  # a chat's log
             texts = [_SPEAKER.sub("", text) for text in texts]
     if _share(_TRAILING_STAMP, texts) > 0.5:
@@ -138,7 +152,8 @@ def _is_common(count: int, total: int) -> bool:
 def _without_markup(texts: list[str]) -> list[str]:
     sample = _sample(texts)
     marked = sum(
-        bool(_FORUM_TAG.search(text)) or any(map(_is_markup, _TAG.finditer(text)))
+        bool(_FORUM_TAG.search(text) or _MARKDOWN.search(text))
+        or any(map(_is_markup, _TAG.finditer(text)))
         for text in sample
     )
     if not _is_common(marked, len(sample)):
@@ -162,7 +177,8 @@ def _untagged(text: str) -> str:
             return tag[0]
         return "" if re.fullmatch(_INLINE, tag[2].lower()) else "\n"
 
-    text = _TAG.sub(gap, _FORUM_TAG.sub(r"\2", _UNSHOWN.sub(" ", text)))
+    text = _TAG.sub(gap, _UNSHOWN.sub(" ", text))
+    text = _MARKDOWN.sub(r"\1\2", _FORUM_TAG.sub(r"\2", text))
     return "\n".join(" ".join(line.split()) for line in text.split("\n") if line.strip())
 
 

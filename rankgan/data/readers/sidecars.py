@@ -104,8 +104,9 @@ def _lines(text: str) -> list[str]:
 
 
 def _runs_on(text: str) -> bool:
-    """Whether it has paragraphs of several sentences, or sentences that wrap."""
+    """Whether it has paragraphs of several sentences, sentences that wrap, or labelled parts."""
     text = "\n".join(line.strip() for line in text.strip().split("\n"))
     paragraphs = "\n\n" in text and re.search(r"\w[.!?] +[A-Z]|。.", text)
     wrapped = re.search(r"[\w,]\n[a-z]", text) and text[0].isupper() and text[-1] in ".!?"
-    return bool(paragraphs or wrapped)
+    labels = set(re.findall(r"^[-* ]*([^\W\d][^\d\n:.]{0,30}):\** ", text, re.MULTILINE))
+    return bool(paragraphs or wrapped) or len(labels) > 1

@@ -6,6 +6,7 @@ word above a column of values. The first row of full width needs just one name t
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from statistics import median, mode
 from typing import Any
@@ -112,11 +113,8 @@ def _from_sheets(path: Path, given: set[str], sheets: dict[str, list[Row]]) -> T
 
 def _under(main: Table, sheet: Table) -> list[Row] | None:
     """A sheet's rows in the order of the main one's columns. None if it has other columns."""
-    if not sheet.headed:
-        return sheet.rows if _profile(sheet) == _profile(main) else None
-    if not main.headed:
-        texts = cells.known(sheet.names, set(cells.TEXT_NAMES))
-        return sheet.rows if texts and _profile(sheet) == _profile(main) else None
+    if not (main.headed and sheet.headed):
+        return _by_position(main, sheet)
     ours, theirs = ([cells.plain(name) for name in table.names] for table in (main, sheet))
     if ours == theirs:
         return sheet.rows
@@ -127,6 +125,19 @@ def _under(main: Table, sheet: Table) -> list[Row] | None:
     named = (dict(zip(theirs, row.cells, strict=False)) for row in sheet.rows)
     pairs = zip(sheet.rows, named, strict=True)
     return [Row(row.number, [own.get(name, "") for name in ours]) for row, own in pairs]
+
+
+def _by_position(main: Table, sheet: Table) -> list[Row] | None:
+    """Where one has no header, their filled columns must hold the same kinds of value."""
+    texts = cells.known(sheet.names, set(cells.TEXT_NAMES))
+    if (sheet.headed and not texts) or (main.headed and sheet.doubt):  # a header of its own
+        return None
+    ours, theirs = ({c: held for c, held in enumerate(_profile(t)) if held} for t in (main, sheet))
+    if list(ours.values()) != list(theirs.values()):
+        return None
+    source, columns = dict(zip(ours, theirs, strict=True)), range(len(main.names))
+    placed = ((row.number, dict(enumerate(row.cells))) for row in sheet.rows)
+    return [Row(n, [own.get(source.get(c, -1), "") for c in columns]) for n, own in placed]
 
 
 def _profile(table: Table) -> list[str]:
@@ -154,7 +165,9 @@ def _table(path: Path, given: set[str], rows: list[Row], delimiter: str = "") ->
     width = mode(reversed(widths))
     full = next(at for at, own in enumerate(widths) if own >= width)  # titles are narrower
     for at, row in enumerate(sample[:_HEADER_WITHIN]):
-        if row.width("") >= min(2, width) and _is_header(sample[at:], at - full, given):
+        # In one column, titles are as wide as the table, and only an empty row sets them off.
+        titled = width == 1 and _follows_titles(sample, at) and cells.known(row.cells)
+        if titled or (row.width("") >= min(2, width) and _is_header(sample[at:], at - full, given)):
             body = [other for other in rows[at + 1 :] if other.cells != row.cells]  # joined files
             return Table(path, row.cells[: row.width("")], body, delimiter, _titles(rows, at))
     # A title that is padded to full width may be a text, unless rows need a picture.
@@ -168,6 +181,12 @@ def _table(path: Path, given: set[str], rows: list[Row], delimiter: str = "") ->
     delimited.require_columns(path, width)
     body = rows[at:]
     return Table(path, [""] * width, body, delimiter, _titles(rows, at), _stands_out(body))
+
+
+def _follows_titles(rows: list[Row], at: int) -> bool:
+    """Whether the first empty row is just above this one, and none is just below."""
+    gaps = [b.number - a.number > 1 for a, b in pairwise(rows[: at + 2])]
+    return 0 < at <= 5 and gaps == [*[False] * (at - 1), True, False]
 
 
 def _titles(rows: list[Row], count: int) -> tuple[str, ...]:
