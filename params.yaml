@@ -36,8 +36,11 @@ experiments:
       seqgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
       rankgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
       rankgan_authors: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
-    evaluate: {text: {samples: 2000, diversity_samples: 500, sweep_samples: 1000}}
+      shuffled_reward: {}
+    evaluate: {text: {samples: 2000, diversity_samples: 500, sweep_samples: 1000}, metrics: {}}
     report: {note: 'Generated data: sequences from a small random LSTM.'}
+    run: {}
+    variants: {}
 
   demo_text:
     kind: text
@@ -58,8 +61,10 @@ experiments:
       seqgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
       rankgan: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
       rankgan_authors: {network: {filters: [[1, 32], [2, 64], [3, 64]]}}
-    evaluate: {text: {samples: 2000, diversity_samples: 250, sweep_samples: 1000}}
+    evaluate: {text: {samples: 2000, diversity_samples: 250, sweep_samples: 1000}, metrics: {}}
     report: {note: 'Generated data: sentences from a small grammar.'}
+    run: {}
+    variants: {}
 
   demo_scenes:
     kind: captions
@@ -95,7 +100,11 @@ experiments:
         keywords:
           colour: [red, green, blue, yellow, purple]
           shape: [circle, circles, square, squares, triangle, triangles, star, stars]
+      metrics: {}
     report: {note: 'Generated data: drawn shapes with captions from a grammar.', pictures: true}
+    compare: {}
+    run: {}
+    variants: {}
 
 # ---- The defaults. `make params` writes them from the settings classes. ----
 
@@ -209,6 +218,7 @@ methods:                    # a method's `adversarial` block overrides the loop'
   seqgan:
     l2: 0.2
     network: {embedding: 64, dropout: 0.25, pretrained: null}
+  shuffled_reward: {}
   untrained:
     adversarial: {rounds: 0}
 

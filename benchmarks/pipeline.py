@@ -13,7 +13,7 @@ from unittest.mock import patch
 from benchmarks.projects import Figures
 from rankgan.core.params import Params
 from rankgan.core.runtime import Runtime
-from rankgan.project.listing import set_keys
+from rankgan.pipeline.files.params_file import set_keys
 
 _RANKGAN = (sys.executable, "-m", "rankgan.stages")
 _DVC = (sys.executable, "-m", "dvc")
@@ -53,10 +53,10 @@ def demos(runtime: Runtime, scratch: Path) -> Figures:
 
 def orchestration(runtime: Runtime, scratch: Path) -> Figures:
     """The real graph of 34 seeds, one stage at a time. Each command only writes its outputs."""
-    from rankgan.project.runner import Workers
-    from rankgan.project.running import Request, run
-    from rankgan.project.tracker import DvcStage, Tracker
-    from rankgan.project.worker import Task
+    from rankgan.pipeline.running.hardware import Workers
+    from rankgan.pipeline.running.run import Request, run_pipeline
+    from rankgan.pipeline.running.worker import Task
+    from rankgan.pipeline.tracker import DvcStage, Tracker
 
     task_of, stages = Tracker.task, []
 
@@ -70,8 +70,7 @@ def orchestration(runtime: Runtime, scratch: Path) -> Figures:
 
     project = _demos(scratch / "project", oracle_seeds=list(range(34)))
     with chdir(project), patch.object(Tracker, "task", stub):
-        with patch("rankgan.project.running._has_page"):  # a stub writes none
-            start = time.perf_counter()
-            run(Request("demo_oracle", [], []), Workers())
+        start = time.perf_counter()
+        run_pipeline(Request("demo_oracle", [], []), Workers())
         seconds = time.perf_counter() - start
     return {"stages": len(stages), "seconds": seconds, "seconds_a_stage": seconds / len(stages)}

@@ -13,7 +13,7 @@ import typer
 
 from rankgan.core.files import read_json, write_text
 from rankgan.project.defaults import shared_values
-from rankgan.report import published
+from rankgan.publishing import publication
 from rankgan.report.temperature_curves import Axes, lead
 from stages.__main__ import app
 
@@ -49,7 +49,7 @@ def scores(experiment: str, decoding: str = "") -> Any:
     if read_json(folder / "record.json")["kind"] != "captions":
         return read_json(folder / "metrics.json")
     # That file decodes each captioner in its own way, and the verdict all alike.
-    results = published.open_publication(folder)
+    results = publication.open_publication(folder)
     runs = (results.under(decoding) if decoding else results.alike).test.groupby("method")
     return runs.mean().join(runs.std().add_suffix("_std")).to_dict("index")
 
@@ -99,7 +99,7 @@ def pretrained_captioner() -> str:
 
 
 def sure_ranker() -> str:
-    found = published.open_publication(PUBLISHED / "coco_text_ranker")
+    found = publication.open_publication(PUBLISHED / "coco_text_ranker")
     qualities, rows = ("lm_nll", "bleu_2", "mauve"), []
     for method in ("rankgan_filter", "rankgan", "shuffled_reward"):
         for heat in (1.0, 0.9, 0.8):

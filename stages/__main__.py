@@ -4,7 +4,7 @@ from rankgan.cli.caption import caption
 from rankgan.cli.common import new_app, reported, under_dvc
 from rankgan.cli.data import add, download, init
 from rankgan.cli.export import export
-from rankgan.cli.pipeline import pipeline, plan, run, version
+from rankgan.cli.pipeline import pipeline, run, version
 from rankgan.cli.publish import publish
 from rankgan.cli.score import score
 from rankgan.cli.study import study
@@ -31,7 +31,6 @@ for command in (
     *(encoder, evaluate, compare, report, pipeline, version),
 ):
     app.command()(reported(command))
-app.command(hidden=True)(reported(plan))
 app.add_typer(study, name="study")
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from rankgan.cli.common import run
 def demo() -> None:
     """Generate the demos' raw data: drawn pictures, and captions from a grammar."""
     from rankgan.core.params import Params
-    from rankgan.project.demos import generate_demos
+    from rankgan.data.preparation.demos import generate_demos
 
     generate_demos(Params())
 

@@ -11,7 +11,7 @@ def report(experiment: Experiment, method: Methods = None, seed: Seeds = None) -
 
     from rankgan.core.console import say
     from rankgan.core.layout import PAGE_FILE
-    from rankgan.project.reports import make_report
+    from rankgan.report.writing import make_report
 
     make_report(job, job.covers(method, seed))
     say(f"wrote {job.paths.report / PAGE_FILE} and {job.paths.metrics}")

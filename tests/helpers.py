@@ -207,10 +207,13 @@ def write_tiny_project(folder):
 
 
 def cli(folder, *arguments, ok=True):
-    """Run a command in this process. A traceback fails the test, whatever `ok` is."""
+    """Run a command in this process. A traceback fails the test, whatever `ok` is.
+
+    With `ok=None`, it may succeed or be refused.
+    """
     with contextlib.chdir(folder):
         result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert (result.exit_code == 0) == ok, result.output
+    assert ok in (None, result.exit_code == 0), result.output
     return result
 
 

@@ -21,7 +21,8 @@ from dvc.stage import run as dvc_run
 from dvc.stage.exceptions import StageCmdFailedError
 from typer.testing import CliRunner
 
-from rankgan.project import runner
+from rankgan.pipeline.running import scheduler
+from rankgan.pipeline.running.worker import signature
 from stages.__main__ import app
 from tests.helpers import (
     cli,
@@ -34,6 +35,21 @@ from tests.helpers import (
     tiny_params,
 )
 
+REWARD = """import rankgan
+from weight import WEIGHT
+
+class Brevity(rankgan.SentenceReward):
+    def score(self, sentences):
+        return [WEIGHT * len(sentence) % 7 for sentence in sentences]
+
+def build(settings, corpus):
+    return Brevity(corpus)
+"""
+
+
+def mine(**block):
+    return {"experiments": {"mine": block}}
+
 
 def _invoke(command, variables=None):
     words = shlex.split(command)
@@ -44,25 +60,33 @@ def _invoke(command, variables=None):
 class _InThisProcess:
     state = ""
 
-    def __init__(self, task):
+    def __init__(self, task, before, after):
         self.task = task
+        before(task.name)
         done = _invoke(task.command)
         with task.log.open("a") as log:
             log.write(done.stderr)
-        task._ending.write_text(json.dumps({"code": done.exit_code, "made": None}))
+        made = [task.key, signature(task.outputs)]
+        task._ending.write_text(json.dumps({"code": done.exit_code, "made": made}))
+        after(task.name)
 
     def poll(self):
         return ""
 
 
-def run(folder, *arguments, ok=True):
-    """`rankgan run`."""
-    process = runner.Process
+def stages_in_this_process(before=str, after=str):
+    """It calls `before` and `after` with the name of each stage of ours."""
+    process = scheduler.Process
 
     def start(task):
-        return (_InThisProcess if task.command.startswith("rankgan ") else process)(task)
+        return _InThisProcess(task, before, after) if task.which else process(task)
 
-    with patch.object(runner, "Process", start):
+    return patch.object(scheduler, "Process", start)
+
+
+def run(folder, *arguments, ok=True, **hooks):
+    """`rankgan run`."""
+    with stages_in_this_process(**hooks):
         return cli(folder, "run", *arguments, ok=ok)
 
 

@@ -130,7 +130,7 @@ def under_dvc() -> None:
         command = [sys.executable, "-m", "stages", *sys.argv[1:]]
         raise typer.Exit(subprocess.call(command, env=os.environ | {"PYTHONPATH": path}))
 
-    from rankgan.project.upgrade import require_recordable
+    from rankgan.pipeline.checks import require_recordable
 
     require_recordable(os.environ["DVC_STAGE"], " ".join(["rankgan", *sys.argv[1:]]))
 

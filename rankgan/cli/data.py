@@ -76,6 +76,6 @@ def download(
     ],
 ) -> None:
     """Put an experiment's public data in data/raw/NAME, or say where to get it."""
-    from rankgan.project.raw_data import download_experiment
+    from rankgan.project.download import download_experiment
 
     download_experiment(name)

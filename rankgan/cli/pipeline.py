@@ -48,20 +48,21 @@ def run(
         raise UserError("Slurm gives each job its devices; set cluster.gpus in place of --devices")
     named, params = _devices(devices), Params()
 
-    from rankgan.project import running
-    from rankgan.project.publishing import changed_settings
-    from rankgan.project.runner import Workers
-    from rankgan.project.slurm import Slurm
+    from rankgan.pipeline.running.hardware import Workers, default_jobs
+    from rankgan.pipeline.running.run import Request, dry_run, run_pipeline
+    from rankgan.pipeline.running.slurm import Slurm
+    from rankgan.publishing.agreement import changed_settings
     from rankgan.report import terminal
 
-    request = running.Request(experiment, method or [], seed or [])
+    request = Request(experiment, method or [], seed or [])
     if dry:
-        return show(running.dry_run(request) or [f"{experiment or 'everything'} is up to date"])
-    count = jobs or (sys.maxsize if cluster else len(named) or 1)
+        return show(dry_run(request) or [f"{experiment or 'everything'} is up to date"])
+    side_by_side = default_jobs(params, request.experiments(params), named)
+    count = jobs or (sys.maxsize if cluster else side_by_side)
     workers = Workers(count, named, Slurm(params) if cluster else None)
-    for place, name in enumerate(running.run(request, workers)):
+    for place, name in enumerate(run_pipeline(request, workers)):
         scores, verdict = terminal.outcome(name, changed_settings(params, name))
-        show([""] * bool(place) + [scores])
+        show(["", scores] if place else [scores])
         say(verdict)
 
 
@@ -82,24 +83,21 @@ def pipeline(
         typer.Option("--check", help="Check every setting, and fail if a stage had to change."),
     ] = False,
     keep: Annotated[
-        bool, typer.Option("--keep", help="Take the outputs that are here as current.")
+        bool, typer.Option("--keep", help="Keep the results whose code alone has changed.")
     ] = False,
 ) -> None:
-    """Write dvc.yaml from params.yaml, and move the project to the installed rankgan."""
-    from rankgan.project.upgrade import check_pipeline, require_this_release, upgrade
-
+    """Write dvc.yaml from params.yaml, after an edit, a merge or an upgrade of rankgan."""
     if check and keep:
         raise UserError("--check records nothing, so it cannot --keep; give one of the two")
     if check:
+        from rankgan.pipeline.checks import check_pipeline, require_this_release
+
         require_this_release()
         check_pipeline(experiment)
     else:
+        from rankgan.pipeline.upgrade import upgrade
+
         upgrade(experiment, keep)
-
-
-def plan() -> None:
-    """What an earlier release's dvc.yaml runs first, and so the place to say how to upgrade it."""
-    raise UserError("an earlier rankgan wrote this project's dvc.yaml; run `rankgan pipeline`")
 
 
 def version() -> None:

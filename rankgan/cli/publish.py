@@ -35,11 +35,11 @@ def publish(
     with alone(WORK / "publish.lock", "another `rankgan publish` is at work", seconds=600):
         restore(folder)
         if rebuild:
-            from rankgan.report import published
+            from rankgan.publishing import publication
 
-            published.rebuild(folder)
+            publication.rebuild(folder)
         else:
-            from rankgan.project.publishing import publish_experiment
+            from rankgan.publishing.publish import publish_experiment
 
             publish_experiment(Params(), experiment, add, force)
     write_index()

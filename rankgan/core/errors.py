@@ -1,4 +1,4 @@
-"""The one exception that users see as a message, and helpers to word it."""
+"""The exceptions that users see as a message, and helpers to word them."""
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class UserError(Exception):
     """A problem with a file, a setting or the machine. The message names it and its cause."""
+
+
+class Stopped(BaseException):
+    """A signal has ended `rankgan run`. It is no `Exception`, since no stage has failed."""
 
 
 def suggest(name: object, valid: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """Reading text within limits, hashing, and writing files that are whole or absent."""
 
+import codecs
 import ctypes
 import hashlib
 import json
@@ -68,7 +69,11 @@ def read_json(path: Path) -> Any:
 
 
 def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+    write_text(path, json_text(value))
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def write_text(path: Path, text: str) -> None:
@@ -167,6 +172,8 @@ def atomic(target: Path) -> Iterator[Path]:
         if target.is_dir() and partial.is_dir():  # a file never takes a folder's place
             _exchange(partial, target)
         else:
+            if target.is_file() and os.access(target, os.W_OK):  # not a link into DVC's cache
+                shutil.copymode(target, partial)
             partial.replace(target)
     except OSError as error:
         # A failed write() names no file, and a failed open() names the hidden one.
@@ -184,6 +191,15 @@ def replace_text(path: Path, text: str) -> None:
     """The old text or the new is whole, whatever stops this."""
     with atomic(path) as partial:
         write_text(partial, text)
+
+
+def edit_text(path: Path, text: str) -> None:
+    """Replace a file that its user edits too. It keeps its line ends and BOM, and a link stays."""
+    before = path.read_bytes() if path.exists() else b""
+    text = text.replace("\r\n", "\n")
+    text = text.replace("\n", "\r\n") if b"\r\n" in before else text
+    text = f"\ufeff{text}" if before.startswith(codecs.BOM_UTF8) else text
+    replace_text(path.resolve() if path.is_symlink() else path, text)
 
 
 def restore(target: Path) -> None:

@@ -1,5 +1,6 @@
-"""Asking git a question whose answer a command can do without."""
+"""Asking git a question whose answer a command can do without, and knowing its conflicts."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,3 +12,7 @@ def ask_git(*arguments: str, folder: Path = Path()) -> str:
     except OSError:
         return ""
     return "" if done.returncode else done.stdout.decode("utf-8-sig", errors="replace")
+
+
+def has_conflicts(text: str) -> bool:
+    return bool(re.search(r"(?m)^<{7} ", text))

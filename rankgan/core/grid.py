@@ -9,7 +9,7 @@ from typing import Any
 
 from rankgan.core.errors import UserError
 from rankgan.core.files import digest
-from rankgan.core.overrides import leaves, merge
+from rankgan.core.overrides import leaves, merge, nested
 
 MAX_RUNS = 100
 _MAX_NAME = 160  # it goes into file names, with the experiment's and a seed
@@ -40,7 +40,7 @@ def combinations(name: str, variant: dict[str, Any], where: str) -> dict[str, di
         point = dict(zip(lists, values, strict=True))
         run = "_".join([name, *(name_part(key, point[key]) for key in sorted(point))])
         run = run if len(run) <= _MAX_NAME else f"{name}_{digest(run)[:12]}"
-        runs[run] = reduce(merge, itertools.starmap(_nested, point.items()))
+        runs[run] = reduce(merge, itertools.starmap(nested, point.items()))
     return runs
 
 
@@ -57,8 +57,3 @@ def name_part(key: str, value: Any) -> str:
 def as_written(value: Any) -> str:
     """As YAML would have it, with 8 and 8.0 alike."""
     return value if isinstance(value, str) else json.dumps(value, default=str).removesuffix(".0")
-
-
-def _nested(key: str, value: Any) -> dict[str, Any]:
-    first, _, rest = key.partition(".")
-    return {first: _nested(rest, value) if rest else value}

@@ -7,27 +7,32 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rankgan import __version__
+from rankgan.core.authorship import Code
 from rankgan.core.console import is_first_rank
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import alone, atomic, digest, remove, sha256, tracked_files
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import WORK, Layout
+from rankgan.core.local_models import local_models
 from rankgan.core.overrides import Block
 from rankgan.core.params import Params
+from rankgan.core.receipt import Receipt
 from rankgan.core.runs import RunSettings, expanded, list_key, runs_of
 from rankgan.core.settings import S
-from rankgan.core.sources import source_files, stage_sources
+from rankgan.core.sources import package_name, source_files, stage_sources, version_line
 from rankgan.core.timings import Timing, keep_timing
 
 if TYPE_CHECKING:
     from rankgan.core.runtime import Runtime
+
+_SEEDED = ("pretrain", "adversarial", "evaluate")  # whose outputs a publication pools
 
 
 class Job:
     """Records the params, inputs and code that a stage uses, as it asks for them.
 
     The record is the provenance in its outputs, the key of its checkpoints, and the check
-    that nothing changed while it ran: DVC hashes dependencies only after a stage ends.
+    that nothing changed while it ran.
     """
 
     def __init__(
@@ -39,11 +44,10 @@ class Job:
         self.kind = self.params.kind(experiment)
         self.require_kind(*(name for name, kind in KINDS.items() if stage in kind.stages))
         self._since = time.monotonic()
-        self._raw: dict[str, Any] = {}
+        self._receipt = Receipt()
         self.used: dict[str, Any] = {}
         self.inputs: dict[str, str] = {}
-        self._stats: dict[Path, Any] = {}
-        self._code: dict[Path, str] = {}
+        self._own_data: list[Path] = []
         self.resumed = False
         self._lasting: dict[Path, Path] = {}
         self.uses_code(source_files(*stage_sources(stage)))
@@ -55,24 +59,38 @@ class Job:
             )
 
     def uses_code(self, files: Iterable[Path]) -> None:
-        self._code |= {file: sha256(file) for file in files}
+        for file in files:
+            self._receipt.add_code(file)
+
+    def uses_own_data(self, path: Path) -> None:
+        """A file or folder that the user's code opens. Like that code, no model file names it."""
+        self._own_data.append(self.watch(path))
+
+    def own_files(self) -> dict[str, str]:
+        """The SHA-256 of each of the user's files that takes part, by its path."""
+        code = {f: hashed for f, hashed in self._receipt.code.items() if not package_name(Path(f))}
+        data = {str(file): sha256(file) for path in self._own_data for file in tracked_files(path)}
+        return {Path(file).as_posix(): hashed for file, hashed in sorted((code | data).items())}
 
     def blocks(self, *sections: str) -> list[Block]:
         """Each section's shared block, then the experiment's override."""
         blocks = self.params.blocks(self.experiment, *sections)
-        self._raw |= {block.key: self.params.get(block.key) for block in blocks}
+        for block in blocks:
+            self._receipt.add_setting(self.params, block.key)
         return blocks
 
     def settings(self, model: type[S], section: str, blocks: list[Block] | None = None) -> S:
         settings = self.params.settings(model, blocks or self.blocks(section))
         self.used[section] = settings.model_dump(mode="json")
+        for folder in local_models(self.used[section]):
+            self.uses_own_data(folder)
         return settings
 
     def covers(self, methods: list[str] | None, seeds: list[int] | None) -> RunSettings:
         """For the stages that gather many runs: those named, or else the listed ones."""
         for name in ("methods", "variants", "seeds"):
             if key := list_key(self.params, self.experiment, name):
-                self._raw[key] = self.params.get(key)
+                self._receipt.add_setting(self.params, key)
         listed = runs_of(self.params, self.experiment)
         seeds = [*dict.fromkeys(seeds or listed.seeds)]
         names = expanded(self.params, self.experiment, methods or listed.trained)
@@ -80,7 +98,7 @@ class Job:
 
     def watch(self, path: Path, made_by: str = "") -> Path:
         """Fail at the end if the file or folder changes from now on."""
-        self._stats.setdefault(require_output(path, made_by), _stat(path))
+        self._receipt.add_data(require_output(path, made_by))
         return path
 
     def raw(self, name: str = ".") -> Path:
@@ -117,7 +135,10 @@ class Job:
         return path
 
     def work_key(self, settings: Any, *more: Any, inputs: bool = True) -> str:
-        return digest([settings, sorted(self._code.values()), inputs and self.inputs, more])[:20]
+        """Of all that decides the work. Each hash goes with its file's name, so a swap shows."""
+        ours = {package_name(Path(file)): hashed for file, hashed in self._receipt.code.items()}
+        ours.pop("", None)
+        return digest([settings, ours, self.own_files(), inputs and self.inputs, more])[:20]
 
     def keep(self, checkpoint: Path, kept: Path) -> None:
         """Once the outputs are written, rename the checkpoint so, and do not delete it."""
@@ -128,7 +149,7 @@ class Job:
 
         With the same data, the run was forced, and it should do all of its work again.
         """
-        sizes = [(str(file), size) for files in self._stats.values() for file, size, _ in files]
+        sizes = [(file, size) for files in self._receipt.data.values() for file, size, _ in files]
         same = checkpoint.with_suffix(f".{digest([self.inputs, sizes])[:20]}.kept")
         self.keep(checkpoint, same)
         for kept in checkpoint.parent.glob(f"{checkpoint.stem}*.kept"):
@@ -147,11 +168,16 @@ class Job:
         if not is_first_rank():
             yield []
             return
-        work, shared = WORK / targets[0], (dict(self.inputs), dict(self._stats))
+        work, shared = WORK / targets[0], (dict(self.inputs), dict(self._receipt.data))
+        package = version_line()
         with alone(work / "lock", f"another run is writing {targets[0]}"):
             with ExitStack() as stack:
-                yield [stack.enter_context(atomic(target)) for target in targets]
+                partials = [stack.enter_context(atomic(target)) for target in targets]
+                yield partials
+                for folder in partials if self.stage in _SEEDED else ():
+                    Code(package, self.own_files()).save(folder)
                 self._require_unchanged()
+                self._receipt.save(targets[0])
             seconds = (time.monotonic() - self._since) / len(targets)
             hardware = on.hardware() if on else {}
             for target in targets:
@@ -164,14 +190,10 @@ class Job:
                     checkpoint.rename(self._lasting[checkpoint])
                 else:
                     remove(checkpoint)
-        (self.inputs, self._stats), self._since = shared, time.monotonic()
+        (self.inputs, self._receipt.data), self._since = shared, time.monotonic()
 
     def _require_unchanged(self) -> None:
-        now = Params()
-        changed = [key for key, value in self._raw.items() if now.get(key) != value]
-        changed += [str(p) for p, old in self._stats.items() if not p.exists() or _stat(p) != old]
-        changed += [str(p) for p, old in self._code.items() if not p.exists() or sha256(p) != old]
-        if changed:
+        if changed := self._receipt.changed():
             raise UserError(
                 f"{some(changed)} changed while the stage ran, so its output was not written. "
                 "Run it again; if you undo the change first, it resumes from its checkpoint"
@@ -182,7 +204,3 @@ def require_output(path: Path, made_by: str) -> Path:
     if not path.exists():
         raise UserError(f"{path} is missing; run `dvc repro`, or `rankgan {made_by}`")
     return path
-
-
-def _stat(path: Path) -> list[tuple[Path, int, int]]:
-    return [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in tracked_files(path)]

@@ -62,6 +62,15 @@ class Layout:
         return Path("reports", self.experiment)
 
     @property
+    def about(self) -> Path:
+        return self.report / "about.json"
+
+    @property
+    def thumbnails(self) -> Path:
+        """The page's images. No stage has them as outputs, or `dvc push` would send them."""
+        return Path("runs", self.experiment, "thumbnails")
+
+    @property
     def metrics(self) -> Path:
         return Path("reports/metrics", f"{self.experiment}.json")
 
@@ -73,13 +82,8 @@ class Layout:
     def brief(self) -> Path:
         return Path("reports/brief", self.experiment)
 
-    @property
-    def reported(self) -> tuple[Path, ...]:
-        """All that the `report` stage writes."""
-        return self.report, self.metrics, self.curves, self.brief
-
     def tracked_report(self, kind: Kind) -> list[Path]:
-        """The part of that which git keeps. The rest is large, or shows the user's data."""
+        """The part of a report that git keeps. The rest is large, or shows the user's data."""
         inside = ("README.md", KINDS[kind].key_figure, "verdict.json", "about.json")
         return [*(self.report / name for name in inside), self.metrics, self.curves, self.brief]
 

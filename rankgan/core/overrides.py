@@ -26,6 +26,12 @@ def leaves(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return found
 
 
+def nested(key: str, value: Any) -> dict[str, Any]:
+    """("a.b", 1) -> {"a": {"b": 1}}."""
+    first, _, rest = key.partition(".")
+    return {first: nested(rest, value) if rest else value}
+
+
 def shadowed(blocks: Sequence[Block]) -> Iterator[tuple[str, str, Any]]:
     """Each key whose value does not take effect, with the key and value that override it."""
     flat = [(block.key, leaves(block.values)) for block in blocks]

@@ -6,7 +6,7 @@ way, its keys are `experiments.NAME...` here.
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +19,11 @@ from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEv
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import read_text
-from rankgan.core.git import ask_git
+from rankgan.core.git import ask_git, has_conflicts
 from rankgan.core.grid import combinations
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import EXPERIMENTS
-from rankgan.core.overrides import Block, merge, shadowed
+from rankgan.core.overrides import Block, leaves, merge, shadowed
 from rankgan.core.settings import S, describe
 
 PARAMS_FILE = Path("params.yaml")
@@ -31,6 +31,9 @@ SECTIONS = (
     *("oracle", "data", "vocabulary", "features", "pretrain", "adversarial"),
     *("methods", "encoder", "evaluate", "compare", "report", "run", "runtime", "cluster"),
 )
+_EXPERIMENT_KEYS = ("kind", "extends", "variants", "download", *SECTIONS)
+# Settings that releases have had. `rankgan pipeline` takes them out of a project's params.
+RETIRED = ("data.merge_copies",)
 MAX_PARAMS_MB = 1
 MAX_NESTING = 20
 
@@ -79,7 +82,7 @@ class Params:
     def get(self, key: str) -> Any:
         """The value at a dotted key; None where there is none."""
         file, inner = self.place(key)
-        return _at(self.document(file), inner)
+        return value_at(self.document(file), inner)
 
     def document(self, file: Path) -> Any:
         if file not in self._documents:
@@ -93,19 +96,41 @@ class Params:
 
     def kind(self, experiment: str) -> Kind:
         """Check the outline of an experiment's block, and return its kind."""
-        key = f"experiments.{experiment}"
         if experiment not in self.experiments:
-            raise UserError(f"{self.path}: no {key}; {suggest(experiment, self.experiments)}")
+            known = suggest(experiment, self.experiments)
+            raise UserError(f"{self.path}: no experiments.{experiment}; {known}")
         check_name(experiment)
-        self.require_known(key, ("kind", "variants", "download", *SECTIONS))
-        kind: Kind = self.get(f"{key}.kind")
+        for name in self.lineage(experiment):
+            self.require_known(f"experiments.{name}", _EXPERIMENT_KEYS)
+        key = self.nearest(experiment, "kind") or f"experiments.{experiment}.kind"
+        kind: Kind = self.get(key)
         if not isinstance(kind, str) or kind not in KINDS:
-            raise UserError(f"{self.where(f'{key}.kind')}: {suggest(kind, KINDS)}")
+            raise UserError(f"{self.where(key)}: {suggest(kind, KINDS)}")
         return kind
+
+    def lineage(self, experiment: str) -> list[str]:
+        """The experiments that it `extends`, from the furthest, and then itself."""
+        names = [experiment]
+        while (parent := self.get(key := f"experiments.{names[0]}.extends")) is not None:
+            if parent not in self.experiments:
+                known = suggest(parent, self.experiments)
+                raise UserError(f"{self.where(key)}: no experiment is named {parent}; {known}")
+            if parent in names:
+                raise UserError(f"{self.where(key)}: {parent} would extend itself")
+            names.insert(0, parent)
+        return names
+
+    def overrides(self, experiment: str, section: str) -> list[str]:
+        """The keys that override a shared section for an experiment. Later ones win."""
+        return [f"experiments.{name}.{section}" for name in self.lineage(experiment)]
+
+    def nearest(self, experiment: str, key: str) -> str | None:
+        """The last of those that is written."""
+        return next(filter(self.has, reversed(self.overrides(experiment, key))), None)
 
     def variants(self, experiment: str) -> dict[str, str]:
         """The method that each of an experiment's variants runs. A grid's runs stand for it."""
-        key, blocks = self.block(f"experiments.{experiment}.variants")
+        key, blocks = self.inherited(experiment, "variants")
         found, grids = {}, self.grids(experiment)
         for name, block in blocks.items():
             if not isinstance(block, dict) or not isinstance(block.get("method"), str):
@@ -119,7 +144,7 @@ class Params:
     def grids(self, experiment: str) -> dict[str, dict[str, dict[str, Any]]]:
         """By variant and then by run, the settings that a grid gives."""
         if experiment not in self._grids:
-            key, blocks = self.block(f"experiments.{experiment}.variants")
+            key, blocks = self.inherited(experiment, "variants")
             self._grids[experiment] = {
                 str(name): combinations(str(name), block, self.where(f"{key}.{name}.grid"))
                 for name, block in blocks.items()
@@ -134,7 +159,7 @@ class Params:
     def variant(self, experiment: str, run: str) -> tuple[Block, Block]:
         """What a run's variant sets, and what its place in a grid does. Either may be empty."""
         name = self.grid_of(experiment, run)
-        key, values = self.block(f"experiments.{experiment}.variants.{name}")
+        key, values = self.inherited(experiment, f"variants.{name}")
         point = self.grids(experiment).get(name, {}).get(run, {})
         fixed = {k: v for k, v in values.items() if k != "grid"}
         return Block(key, fixed), Block(f"{key}.grid", point)
@@ -146,12 +171,17 @@ class Params:
         return Block(key, values or {})
 
     def blocks(self, experiment: str, *sections: str) -> list[Block]:
-        """Each section's shared block, then the experiment's override."""
-        return [self.block(key) for s in sections for key in (s, f"experiments.{experiment}.{s}")]
+        """Each section's shared block, then the experiment's overrides."""
+        return [self.block(key) for s in sections for key in (s, *self.overrides(experiment, s))]
+
+    def inherited(self, experiment: str, section: str) -> Block:
+        """A section that has no shared block, merged, under the nearest key that has any of it."""
+        key = self.nearest(experiment, section) or f"experiments.{experiment}.{section}"
+        return Block(key, self.merged(experiment, section))
 
     def merged(self, experiment: str, section: str) -> dict[str, Any]:
-        """As written, and unchecked: for those who cannot wait for the section's class."""
-        return merge(*(block.values for block in self.blocks(experiment, section)))
+        """As written, with no defaults and no checks. A section's class may import torch."""
+        return reduce(merge, (block.values for block in self.blocks(experiment, section)))
 
     def settings(self, model: type[S], blocks: Sequence[Block]) -> S:
         """Merge the blocks over the class's defaults, later ones winning, and validate them."""
@@ -162,7 +192,7 @@ class Params:
             settings = model.model_validate(merged)
         except ValidationError as error:
             path, message = describe(error)
-            owners = [b for b in blocks if _at(b.values, ".".join(path[:2])) is not None]
+            owners = [b for b in blocks if value_at(b.values, ".".join(path[:2])) is not None]
             raise UserError(f"{self.where((owners or blocks)[-1].key)}{message}") from None
         for key, winner, value in shadowed(blocks):
             if self.has(key) and self.edited(key):  # any other override is what its author meant
@@ -187,6 +217,12 @@ class Params:
                 where = self.where(f"{key}.{name}".lstrip("."))
                 raise UserError(f"{where}: unknown key; {suggest(name, valid)}")
 
+    def is_as_committed(self, file: Path) -> bool:
+        """Whether it is a file of params in which only empty blocks or comments have changed."""
+        if file not in (self.path, *self._own.values()):
+            return False
+        return leaves(self.document(file)) == leaves(_as_committed(file, "HEAD") or {})
+
     def edited(self, key: str) -> bool:
         """Since the last commit, or since the last one that recorded a run."""
         file, inner = self.place(key)
@@ -195,7 +231,9 @@ class Params:
                 "log", "-1", "--format=%H", "--", ":(glob)**/dvc.lock", folder=self.path.parent
             )
             self._committed[file] = [_as_committed(file, at) for at in ("HEAD", *run.split())]
-        return any(then and _at(then, inner) != self.get(key) for then in self._committed[file])
+        return any(
+            then and value_at(then, inner) != self.get(key) for then in self._committed[file]
+        )
 
 
 def _as_committed(file: Path, commit: str) -> Any:
@@ -205,7 +243,7 @@ def _as_committed(file: Path, commit: str) -> Any:
         return None
 
 
-def _at(value: Any, key: str) -> Any:
+def value_at(value: Any, key: str) -> Any:
     for part in filter(None, key.split(".")):
         value = value.get(part) if isinstance(value, dict) else None
     return value
@@ -214,6 +252,8 @@ def _at(value: Any, key: str) -> Any:
 @lru_cache(64)
 def _load_yaml(path: Path, text: str) -> Any:
     """YAML 1.2, as DVC reads it: `5e-4` is a number."""
+    if has_conflicts(text):
+        raise UserError(f"{path}: resolve its merge conflicts, and then run `rankgan pipeline`")
     depth = 0
     try:
         for event in YAML(typ="safe").parse(text):

@@ -51,8 +51,8 @@ def listed_experiments(params: Params) -> list[str]:
 def list_key(params: Params, experiment: str, name: str) -> str | None:
     """The key that gives an experiment its `methods`, `variants` or `seeds`, if any does."""
     kind = params.kind(experiment)
-    own, shared = f"experiments.{experiment}.run.{name}", f"run.{kind}.{name}"
-    if params.has(own):
+    shared = f"run.{kind}.{name}"
+    if own := params.nearest(experiment, f"run.{name}"):
         return own
     # Variants belong to one experiment, so its kind's list can only choose among a listed one's.
     if name == "variants":
@@ -65,11 +65,12 @@ def runs_of(params: Params, experiment: str) -> RunSettings:
     """Its own lists, or those of its kind. Unless a list chooses, every variant runs."""
     own = f"experiments.{experiment}.run"
     kind_runs(params, params.kind(experiment))  # so that a mistake there is named there
-    params.require_known(own, ("methods", "variants", "seeds"))
+    for key in params.overrides(experiment, "run"):
+        params.require_known(key, ("methods", "variants", "seeds"))
     values = {"variants": list(params.variants(experiment))}
     for name in ("methods", "variants", "seeds"):
-        if key := list_key(params, experiment, name):
-            values[name] = params.get(key)
+        if listed := list_key(params, experiment, name):
+            values[name] = params.get(listed)
     runs = params.settings(RunSettings, [Block(own, values)])
     if len(set(runs.seeds)) < len(runs.seeds):
         where = params.where(list_key(params, experiment, "seeds") or own)

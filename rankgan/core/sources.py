@@ -10,19 +10,24 @@ from rankgan.core.files import digest, files_under, sha256
 PACKAGE = Path(__file__).resolve().parents[1]
 # Inside the package once installed, and beside it in a checkout.
 STAGES = PACKAGE / "stages" if (PACKAGE / "stages").is_dir() else PACKAGE.parent / "stages"
+SHIPPED_PARAMS = PACKAGE / "project/params.yaml"
 
 _DATA = ("data/*.py",)
 _READING = (*_DATA, "data/readers", "data/preparation", "data/images/pictures.py")
-_METHODS = ("methods/registry.py", "methods/own.py")
+_METHODS = ("methods/registry.py",)
 _RUNNING = (*_DATA, "models", "methods/base.py", *_METHODS, "project/inputs.py")
 # Not all of `metrics`, or a new one would make every model stale.
-_MONITORED = "bleu cider collapse java language_model likelihood ngrams repetition text undefined"
+_MONITORED = "bleu cider collapse dead_adversary java language_model likelihood ngrams repetition"
+_MONITORED += " text undefined"
 _TRAINING = (*_RUNNING, "training", *(f"metrics/{name}.py" for name in _MONITORED.split()))
-_REPORTING = ("report", *_METHODS, *(f"metrics/{n}.py" for n in ("own", "registry", "repetition")))
+_REPORTING = (
+    *("report", "data/enough.py", "models/held_out_auc.py", *_METHODS),
+    *(f"metrics/{n}.py" for n in ("dead_adversary", "own", "registry", "repetition")),
+)
 _JUDGING = ("data/images", "data/readers", "evaluation/agreement.py", "project/judge_setup.py")
 # Besides `core` and the stage's own file. A test checks these against the imports.
-LAYERS = {
-    "demo": ("data/preparation/scenes.py", "project/demos.py"),
+STAGE_CODE = {
+    "demo": ("data/preparation/scenes.py", "data/preparation/demos.py"),
     "vocabulary": _READING,
     "oracle": (*_READING, "models", "training/oracle_data.py"),
     "features": (*_DATA, "data/images"),
@@ -31,7 +36,7 @@ LAYERS = {
     "encoder": (*_RUNNING, "training", "metrics", *_JUDGING),
     "evaluate": (*_RUNNING, "metrics", "evaluation"),
     "compare": (*_RUNNING, "metrics", "evaluation"),
-    "report": (*_REPORTING, "project/reports.py", "data/images/pictures.py"),
+    "report": (*_REPORTING, "data/images/pictures.py"),
 }
 
 
@@ -42,13 +47,20 @@ def source_files(*paths: Path) -> list[Path]:
 @cache
 def stage_sources(stage: str) -> list[Path]:
     """Files and folders."""
-    patterns = ("__init__.py", "core", *LAYERS[stage])
+    patterns = ("__init__.py", "core", *STAGE_CODE[stage])
     return [STAGES / f"{stage}.py", *(path for p in patterns for path in sorted(PACKAGE.glob(p)))]
 
 
+def package_name(file: Path) -> str:
+    """Its path in a checkout, wherever the package is installed. Empty if it is not ours."""
+    for name, folder in (("stages", STAGES), ("rankgan", PACKAGE)):
+        if file.is_relative_to(folder):
+            return (name / file.relative_to(folder)).as_posix()
+    return ""
+
+
 def code_digest(files: Iterable[Path]) -> str:
-    """The same wherever the package is installed."""
-    return digest(sorted(map(sha256, set(files))))
+    return digest({package_name(file): sha256(file) for file in files})
 
 
 def version_line() -> str:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from rankgan.core.errors import UserError
 from rankgan.core.job import Job
+from rankgan.core.own_code import files_used, import_file, raised_in
 from rankgan.evaluation.text_parts import BLOCKS
-from rankgan.methods.own import files_used, import_file, raised_in
 from rankgan.metrics.own import SECTION, OwnMetric, own_metrics
 
 References = Sequence[Sequence[str]]

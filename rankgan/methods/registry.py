@@ -13,10 +13,10 @@ from rankgan.core.errors import UserError, some, suggest
 from rankgan.core.kinds import Kind
 from rankgan.core.layout import Layout
 from rankgan.core.overrides import Block
+from rankgan.core.own_code import files_used, import_file
 from rankgan.core.params import Params, check_name
 from rankgan.core.runs import baselines
 from rankgan.core.settings import Settings
-from rankgan.methods.own import files_used, import_file
 
 
 class OwnFiles(Settings):

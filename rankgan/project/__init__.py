@@ -1,1 +1,1 @@
-"""Making a project: its dvc.yaml, its params and its raw data."""
+"""Making a project around a user's data, and adding to it."""

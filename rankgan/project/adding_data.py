@@ -30,8 +30,8 @@ from rankgan.data.readers.text_files import BySplit
 from rankgan.data.seen import picture_hashes
 from rankgan.data.splits import DataSettings
 from rankgan.data.tokenizer import tidy
-from rankgan.project.graph import is_demo
-from rankgan.project.listing import set_keys
+from rankgan.pipeline.files.params_file import set_keys
+from rankgan.pipeline.graph import is_demo
 from rankgan.project.user_files import Given, readable_pictures, take_captions, take_text
 
 

@@ -8,39 +8,11 @@ from rankgan.core.files import write_text
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.overrides import merge
 from rankgan.core.params import PARAMS_FILE
-from rankgan.core.runtime import RuntimeSettings
 from rankgan.core.settings import Settings, plain
-from rankgan.data.images.settings import FeatureSettings
-from rankgan.data.preparation.scenes import DemoSettings
-from rankgan.data.splits import DataSettings
-from rankgan.data.vocabulary import VocabularySettings
-from rankgan.evaluation.comparison import CompareSettings
-from rankgan.evaluation.settings import EvaluateSettings
 from rankgan.methods.registry import METHODS
-from rankgan.models.oracle import OracleSettings
-from rankgan.project.slurm import ClusterSettings
-from rankgan.project.yaml_text import dumped, laid_out
-from rankgan.report.settings import ReportSettings
-from rankgan.training.adversarial import AdversarialSettings
-from rankgan.training.encoder import EncoderSettings
-from rankgan.training.likelihood import PretrainSettings
+from rankgan.pipeline.files.yaml_text import dumped, laid_out
+from rankgan.pipeline.sections import CLASSES
 
-# In the file's order: what people most want to change comes first. `methods` follows `adversarial`.
-CLASSES: dict[str, type[Settings]] = {
-    "pretrain": PretrainSettings,
-    "adversarial": AdversarialSettings,
-    "runtime": RuntimeSettings,
-    "vocabulary": VocabularySettings,
-    "features": FeatureSettings,
-    "data": DataSettings,
-    "oracle": OracleSettings,
-    "encoder": EncoderSettings,
-    "evaluate": EvaluateSettings,
-    "compare": CompareSettings,
-    "report": ReportSettings,
-    "cluster": ClusterSettings,
-    "demo": DemoSettings,
-}
 MARK = "# ---- The defaults. `make params` writes them from the settings classes. ----\n"
 _NOTES = {
     "methods": "a method's `adversarial` block overrides the loop's for it alone",
@@ -76,7 +48,7 @@ def _methods(kind: Kind | None, notes: dict[str, str]) -> Iterator[tuple[str, di
     for name, method in METHODS.items():
         block = _fields(method.settings(), f"methods.{name}", notes)
         block |= {"adversarial": method.loop} if method.loop else {}
-        if block and kind in (None, *method.kinds):
+        if kind in (None, *method.kinds):
             yield name, block
 
 

@@ -26,13 +26,14 @@ from rankgan.data.seen import seen_by
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
 from rankgan.methods.registry import METHODS
+from rankgan.pipeline.files.yaml_text import dumped, laid_out
+from rankgan.pipeline.repository import start_dvc
+from rankgan.pipeline.upgrade import start_pipeline
 from rankgan.project.choices import BEST_BACKBONE, WRITER, Choices
 from rankgan.project.defaults import shared_sections, shared_values
 from rankgan.project.estimates import costs
 from rankgan.project.hub_models import fetch, hub_models, listed_models
 from rankgan.project.sizing import Reader, caption_reader, sentence_reader, sized_settings
-from rankgan.project.tracker import start_dvc
-from rankgan.project.upgrade import start_pipeline
 from rankgan.project.user_files import (
     Given,
     Stored,
@@ -40,11 +41,9 @@ from rankgan.project.user_files import (
     take_captions,
     take_text,
 )
-from rankgan.project.yaml_text import dumped, laid_out
 
 _IGNORED = (
     *("/.rankgan/", "/.venv/", "/runs/", "/dvc_plots/", "__pycache__/", "*.partial"),
-    "/reports/index.html",
     # With a plain *, DVC would take data/raw itself as ignored and miss its .dvc files.
     *("/data/prepared/", "/data/features/", "/data/raw/?*", "!/data/raw/*.dvc"),
 )

@@ -1,24 +1,34 @@
 """Everything that `rankgan report` writes for an experiment."""
 
 import base64
+import hashlib
+from collections.abc import Collection
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import pandas as pd
+from matplotlib.figure import Figure
 
-from rankgan.core.files import write_json, write_text
-from rankgan.core.layout import PAGE_FILE
+from rankgan.core.files import atomic, json_text, write_json, write_text
+from rankgan.core.layout import PAGE_FILE, Layout
 from rankgan.report import figures, gallery, tables
+from rankgan.report.drawing import Drawn, drawing
 from rankgan.report.evidence import RULE, basis
 from rankgan.report.examples import WITHHELD, Examples, picture_file
 from rankgan.report.latex import as_latex
+from rankgan.report.outputs import sweep_name
 from rankgan.report.papers import SOURCES
 from rankgan.report.results import Results
 from rankgan.report.settings import ReportSettings
 from rankgan.report.sheets import write_sheet
-from rankgan.report.stored import ABOUT_FILE, ABOUT_VERSION, README_FILE
+from rankgan.report.stored import ABOUT_FILE, ABOUT_VERSION, README_FILE, VERDICT_FILE
 from rankgan.report.templates import as_markdown, as_page
 from rankgan.report.verdict import Findings
+
+_NOTHING = "These runs give nothing to show here."
 
 
 class Rest(NamedTuple):
@@ -40,34 +50,62 @@ def write_brief(results: Results, folder: Path) -> None:
         write_json(folder / f"{method}.json", scores)
 
 
-def write_report(
+def report_files(
     found: Findings,
     shown: Examples,
     settings: ReportSettings,
-    folder: Path,
     rest: Rest | None = None,
-) -> None:
-    """A publication has no `rest`, and only its README may show examples."""
+    cached: Collection[str] | None = None,
+) -> dict[str, bytes]:
+    """The files of a report's folder, by name.
+
+    A publication has no `rest`, and only its README may show examples. An experiment's report has
+    exactly the `cached` files that DVC expects of it, besides those for git.
+    """
     results = found.results
-    folder.mkdir(exist_ok=True)
+    drawn = figures.draw_all(found, words=bool(shown.texts))
+    with TemporaryDirectory() as scratch:
+        _write_tables(found, folder := Path(scratch))
+        found.save(folder)
+        files = {file.name: file.read_bytes() for file in sorted(folder.iterdir())}
+    files |= {f"{name.removesuffix('.svg')}.pdf": figure.pdf for name, figure in drawn.items()}
+    files[figures.key_figure(results)] = drawn[figures.key_figure(results)].svg.encode()
+    files |= _pages(found, shown, settings, drawn, rest)
+    if cached is not None:
+        in_git = (VERDICT_FILE, README_FILE, figures.key_figure(results))
+        files = {name: files.get(name) or _nothing_to_show(name) for name in (*in_git, *cached)}
+    first = {method: results.first(method) for method in results.methods}
+    about: dict[str, Any] = {"format": "report", "version": ABOUT_VERSION, "seeds": results.seeds}
+    about["signatures"] = {method: run.signatures for method, run in first.items()}
+    about["settings"] = {method: run.settings or None for method, run in first.items()}
+    return files | {ABOUT_FILE: json_text(about | {"files": [*files]}).encode()}
+
+
+def _write_tables(found: Findings, folder: Path) -> None:
+    results = found.results
     splits = {split: results.by_run(split).dropna(how="all") for split in ("validation", "test")}
     write_sheet(folder / "runs.csv", _with_settings(results, pd.concat(splits, names=["split"])))
     means = pd.DataFrame.from_dict(results.summary(), orient="index")
     write_sheet(folder / "table.csv", means.reset_index(names="method"))
     part = "decodings" if results.kind == "captions" else "sweep"
     write_sheet(folder / f"{part}.csv", results.rows(part))
-    first = {method: results.first(method) for method in results.methods}
-    about: dict[str, Any] = {"format": "report", "version": ABOUT_VERSION, "seeds": results.seeds}
-    about["signatures"] = {method: run.signatures for method, run in first.items()}
-    about["settings"] = {method: run.settings or None for method, run in first.items()}
-    write_json(folder / ABOUT_FILE, about)
-    found.save(folder)
     latex = {"table": tables.headline(results)}
-    latex |= {f"sweep_{sweep.method}": tables.swept(sweep) for sweep in found.sweeps}
+    latex |= {sweep_name(sweep.method): tables.swept(sweep) for sweep in found.sweeps}
     for name, table in latex.items():
         if table:
             write_text(folder / f"{name}.tex", as_latex(table))
-    _write_pages(found, shown, settings, folder, rest)
+
+
+def _nothing_to_show(name: str) -> bytes:
+    """In the place of a table or a figure that the settings promised, and the runs do not give."""
+    return _notice().pdf if name.endswith(".pdf") else f"% {_NOTHING}\n".encode()
+
+
+@cache
+@drawing
+def _notice() -> Figure:
+    (figure := Figure(figsize=(5, 1))).text(0.5, 0.5, _NOTHING, ha="center", va="center")
+    return figure
 
 
 def _with_settings(results: Results, scores: pd.DataFrame) -> pd.DataFrame:
@@ -81,19 +119,18 @@ def _with_settings(results: Results, scores: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def _write_pages(
-    found: Findings, shown: Examples, settings: ReportSettings, folder: Path, rest: Rest | None
-) -> None:
-    def embedded(name: str) -> str:
-        kind = "svg+xml" if name.endswith(".svg") else "jpeg"
-        return f"data:image/{kind};base64,{base64.b64encode((folder / name).read_bytes()).decode()}"
-
+def _pages(
+    found: Findings,
+    shown: Examples,
+    settings: ReportSettings,
+    drawn: dict[str, Drawn],
+    rest: Rest | None,
+) -> dict[str, bytes]:
     results = found.results
-    for name, drawn in figures.draw_all(found, words=bool(shown.texts)).items():
-        write_text(folder / name, drawn.svg)
-        (folder / name).with_suffix(".pdf").write_bytes(drawn.pdf)
+    images = {name: _embedded("svg+xml", figure.svg.encode()) for name, figure in drawn.items()}
     for image, content in shown.pictures.items():
-        (folder / picture_file(image)).write_bytes(content)
+        source = _linked(results.paths, content) if rest else _embedded("jpeg", content)
+        images[picture_file(image)] = source
     values = {
         "title": results.paths.experiment,
         "found": found,
@@ -109,6 +146,17 @@ def _write_pages(
         "figures": figures,
         "gallery": gallery,
     }
-    write_text(folder / README_FILE, as_markdown("report.j2", **values))
-    # The page comes last, so that it is out of date if any file beside it is newer.
-    write_text(folder / PAGE_FILE, as_page("report.j2", embedded=embedded, **values))
+    readme, page = as_markdown("report.j2", **values), as_page("report.j2", images=images, **values)
+    return {README_FILE: readme.encode(), PAGE_FILE: page.encode()}
+
+
+def _embedded(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _linked(paths: Layout, thumbnail: bytes) -> str:
+    """Outside the page, which `dvc push` sends. Named by its bytes, for older pages' sake."""
+    file = paths.thumbnails / f"{hashlib.sha256(thumbnail).hexdigest()[:16]}.jpg"
+    with atomic(file) as partial:
+        partial.write_bytes(thumbnail)
+    return f"../../{quote(file.as_posix())}"

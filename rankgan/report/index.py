@@ -13,12 +13,15 @@ from rankgan.report.templates import as_markdown, as_page
 class _Entry(NamedTuple):
     name: str
     readme: str
-    page: str  # empty in a clone, until the page is written
+    page: str
     verdict: dict[str, Any] | None
 
 
 def write_index() -> None:
-    """It is no stage's output, since it also lists experiments that DVC is not running."""
+    """It is no stage's output, since it also lists experiments that DVC is not running.
+
+    Git keeps it, so it says nothing that differs between clones.
+    """
     every = Layout("*")
     with alone(WORK / "index.lock", f"another run is writing {INDEX}", seconds=60):
         sections = {"Last runs": _entries(every.report), "Published": _entries(every.published)}
@@ -38,5 +41,4 @@ def _entry(folder: Path) -> _Entry:
     except UserError:  # one old or damaged report must not stop another's
         verdict = None
     link = folder.relative_to(INDEX.parent).as_posix()
-    page = f"{link}/{PAGE_FILE}" if (folder / PAGE_FILE).exists() else ""
-    return _Entry(folder.name, f"{link}/{README_FILE}", page, verdict)
+    return _Entry(folder.name, f"{link}/{README_FILE}", f"{link}/{PAGE_FILE}", verdict)

@@ -33,9 +33,10 @@ def outcome(experiment: str, changed: list[str]) -> tuple[str, str]:
         headline_table(verdict["scores"] or summary, kind, own_metrics(Params(), experiment)),
     ]
     if paths.published.exists():
-        commit = str(read_record(paths.published)["commit"])[:7]
+        record = read_record(paths.published)
+        code = f"commit {record['commit'][:7]}" if record["commit"] else record["package"]
         own = ", each model in its own decoding" if alike else ""
-        parts.append(f"Beside {paths.published}, of commit {commit}{own}:")
+        parts.append(f"Beside {paths.published}, of {code}{own}:")
         if changed:
             parts.append(f"These settings are not the published ones: {some(changed)}")
         parts.append(beside_published(summary, read_json(paths.published / METRICS_FILE), kind))

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from rankgan.core.errors import UserError
-from rankgan.core.files import tracked_files
 from rankgan.core.job import Job
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.overrides import Block, merge
@@ -31,8 +30,8 @@ def method_run(job: Job, run: str) -> MethodRun:
     """
     methods = Methods(job.params, job.experiment)
     method = methods[methods.name_of(run)]
+    job.uses_code(methods.sources(method.name))  # before anything imports it
     job.require_kind(*method.kinds)
-    job.uses_code(methods.sources(method.name))
 
     section, own, loop = f"methods.{method.name}", [], job.blocks("adversarial")
     part, name = method.follows.get(job.kind, ("", ""))
@@ -58,11 +57,10 @@ def method_run(job: Job, run: str) -> MethodRun:
 
 
 def watch_deps(job: Job, method: Method) -> None:
-    """Like its code, they name its checkpoints, and no model file records them."""
     for path in method.deps:
         if not path.exists():
             raise UserError(f"methods.{method.name}.deps: {path}: no such file or folder")
-        job.uses_code(tracked_files(job.watch(path)))
+        job.uses_own_data(path)
 
 
 def require_workable(job: Job, name: str, run: MethodRun) -> None:
@@ -95,5 +93,5 @@ def _without(blocks: list[Block], *names: str) -> list[Block]:
 
 def _loop(job: Job, method: Method) -> list[Block]:
     """The method's own loop settings hold wherever its blocks are silent."""
-    shared, experiment = job.blocks(f"methods.{method.name}.adversarial")
-    return [Block(shared.key, merge(method.loop, shared.values)), experiment]
+    shared, *overrides = job.blocks(f"methods.{method.name}.adversarial")
+    return [Block(shared.key, merge(method.loop, shared.values)), *overrides]

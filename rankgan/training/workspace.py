@@ -1,15 +1,14 @@
 """Where a run keeps what DVC does not: its checkpoints, and its curves for TensorBoard."""
 
-import inspect
 from pathlib import Path
 from typing import NamedTuple
 
 from rankgan.core.console import is_first_rank, say
-from rankgan.core.files import digest, remove, sha256
+from rankgan.core.files import digest, remove
 from rankgan.core.job import Job
 from rankgan.core.layout import WORK
 from rankgan.core.runtime import Runtime
-from rankgan.core.sources import code_digest, source_files, stage_sources
+from rankgan.core.sources import PACKAGE, code_digest, source_files, stage_sources
 from rankgan.methods.base import Adversary, Reward
 
 # Of the loop's settings, all that an adversary's pretraining depends on.
@@ -45,15 +44,19 @@ def _shared(job: Job, adversary: Adversary, seed: int, runtime: Runtime) -> Path
     """Named by all that decides it. What other data or code left for this seed is deleted."""
     if (own := adversary.loss_settings()) is None:
         return None
-    loss, loop = type(adversary).forward, job.used["adversarial"]
+    loop = job.used["adversarial"]
     settings = [loop["clip"], *(loop[f"adversary_{name}"] for name in _PRETRAINING)]
-    code = code_digest(source_files(*stage_sources(job.stage)))
+    code = code_digest(source_files(*stage_sources(job.stage), PACKAGE / "methods"))
     data = {path: hashed for path, hashed in job.inputs.items() if "/models/" not in path}
     folder = WORK / job.paths.model("", "").with_name("adversaries") / str(seed)
     folder /= digest([code, data])[:20]
     for stale in folder.parent.glob("*") if is_first_rank() else ():
         if stale != folder:
             remove(stale)
-    loss_code = loss.__qualname__, sha256(Path(inspect.getfile(loss)))
-    key = digest([own, loss_code, settings, job.inputs, job.used["runtime"], runtime.identity])
+    # A user's class may change the loss anywhere, so it shares only with runs of the same method.
+    files = job.own_files()
+    methods = {name: own for name, own in job.used.items() if name.startswith("methods.")}
+    is_own = any(file.endswith(".py") for file in files)
+    loss = [type(adversary).forward.__qualname__, own, files, methods if is_own else None]
+    key = digest([loss, settings, job.inputs, job.used["runtime"], runtime.identity])
     return folder / f"{key[:20]}.state"

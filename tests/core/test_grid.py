@@ -9,8 +9,9 @@ from rankgan.core.job import Job
 from rankgan.core.params import Params
 from rankgan.core.runs import runs_of
 from rankgan.evaluation.settings import evaluation_settings
-from rankgan.project.listing import asked_runs, longer_lists
-from rankgan.project.slurm import resources
+from rankgan.pipeline.files.params_file import asked_runs, longer_lists
+from rankgan.pipeline.running.slurm import resources
+from rankgan.pipeline.stage import StageId
 from rankgan.training.method_settings import method_run
 
 
@@ -61,7 +62,7 @@ def test_its_name_stands_for_all_of_its_runs():
     assert runs_of(params, "t").trained == asked_runs(params, "t", ["s"], []).trained == both
     chosen = evaluation_settings(Job("t", "evaluate", params=params)).candidates
     assert chosen == {"s_gamma-1": 4, "s_gamma-8": 2}
-    assert resources(params, "rankgan adversarial t s_gamma-8 --seed 0").minutes == 7
+    assert resources(params, StageId("adversarial", "t", ("s_gamma-8",))).minutes == 7
     with pytest.raises(UserError, match="s is a grid; name one of its runs: s_gamma-1"):
         method_run(Job("t", "adversarial", "s", params), "s")
 

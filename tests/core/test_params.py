@@ -6,9 +6,9 @@ import pytest
 from rankgan.core.job import Job
 from rankgan.core.params import Params
 from rankgan.core.runs import runs_of
+from rankgan.pipeline.sections import CLASSES
+from rankgan.pipeline.validation import settings_of
 from rankgan.project import defaults
-from rankgan.project.defaults import CLASSES
-from rankgan.project.validation import settings_of
 from rankgan.training.likelihood import PretrainSettings
 from rankgan.training.method_settings import method_run
 from stages.__main__ import app

@@ -15,7 +15,7 @@ from rankgan.metrics.likelihood import oracle_nll
 from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.sampling import sample
 from rankgan.models.oracle import load_oracle
-from rankgan.project.raw_data import sources_of
+from rankgan.pipeline.raw_data import sources_of
 from tests.helpers import ROOT, cli, edit_params
 
 FOLDERS = {"coco_text": "coco-text", "coco": "coco-mini"}

@@ -10,10 +10,10 @@ from rankgan.core.job import Job
 from rankgan.core.params import Params
 from rankgan.data.preparation.splitting import prepare_lines
 from rankgan.methods.registry import METHODS
+from rankgan.pipeline.validation import validate
 from rankgan.project.choices import Choices
 from rankgan.project.defaults import shared_values
 from rankgan.project.sizing import sized_settings
-from rankgan.project.validation import validate
 from rankgan.training import phases
 from rankgan.training.method_settings import method_run
 from tests.helpers import cli, edit_params, refused, sentences, write_hub_model

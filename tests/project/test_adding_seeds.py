@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from rankgan.core.runs import baselines
-from rankgan.project import publishing
+from rankgan.publishing import publish as publishing
 from tests.helpers import cli, contents, edit_params, refused, sentences
 
 METHODS = {"o": "rankgan", "t": "rankgan", "c": "cal"}

@@ -11,8 +11,9 @@ import pytest
 
 from rankgan.core.errors import UserError
 from rankgan.core.files import sha256
-from rankgan.project import raw_data
-from rankgan.project.raw_data import Source, fetch
+from rankgan.pipeline.raw_data import Source
+from rankgan.project import download
+from rankgan.project.download import fetch
 from tests.helpers import cli, contents, refused
 
 RAW = Path("raw")
@@ -62,7 +63,7 @@ def test_a_broken_download_resumes_and_so_does_the_next_call(tmp_path, monkeypat
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(raw_data, "_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(download, "_PAUSE_SECONDS", 0)
     with ThreadingHTTPServer(("127.0.0.1", 0), Flaky) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/f"

@@ -8,10 +8,10 @@ import pytest
 
 from rankgan.core.params import Params
 from rankgan.core.runs import RunSettings
-from rankgan.core.sources import LAYERS, source_files, stage_sources
+from rankgan.core.sources import STAGE_CODE, source_files, stage_sources
 from rankgan.methods.registry import METHODS
-from rankgan.project.graph import experiment_stages
-from rankgan.project.pipeline import PLOT_TEMPLATE, Pipelines
+from rankgan.pipeline.files.plan import PLOT_TEMPLATE, Plan
+from rankgan.pipeline.graph import experiment_stages
 from tests.helpers import (
     ROOT,
     cli,
@@ -30,7 +30,7 @@ from tests.projects import in_dvc, run, stale
 
 def test_the_repositorys_pipeline_is_short_and_is_what_its_params_give(monkeypatch):
     monkeypatch.chdir(ROOT)
-    root = next(iter(Pipelines(Params()).files.values()))
+    root = Plan(Params()).pipelines[0]
     assert root.document == load_yaml(ROOT / "dvc.yaml"), "run `rankgan pipeline`"
     assert len((ROOT / "dvc.yaml").read_text().splitlines()) <= 200
 
@@ -51,7 +51,7 @@ def imported():
     return files
 
 
-@pytest.mark.parametrize("stage", LAYERS)
+@pytest.mark.parametrize("stage", STAGE_CODE)
 def test_a_stages_deps_cover_its_imports(imported, stage):
     assert not imported(f"stages.{stage}") - {*source_files(*stage_sources(stage))}
 
@@ -61,7 +61,7 @@ def test_a_methods_deps_cover_its_imports(imported, monkeypatch, method):
     monkeypatch.chdir(ROOT)
     name = "demo_text" if "text" in METHODS[method].kinds else "demo_scenes"
     stages = experiment_stages(Params(), name, RunSettings(methods=(method,)))
-    (deps,) = [stage.deps for stage in stages if stage.name == f"{name}_{method}"]
+    (deps,) = [stage.code for stage in stages if stage.id.name == f"{name}_{method}"]
     assert not imported(f"rankgan.methods.{method}") - {*source_files(*(ROOT / d for d in deps))}
 
 
@@ -192,4 +192,4 @@ def test_switching_the_experiment_list_loses_no_report_and_no_model(repository):
     assert contents(repository / "runs/o") == before[1] and not stale(repository)
     assert all(f"({name}/README.md)".encode() in after["index.md"] for name in "oc")
     assert json.loads(after["metrics/c.json"])["cal"]["cider"] >= 0
-    assert any(name.startswith("c/picture-") for name in after)
+    assert b"../../runs/c/thumbnails/" in after["c/report.html"]

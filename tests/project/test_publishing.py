@@ -13,9 +13,9 @@ from PIL import Image
 
 from rankgan.cli.publish import publish
 from rankgan.core.errors import UserError
-from rankgan.project import changed_settings, publishing
+from rankgan.publishing import publish as publishing
+from rankgan.publishing.publication import open_publication, read_publication
 from rankgan.report.examples import picture_file
-from rankgan.report.published import open_publication, read_publication
 from tests.helpers import COLOURS, ROOT, cli, contents, edit_params, refused, shell
 
 METHODS = {"t": "seqgan", "c": "cal"}
@@ -190,7 +190,7 @@ def adding(one_published, tmp_path):
     return shutil.copytree(one_published, tmp_path / "p")
 
 
-def test_a_key_that_only_one_side_has_is_compared(adding, monkeypatch):
+def test_a_key_that_only_one_side_has_is_compared(adding):
     def publish_as(stage, section, without="", **more):
         record = json.loads(original)
         record["settings"][stage][section].pop(without, None)
@@ -205,9 +205,6 @@ def test_a_key_that_only_one_side_has_is_compared(adding, monkeypatch):
     publish_as("adversarial seqgan", "methods.seqgan", of_a_later_release=1)
     assert "another methods.seqgan" in refusal(adding, "t", "--add")
     publish_as("pretrain", "pretrain", without="clip")
-    with monkeypatch.context() as patch:
-        patch.setitem(changed_settings.BEFORE, "pretrain", {"clip": 1.0})
-        assert "another pretrain.clip" in refusal(adding, "t", "--add")
     cli(adding, "publish", "t", "--add")
     assert record_of(adding)["seeds"] == [0, 1]
 

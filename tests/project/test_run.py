@@ -9,7 +9,7 @@ import torch
 from scipy import stats
 
 from rankgan.core.files import sha256
-from rankgan.project import publishing
+from rankgan.publishing import publish as publishing
 from rankgan.report.terminal import agreement
 from tests.helpers import (
     cli,

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 from dvc import rwlock
 
-from rankgan.project import runner
-from tests.helpers import contents, edit_params, finish, load_yaml, ran, refused
+from rankgan.pipeline.running import scheduler
+from tests.helpers import cli, contents, edit_params, finish, load_yaml, ran, refused
 from tests.projects import add_stages, after, in_dvc, is_alive, run, running, stale, wait_for
 
 
@@ -104,13 +104,39 @@ def test_each_stage_gets_a_free_device_and_its_share_of_the_cores(own, monkeypat
             return "it is a stand-in"
 
     edit_params(own, {"run": {"text": {"seeds": [1, 2, 3]}}, "runtime": {"threads": threads}})
+    cli(own, "pipeline")
     in_dvc(own, "commit", "--force", "pipeline")
-    monkeypatch.setattr(runner, "Process", Idle)
+    monkeypatch.setattr(scheduler, "Process", Idle)
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
     refused(own, "run", "--devices", "0,cuda:1")
     assert given.keys() == {f"mine_pretrain@{seed}" for seed in (1, 2, 3)}
     assert {own["RANKGAN_DEVICE"] for own in given.values()} == {"cuda:0", "cuda:1"}
     assert {own.get("OMP_NUM_THREADS") for own in given.values()} == {None if threads else "4"}
+
+
+@pytest.mark.parametrize(("visible", "pairs"), [("", ["0,1", "2,3"]), ("7,6,5,4", ["7,6", "5,4"])])
+def test_stages_of_two_processes_get_two_gpus_each(own, monkeypatch, visible, pairs):
+    given, polls = [], iter(range(100))
+
+    class Idle:
+        state = ""
+
+        def __init__(self, task):
+            self.task = task
+            given.append(task.environment)
+
+        def poll(self):
+            return "it is a stand-in" if next(polls) > 3 else None
+
+    edit_params(own, {"run": {"text": {"seeds": [1, 2, 3]}}, "runtime": {"processes": 2}})
+    cli(own, "pipeline")
+    in_dvc(own, "commit", "--force", "pipeline")
+    monkeypatch.setattr(scheduler, "Process", Idle)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert "must name as many GPUs" in refused(own, "run", "--devices", "0")
+    refused(own, "run", "--devices", "0,1,2,3")
+    assert [own["CUDA_VISIBLE_DEVICES"] for own in given] == [*pairs, pairs[0]]
+    assert {own["RANKGAN_DEVICE"] for own in given} == {"cuda:0"}
 
 
 def test_side_by_side_gives_the_bytes_of_dvc_repro_which_then_has_nothing_to_do(own, tmp_path):

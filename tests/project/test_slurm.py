@@ -14,8 +14,9 @@ from types import SimpleNamespace
 import pytest
 
 from rankgan.core.params import Params
-from rankgan.project import slurm as ours
-from rankgan.project.worker import Process, Task
+from rankgan.pipeline.running import slurm as ours
+from rankgan.pipeline.running.worker import Process, Task, signature
+from rankgan.pipeline.stage import StageId
 from tests.helpers import contents, edit_params, needs, ran, refused
 from tests.projects import add_stages, after, is_alive, run, running, stale, wait_for
 
@@ -128,7 +129,7 @@ def submit(own, monkeypatch):
     def submit(name, first=":", **cluster):
         edit_params(own, {"cluster": cluster})
         command = f"{first}; echo $$ >> starts; {after('go')}"
-        task = Task(name, command, str(own), "key", [], [str(own / "out")])
+        task = Task(name, command, str(own), "key", [], signature([]), [str(own / "out")])
         task.start_afresh()
         return ours.Slurm(Params()).start(task)
 
@@ -314,4 +315,8 @@ def test_only_stages_that_compute_get_the_gpus(own, monkeypatch):
     edit_params(own, {"cluster": {"gpus": 1, "stages": {"adversarial": {"gpus": 4}}}})
     monkeypatch.chdir(own)
     commands = ("vocabulary mine", "pretrain mine --seed 0", "adversarial mine rankgan --seed 0")
-    assert [ours.resources(Params(), f"rankgan {cmd}").gpus for cmd in commands] == [0, 1, 4]
+    assert [ours.resources(Params(), StageId.read(f"rankgan {cmd}")).gpus for cmd in commands] == [
+        0,
+        1,
+        4,
+    ]

@@ -9,7 +9,7 @@ import statistics
 
 import pytest
 
-from rankgan.report.published import open_publication
+from rankgan.publishing.publication import open_publication
 from tests.helpers import ROOT, cli, edit_params, load_yaml, sentences, shell, tiny_params
 from tests.projects import run
 

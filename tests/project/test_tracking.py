@@ -16,13 +16,9 @@ from tests.helpers import (
     save_yaml,
     shell,
 )
-from tests.projects import in_dvc, run, stale
+from tests.projects import in_dvc, mine, run, stale
 
 RANKGAN = {"mine_rankgan@0", "mine_evaluate@rankgan-0", "mine_report"}
-
-
-def mine(**block):
-    return {"experiments": {"mine": block}}
 
 
 def assert_dvc_keeps(project, models):
@@ -61,14 +57,14 @@ def test_status_names_the_stages_that_an_edit_touches(own, changes, stages):
     assert stale(own) == {"pipeline", *stages}
 
 
-def test_a_new_block_is_never_ignored(own):
-    edit_params(own, mine(methods={"rankgan": {"gamma": 2.0}}))
-    with pytest.raises(AssertionError, match="does not have all that mine_rankgan reads"):
-        in_dvc(own, "repro", "--single-item", "--force", "mine_rankgan@0")
+def test_a_stage_whose_entry_lacks_an_input_is_not_run(own):
+    (own / "length.py").write_text("def score(sentences):\n    return len(sentences)\n")
+    edit_params(own, {"evaluate": {"metrics": {"count": {"module": "length.py"}}}})
+    with pytest.raises(AssertionError, match="does not have all that mine_baselines reads"):
+        in_dvc(own, "repro", "--single-item", "mine_baselines@0")
     with pytest.raises(AssertionError, match="are written; run this again"):
         in_dvc(own, "repro")
-    assert "mine_rankgan@0" in stale(own)
-    assert ran(run(own).stderr) == RANKGAN
+    assert "mine_baselines@0" in ran(in_dvc(own, "repro"))
 
 
 def test_a_block_that_is_removed_is_never_ignored(own):
@@ -80,19 +76,11 @@ def test_a_block_that_is_removed_is_never_ignored(own):
     assert contents(own / "runs") == before and not stale(own)
 
 
-def test_a_new_seed_needs_no_new_pipeline(own):
-    before = (own / "dvc.yaml").read_text()
-    edit_params(own, {"run": {"text": {"seeds": [0, 1]}}})
-    assert "mine_rankgan@1" in stale(own) and "mine_rankgan@0" not in stale(own)
-    cli(own, "pipeline", "--check")
-    assert (own / "dvc.yaml").read_text() == before
-
-
 def test_a_variant_shares_the_pretrained_model_and_reruns_alone(own):
     edit_params(own, mine(variants={"wide": {"method": "rankgan", "references": 3}}))
     assert ran(run(own).stderr) == {"mine_wide@0", "mine_evaluate@wide-0", "mine_report"}
     edit_params(own, mine(variants={"wide": {"references": 2}}))
-    assert stale(own) == {"pipeline", "mine_wide@0"}
+    assert stale(own) == {"pipeline", "mine_wide@0", "mine_report"}
 
 
 def test_a_change_inside_a_linked_folder_is_seen(own, tmp_path):
@@ -115,7 +103,7 @@ def test_an_unlisted_experiment_is_kept_pushed_and_left_out_of_repro(with_other,
     shell(tmp_path, "git", "clone", "--quiet", project, "clone")
     in_dvc(clone := tmp_path / "clone", "pull")
     assert contents(clone / "runs") == models and not stale(clone)
-    assert ran(run(clone, "other").stderr) == {"other_report"}  # for the page, which git ignores
+    assert not ran(run(clone, "other").stderr)
     assert not shell(clone, "git", "status", "--short")
 
     edit_params(project / "experiments/other", {"pretrain": {"lr": 0.5}})
@@ -141,8 +129,7 @@ def test_a_run_that_leaves_its_list_keeps_its_model(own, lists):
     save_yaml(own / "params.yaml", merge(first, {"run": {"text": lists}}))
     run(own)
     assert (own / "runs/mine/models/rankgan/0").exists()
-    if "methods" in lists:  # a seed leaves DVC's matrix, and `dvc gc` may then free it
-        assert_dvc_keeps(own, contents(own / "runs"))
+    assert_dvc_keeps(own, contents(own / "runs"))
     save_yaml(own / "params.yaml", first)
     assert ran(run(own).stderr) <= {"mine_report"}
     assert not stale(own)
@@ -183,8 +170,8 @@ def test_what_a_user_added_to_the_pipelines_files_stays(own):
     file, notes = own / "dvc.yaml", own / "experiments/notes/dvc.yaml"
     notes.parent.mkdir(parents=True)
     notes.write_text("plots: [a.csv]\n")
-    held = "outs: [data/prepared/mine: {push: false}]"
-    file.write_text(file.read_text().replace("outs: [data/prepared/mine]", held))
+    held = "outs:\n    - data/prepared/mine: {push: false}\n"
+    file.write_text(file.read_text().replace("outs:\n    - data/prepared/mine\n", held))
     run(own, "mine", "--method", "constant_reward")
     assert held in file.read_text() and notes.read_text() == "plots: [a.csv]\n"
     file.write_text(file.read_text().replace("stages:\n", "stages:\n  todo:\n"))

@@ -10,9 +10,9 @@ import pytest
 from rankgan.core.overrides import leaves
 from rankgan.core.params import Params
 from rankgan.core.runs import runs_of
-from rankgan.project.publishing import _unlike
-from rankgan.project.validation import settings_of
-from rankgan.report.published import open_publication, read_publication
+from rankgan.pipeline.validation import settings_of
+from rankgan.publishing.publication import open_publication, read_publication
+from rankgan.publishing.publish import _unlike
 from tests.helpers import ROOT, cli
 
 PUBLISHED = sorted(path.name for path in (ROOT / "reports/published").glob("*/"))

@@ -11,12 +11,12 @@ from functools import cache
 import pytest
 from playwright.sync_api import sync_playwright
 
-from rankgan.project import publishing
+from rankgan.publishing import publish as publishing
+from rankgan.publishing.publication import open_publication, rebuild
 from rankgan.report import names
 from rankgan.report.examples import Examples
 from rankgan.report.files import Rest, write_report
 from rankgan.report.index import write_index
-from rankgan.report.published import open_publication, rebuild
 from rankgan.report.settings import ReportSettings
 from rankgan.report.templates import as_markdown, markdown_text
 from rankgan.report.verdict import Findings

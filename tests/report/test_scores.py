@@ -3,7 +3,7 @@
 import json
 import zipfile
 
-from rankgan.report.published import open_publication
+from rankgan.publishing.publication import open_publication
 from rankgan.report.scores import upgrade
 from tests.helpers import ROOT
 

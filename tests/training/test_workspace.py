@@ -8,7 +8,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.util.tensor_util import make_ndarray
 
 from rankgan.training.monitor import Monitor
-from tests.helpers import cli, contents, edit_params
+from tests.helpers import cli, contents, edit_params, tiny_params
 
 
 def train(project, name, method, **loop):
@@ -96,3 +96,41 @@ def test_a_run_stops_if_its_ranker_is_at_chance_and_the_report_says_so(
     page = (project / "reports/t/README.md").read_text()
     assert ("RankGAN stopped before the first round" in page) == stops
     assert (f"was at most {auc:.2f}" in page) == stops
+
+
+WORDS = """import pathlib, rankgan
+
+class Liked(rankgan.SentenceReward):
+    def score(self, sentences):
+        word = pathlib.Path("liked.txt").read_text()
+        return [sentence.count(word) for sentence in sentences]
+
+def build(settings, corpus):
+    return Liked(corpus)
+"""
+SUBCLASS = """from rankgan.methods import rankgan as parent
+
+MethodSettings, KINDS = parent.MethodSettings, parent.KINDS
+
+def build(settings, corpus):
+    ranker = parent.build(settings, corpus)
+    ranker.network.register_forward_hook(lambda module, tokens, features: features + 1)
+    return ranker
+"""
+
+
+def test_two_files_that_swap_their_contents_start_the_run_again(project):
+    (project / "own.py").write_text(WORDS)
+    edit_params(project, {"methods": {"own": {"module": "own.py", "deps": ["liked.txt", "b.txt"]}}})
+    for rounds, words in ((2, ("cat", "dog")), (3, ("dog", "cat"))):
+        for name, word in zip(("liked.txt", "b.txt"), words, strict=True):
+            (project / name).write_text(word)
+        assert "resuming" not in train(project, "t", "own", rounds=rounds)[0]
+
+
+def test_a_users_adversary_never_takes_the_pretraining_of_the_one_it_builds_on(project):
+    (project / "own.py").write_text(SUBCLASS)
+    settings = tiny_params()["experiments"]["t"]["methods"]["rankgan"]
+    edit_params(project, {"methods": {"own": {"module": "own.py", **settings}}})
+    train(project, "t", "rankgan")
+    assert "resuming" not in train(project, "t", "own")[0]

@@ -11,33 +11,28 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import Never
+from typing import Any, Never
 
 from tqdm import tqdm
 
 from rankgan.core.console import LINE_SECONDS, printable, say
-from rankgan.core.errors import UserError
+from rankgan.core.errors import Stopped, UserError, some
 from rankgan.core.params import Params
-from rankgan.project.graph import parts_of, uses_device
-from rankgan.project.slurm import Slurm, SlurmJob, resources
-from rankgan.project.tracker import DvcStage, Tracker
-from rankgan.project.worker import Process, Task, signature
+from rankgan.core.receipt import Receipt, receipt_file
+from rankgan.pipeline.running.hardware import Workers, device_variables, shared_cores
+from rankgan.pipeline.running.slurm import SlurmJob, resources
+from rankgan.pipeline.running.worker import Process, Task
+from rankgan.pipeline.stage import StageId
+from rankgan.pipeline.tracker import DvcStage, Tracker
 
 # Of a log, what its user should not have to look for.
 _WORTH_SAYING = re.compile(r"(warning|note): |.*\bresuming\b")
 
 
-@dataclass(frozen=True)
-class Workers:
-    jobs: int = 1
-    devices: Sequence[str] = ()
-    cluster: Slurm | None = None
-
-
 @dataclass
 class _Running:
     work: Process | SlurmJob
-    device: str = ""
+    devices: Sequence[str] = ()
     since: float = field(default_factory=time.monotonic)
     line: "tqdm[Never] | None" = None
     read: int = 0  # lines of its log
@@ -47,13 +42,13 @@ class _Running:
         return tqdm.format_interval(time.monotonic() - self.since)
 
 
-class Runner:
+class Scheduler:
     def __init__(self, tracker: Tracker, params: Params, workers: Workers) -> None:
         self.tracker, self.params, self.workers = tracker, params, workers
         self._running: dict[DvcStage, _Running] = {}
         self._failures: list[str] = []
         self._said: set[str] = set()
-        self._shown, self._stopped = time.monotonic(), False
+        self._shown = time.monotonic()
 
     def run(self, targets: Iterable[DvcStage], force: Collection[DvcStage] = ()) -> None:
         """Bring the targets up to date. After a failure, whatever does not need it goes on."""
@@ -63,8 +58,8 @@ class Runner:
         self._order.prepare()
         with self._stopping():
             while (ready := [*ready, *self._order.get_ready()]) or self._running:
-                if self._stopped:
-                    raise UserError("stopped; run this again to resume")
+                if self.tracker.stopping.is_set():
+                    raise Stopped
                 if ready and len(self._running) < self.workers.jobs:
                     ready.remove(stage := min(ready, key=ranks.__getitem__))
                     with self._failing(stage):
@@ -82,28 +77,32 @@ class Runner:
         if stage.frozen or not stage.cmd:
             self.tracker.verify(stage)
             return self._order.done(stage)
-        task = self.tracker.task(stage)
+        which = self.tracker.id_of(stage)
+        if which and which.stage == "report":
+            self.tracker.require_unedited(self.tracker.before(stage))
         # The check writes DVC's files, which no node may do.
-        cluster = None if parts_of(task.command)[0] == "pipeline" else self.workers.cluster
-        device = self._free_device() if uses_device(task.command) else ""
-        variables = self._environment(stage, device, bool(cluster))
-        task = replace(task, environment=variables, as_given=signature(task.inputs))
+        cluster = None if self.tracker.is_check(stage) else self.workers.cluster
+        devices = self._free_devices(which)
+        variables = self._environment(stage, devices, bool(cluster))
+        task = replace(self.tracker.task(stage), environment=variables)
         self.tracker.claim(stage)
         work: Process | SlurmJob | None = cluster.find(task) if cluster else None
         if work:
             say(f"{task.name}: following the job of an earlier run")
-        elif not force and task.is_done():
+        elif not force and task.is_done() and not self._edited_since(stage):
             return self._record(stage, task, "finished after the last run had ended")
         elif self.tracker.restore(stage, force):
             return self._record(stage, task, "restored from DVC's cache")
         else:
             task.start_afresh()
+            for out in self._outputs(stage):
+                receipt_file(out).unlink(missing_ok=True)
             work = cluster.start(task) if cluster else Process(task)
-        self._running[stage] = _Running(work, device)
+        self._running[stage] = _Running(work, devices)
         if sys.stderr.isatty():
             self._running[stage].line = tqdm(bar_format="{desc}", leave=False, dynamic_ncols=True)
         else:
-            say(f"{task.name}: started{f' on {device}' * bool(device)}")
+            say(f"{task.name}: started" + (f" on {', '.join(devices)}" if devices else ""))
 
     def _collect(self) -> bool:
         """Record the stages that have ended, and say whether any had."""
@@ -112,15 +111,30 @@ class Runner:
             with self._failing(stage):
                 if (ending := running.work.poll()) is None:
                     continue
-                task = running.work.task
-                lines = self._echo(running, whole=parts_of(task.command)[0] == "vocabulary")
+                task, which = running.work.task, running.work.task.which
+                lines = self._echo(running, whole=bool(which and which.stage == "vocabulary"))
                 if ending or task.exit_code():
                     raise UserError(f"{ending or _cause(lines, task)}\n  Its log is {task.log}")
+                if (edited := self._edited_since(stage)) or not task.is_done():
+                    task.forget()  # or the next run would take its outputs
+                    what = some(edited) or "its settings or inputs"
+                    raise UserError(f"{what} changed while it ran; run it again")
                 self._record(stage, task, f"done in {running.elapsed}")
         return len(self._running) < before
 
+    def _outputs(self, stage: DvcStage) -> list[Path]:
+        return [*self.tracker.ours[stage].outs] if stage in self.tracker.ours else []
+
+    def _edited_since(self, stage: DvcStage) -> list[str]:
+        """What the stage read in another state than it has now."""
+        return [name for out in self._outputs(stage) for name in Receipt.of(out).changed()]
+
     def _record(self, stage: DvcStage, task: Task, how: str) -> None:
-        self.tracker.record(stage, task)
+        try:
+            self.tracker.record(stage, task.key)
+        except UserError:
+            task.forget()
+            raise
         task.forget()
         self._leave(stage)
         self._order.done(stage)
@@ -149,37 +163,42 @@ class Runner:
         """
 
         def stop(*_: object) -> None:
-            self._stopped = True
+            self.tracker.stopping.set()
 
         before = {each: signal.signal(each, stop) for each in (signal.SIGINT, signal.SIGTERM)}
         try:
             yield
+        except Stopped:
+            raise UserError("stopped; run this again to resume") from None
         finally:
             for stage, running in list(self._running.items()):
-                if self._stopped or isinstance(running.work, Process):
+                if self.tracker.stopping.is_set() or isinstance(running.work, Process):
                     running.work.stop()
                 self._leave(stage)
             for each, handler in before.items():
                 signal.signal(each, handler)
 
-    def _free_device(self) -> str:
-        load = Counter(running.device for running in self._running.values())
-        return min(self.workers.devices, key=load.__getitem__, default="")
+    def _runtime(self, which: StageId | None) -> dict[str, Any]:
+        return self.params.merged(which.experiment, "runtime") if which and which.experiment else {}
 
-    def _environment(self, stage: DvcStage, device: str, on_cluster: bool) -> dict[str, str]:
+    def _free_devices(self, which: StageId | None) -> list[str]:
+        """The least busy ones, one for each of the stage's processes."""
+        if not (which and which.uses_device):
+            return []
+        load = Counter(device for running in self._running.values() for device in running.devices)
+        count = self._runtime(which).get("processes", 1) if which.is_distributed else 1
+        return sorted(self.workers.devices, key=load.__getitem__)[:count]
+
+    def _environment(
+        self, stage: DvcStage, devices: Sequence[str], on_cluster: bool
+    ) -> dict[str, str]:
         # The stages call `rankgan`, which must be this one even if its folder is not on PATH.
         path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
         variables = {"PATH": path, "DVC_STAGE": stage.addressing, "DVC_ROOT": str(Path.cwd())}
-        if device:
-            variables["RANKGAN_DEVICE"] = device
-        experiment = parts_of(stage.cmd)[1]
-        runtime = self.params.merged(experiment, "runtime") if experiment else {}
+        variables |= device_variables(devices)
+        runtime = self._runtime(which := self.tracker.id_of(stage))
         if not runtime.get("threads") and (on_cluster or self.workers.jobs > 1):
-            cores = (
-                resources(self.params, stage.cmd).cpus
-                if on_cluster
-                else _cores() // self.workers.jobs
-            )
+            cores = resources(self.params, which).cpus if on_cluster else shared_cores(self.workers)
             variables["OMP_NUM_THREADS"] = str(max(1, cores // runtime.get("processes", 1)))
         return variables
 
@@ -191,7 +210,7 @@ class Runner:
         for running in self._running.values():
             self._echo(running)
             task = running.work.task
-            parts = (running.elapsed, running.device, running.work.state, *_lines(task.progress))
+            parts = (running.elapsed, *running.devices, running.work.state, *_lines(task.progress))
             text = printable(f"{task.name}: {', '.join(filter(None, parts))}")
             if running.line is None:
                 say(text)
@@ -237,12 +256,3 @@ def _cause(lines: list[str], task: Task) -> str:
     if code in (-9, 128 + 9):
         return "it was killed, perhaps for want of memory"
     return f"{lines[-1] if lines else 'it said nothing'} (exit code {code})"
-
-
-def _cores() -> int:
-    if (given := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-        return int(given)
-    import psutil
-
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, psutil.cpu_count(logical=False) or usable or 1)

@@ -2,39 +2,29 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import product
-from math import ceil
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import read_json, sha256, tracked_files
-from rankgan.core.git import ask_git
 from rankgan.core.layout import Layout
-from rankgan.core.overrides import leaves
 from rankgan.core.params import Params
 from rankgan.core.runs import RunSettings, baselines, runs_of
-from rankgan.core.sources import version_line
-from rankgan.core.timings import timing_of
-from rankgan.project.graph import MARKER, Stage, experiment_stages, parts_of
-from rankgan.project.pipeline import Pipelines
-from rankgan.project.running import Runs
-from rankgan.project.tracker import tracking
-from rankgan.project.upgrade import require_this_release
+from rankgan.pipeline.checks import require_this_release
+from rankgan.pipeline.departures import departures
+from rankgan.pipeline.files.plan import Plan
+from rankgan.pipeline.graph import experiment_stages
+from rankgan.pipeline.partial_report import compare_outside_dvc
+from rankgan.pipeline.running.run import ExperimentStages
+from rankgan.pipeline.tracker import tracking
+from rankgan.pipeline.validation import settings_of
+from rankgan.publishing.origin import code_in, cost, origin, require_same_own_code
+from rankgan.publishing.publication import add_seeds, write_publication
+from rankgan.report.results import Results
 from rankgan.report.stored import ABOUT_FILE, read_about, read_record
-
-if TYPE_CHECKING:
-    from rankgan.report.results import Results
 
 
 def publish_experiment(params: Params, experiment: str, add: bool, force: bool) -> None:
     """With `add`, its new seeds join those that are published. With `force`, runs may be lost."""
-    # Slow to import, and `rankgan run` needs only `changed_settings`.
-    from rankgan.project.reports import compare_outside_dvc
-    from rankgan.project.validation import settings_of
-    from rankgan.report.published import add_seeds, write_publication
-    from rankgan.report.results import Results
-
     kind, paths = params.kind(experiment), Layout(experiment)
     runs = _reported_runs(params, experiment)
     earlier = read_record(paths.published) if paths.published.exists() and not force else None
@@ -55,9 +45,10 @@ def publish_experiment(params: Params, experiment: str, add: bool, force: bool) 
     if changed := _unlike(params, experiment, settings, _stored_settings(results)):
         raise UserError(f"out of date: {some(changed)} changed since its models were trained")
     done = [run for s in experiment_stages(params, experiment, runs) for _, run in s.instances()]
-    record = _origin(done) | _cost(done[:-1]) | {"settings": settings}
-    files = (file for run in done[:-1] for out in run.outs for file in tracked_files(Path(out)))
+    record = origin(params, done) | cost(done[:-1]) | {"settings": settings}
+    files = (file for run in done[:-1] for out in run.outs for file in tracked_files(out))
     record["outputs"] = {file.as_posix(): sha256(file) for file in files}
+    require_same_own_code(record["code"] | (code_in(earlier) if earlier and add else {}), done)
     if earlier and add:
         if changed := _unlike(params, experiment, settings, earlier["settings"].items()):
             raise UserError(f"{paths.published} was made with another {some(changed)}")
@@ -82,40 +73,17 @@ def _require_current(params: Params, experiment: str, runs: RunSettings) -> bool
     listed, again = runs_of(params, experiment), f"Run `rankgan run {experiment}` first"
     if {*runs.trained} - {*listed.trained} or {*runs.seeds} - {*listed.seeds}:
         raise UserError(f"the last report has runs that are no longer listed. {again}")
-    with tracking(Pipelines(params, [experiment]).files.values()) as tracker:
-        stages = Runs(tracker, params, experiment)
+    with tracking(Plan(params, [experiment])) as tracker:
+        stages = ExperimentStages(tracker, params, experiment)
         pending = tracker.pending(stages.scoring(runs).values()).items()
-        stale = [
-            f"{stage.addressing} ({why})"
-            for stage, why in pending
-            if parts_of(stage.cmd)[0] != "pipeline"
-        ]
+        stale = [f"{s.addressing} ({why})" for s, why in pending if not tracker.is_check(s)]
         if stale:
             raise UserError(f"out of date: {some(stale, 3)}. {again}")
-        return all(
-            parts_of(stage.cmd)[0] != "compare" for stage in tracker.pending([stages.report])
-        )
+        waiting = map(tracker.id_of, tracker.pending([stages.report]))
+        return not any(which and which.stage == "compare" for which in waiting)
 
 
-def changed_settings(params: Params, experiment: str) -> list[str]:
-    """The keys in which the last run departs from the published one, but for the machine's."""
-    paths = Layout(experiment)
-    if not paths.published.exists():
-        return []
-    theirs, trained = read_record(paths.published)["settings"], read_about(paths.report)["settings"]
-    ours = {
-        stage: trained.get(stage.partition(" ")[2]) or {}
-        if stage.startswith("adversarial ")
-        else {section: params.merged(experiment, section) for section in sections}
-        for stage, sections in theirs.items()
-    }
-    a, b = leaves(ours), leaves(theirs)
-    differing = (key for key in a if key in b and _differ(a[key], b[key]))
-    keys = (key.partition(".")[2] for key in differing)
-    return [key for key in dict.fromkeys(keys) if not key.startswith(("runtime.", "report."))]
-
-
-def _stored_settings(results: "Results") -> Iterator[tuple[str, Any]]:
+def _stored_settings(results: Results) -> Iterator[tuple[str, Any]]:
     """What the outputs themselves say that they were made with, each with its stage."""
     prepared = read_json(results.paths.prepared / "vocabulary.json")["provenance"]["settings"]
     yield "oracle" if results.kind == "oracle" else "vocabulary", prepared
@@ -127,19 +95,8 @@ def _stored_settings(results: "Results") -> Iterator[tuple[str, Any]]:
 def _unlike(
     params: Params, experiment: str, now: dict[str, Any], stored: Iterable[tuple[str, Any]]
 ) -> list[str]:
-    from rankgan.project.changed_settings import departures  # slow to import
-
     found = (departures(params, experiment, now.get(stage, {}), own) for stage, own in stored)
     return list(dict.fromkeys(key for keys in found for key in keys))
-
-
-def _differ(one: Any, other: Any) -> bool:
-    """Settings as written lack their defaults, inside a list of blocks too."""
-    if isinstance(one, dict) and isinstance(other, dict):
-        return any(_differ(one[key], other[key]) for key in one.keys() & other.keys())
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) != len(other) or any(map(_differ, one, other))
-    return bool(one != other)
 
 
 def _reported_runs(params: Params, experiment: str) -> RunSettings:
@@ -150,33 +107,3 @@ def _reported_runs(params: Params, experiment: str) -> RunSettings:
     about = read_about(path.parent)
     trained = [m for m in about["signatures"] if m not in baselines(params.kind(experiment))]
     return RunSettings.parse(str(path), {"methods": trained, "seeds": about["seeds"]})
-
-
-def _origin(runs: list[Stage]) -> dict[str, Any]:
-    commit = ask_git("rev-parse", "--verify", "HEAD").strip()
-    edited = ask_git(
-        "diff", "--name-only", "HEAD", "--", ".", ":!reports", ":!*dvc.lock"
-    ).splitlines()
-    # Such as a method's own file. What git ignores is DVC's to keep.
-    read = {dep for run in runs for dep in run.deps if not Path(dep).is_absolute()}
-    read = {dep for dep in read if not dep.startswith(("..", "data/", "runs/"))} - {MARKER}
-    edited += ask_git("ls-files", "--others", "--exclude-standard", "--", *read).splitlines()
-    if not commit:
-        say("warning: git has no commit here, so the record names none")
-    elif edited:
-        say(f"warning: the commit lacks changes to {some(edited)}; the record says so")
-    return {"commit": commit or None, "uncommitted": edited, "package": version_line()}
-
-
-def _cost(runs: list[Stage]) -> dict[str, Any]:
-    """`seconds` is the sum over the stages, rounded up, if all of them ran here."""
-    found = [(run.cmd, timing_of(Path(out))) for run in runs for out in run.outs]
-    known = [(cmd.removeprefix("rankgan "), timing) for cmd, timing in found if timing]
-    machines = {tuple(t["hardware"].items()): t["hardware"] for _, t in known if t["hardware"]}
-    if elsewhere := [*dict.fromkeys(f"`{cmd}`" for cmd, timing in found if not timing)]:
-        say(f"warning: the record gives no time, since {some(elsewhere, 3)} ran elsewhere")
-    return {
-        "hardware": list(machines.values()),
-        "seconds": None if elsewhere else ceil(sum(timing["seconds"] for _, timing in known)),
-        "resumed": [*dict.fromkeys(cmd for cmd, timing in known if timing["resumed"])],
-    }

@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.resolver import implicit_resolvers
 
 from rankgan.core.errors import UserError
 from rankgan.core.files import alone, replace_text
+from rankgan.core.git import has_conflicts
 from rankgan.core.layout import WORK
-from rankgan.core.sources import LAYERS
-from rankgan.project.graph import name_of
-from rankgan.project.yaml_text import dumped, on_one_line, parsed
+from rankgan.core.sources import STAGE_CODE
+from rankgan.pipeline.files.yaml_text import dumped, on_one_line, parsed
+from rankgan.pipeline.stage import StageId
 
 Entry = dict[str, Any]  # a stage's `cmd`, and the `deps`, `params` and `outs` of its last run
 _HEADER = "# `rankgan pipeline` writes this file from params.yaml. Stages of your own are kept.\n"
+_SHORT_MATRIX = 100  # characters
 _written: dict[Path, tuple[bytes, dict[str, Any]]] = {}
 _texts: dict[str, str] = {}
 
@@ -55,17 +56,23 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """Empty if there is no such file. The result is shared, so do not change it."""
     content = path.read_bytes() if path.exists() else b""
     if _written.get(path, [None])[0] != content:
-        try:
-            document = yaml.load(content, _Loader) or {}
-        except yaml.YAMLError as error:
-            raise UserError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
-        if not isinstance(document, dict) or not isinstance(document.get("stages") or {}, dict):
-            raise UserError(f"{path}: not a file of DVC's")
-        for name, stage in (document.get("stages") or {}).items():
-            if not isinstance(stage, dict):
-                raise UserError(f"{path}: the stage {name} must be a block with a `cmd`")
-        _written[path] = content, document
+        _written[path] = content, parse_yaml(path, content.decode("utf-8-sig"))
     return _written[path][1]
+
+
+def parse_yaml(path: Path, text: str) -> dict[str, Any]:
+    if has_conflicts(text):
+        raise UserError(f"{path} has merge conflicts; `rankgan pipeline` resolves them")
+    try:
+        document = yaml.load(text, _Loader) or {}
+    except yaml.YAMLError as error:
+        raise UserError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(document, dict) or not isinstance(document.get("stages") or {}, dict):
+        raise UserError(f"{path}: not a file of DVC's")
+    for name, stage in (document.get("stages") or {}).items():
+        if not isinstance(stage, dict):
+            raise UserError(f"{path}: the stage {name} must be a block with a `cmd`")
+    return document
 
 
 def stages_in(path: Path) -> dict[str, Any]:
@@ -96,26 +103,28 @@ def is_earlier(file: Path) -> bool:
 
 
 def _is_earlier_stage(stage: dict[str, Any]) -> bool:
-    first = rf"rankgan (plan$|version --output|({'|'.join(LAYERS)}) \$\{{item\.exp)"
+    first = rf"rankgan (plan$|version --output|({'|'.join(STAGE_CODE)}) \$\{{item\.exp)"
     return bool(re.match(first, str(stage.get("cmd"))))
 
 
 def users_stages(file: Path) -> dict[str, Any]:
-    return {
-        name: stage
-        for name, stage in stages_in(file).items()
-        if name != name_of(stage.get("cmd")) and not _is_earlier_stage(stage)
-    }
+    return {name: stage for name, stage in stages_in(file).items() if not is_ours(name, stage)}
+
+
+def is_ours(name: str, stage: dict[str, Any]) -> bool:
+    which = StageId.read(stage.get("cmd"))
+    return bool(which and which.name == name) or _is_earlier_stage(stage)
 
 
 def pipeline_text(file: Path, document: dict[str, Any], ours: Collection[str]) -> str:
-    """Ours have a line for each field. What the user wrote keeps its layout and comments."""
+    """Ours are in block style. What the user wrote keeps its layout and comments."""
     before = file.read_text("utf-8-sig") if file.exists() else ""
     written, plain = parsed(before) or {}, read_yaml(file)
     parts = [_HEADER, "stages:\n"] if document["stages"] else []
     for name, entry in document["stages"].items():
         if name in ours:
-            node = CommentedMap({field: on_one_line(value) for field, value in entry.items()})
+            node = _in_block_style(entry)
+            parts += [] if parts[-1].endswith(("stages:\n", "\n\n")) else ["\n"]
         else:
             node, above = written["stages"][name], before.splitlines(True)
             above = above[: written["stages"].lc.key(name)[0]]
@@ -129,3 +138,15 @@ def pipeline_text(file: Path, document: dict[str, Any], ours: Collection[str]) -
                 dumped({key: written[key] if plain.get(key) == value else on_one_line(value)})
             )
     return "".join(parts)
+
+
+def _in_block_style(entry: dict[str, Any]) -> dict[str, Any]:
+    """An item a line, but for an output's flags, and a matrix if it is short."""
+    outs = [
+        {path: on_one_line(flags) for path, flags in out.items()} if isinstance(out, dict) else out
+        for out in entry["outs"]
+    ]
+    node = entry | {"outs": outs}
+    if "matrix" in entry and len(str(entry["matrix"])) <= _SHORT_MATRIX:
+        node["matrix"] = on_one_line(entry["matrix"])
+    return node

@@ -20,10 +20,10 @@ from rankgan.core.layout import WORK
 from rankgan.core.overrides import Block
 from rankgan.core.params import Params
 from rankgan.core.settings import Settings
-from rankgan.core.sources import LAYERS
+from rankgan.core.sources import STAGE_CODE
 from rankgan.methods.registry import Methods
-from rankgan.project.graph import parts_of, uses_device
-from rankgan.project.worker import Task, signature
+from rankgan.pipeline.running.worker import Task, signature
+from rankgan.pipeline.stage import StageId
 
 FOLDER = WORK / "slurm"
 _POLL_SECONDS = 30  # every squeue loads the controller, which the whole cluster shares
@@ -56,12 +56,14 @@ class ClusterSettings(Resources):
     )
 
 
-def resources(params: Params, command: str) -> Resources:
-    """Later wins: the section, the stage's block, then the method's."""
-    stage, experiment, run = parts_of(command)
+def resources(params: Params, which: StageId | None) -> Resources:
+    """Later wins: the section, the stage's block, then the method's. A user's stage has no id."""
+    stage, experiment, run = (
+        (which.stage, which.experiment, which.method) if which else ("", "", "")
+    )
     blocks = params.blocks(experiment, "cluster") if experiment else [params.block("cluster")]
     settings = params.settings(ClusterSettings, blocks)
-    known = [*LAYERS]
+    known = [*STAGE_CODE]
     if experiment and settings.stages:
         known += (
             name for e in params.experiments for name in (*params.variants(e), *params.grids(e))
@@ -70,7 +72,7 @@ def resources(params: Params, command: str) -> Resources:
         for name in settings.stages.keys() - known:
             raise UserError(f"cluster.stages.{name}: no such stage; {suggest(name, known)}")
     shared = settings.model_dump(exclude={"stages"})
-    if stage and not uses_device(command):
+    if which and not which.uses_device:
         shared["gpus"] = 0
     names = [stage, params.grid_of(experiment, run), run] if stage == "adversarial" else [stage]
     own = [Block(f"cluster.stages.{name}", settings.stages.get(name, {})) for name in names]
@@ -94,7 +96,7 @@ class Slurm:
     def find(self, task: Task) -> "SlurmJob | None":
         """The job that an earlier run left. One for other settings or inputs is cancelled."""
         name, sent_to = _job_name(task), _folder(task) / "clusters"
-        clusters = _clusters(resources(self.params, task.command).options)
+        clusters = _clusters(resources(self.params, task.which).options)
         queue = self._queue(sent_to.read_text() if sent_to.exists() else clusters)
         for job in queue.unfinished():
             if job.name == name:
@@ -114,7 +116,7 @@ class Slurm:
     def submit(self, task: Task) -> "tuple[_Queue, _Job]":
         import submitit
 
-        wanted, name = resources(self.params, task.command), _job_name(task)
+        wanted, name = resources(self.params, task.which), _job_name(task)
         queue = self._queue(_clusters(wanted.options))
         options = {key.replace("-", "_"): value for key, value in wanted.options.items()}
         options.setdefault("requeue", not options.get("no_requeue"))  # whatever JobRequeue says

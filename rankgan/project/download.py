@@ -1,25 +1,22 @@
-"""An experiment's raw data: what it lacks, where that is to be had, and downloading it."""
+"""`rankgan download`: fetching a public data set, resuming after a broken connection."""
 
 import shutil
 import time
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
 
 from rankgan.core.console import progress, say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import MEGABYTE, atomic, digest, sha256, write_text
-from rankgan.core.kinds import KINDS
 from rankgan.core.layout import WORK, Layout
 from rankgan.core.params import PARAMS_FILE, Params
-from rankgan.core.settings import Settings
-from rankgan.data.splits import DataSettings
+from rankgan.core.sources import SHIPPED_PARAMS
+from rankgan.pipeline.raw_data import Source, sources_of
 
-_SHIPPED = Path(__file__).with_name(PARAMS_FILE.name)  # so the papers' data is known anywhere
 _TRIES = 3  # in a row that get no further
 _PAUSE_SECONDS = 2
 
@@ -55,33 +52,8 @@ def _coco_text(download: Path, name: str, output: Path) -> None:
 _UNPACK = {None: _move, "zip": _unzip, "coco_text": _coco_text}
 
 
-class Source(Settings):
-    """Of one file or folder in data/raw/EXPERIMENT."""
-
-    url: str | None = None
-    sha256: str | None = None
-    unpack: Literal["zip", "coco_text"] | None = None
-    instructions: str = ""  # for what has no address
-
-
-def sources_of(params: Params, experiment: str) -> tuple[str, dict[str, Source]]:
-    """An experiment's `download` block, and whose that is: it may name another's instead."""
-    if params.get(f"experiments.{experiment}.download") is None:
-        params = Params(_SHIPPED)
-    owner = params.get(f"experiments.{experiment}.download")
-    if isinstance(owner, str):
-        params.kind(owner)
-    else:
-        owner = experiment
-    key, files = params.block(f"experiments.{owner}.download")
-    for name in map(str, files):
-        if Path(name).name != name or name in ("", ".."):
-            raise UserError(f"{params.where(key)}: '{name}' must be a name with no folder in it")
-    return owner, {str(n): Source.parse(f"{params.where(key)}.{n}", files[n]) for n in files}
-
-
 def download_experiment(name: str) -> None:
-    shipped = Params(_SHIPPED)
+    shipped = Params(SHIPPED_PARAMS)
     params = Params() if PARAMS_FILE.exists() else shipped
     owner, sources = sources_of(params, name)
     if not sources:
@@ -173,41 +145,3 @@ def _receive(url: str, path: Path, start: int) -> None:
         with path.open("ab" if start else "wb") as file, progress("bytes", total, start) as advance:
             for block in response.iter_content(2**16):
                 advance(file.write(block))
-
-
-def _needed(params: Params, experiment: str) -> list[str]:
-    """Two of the sections are read as they are written, since their classes import torch."""
-    kind = KINDS[params.kind(experiment)]
-    if "oracle" in kind.sections:
-        names = [params.merged(experiment, "oracle").get("weights")]
-    else:
-        data = params.settings(DataSettings, params.blocks(experiment, "data"))
-        names = [*data.files()]
-    if kind.has_pictures:
-        names.append(data.precomputed or data.images)
-        if (judge := params.merged(experiment, "encoder.judge")).get("text"):
-            names += [judge.get("precomputed") or data.images, judge.get("grades")]
-    return [*dict.fromkeys(map(str, filter(None, names)))]
-
-
-def missing_data(
-    params: Params, experiment: str, is_made: Callable[[Path], bool] = lambda _: False
-) -> str:
-    """A message that names each absent file and where to get it; empty if there is none."""
-    folder = Layout(experiment).raw
-    paths = {name: folder / name for name in _needed(params, experiment)}
-    absent = [name for name, path in paths.items() if not path.exists() and not is_made(path)]
-    if not absent:
-        return ""
-    _, sources = sources_of(params, experiment)
-
-    def remedy(name: str) -> str:
-        if Path(f"{folder}.dvc").exists():
-            return "run `dvc pull`"
-        source = sources.get(name.partition("/")[0])
-        if source and source.url:
-            return f"run `rankgan download {experiment}`"
-        return source.instructions if source else "put it there, or correct its name in params.yaml"
-
-    lines = [f"  {folder / name}: {remedy(name)}" for name in absent if name != "."]
-    return "\n".join([f"{experiment} lacks data:", *(lines or [f"  {folder}: put it there"])])

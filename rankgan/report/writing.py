@@ -1,19 +1,16 @@
-"""Writing an experiment's report, as its stage or for a part of its runs."""
+"""The `report` stage's work: from the runs' scores to the files in reports/."""
 
-import subprocess
-import sys
 from collections.abc import Sequence
 
-from rankgan.core.errors import UserError
-from rankgan.core.files import read_json, write_text
+from rankgan.core.files import read_json, remove
 from rankgan.core.job import Job
 from rankgan.core.layout import SCORES_FILE
-from rankgan.core.params import Params
 from rankgan.core.runs import RunSettings, runs_of
 from rankgan.metrics.own import own_metrics
 from rankgan.report.examples import Examples
-from rankgan.report.files import Rest, write_brief, write_metrics, write_report
+from rankgan.report.files import Rest, report_files, write_brief, write_metrics
 from rankgan.report.index import write_index
+from rankgan.report.outputs import cached_files, note_written, written_in
 from rankgan.report.results import Results, is_compared
 from rankgan.report.settings import ReportSettings
 from rankgan.report.verdict import Findings
@@ -37,34 +34,27 @@ def make_report(job: Job, runs: RunSettings, finished: Sequence[Run] = ()) -> No
             rest.finished[name, seed] = scores["metrics"].get("test", {})
         else:
             rest.waiting.setdefault(name, []).append(seed)
-    with job.publish(*paths.reported) as (folder, metrics, curves, brief):
-        own = own_metrics(job.params, job.experiment)
-        results = Results.load(paths, job.kind, runs).with_own(own)
-        found = Findings(results, settings.paper)
-        write_report(
-            found, Examples.gather(results, settings, found.choice), settings, folder, rest
-        )
-        write_text(folder / ".gitignore", paths.ignored_in_report(job.kind))
+    own = own_metrics(job.params, job.experiment)
+    results = Results.load(paths, job.kind, runs).with_own(own)
+    found = Findings(results, settings.paper)
+    shown = Examples.gather(results, settings, found.choice)
+    files = report_files(
+        found, shown, settings, rest, cached_files(job.params, job.experiment, runs)
+    )
+    files[".gitignore"] = paths.ignored_in_report(job.kind).encode()
+    outputs = (paths.report / name for name in files)
+    obsolete = written_in(paths.report) - files.keys()
+    with job.publish(paths.metrics, paths.curves, paths.brief, *outputs) as partials:
+        metrics, curves, brief, *inside = partials
         write_metrics(results, metrics, curves)
         write_brief(results, brief)
+        for partial, content in zip(inside, files.values(), strict=True):
+            partial.write_bytes(content)
+        note_written(paths.report, files)
+        for name in obsolete:
+            remove(paths.report / name)
     write_index()
 
 
 def grid(job: Job, runs: RunSettings) -> list[Run]:
     return [(name, seed) for name in runs.rows(job.kind) for seed in runs.seeds]
-
-
-def report_outside_dvc(
-    params: Params, experiment: str, runs: RunSettings, finished: Sequence[Run] = ()
-) -> None:
-    compare_outside_dvc(params, experiment, runs)
-    make_report(Job(experiment, "report", params=params), runs, finished)
-
-
-def compare_outside_dvc(params: Params, experiment: str, runs: RunSettings) -> None:
-    if params.kind(experiment) == "captions":
-        command = [sys.executable, "-P", "-m", "rankgan.stages.compare", experiment]
-        command += [f"--method={name}" for name in runs.rows("captions")]
-        command += [f"--seed={seed}" for seed in runs.seeds]
-        if subprocess.run(command, stdout=2, check=False).returncode:
-            raise UserError("`rankgan compare` failed (see above)")

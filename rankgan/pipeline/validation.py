@@ -9,9 +9,9 @@ from rankgan.data.preparation.vocabularies import vocabulary_settings
 from rankgan.evaluation.own_metrics import open_own_metrics
 from rankgan.evaluation.settings import evaluation_settings
 from rankgan.models.generators import require_own_tower
-from rankgan.project.defaults import CLASSES
-from rankgan.project.graph import experiment_stages, parts_of
-from rankgan.project.slurm import resources
+from rankgan.pipeline.graph import experiment_stages
+from rankgan.pipeline.running.slurm import resources
+from rankgan.pipeline.sections import CLASSES
 from rankgan.training.likelihood import PretrainSettings
 from rankgan.training.method_settings import method_run
 
@@ -32,8 +32,8 @@ def settings_of(params: Params, experiment: str, runs: RunSettings) -> dict[str,
     """By stage, and for the adversarial stage by method."""
     found = {}
     for entry in experiment_stages(params, experiment, runs):
-        stage, _, method = parts_of(entry.cmd)
-        job = Job(experiment, stage, method if stage == "adversarial" else "", params)
+        stage, method = entry.id.stage, entry.id.method
+        job = Job(experiment, stage, method, params)
         if job.method:
             method_run(job, method)
         for section in _SECTIONS[stage]:
@@ -48,7 +48,7 @@ def settings_of(params: Params, experiment: str, runs: RunSettings) -> dict[str,
             evaluation_settings(job)
         if stage == "evaluate":
             open_own_metrics(job)
-        resources(params, entry.cmd)
+        resources(params, entry.id)
         found[f"{stage} {job.method}".strip()] = job.used
     return found
 

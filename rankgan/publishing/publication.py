@@ -17,9 +17,9 @@ from rankgan.core.errors import UserError, some
 from rankgan.core.files import (
     atomic,
     check_format,
-    files_under,
     parse_json,
     read_json,
+    remove,
     require_file,
     sha256,
     write_json,
@@ -29,7 +29,8 @@ from rankgan.core.layout import Layout
 from rankgan.metrics.own import SECTION, OwnMetric
 from rankgan.report.examples import WITHHELD, Examples, picture_file
 from rankgan.report.figures import key_figure
-from rankgan.report.files import write_metrics, write_report
+from rankgan.report.files import report_files, write_metrics
+from rankgan.report.outputs import written_in
 from rankgan.report.results import Results, Stored, read_comparison, read_runs
 from rankgan.report.settings import ReportSettings
 from rankgan.report.stored import (
@@ -42,6 +43,7 @@ from rankgan.report.stored import (
 from rankgan.report.verdict import Findings
 
 RESULTS_FILE = "results.json.gz"
+_BEFORE_VERSION_4 = ("scores", "comparison.json", "examples.json")
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ def upgrade(folder: Path, record: dict[str, Any]) -> Publication:
 
 
 def write_publication(results: Results, record: dict[str, Any]) -> None:
-    """In place of any earlier one."""
+    """In place of any earlier one. Files of the user's in its folder stay."""
     paths = results.paths
     settings, examples = _settings(paths.published, record), Examples()
     if settings.share_examples:
@@ -125,6 +127,9 @@ def write_publication(results: Results, record: dict[str, Any]) -> None:
     )
     with atomic(paths.published) as partial:
         partial.mkdir()
+        _copy(paths.published, partial)
+        for name in (*written_in(paths.published), RESULTS_FILE, *_BEFORE_VERSION_4):
+            remove(partial / name)
         _write(Publication(head | runs | record, scores, comparison, examples), settings, partial)
 
 
@@ -143,6 +148,7 @@ def add_seeds(results: Results, record: dict[str, Any]) -> None:
         "resumed": list(dict.fromkeys(earlier["resumed"] + record["resumed"])),
         "settings": record["settings"],
         "outputs": earlier["outputs"] | record["outputs"],
+        "code": earlier.get("code", {}) | record["code"],
         "added": [*earlier.get("added", ()), {"seeds": results.seeds} | origin],
     }
     added = _shared_scores(results, settings)
@@ -178,7 +184,8 @@ def _write(published: Publication, settings: ReportSettings, folder: Path) -> No
     kept = (".gitignore", RECORD_FILE, RESULTS_FILE, METRICS_FILE, README_FILE)
     rules = "".join(f"!{name}\n" for name in (*kept, key_figure(found.results)))
     write_text(folder / ".gitignore", f"# `rankgan publish --rebuild` writes the rest.\n*\n{rules}")
-    write_report(found, published.examples, settings, folder)
+    for name, content in report_files(found, published.examples, settings).items():
+        (folder / name).write_bytes(content)
 
 
 def _write_results(published: Publication, path: Path) -> None:
@@ -201,9 +208,12 @@ def _write_results(published: Publication, path: Path) -> None:
 
 def _copy(folder: Path, into: Path) -> None:
     """`shutil.copytree` would go on after a failure, and raise them all as one list."""
-    for file in files_under(folder):
-        (copy := into / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, copy)
+    for path in sorted(folder.rglob("*")):
+        (copy := into / path.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+        if path.is_dir() and not path.is_symlink():
+            copy.mkdir()
+        else:
+            shutil.copy(path, copy, follow_symlinks=False)
 
 
 def _shared_scores(results: Results, settings: ReportSettings) -> Stored:

@@ -11,8 +11,12 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
+
+if TYPE_CHECKING:
+    from rankgan.pipeline.stage import StageId
 
 # Not from `core`, whose imports would cost every stage a tenth of a second.
 _LOGS = Path(".rankgan/logs")
@@ -26,10 +30,11 @@ class Task:
     command: str
     folder: str
     key: str  # of the command, and of the contents of its inputs and settings
-    inputs: list[str]
+    inputs: list[str]  # those that it must watch
+    as_given: str  # their signature when the key was taken
     outputs: list[str]
+    which: "StageId | None" = None  # if the stage is ours
     environment: dict[str, str] = field(default_factory=dict)
-    as_given: str = ""  # the inputs' signature when the key was taken
 
     @property
     def log(self) -> Path:
@@ -55,7 +60,6 @@ class Task:
     def execute(self) -> None:
         """Whatever ends this also ends every process that the command started."""
         self.forget()
-        as_given = signature(self.inputs) == self.as_given
         variables = (
             os.environ | self.environment | {"RANKGAN_PROGRESS": str(self.progress.absolute())}
         )
@@ -72,7 +76,8 @@ class Task:
                 ).wait()
         finally:
             end_descendants()
-        made = [self.key, signature(self.outputs)] if as_given else None
+        untouched = signature(self.inputs) == self.as_given  # by an edit that was undone, too
+        made = [self.key, signature(self.outputs)] if untouched else None
         partial = self._ending.with_suffix(".partial")
         partial.write_text(json.dumps({"code": code, "made": made}))
         partial.replace(self._ending)
@@ -82,7 +87,7 @@ class Task:
         return json.loads(self._ending.read_text())["code"] if self._ending.exists() else None
 
     def is_done(self) -> bool:
-        """Whether it succeeded while nobody was there to record that."""
+        """Whether it succeeded on the inputs of its key, and its outputs are as it left them."""
         if self.exit_code() != 0:
             return False
         made: object = json.loads(self._ending.read_text())["made"]
@@ -98,7 +103,7 @@ class Process:
         command = [sys.executable, "-P", __file__]
         self._worker = subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0)
         assert self._worker.stdin
-        self._worker.stdin.write(json.dumps(asdict(task)).encode() + b"\n")
+        self._worker.stdin.write(json.dumps(asdict(task) | {"which": None}).encode() + b"\n")
         self._worker.stdin.flush()
 
     def poll(self) -> str | None:
@@ -106,6 +111,8 @@ class Process:
         if self._worker.poll() is None:
             return None
         self.stop()
+        if (error := self._worker.returncode) > 0:
+            return f"its worker could not go on: {os.strerror(error)}"
         return "" if self.task.exit_code() is not None else "its worker was killed"
 
     def stop(self) -> None:
@@ -150,7 +157,10 @@ def _main() -> None:
     with suppress(KeyboardInterrupt):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         threading.Thread(target=stop_with_parent, daemon=True).start()
-        task.execute()
+        try:
+            task.execute()
+        except OSError as error:  # a full disk, so only the exit code can tell
+            sys.exit(error.errno)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 

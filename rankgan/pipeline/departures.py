@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from rankgan.core.errors import UserError
-from rankgan.core.overrides import leaves, merge
-from rankgan.core.params import Params
+from rankgan.core.overrides import leaves
+from rankgan.core.params import RETIRED, Params
 from rankgan.core.settings import Settings
 from rankgan.evaluation.captions import CaptionEvaluation
 from rankgan.evaluation.text import TextEvaluation
 from rankgan.methods.registry import Methods
 from rankgan.metrics import own
-from rankgan.project.defaults import CLASSES
+from rankgan.pipeline.sections import CLASSES
 
 Sections = dict[str, dict[str, Any]]
 _CLASSES: dict[str, type[Settings]] = {
@@ -19,8 +19,6 @@ _CLASSES: dict[str, type[Settings]] = {
     "evaluate.text": TextEvaluation,
     "evaluate.captions": CaptionEvaluation,
 }
-# By section, how releases behaved before they had a key, wherever that is not its default.
-BEFORE: Sections = {}
 
 
 def departures(params: Params, experiment: str, now: Sections, stored: Sections) -> Iterator[str]:
@@ -29,7 +27,7 @@ def departures(params: Params, experiment: str, now: Sections, stored: Sections)
         if section in ("runtime", "report"):
             continue
         try:
-            theirs = merge(BEFORE.get(section, {}), stored[section])
+            theirs = {k: v for k, v in stored[section].items() if f"{section}.{k}" not in RETIRED}
             whole = _class_of(params, experiment, section).parse(section, theirs)
         except (KeyError, UserError):  # another method's, or with a key that is not ours
             yield section

@@ -96,7 +96,7 @@ def _imports(file: Path, folder: Path) -> list[tuple[Path, str]]:
         if isinstance(node, ast.ImportFrom):
             start = file.parents[node.level - 1] if node.level else folder
             found += [(start, f"{node.module or ''}.{a.name}".lstrip(".")) for a in node.names]
-    ours = f"{__package__}."
+    ours = "rankgan.methods."
     methods = [
         (PACKAGE / "methods", name.removeprefix(ours)) for _, name in found if name.startswith(ours)
     ]

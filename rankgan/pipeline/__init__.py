@@ -1,0 +1,1 @@
+"""The DVC pipeline: its stages, its files, and running it."""

@@ -1,0 +1,1 @@
+"""Reading and writing dvc.yaml, its lock and params.yaml."""

@@ -1,0 +1,97 @@
+"""Resolving git's conflicts in the files that rankgan writes, once params.yaml is merged."""
+
+from pathlib import Path
+from typing import Any
+
+from rankgan.core.errors import UserError
+from rankgan.core.files import edit_text
+from rankgan.core.git import ask_git, has_conflicts
+from rankgan.core.layout import INDEX, PIPELINE_FILE, Layout
+from rankgan.core.params import Params, value_at
+from rankgan.pipeline.files.dvc_files import Entry, as_yaml, is_ours, parse_yaml
+from rankgan.pipeline.files.records import UNLISTED_FILE
+from rankgan.pipeline.files.yaml_text import dumped, parsed
+
+
+def resolve_conflicts(params: Params) -> list[Path]:
+    """Return the files that had any. A report's take one side, and are then out of date."""
+    unmerged = ask_git("diff", "-z", "--name-only", "--relative", "--diff-filter=U").split("\0")
+    files = [file for file in map(Path, dict.fromkeys(unmerged)) if file.is_file()]
+    reported = {INDEX, INDEX.with_suffix(".md")}
+    for name in params.experiments:
+        reported.update(Layout(name).tracked_report(params.kind(name)))
+    resolved = []
+    for file in files:
+        if not has_conflicts(file.read_text("utf-8", errors="replace")):
+            continue
+        # As git numbers them: the common ancestor, this branch, and the one that is merged in.
+        base, ours, theirs = (ask_git("show", f":{n}:./{file.as_posix()}") for n in (1, 2, 3))
+        if file.name == PIPELINE_FILE.name:
+            edit_text(file, _pipeline(file, base, ours, theirs))
+        elif file.name == "dvc.lock" or file == UNLISTED_FILE:
+            versions = [parse_yaml(file, text) for text in (base, ours, theirs)]
+            merged = _unlisted(*versions[1:]) if file == UNLISTED_FILE else _lock(params, *versions)
+            edit_text(file, as_yaml(merged))
+        elif reported & {file, file.parent}:
+            edit_text(file, ours)
+        else:
+            continue
+        resolved.append(file)
+    return resolved
+
+
+def _pipeline(file: Path, *texts: str) -> str:
+    """Each side's changes to the user's stages and marks. Ours are written anew afterwards."""
+    base, ours, theirs = (parsed(text) or {} for text in texts)
+
+    def join(old: Any, into: Any, other: Any, generated: bool, where: str) -> None:
+        for key in [*dict.fromkeys([*into, *other])]:
+            was, mine, new = (side.get(key) for side in (old, into, other))
+            if new in (was, mine):
+                continue
+            if mine == was and new is None:
+                del into[key]
+            elif mine == was:
+                into[key] = new
+            elif isinstance(mine, dict) and isinstance(new, dict):
+                written = generated or (where == "stages" and is_ours(key, mine))
+                join(was or {}, mine, new, written, key)
+            elif generated and key == "outs":  # of two, the one with marks counts
+                mine.extend(out for out in new if out not in mine and out not in (was or ()))
+            elif not generated and where != "stages":
+                raise UserError(
+                    f"{file}: both branches changed {where}'s {key}; merge that by hand"
+                )
+
+    join(base, ours, theirs, False, file.name)
+    return dumped(ours)
+
+
+def _lock(params: Params, *versions: dict[str, Any]) -> dict[str, Any]:
+    """Whole records from either side. Lines of both would name one run's model for another's."""
+    base, ours, theirs = (version.get("stages") or {} for version in versions)
+    stages = dict(ours)
+    for name, entry in theirs.items():
+        mine = ours.get(name, {})
+        only_theirs = not mine or mine == base.get(name)
+        if only_theirs or (_fits(params, entry) and not _fits(params, mine)):
+            stages[name] = entry
+    return versions[1] | {"stages": stages}
+
+
+def _fits(params: Params, entry: Entry) -> bool:
+    """Whether it ran with the settings that the merge has left."""
+    return all(
+        value_at(params.document(Path(file)), key) == value
+        for file, own in entry.get("params", {}).items()
+        if Path(file).name == params.path.name and Path(file).exists()
+        for key, value in own.items()
+    )
+
+
+def _unlisted(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
+    outs = {out["path"]: out for side in (theirs, ours) for out in side.get("outs", ())}
+    metas = [side.get("meta", {}) for side in (theirs, ours)]
+    runs = [entry for meta in metas for entry in meta.get("runs", ())]
+    marks = metas[0].get("marks", {}) | metas[1].get("marks", {})
+    return {"outs": [*outs.values()], "meta": {"runs": runs, "marks": marks}}

@@ -1,0 +1,199 @@
+"""Writing dvc.yaml from params.yaml, so that no run's record and no user's stage is lost.
+
+The root file holds the listed experiments. Any other has its own, once it has been run.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from rankgan.core.console import say
+from rankgan.core.errors import UserError, some
+from rankgan.core.files import edit_text, remove, replace_text
+from rankgan.core.layout import EXPERIMENTS, PIPELINE_FILE
+from rankgan.core.params import PARAMS_FILE, Params
+from rankgan.core.runs import listed_experiments, runs_of
+from rankgan.pipeline import graph
+from rankgan.pipeline.files.dvc_files import (
+    Entry,
+    editing,
+    is_earlier,
+    pipeline_text,
+    read_yaml,
+    stages_in,
+    users_stages,
+    write_lock,
+)
+from rankgan.pipeline.files.params_file import add_missing
+from rankgan.pipeline.files.records import UNLISTED_FILE, Records, write_unlisted
+from rankgan.pipeline.stage import Stage, StageId
+
+PLOT_TEMPLATE = Path("reports/curves.vl.json")
+_SHOWN: dict[str, list[Any]] = {
+    "params": [PARAMS_FILE.name],
+    "metrics": ["reports/brief"],
+    "plots": [
+        {"reports/curves": {"template": PLOT_TEMPLATE.as_posix(), "x": "step", "y": "value"}}
+    ],
+}
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """A dvc.yaml and its lock, as they should be."""
+
+    file: Path
+    stages: list[Stage]  # ours
+    document: dict[str, Any]
+    lock: dict[str, Entry]
+
+
+class Plan:
+    """What a project's pipeline files should hold, with a place for each `requested` experiment."""
+
+    def __init__(self, params: Params, requested: Collection[str] = ()) -> None:
+        self.params = params
+        found = pipeline_files()
+        self._records = Records(params, found)
+        self.homes = dict.fromkeys(listed_experiments(params), PIPELINE_FILE)
+        for name in params.experiments:
+            if name not in self.homes and (name in requested or self._has_run(name)):
+                self.homes[name] = own_file(name)
+        files = dict.fromkeys([*found, *self.homes.values()])
+        stages = [stage for file in files for stage in self._stages(file)]
+        self.keys = [key for stage in stages for key in stage.keys]
+        self._unlisted = self._records.unlisted(stages)
+        self.pipelines = [self._pipeline(file) for file in files]
+
+    def write(self) -> bool:
+        """Say whether any stage changed. Each step leaves every output with a record."""
+        if self._records.newly_unlisted(self._unlisted):
+            write_unlisted(self._records.with_stored(self._unlisted))
+        changed = False
+        for pipeline in sorted(self.pipelines, key=lambda p: len(p.stages), reverse=True):
+            changed |= _write(pipeline)
+        write_unlisted(self._unlisted)
+        if new := self._records.newly_unlisted(self._unlisted):
+            say(f"{UNLISTED_FILE} keeps {some(new, 2)}, which no listed run makes")
+        return changed
+
+    def _has_run(self, experiment: str) -> bool:
+        if StageId("report", experiment).name in stages_in(own_file(experiment)):
+            return True
+        own = self._records.of(experiment)
+        if not own or any(graph.MARKER in str(entry.get("deps")) for entry in own):
+            return bool(own)
+        # One from an earlier release must be whole, or `dvc commit` would stop at its gaps.
+        stages = graph.experiment_stages(self.params, experiment, runs_of(self.params, experiment))
+        return all(run.id in self._records for stage in stages for _, run in stage.instances())
+
+    def _stages(self, file: Path, unlisted: Collection[Path] = ()) -> list[Stage]:
+        params, stages = self.params, []
+        experiments = [name for name, home in self.homes.items() if home == file]
+        if experiments or file == PIPELINE_FILE:
+            stages.append(graph.check_stage(params, file, experiments))
+        if file == PIPELINE_FILE and any(graph.is_demo(params, name) for name in self.homes):
+            stages.append(graph.demo_stage())
+        for name in experiments:
+            stages += graph.experiment_stages(params, name, runs_of(params, name), file, unlisted)
+        return stages
+
+    def _pipeline(self, file: Path) -> Pipeline:
+        unlisted = [Path(out["path"]) for out in self._unlisted.get("outs", ())]
+        # A dry run adds no empty blocks to params.yaml, and DVC knows only keys that are there.
+        stages = [
+            replace(stage, keys=[*filter(self.params.has, stage.keys)])
+            for stage in self._stages(file, unlisted)
+        ]
+        before, theirs = read_yaml(file), users_stages(file)
+        names = [*theirs, *(stage.id.name for stage in stages)]
+        if twice := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
+            raise UserError(
+                f"two stages of {file} would be named {twice[0]}; rename the experiment, method, "
+                "variant or stage of your own that gives that name"
+            )
+        document = {key: value for key, value in before.items() if key != "stages"}
+        if file == PIPELINE_FILE and (not before or is_earlier(file)):
+            for key, ours in _SHOWN.items():
+                own = re.compile(r"reports/(metrics|brief|curves)\b|^params.yaml$")
+                document[key] = ours + [x for x in before.get(key, ()) if not own.search(str(x))]
+        if not theirs:  # release 542ffcc read its seeds through these
+            document.pop("vars", None)
+        document["stages"] = {stage.id.name: self._entry(stage, file) for stage in stages} | theirs
+        return Pipeline(file, stages, document, self._records.lock(file, stages, theirs))
+
+    def _entry(self, stage: Stage, file: Path) -> dict[str, Any]:
+        marks, outs = self._records.marks(stage), []
+        marked = marks.pop("outs", {})
+        for path, ours in stage.outs.items():
+            out = path.as_posix()
+            flags = ours | self._records.marked_while_unlisted(path) | marked.get(out, {})
+            outs.append({out: flags} if flags else out)
+        entry = {
+            "desc": stage.desc,
+            # Written out: under `${...}`, `dvc gc` would free a seed as soon as it is unlisted.
+            "matrix": {name: list(values) for name, values in stage.matrix.items()},
+            "wdir": "" if file == PIPELINE_FILE else "../..",
+            "cmd": stage.id.command,
+            "params": params_entry(self.params, stage),
+            "deps": deps_entry(stage),
+            "outs": outs,
+        }
+        return {name: value for name, value in entry.items() if value} | marks
+
+
+def pipeline_files() -> list[Path]:
+    return [PIPELINE_FILE, *sorted(EXPERIMENTS.glob(f"*/{PIPELINE_FILE}"))]
+
+
+def own_file(experiment: str) -> Path:
+    return EXPERIMENTS / experiment / PIPELINE_FILE
+
+
+def write_plan(requested: Collection[str] = ()) -> tuple[Plan, bool]:
+    """Write the pipeline, and add the blocks that it names to params. Say if a stage changed."""
+    with editing():
+        plan = Plan(Params(), requested)
+        if add_missing(plan.params, plan.keys):
+            plan = Plan(Params(), requested)
+        return plan, plan.write()
+
+
+def params_entry(params: Params, stage: Stage) -> list[Any]:
+    by_file: dict[Path, list[str]] = {}
+    for file, key in map(params.place, stage.keys):
+        by_file.setdefault(file, []).append(key)
+    return [*by_file.pop(params.path, ()), *({f.as_posix(): keys} for f, keys in by_file.items())]
+
+
+def deps_entry(stage: Stage) -> list[str]:
+    return [*_escaped(stage.deps), *_escaped(stage.code)]
+
+
+def _escaped(paths: Iterable[Path]) -> list[str]:
+    """DVC would take a `${` in a file's name for a variable."""
+    return [re.sub(r"\$\{(?!item\.(seed|method)\})", r"\\${", path.as_posix()) for path in paths]
+
+
+def _write(pipeline: Pipeline) -> bool:
+    file, lock_file = pipeline.file, pipeline.file.with_suffix(".lock")
+    if not pipeline.stages and stages_in(file) == pipeline.document["stages"]:
+        return False  # all of it is the user's
+    changed = pipeline.document != read_yaml(file)
+    if not any(pipeline.document.values()):
+        for path in (file, lock_file, graph.marker(file)):
+            remove(path)
+        if not any(file.parent.iterdir()):
+            file.parent.rmdir()
+        return changed
+    if pipeline.stages and not graph.marker(file).exists():
+        about = "DVC runs `rankgan pipeline --check` before this file's readers.\n"
+        replace_text(graph.marker(file), about)
+    if pipeline.lock != stages_in(lock_file):
+        write_lock(lock_file, pipeline.lock)
+    if changed:
+        ours = {stage.id.name for stage in pipeline.stages}
+        edit_text(file, pipeline_text(file, pipeline.document, ours))
+    return changed

@@ -1,0 +1,267 @@
+"""The pipeline, described once: each stage's settings, inputs and outputs.
+
+vocabulary - [features] -+- pretrain - METHOD - evaluate - [compare] - report
+oracle ------------------+  [encoder]                        [for captions only]
+"""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rankgan.core.kinds import KINDS
+from rankgan.core.layout import DEMOS, PIPELINE_FILE, RESERVED, Layout
+from rankgan.core.local_models import local_models
+from rankgan.core.own_code import files_used
+from rankgan.core.params import Params, check_name
+from rankgan.core.runs import HUMAN, RunSettings, baselines
+from rankgan.core.sources import package_name, stage_sources
+from rankgan.methods.registry import Methods
+from rankgan.metrics.own import SECTION, OwnMetric, own_metrics
+from rankgan.pipeline.stage import CHECK, EACH_METHOD, EACH_SEED, Stage, StageId
+from rankgan.report.outputs import cached_files
+
+# Stands for the code in a project that has none of ours.
+PIN_FILE = Path("rankgan-version.txt")
+MARKER = ".params-checked"
+# The rest of `runtime` decides nothing that is computed.
+_RUNTIME = tuple(
+    f"runtime.{key}" for key in ("device", "processes", "threads", "precision", "deterministic")
+)
+_START = ("pretrain.start_from", "pretrain.generator.network")  # they may bring a vocabulary
+SINGLE_KEYS = (*_RUNTIME, *_START)  # every other section is a block
+DESCRIPTIONS = {
+    CHECK: "Check params.yaml, and keep this file in step with it.",
+    "demo": "Generate the demos' raw data.",
+    "oracle": "Draw the splits from the oracle, an LSTM that stands for real text.",
+    "vocabulary": "Split the raw data, build the vocabulary and encode the splits.",
+    "features": "Extract the images' features to HDF5.",
+    "encoder": "Train the encoders that measure diversity and recall.",
+    "pretrain": "Train the generator by maximum likelihood (MLE).",
+    "adversarial": "Train the MLE generator further, by the method {}.",
+    "baselines": "Score human text and the MLE generator on the held-out splits.",
+    "evaluate": "Score each method's generator on the held-out splits.",
+    "compare": "Measure diversity and recall in the CAL paper's protocol.",
+    "report": "Gather the scores into a verdict, tables, figures and a page.",
+}
+_IN_GIT = {"cache": False}
+
+
+def experiment_stages(
+    params: Params,
+    experiment: str,
+    runs: RunSettings,
+    file: Path = PIPELINE_FILE,
+    unlisted: Collection[Path] = (),
+) -> list[Stage]:
+    """`unlisted` are the outputs of runs that params.yaml no longer lists."""
+    check_name(experiment, taken=RESERVED)
+    graph = _Graph(params, experiment, runs, marker(file), unlisted)
+    builders = {
+        "oracle": graph.oracle,
+        "vocabulary": graph.vocabulary,
+        "features": graph.features,
+        "encoder": graph.encoder,
+        "pretrain": graph.pretrain,
+        "adversarial": graph.adversarial,
+        "evaluate": graph.evaluate,
+        "compare": graph.compare,
+        "report": graph.report,
+    }
+    return [stage for name in graph.kind.stages for stage in builders[name]()]
+
+
+class _Graph:
+    """One experiment's stages. Each method below gives the entries of the stage of its name."""
+
+    def __init__(
+        self,
+        params: Params,
+        experiment: str,
+        runs: RunSettings,
+        checked: Path,
+        unlisted: Collection[Path],
+    ) -> None:
+        self.params, self.experiment, self.runs = params, experiment, runs
+        self.checked, self.unlisted = checked, unlisted
+        self.kind_name = params.kind(experiment)
+        self.kind, self.paths = KINDS[self.kind_name], Layout(experiment)
+        self.methods, paths = Methods(params, experiment), self.paths
+        # DVC does not look inside a link to a folder, unless that is a dependency itself.
+        links = sorted(path for path in paths.raw.glob("*") if path.is_symlink() and path.is_dir())
+        self.raw = [paths.raw, *links]
+        self.data = [paths.prepared, paths.features] if self.has("features") else [paths.prepared]
+        self.judges = [paths.encoder] if self.has("encoder") else []
+        self.pretrained = [paths.model(name, EACH_SEED) for name in self.kind.pretrained]
+
+    def has(self, stage: str) -> bool:
+        return stage in self.kind.stages and (stage != "compare" or bool(self.runs.trained))
+
+    def oracle(self) -> Iterable[Stage]:
+        raw = self.raw if self.params.merged(self.experiment, "oracle").get("weights") else []
+        yield self._stage("oracle", ["oracle"], [self.checked, *raw], [self.paths.prepared])
+
+    def vocabulary(self) -> Iterable[Stage]:
+        sections, deps = ["data", "vocabulary", *_START], [self.checked, *self.raw]
+        yield self._stage("vocabulary", sections, deps, [self.paths.prepared])
+
+    def features(self) -> Iterable[Stage]:
+        deps = [*self.raw, self.paths.prepared / "images.json"]
+        yield self._stage("features", ["features"], deps, [self.paths.features])
+
+    def encoder(self) -> Iterable[Stage]:
+        yield self._stage("encoder", ["encoder"], [*self.raw, *self.data], self.judges)
+
+    def pretrain(self) -> Iterable[Stage]:
+        yield self._stage("pretrain", ["pretrain"], self.data, self.pretrained, seeded=True)
+
+    def adversarial(self) -> Iterable[Stage]:
+        for run in self.runs.trained:
+            name = self.methods.name_of(run)
+            used = [name, *self.methods.followed(name, self.kind_name)]
+            sections = ["adversarial", *(f"methods.{method}" for method in used)]
+            if run in self.methods.variants:
+                sections.append(f"variants.{self.params.grid_of(self.experiment, run)}")
+            sources = sorted({file for method in used for file in self.methods.sources(method)})
+            point = self.params.variant(self.experiment, run)[1].values
+            deps = [*self.data, *self.pretrained, *self.methods[name].deps, *local_models(point)]
+            outs = [self.paths.model(run, EACH_SEED)]
+            yield self._stage("adversarial", sections, [*deps, *sources], outs, (run,), seeded=True)
+
+    def evaluate(self) -> Iterable[Stage]:
+        own = own_metrics(self.params, self.experiment).values()
+        own_files = [*(path for metric in own for path in metric.deps), *_metric_sources(own)]
+        groups = [baselines(self.kind_name), *([(EACH_METHOD,)] if self.runs.trained else [])]
+        for names in groups:
+            models = [self.paths.model(name, EACH_SEED) for name in names if name != HUMAN]
+            deps = [*self.data, *self.judges, *models, *own_files]
+            outs = [self.paths.scores(name, EACH_SEED) for name in names]
+            sections = [self.kind.evaluation, SECTION]
+            yield self._stage("evaluate", sections, deps, outs, names, seeded=True)
+
+    def compare(self) -> Iterable[Stage]:
+        if self.has("compare"):
+            deps = [*self.data, *self.judges, *self._gathered(models=True), *self._gathered()]
+            sections = ["compare", self.kind.evaluation]
+            yield self._listing(self._stage("compare", sections, deps, [self.paths.comparison]))
+
+    def report(self) -> Iterable[Stage]:
+        paths, deps = self.paths, self._gathered()
+        deps += [paths.comparison] if self.has("compare") else []
+        deps += [paths.prepared, *self.raw] if self.kind.has_pictures else []  # for the gallery
+        stage = self._listing(self._stage("report", ["report", SECTION], deps, []))
+        outs = dict.fromkeys(paths.tracked_report(self.kind_name), _IN_GIT)
+        outs[paths.about] = _IN_GIT | {"persist": True}  # it lists the files to replace
+        cached = cached_files(self.params, self.experiment, self.runs)
+        yield replace(stage, outs=outs | {paths.report / name: {} for name in cached})
+
+    def _stage(
+        self,
+        stage: str,
+        sections: Sequence[str],
+        deps: Iterable[Path],
+        outs: Iterable[Path],
+        methods: tuple[str, ...] = (),
+        seeded: bool = False,
+    ) -> Stage:
+        which = StageId(stage, self.experiment, methods, EACH_SEED if seeded else "")
+        blocks = (name for name in sections if name not in SINGLE_KEYS)
+        settings = {name: self.params.merged(self.experiment, name) for name in blocks}
+        # A grid's values are for its runs to name, each its own.
+        fixed = {name: values | {"grid": None} for name, values in settings.items()}
+        files = [*dict.fromkeys([*deps, *local_models(fixed)])]
+        sections = [*sections, *(_RUNTIME if which.uses_device else ())]
+        matrix: dict[str, Sequence[str | int]] = {}
+        if EACH_METHOD in methods:
+            matrix["method"] = self.runs.trained
+        if seeded:
+            matrix["seed"] = self.runs.seeds
+        return Stage(
+            id=which,
+            desc=DESCRIPTIONS["baselines" if HUMAN in methods else stage].format(which.method),
+            sections=sections,
+            keys=self._keys(sections),
+            deps=[file for file in files if not package_name(file)],
+            code=_code(stage, filter(package_name, files)),
+            outs={out: {} for out in outs},
+            matrix=matrix,
+        )
+
+    def _keys(self, sections: Sequence[str]) -> list[str]:
+        """Each section, and every block that could override it, even one that is empty now.
+
+        DVC watches only the keys that it is given, so it would miss a block that came later.
+        """
+        shared = [section for section in sections if not section.startswith("variants.")]
+        blocks = (s.partition(".")[0] if s in SINGLE_KEYS else s for s in sections)
+        keys = (self.params.overrides(self.experiment, block) for block in dict.fromkeys(blocks))
+        return [*shared, *(key for own in keys for key in own)]
+
+    def _listing(self, stage: Stage) -> Stage:
+        """For a stage that reads which runs there are."""
+        shared = [f"run.{self.kind_name}.{name}" for name in ("methods", "variants", "seeds")]
+        own = [self.params.overrides(self.experiment, name) for name in ("run", "variants")]
+        keys = [*filter(self.params.has, shared), *own[0], *own[1]]
+        return replace(stage, keys=[*stage.keys, *keys])
+
+    def _gathered(self, models: bool = False) -> list[Path]:
+        """Every listed run's scores or models, by the fewest folders that hold no other run's."""
+        place = self.paths.model if models else self.paths.scores
+        rows = [row for row in self.runs.rows(self.kind_name) if not (models and row == HUMAN)]
+
+        def widest(run: Path) -> Path:
+            folders = (run.parent.parent, run.parent)
+            clean = (f for f in folders if not any(f in other.parents for other in self.unlisted))
+            return next(clean, run)
+
+        return [*dict.fromkeys(widest(place(r, seed)) for r in rows for seed in self.runs.seeds)]
+
+
+def check_stage(params: Params, file: Path, experiments: Sequence[str]) -> Stage:
+    """It reads all that decides the shape of `file`, and so runs after any edit."""
+    files = {params.path}
+    for experiment in experiments:
+        methods = Methods(params, experiment)
+        files.update(params.place(f"experiments.{e}")[0] for e in params.lineage(experiment))
+        files.update(file for name in methods.own for file in methods.sources(name))
+        files.update(_metric_sources(own_metrics(params, experiment).values()))
+    which = StageId(CHECK, "" if file == PIPELINE_FILE else file.parent.name)
+    deps = sorted(file for file in files if not package_name(file))
+    outs = {marker(file): _IN_GIT | {"persist": True}}
+    return Stage(which, DESCRIPTIONS[CHECK], [], [], deps, [], outs)
+
+
+def demo_stage() -> Stage:
+    # They persist, since a user may have put images of her own among them.
+    outs = {Layout(demo).raw / name: {"persist": True} for demo in DEMOS for name in DEMOS[demo]}
+    return Stage(StageId("demo"), DESCRIPTIONS["demo"], ["demo"], ["demo"], [], _code("demo"), outs)
+
+
+def is_our_description(text: object) -> bool:
+    patterns = (re.escape(ours).replace(r"\{\}", r"\S+") for ours in DESCRIPTIONS.values())
+    return any(re.fullmatch(pattern, str(text)) for pattern in patterns)
+
+
+def in_checkout() -> bool:
+    return Path("rankgan/core/sources.py").exists()
+
+
+def is_demo(params: Params, experiment: str) -> bool:
+    return experiment in DEMOS and params.has("demo")
+
+
+def marker(file: Path) -> Path:
+    """The constant output through which a pipeline's first stages wait for its check."""
+    return file.with_name(MARKER)
+
+
+def _metric_sources(metrics: Iterable[OwnMetric]) -> list[Path]:
+    return sorted({file for metric in metrics for file in files_used(metric.module)})
+
+
+def _code(stage: str, methods: Iterable[Path] = ()) -> list[Path]:
+    """Our files in a checkout, or else the pin of their version."""
+    if not in_checkout():
+        return [PIN_FILE]
+    own, *shared = stage_sources(stage)
+    return [*dict.fromkeys(Path(package_name(file)) for file in (own, *methods, *shared))]

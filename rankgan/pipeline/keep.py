@@ -1,0 +1,114 @@
+"""`rankgan pipeline --keep`: taking a result as current when only the code has changed since."""
+
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from rankgan.core.console import say
+from rankgan.core.errors import some
+from rankgan.core.files import read_json
+from rankgan.core.layout import MODEL_FILE, Layout
+from rankgan.core.overrides import leaves, merge, nested
+from rankgan.core.params import RETIRED, Params, value_at
+from rankgan.core.runs import runs_of
+from rankgan.core.sources import SHIPPED_PARAMS
+from rankgan.pipeline.files.dvc_files import Entry
+from rankgan.pipeline.files.plan import Plan
+from rankgan.pipeline.stage import Stage, StageId
+from rankgan.pipeline.tracker import DvcStage, Tracker
+
+
+def keep_results(tracker: Tracker, plan: Plan, experiments: list[str]) -> list[DvcStage]:
+    """Record those that can be kept, and return the stages that must still run."""
+    entries = {name: entry for pipeline in plan.pipelines for name, entry in pipeline.lock.items()}
+    to_run: list[DvcStage] = []
+    reports = [tracker[StageId("report", name)] for name in experiments]
+    for stage, earlier in tracker.needs(reports).items():
+        if stage not in tracker.ours or tracker.is_check(stage):
+            continue
+        ours, entry = tracker.ours[stage], entries.get(stage.name)
+        whole = all(item.exists for item in (*stage.deps, *stage.outs))
+        if not (entry and whole) or stage in reports or any(other in to_run for other in earlier):
+            to_run.append(stage)
+        elif not tracker.is_stale(stage):
+            continue
+        elif changed := _changed_data(stage) + _changed_settings(plan.params, ours, entry):
+            say(f"{stage.addressing} is not kept, since {some(changed, 3)} changed")
+            to_run.append(stage)
+        elif ours.id.stage == "vocabulary" and _has_leaked_copies(Layout(ours.id.experiment)):
+            say(f"{stage.addressing} is not kept, since copies of an image are in two splits")
+            to_run.append(stage)
+        else:
+            tracker.record(stage)
+    return to_run
+
+
+def _changed_data(stage: DvcStage) -> list[str]:
+    """Its recorded inputs and outputs that are not as they were, but for code and settings."""
+    ours = ("rankgan/", "stages/", "rankgan-version.txt")
+    items = (item for item in (*stage.deps, *stage.outs) if item.hash_info)
+    files = (item for item in items if item.hash_name != "params")
+    data = (f for f in files if not (f.def_path.startswith(ours) or f.def_path.endswith(".py")))
+    return [str(item) for item in data if item.workspace_status()]
+
+
+def _changed_settings(params: Params, stage: Stage, entry: Entry) -> list[str]:
+    experiment = stage.id.experiment
+    recorded = {
+        (Path(file), key): value
+        for file, own in entry.get("params", {}).items()
+        for key, value in own.items()
+    }
+    if not any(recorded.values()):
+        return _departures_of_outputs(params, stage)
+    documents: dict[Path, Any] = {}
+    for (file, key), value in recorded.items():
+        documents[file] = merge(documents.get(file, {}), nested(key, value))
+
+    def as_recorded(key: str) -> Any:
+        file, inner = params.place(key)
+        return value_at(documents.get(file), inner)
+
+    def settings(read: Any) -> dict[str, Any]:
+        found, defaults = dict[str, Any](), Params(SHIPPED_PARAMS)
+        for section in stage.sections:
+            keys = [section, *(params.overrides(experiment, section) if experiment else ())]
+            written = [defaults.get(section), *map(read, keys)]
+            found |= leaves(reduce(merge, ({section: v} for v in written if v is not None), {}))
+        return {key: v for key, v in found.items() if key not in RETIRED and ".grid." not in key}
+
+    then, now = settings(as_recorded), settings(params.get)
+    return [key for key in then | now if then.get(key) != now.get(key)]
+
+
+def _departures_of_outputs(params: Params, stage: Stage) -> list[str]:
+    """For the release whose locks held no settings. Its data and models say what made them."""
+    from rankgan.data.feature_store import FeatureFile
+    from rankgan.data.model_header import read_header
+    from rankgan.pipeline.departures import departures
+    from rankgan.pipeline.validation import settings_of  # it imports torch
+
+    which, out = stage.id, next(iter(stage.outs))
+    if which.stage in ("evaluate", "compare"):
+        return ["perhaps its settings"]  # scores do not say, and are quick to make again
+    if which.stage == "features":
+        stored = FeatureFile(out).header()
+    elif (out / "vocabulary.json").exists():
+        stored = read_json(out / "vocabulary.json")
+    else:
+        stored = read_header(out / MODEL_FILE)
+    now = settings_of(params, which.experiment, runs_of(params, which.experiment))
+    own = now[f"{which.stage} {which.method}".strip()]
+    return [*departures(params, which.experiment, own, stored["provenance"]["settings"])]
+
+
+def _has_leaked_copies(paths: Layout) -> bool:
+    """Earlier releases could put equal image files in different splits, which flatters scores."""
+    from rankgan.data.seen import picture_hashes
+
+    file = paths.prepared / "images.json"
+    if not file.exists() or (listing := read_json(file))["source"]["precomputed"]:
+        return False
+    folder = paths.raw / listing["source"]["images"]
+    splits = [set(picture_hashes(folder, names).values()) for names in listing["names"].values()]
+    return sum(map(len, splits)) > len(set().union(*splits))

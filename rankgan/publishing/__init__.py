@@ -1,0 +1,1 @@
+"""Keeping a finished experiment for good, in reports/published."""
