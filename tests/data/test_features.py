@@ -188,7 +188,8 @@ def test_a_model_copied_alone_captions_pictures(project, tmp_path, weights):
     assert lines.stdout.splitlines() == [
         f"{path}\t{text}" for path, texts in captions.items() for text in texts
     ]
-    assert len(json.loads((tmp_path / "r.json").read_text())) == 24
+    # A picture may have fewer than two different captions.
+    assert len(json.loads((tmp_path / "r.json").read_text())) == len(lines.stdout.splitlines()) > 12
 
     state = load_file(weights)
     state["bn1.bias"] += 1
