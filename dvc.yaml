@@ -15,10 +15,8 @@ stages:
     - demo
     deps:
     - stages/demo.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/preparation/scenes.py
-    - rankgan/data/preparation/demos.py
+    - rankgan/demos
     outs:
     - data/raw/demo_text/sentences.txt: {persist: true}
     - data/raw/demo_scenes/captions.csv: {persist: true}
@@ -39,23 +37,9 @@ stages:
     deps:
     - .params-checked
     - stages/oracle.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/data/readers
-    - rankgan/data/preparation
-    - rankgan/data/images/pictures.py
+    - rankgan/data
+    - rankgan/preparation
     - rankgan/models
     - rankgan/training/oracle_data.py
     outs:
@@ -77,36 +61,13 @@ stages:
     deps:
     - data/prepared/demo_oracle
     - stages/pretrain.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
+    - rankgan/training
+    - rankgan/metrics/monitored
     - rankgan/methods/base.py
     - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
-    - rankgan/training
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/dead_adversary.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/language_model.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/repetition.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/undefined.py
     outs:
     - runs/demo_oracle/models/mle/${item.seed}
     - runs/demo_oracle/models/mle_best/${item.seed}
@@ -133,35 +94,12 @@ stages:
     - stages/adversarial.py
     - rankgan/methods/base.py
     - rankgan/methods/rankgan.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
-    - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
     - rankgan/training
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/dead_adversary.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/language_model.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/repetition.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/undefined.py
+    - rankgan/metrics/monitored
+    - rankgan/methods/registry.py
     outs:
     - runs/demo_oracle/models/rankgan/${item.seed}
 
@@ -192,35 +130,12 @@ stages:
     - rankgan/methods/discriminator.py
     - rankgan/methods/rankgan.py
     - rankgan/methods/shuffled_reward.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
-    - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
     - rankgan/training
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/dead_adversary.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/language_model.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/repetition.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/undefined.py
+    - rankgan/metrics/monitored
+    - rankgan/methods/registry.py
     outs:
     - runs/demo_oracle/models/shuffled_reward/${item.seed}
 
@@ -244,26 +159,13 @@ stages:
     - runs/demo_oracle/models/mle/${item.seed}
     - runs/demo_oracle/models/mle_best/${item.seed}
     - stages/evaluate.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
-    - rankgan/methods/base.py
-    - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
     - rankgan/metrics
     - rankgan/evaluation
+    - rankgan/methods/base.py
+    - rankgan/methods/registry.py
     outs:
     - runs/demo_oracle/scores/human/${item.seed}
     - runs/demo_oracle/scores/mle/${item.seed}
@@ -288,26 +190,13 @@ stages:
     - data/prepared/demo_oracle
     - runs/demo_oracle/models/${item.method}/${item.seed}
     - stages/evaluate.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
-    - rankgan/methods/base.py
-    - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
     - rankgan/metrics
     - rankgan/evaluation
+    - rankgan/methods/base.py
+    - rankgan/methods/registry.py
     outs:
     - runs/demo_oracle/scores/${item.method}/${item.seed}
 
@@ -326,17 +215,12 @@ stages:
     deps:
     - runs/demo_oracle/scores
     - stages/report.py
-    - rankgan/__init__.py
     - rankgan/core
+    - rankgan/data
+    - rankgan/metrics
     - rankgan/report
-    - rankgan/data/enough.py
     - rankgan/models/held_out_auc.py
     - rankgan/methods/registry.py
-    - rankgan/metrics/dead_adversary.py
-    - rankgan/metrics/own.py
-    - rankgan/metrics/registry.py
-    - rankgan/metrics/repetition.py
-    - rankgan/data/images/pictures.py
     outs:
     - reports/demo_oracle/README.md: {cache: false}
     - reports/demo_oracle/quality_diversity.svg: {cache: false}
@@ -368,23 +252,9 @@ stages:
     - .params-checked
     - data/raw/demo_text
     - stages/vocabulary.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/data/readers
-    - rankgan/data/preparation
-    - rankgan/data/images/pictures.py
+    - rankgan/data
+    - rankgan/preparation
     outs:
     - data/prepared/demo_text
 
@@ -404,36 +274,13 @@ stages:
     deps:
     - data/prepared/demo_text
     - stages/pretrain.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
+    - rankgan/training
+    - rankgan/metrics/monitored
     - rankgan/methods/base.py
     - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
-    - rankgan/training
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/dead_adversary.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/language_model.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/repetition.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/undefined.py
     outs:
     - runs/demo_text/models/mle/${item.seed}
     - runs/demo_text/models/mle_best/${item.seed}
@@ -460,35 +307,12 @@ stages:
     - stages/adversarial.py
     - rankgan/methods/base.py
     - rankgan/methods/seqgan.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
-    - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
     - rankgan/training
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/dead_adversary.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/language_model.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/repetition.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/undefined.py
+    - rankgan/metrics/monitored
+    - rankgan/methods/registry.py
     outs:
     - runs/demo_text/models/seqgan/${item.seed}
 
@@ -514,35 +338,12 @@ stages:
     - stages/adversarial.py
     - rankgan/methods/base.py
     - rankgan/methods/rankgan.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
-    - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
     - rankgan/training
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/dead_adversary.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/language_model.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/repetition.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/undefined.py
+    - rankgan/metrics/monitored
+    - rankgan/methods/registry.py
     outs:
     - runs/demo_text/models/rankgan/${item.seed}
 
@@ -566,26 +367,13 @@ stages:
     - runs/demo_text/models/mle/${item.seed}
     - runs/demo_text/models/mle_best/${item.seed}
     - stages/evaluate.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
-    - rankgan/methods/base.py
-    - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
     - rankgan/metrics
     - rankgan/evaluation
+    - rankgan/methods/base.py
+    - rankgan/methods/registry.py
     outs:
     - runs/demo_text/scores/human/${item.seed}
     - runs/demo_text/scores/mle/${item.seed}
@@ -610,26 +398,13 @@ stages:
     - data/prepared/demo_text
     - runs/demo_text/models/${item.method}/${item.seed}
     - stages/evaluate.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
-    - rankgan/methods/base.py
-    - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
     - rankgan/metrics
     - rankgan/evaluation
+    - rankgan/methods/base.py
+    - rankgan/methods/registry.py
     outs:
     - runs/demo_text/scores/${item.method}/${item.seed}
 
@@ -648,17 +423,12 @@ stages:
     deps:
     - runs/demo_text/scores
     - stages/report.py
-    - rankgan/__init__.py
     - rankgan/core
+    - rankgan/data
+    - rankgan/metrics
     - rankgan/report
-    - rankgan/data/enough.py
     - rankgan/models/held_out_auc.py
     - rankgan/methods/registry.py
-    - rankgan/metrics/dead_adversary.py
-    - rankgan/metrics/own.py
-    - rankgan/metrics/registry.py
-    - rankgan/metrics/repetition.py
-    - rankgan/data/images/pictures.py
     outs:
     - reports/demo_text/README.md: {cache: false}
     - reports/demo_text/quality_diversity.svg: {cache: false}
@@ -690,23 +460,9 @@ stages:
     - .params-checked
     - data/raw/demo_scenes
     - stages/vocabulary.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/data/readers
-    - rankgan/data/preparation
-    - rankgan/data/images/pictures.py
+    - rankgan/data
+    - rankgan/preparation
     outs:
     - data/prepared/demo_scenes
 
@@ -726,21 +482,9 @@ stages:
     - data/raw/demo_scenes
     - data/prepared/demo_scenes/images.json
     - stages/features.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
-    - rankgan/data/images
+    - rankgan/data
+    - rankgan/features
     outs:
     - data/features/demo_scenes.h5
 
@@ -761,30 +505,15 @@ stages:
     - data/prepared/demo_scenes
     - data/features/demo_scenes.h5
     - stages/encoder.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
+    - rankgan/preparation
+    - rankgan/features
     - rankgan/models
-    - rankgan/methods/base.py
-    - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
     - rankgan/training
     - rankgan/metrics
-    - rankgan/data/images
-    - rankgan/data/readers
-    - rankgan/evaluation/agreement.py
-    - rankgan/project/judge_setup.py
+    - rankgan/judging
+    - rankgan/methods/base.py
     outs:
     - runs/demo_scenes/encoder
 
@@ -805,36 +534,13 @@ stages:
     - data/prepared/demo_scenes
     - data/features/demo_scenes.h5
     - stages/pretrain.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
+    - rankgan/training
+    - rankgan/metrics/monitored
     - rankgan/methods/base.py
     - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
-    - rankgan/training
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/dead_adversary.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/language_model.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/repetition.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/undefined.py
     outs:
     - runs/demo_scenes/models/mle/${item.seed}
 
@@ -861,35 +567,12 @@ stages:
     - rankgan/methods/base.py
     - rankgan/methods/discriminator.py
     - rankgan/methods/ggan.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
-    - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
     - rankgan/training
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/dead_adversary.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/language_model.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/repetition.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/undefined.py
+    - rankgan/metrics/monitored
+    - rankgan/methods/registry.py
     outs:
     - runs/demo_scenes/models/ggan/${item.seed}
 
@@ -916,35 +599,12 @@ stages:
     - rankgan/methods/base.py
     - rankgan/methods/cal.py
     - rankgan/methods/discriminator.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
-    - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
     - rankgan/training
-    - rankgan/metrics/bleu.py
-    - rankgan/metrics/cider.py
-    - rankgan/metrics/collapse.py
-    - rankgan/metrics/dead_adversary.py
-    - rankgan/metrics/java.py
-    - rankgan/metrics/language_model.py
-    - rankgan/metrics/likelihood.py
-    - rankgan/metrics/ngrams.py
-    - rankgan/metrics/repetition.py
-    - rankgan/metrics/text.py
-    - rankgan/metrics/undefined.py
+    - rankgan/metrics/monitored
+    - rankgan/methods/registry.py
     outs:
     - runs/demo_scenes/models/cal/${item.seed}
 
@@ -969,26 +629,13 @@ stages:
     - runs/demo_scenes/encoder
     - runs/demo_scenes/models/mle/${item.seed}
     - stages/evaluate.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
-    - rankgan/methods/base.py
-    - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
     - rankgan/metrics
     - rankgan/evaluation
+    - rankgan/methods/base.py
+    - rankgan/methods/registry.py
     outs:
     - runs/demo_scenes/scores/human/${item.seed}
     - runs/demo_scenes/scores/mle/${item.seed}
@@ -1014,26 +661,13 @@ stages:
     - runs/demo_scenes/encoder
     - runs/demo_scenes/models/${item.method}/${item.seed}
     - stages/evaluate.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
-    - rankgan/methods/base.py
-    - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
     - rankgan/metrics
     - rankgan/evaluation
+    - rankgan/methods/base.py
+    - rankgan/methods/registry.py
     outs:
     - runs/demo_scenes/scores/${item.method}/${item.seed}
 
@@ -1062,26 +696,13 @@ stages:
     - runs/demo_scenes/models
     - runs/demo_scenes/scores
     - stages/compare.py
-    - rankgan/__init__.py
     - rankgan/core
-    - rankgan/data/__init__.py
-    - rankgan/data/corpus.py
-    - rankgan/data/enough.py
-    - rankgan/data/feature_store.py
-    - rankgan/data/look_alikes.py
-    - rankgan/data/model_header.py
-    - rankgan/data/seen.py
-    - rankgan/data/sequences.py
-    - rankgan/data/splits.py
-    - rankgan/data/subwords.py
-    - rankgan/data/tokenizer.py
-    - rankgan/data/vocabulary.py
+    - rankgan/data
     - rankgan/models
-    - rankgan/methods/base.py
-    - rankgan/methods/registry.py
-    - rankgan/project/inputs.py
     - rankgan/metrics
     - rankgan/evaluation
+    - rankgan/methods/base.py
+    - rankgan/methods/registry.py
     outs:
     - runs/demo_scenes/comparison.json
 
@@ -1103,17 +724,12 @@ stages:
     - data/prepared/demo_scenes
     - data/raw/demo_scenes
     - stages/report.py
-    - rankgan/__init__.py
     - rankgan/core
+    - rankgan/data
+    - rankgan/metrics
     - rankgan/report
-    - rankgan/data/enough.py
     - rankgan/models/held_out_auc.py
     - rankgan/methods/registry.py
-    - rankgan/metrics/dead_adversary.py
-    - rankgan/metrics/own.py
-    - rankgan/metrics/registry.py
-    - rankgan/metrics/repetition.py
-    - rankgan/data/images/pictures.py
     outs:
     - reports/demo_scenes/README.md: {cache: false}
     - reports/demo_scenes/accuracy_recall.svg: {cache: false}

@@ -10,13 +10,13 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from benchmarks import stand_ins
 from benchmarks.projects import Figures, create, stage
 from rankgan.core import hub
+from rankgan.core.config.overrides import merge
+from rankgan.core.config.params import Params
 from rankgan.core.errors import UserError
+from rankgan.core.jobs.sources import PACKAGE
 from rankgan.core.layout import Layout
-from rankgan.core.overrides import merge
-from rankgan.core.params import Params
 from rankgan.core.runtime import Runtime
-from rankgan.core.sources import PACKAGE
-from rankgan.data.preparation.scenes import write_scenes
+from rankgan.demos.scenes import write_scenes
 
 _ENCODER = "intfloat/e5-small-v2"
 _SECTIONS = ("vocabulary", "features", "pretrain", "adversarial", "methods")

@@ -9,8 +9,8 @@ from benchmarks import projects, synthetic
 from benchmarks.harness import Comparison
 from rankgan.core.errors import UserError
 from rankgan.core.files import write_text
+from rankgan.core.jobs.sources import PACKAGE
 from rankgan.core.runtime import Runtime
-from rankgan.core.sources import PACKAGE
 
 EARLIER = "a74774b"  # it ran the network over the held-out text once for each temperature
 _EXPERIMENT = {

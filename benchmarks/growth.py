@@ -17,8 +17,8 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import write_features
-from rankgan.data.images.backbones import ResNet, find_weights
-from rankgan.data.images.settings import FeatureSettings
+from rankgan.features.backbones import ResNet, find_weights
+from rankgan.features.settings import FeatureSettings
 from rankgan.models.model_file import ModelParts
 from rankgan.training.loop import save_run
 from rankgan.training.policy_gradient import advantages

@@ -12,12 +12,12 @@ from benchmarks.synthetic import BATCH
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
 from rankgan.data.feature_store import write_features
-from rankgan.data.images.backbones import ResNet, find_weights, load_resnet
-from rankgan.data.images.extraction import Extraction
-from rankgan.data.images.settings import FeatureSettings
-from rankgan.metrics.cider import Cider
-from rankgan.metrics.ngrams import Sentences
-from rankgan.metrics.text import References
+from rankgan.features.backbones import ResNet, find_weights, load_resnet
+from rankgan.features.extraction import Extraction
+from rankgan.features.settings import FeatureSettings
+from rankgan.metrics.monitored.cider import Cider
+from rankgan.metrics.monitored.ngrams import Sentences
+from rankgan.metrics.monitored.text import References
 from rankgan.models.decoding import sampling
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.projects import Figures
-from rankgan.core.params import Params
+from rankgan.core.config.params import Params
 from rankgan.core.runtime import Runtime
 from rankgan.pipeline.files.params_file import set_keys
 

@@ -2,8 +2,8 @@
 
 from torch import nn
 
-from rankgan.models.policy import Policy
-from rankgan.models.text_cnn import TextCNN
+from rankgan.models.generators.policy import Policy
+from rankgan.models.rankers.text_cnn import TextCNN
 
 
 def token(generator: Policy) -> int:

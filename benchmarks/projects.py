@@ -9,8 +9,8 @@ from typing import Any
 import psutil
 
 from rankgan.core.files import MEGABYTE, write_json
+from rankgan.core.jobs.sources import PACKAGE
 from rankgan.core.runtime import Runtime
-from rankgan.core.sources import PACKAGE
 
 Figures = dict[str, Any]
 

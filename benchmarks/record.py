@@ -18,7 +18,7 @@ from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import atomic, check_format, read_json, write_json
 from rankgan.core.git import ask_git
-from rankgan.core.sources import PACKAGE, code_digest, source_files
+from rankgan.core.jobs.sources import PACKAGE, code_digest, source_files
 
 ROOT = PACKAGE.parent
 TESTS = "tests"

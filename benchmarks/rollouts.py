@@ -17,10 +17,10 @@ from rankgan.core.runtime import Runtime, initialising
 from rankgan.data.sequences import Batch, Space
 from rankgan.methods import cal, rankgan
 from rankgan.methods.base import Adversary
-from rankgan.models.hub_policy import HubPolicy
-from rankgan.models.joint_encoder import JointEncoder
-from rankgan.models.policy import GeneratorSettings, Policy
-from rankgan.models.text_cnn import TextCNN
+from rankgan.models.generators.hub.policy import HubPolicy
+from rankgan.models.generators.policy import GeneratorSettings, Policy
+from rankgan.models.rankers.joint_encoder import JointEncoder
+from rankgan.models.rankers.text_cnn import TextCNN
 from rankgan.training.policy_gradient import advantages, generate
 
 

@@ -14,10 +14,10 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.sequences import Batch, Space
 from rankgan.methods.rankgan import MethodSettings, RankGAN
-from rankgan.models.lstm import LSTMPolicy
-from rankgan.models.policy import GeneratorSettings
-from rankgan.models.text_cnn import TextCNN
-from rankgan.models.transformer import TransformerPolicy
+from rankgan.models.generators.lstm import LSTMPolicy
+from rankgan.models.generators.policy import GeneratorSettings
+from rankgan.models.generators.transformer import TransformerPolicy
+from rankgan.models.rankers.text_cnn import TextCNN
 
 BATCH, ROLLOUTS = 64, 16
 ORACLE_SPACE = Space(5000, 20, has_end=False)

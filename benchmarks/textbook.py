@@ -13,13 +13,13 @@ from torchvision import transforms
 
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Split
-from rankgan.data.images.backbones import MEAN, STD
-from rankgan.data.images.settings import CROP, Extractor
 from rankgan.data.sequences import Batch
-from rankgan.models.joint_encoder import JointEncoder
-from rankgan.models.lstm import LSTMPolicy
-from rankgan.models.policy import Policy
-from rankgan.models.text_cnn import TextCNN
+from rankgan.features.backbones import MEAN, STD
+from rankgan.features.settings import CROP, Extractor
+from rankgan.models.generators.lstm import LSTMPolicy
+from rankgan.models.generators.policy import Policy
+from rankgan.models.rankers.joint_encoder import JointEncoder
+from rankgan.models.rankers.text_cnn import TextCNN
 from rankgan.training.adversarial import AdversarialSettings
 
 

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rankgan.data.sequences import Batch
-from rankgan.models.transformer import TransformerPolicy
+from rankgan.models.generators.transformer import TransformerPolicy
 
 
 def _linear(layer: nn.Linear, x: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Space
-from rankgan.models.text_cnn import TextCNN
+from rankgan.models.rankers.text_cnn import TextCNN
 from rankgan.training.adversarial import AdversarialSettings, train_adversarially
 from rankgan.training.learner import Learner
 from rankgan.training.likelihood import likelihood_loss

@@ -14,7 +14,7 @@ import typer
 from rankgan.core.files import read_json, write_text
 from rankgan.project.defaults import shared_values
 from rankgan.publishing import publication
-from rankgan.report.temperature_curves import Axes, lead
+from rankgan.report.statistics.temperature_curves import Axes, lead
 from stages.__main__ import app
 
 ROOT = Path(__file__).resolve().parents[1]

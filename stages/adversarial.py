@@ -14,15 +14,16 @@ def adversarial(
     device: Device = None,
 ) -> None:
     """Pretrain the method's adversary, then train the generator by policy gradient."""
-    from rankgan.core.job import Job
+    from rankgan.core.jobs.job import Job
 
     job = Job(experiment, "adversarial", method)
 
     from rankgan.core.runtime import RuntimeSettings, start
-    from rankgan.project.inputs import check_scorers, open_corpus, open_model
+    from rankgan.models.stage_inputs import open_corpus, open_model
     from rankgan.training.loop import save_run
     from rankgan.training.method_settings import method_run, watch_deps
     from rankgan.training.phases import adversarial_model, build_reward
+    from rankgan.training.scorers import check_scorers
     from rankgan.training.workspace import adversarial_workspace
 
     chosen = method_run(job, method)

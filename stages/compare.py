@@ -7,19 +7,19 @@ def compare(
     experiment: Experiment, method: Methods = None, seed: Seeds = None, device: Device = None
 ) -> None:
     """Measure diversity and recall in the CAL paper's protocol, and run its Table 3 ablation."""
-    from rankgan.core.job import Job
+    from rankgan.core.jobs.job import Job
 
     job = Job(experiment, "compare")
 
+    from rankgan.core.config.runs import HUMAN
     from rankgan.core.console import tracked
     from rankgan.core.files import read_json, write_json
     from rankgan.core.layout import CAPTIONS_FILE
     from rankgan.core.randomness import Key
-    from rankgan.core.runs import HUMAN
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.evaluation.captions import CaptionEvaluation
     from rankgan.evaluation.comparison import CompareSettings, ablation, paper_protocol
-    from rankgan.project.inputs import open_corpus, open_encoder, open_model
+    from rankgan.models.stage_inputs import open_corpus, open_encoder, open_model
 
     settings = job.settings(CompareSettings, "compare")
     clusters = job.settings(CaptionEvaluation, "evaluate.captions").clusters

@@ -5,8 +5,8 @@ from rankgan.cli.common import run
 
 def demo() -> None:
     """Generate the demos' raw data: drawn pictures, and captions from a grammar."""
-    from rankgan.core.params import Params
-    from rankgan.data.preparation.demos import generate_demos
+    from rankgan.core.config.params import Params
+    from rankgan.demos.writing import generate_demos
 
     generate_demos(Params())
 

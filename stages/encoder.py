@@ -5,16 +5,17 @@ from rankgan.cli.common import Device, Experiment, run
 
 def encoder(experiment: Experiment, device: Device = None) -> None:
     """Train the encoder that measures diversity and recall, and the judge if there is one."""
-    from rankgan.core.job import Job
+    from rankgan.core.jobs.job import Job
 
     job = Job(experiment, "encoder")
 
     from rankgan.core.runtime import RuntimeSettings, start
+    from rankgan.judging.setup import add_judge
     from rankgan.models.model_file import ModelParts
-    from rankgan.project.inputs import check_scorers, open_corpus
-    from rankgan.project.judge_setup import add_judge
+    from rankgan.models.stage_inputs import open_corpus
     from rankgan.training.encoder import EncoderSettings, train_encoder
     from rankgan.training.loop import save_run
+    from rankgan.training.scorers import check_scorers
     from rankgan.training.workspace import Workspace
 
     settings = job.settings(EncoderSettings, "encoder")

@@ -15,21 +15,22 @@ def evaluate(
     device: Device = None,
 ) -> None:
     """Score models on the validation and test splits, and write their samples or captions."""
-    from rankgan.core.job import Job
+    from rankgan.core.jobs.job import Job
 
     job = Job(experiment, "evaluate")
 
+    from rankgan.core.config.runs import HUMAN, baselines
     from rankgan.core.console import tracked
     from rankgan.core.files import read_json, write_json
     from rankgan.core.layout import CURVE_FILE, SCORES_FILE, SCORES_VERSION
     from rankgan.core.randomness import Key
-    from rankgan.core.runs import HUMAN
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.evaluation.captions import CaptionEvaluation, CaptionEvaluator
     from rankgan.evaluation.own_metrics import open_own_metrics, watch_own_metrics
     from rankgan.evaluation.settings import evaluation_settings
     from rankgan.evaluation.text import TextEvaluator
-    from rankgan.project.inputs import check_run, open_corpus, open_encoder, open_judge, open_model
+    from rankgan.methods.registry import Methods
+    from rankgan.models.stage_inputs import open_corpus, open_encoder, open_judge, open_model
 
     watch_own_metrics(job)
     settings, own = evaluation_settings(job), open_own_metrics(job)
@@ -42,7 +43,8 @@ def evaluate(
         else:
             evaluator = TextEvaluator(corpus, settings, runtime.device, own)
         for method in tracked("evaluate", methods):
-            check_run(job, method, seed)
+            if not job.paths.model(method, seed).exists():  # one that is needs no block in params
+                Methods(job.params, experiment).require(method, baselines(job.kind))
             with job.publish(job.paths.scores(method, seed), on=runtime) as (folder,):
                 model = None if method == HUMAN else open_model(job, corpus, method, seed)
                 folder.mkdir()

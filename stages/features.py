@@ -5,13 +5,13 @@ from rankgan.cli.common import Device, Experiment, launch, run
 
 def features(experiment: Experiment, device: Device = None) -> None:
     """Write the pictures' features to HDF5, or take precomputed ones."""
-    from rankgan.core.job import Job
+    from rankgan.core.jobs.job import Job
 
     job = Job(experiment, "features")
 
     from rankgan.core.runtime import RuntimeSettings, start
-    from rankgan.data.images.extraction import FeatureWriter
-    from rankgan.data.images.settings import FeatureSettings
+    from rankgan.features.extraction import FeatureWriter
+    from rankgan.features.settings import FeatureSettings
 
     settings = job.settings(FeatureSettings, "features")
     machine = job.settings(RuntimeSettings, "runtime")

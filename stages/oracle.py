@@ -5,13 +5,18 @@ from rankgan.cli.common import Device, Experiment, run
 
 def oracle(experiment: Experiment, device: Device = None) -> None:
     """Draw train, validation and test sequences from a random LSTM or SeqGAN's published one."""
-    from rankgan.core.job import Job
+    from rankgan.core.jobs.job import Job
 
     job = Job(experiment, "oracle")
 
     from rankgan.core.runtime import RuntimeSettings, start
-    from rankgan.data.preparation.prepared import write_prepared
-    from rankgan.models.oracle import ORACLE_FILE, OracleSettings, published_oracle, random_oracle
+    from rankgan.models.generators.oracle import (
+        ORACLE_FILE,
+        OracleSettings,
+        published_oracle,
+        random_oracle,
+    )
+    from rankgan.preparation.prepared import write_prepared
     from rankgan.training.oracle_data import draw_splits
 
     settings = job.settings(OracleSettings, "oracle")

@@ -5,16 +5,17 @@ from rankgan.cli.common import Device, Experiment, Seed, launch, run
 
 def pretrain(experiment: Experiment, seed: Seed = 0, device: Device = None) -> None:
     """Train the generator by maximum likelihood. Every adversarial method starts from it."""
-    from rankgan.core.job import Job
+    from rankgan.core.jobs.job import Job
 
     job = Job(experiment, "pretrain")
 
     from rankgan.core.kinds import KINDS
     from rankgan.core.runtime import RuntimeSettings, start
-    from rankgan.project.inputs import check_scorers, open_corpus
+    from rankgan.models.stage_inputs import open_corpus
     from rankgan.training.likelihood import PretrainSettings
     from rankgan.training.loop import save_run
     from rankgan.training.phases import pretrained_models
+    from rankgan.training.scorers import check_scorers
     from rankgan.training.workspace import Workspace
 
     settings = job.settings(PretrainSettings, "pretrain")

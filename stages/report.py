@@ -5,7 +5,7 @@ from rankgan.cli.common import Experiment, Methods, Seeds, run
 
 def report(experiment: Experiment, method: Methods = None, seed: Seeds = None) -> None:
     """Gather the runs into reports/: a verdict, metrics, curves, samples and a page."""
-    from rankgan.core.job import Job
+    from rankgan.core.jobs.job import Job
 
     job = Job(experiment, "report")
 

@@ -5,15 +5,15 @@ from rankgan.cli.common import Experiment, run
 
 def vocabulary(experiment: Experiment) -> None:
     """Split the text or captions, build a vocabulary from the training part, and encode all."""
-    from rankgan.core.job import Job
+    from rankgan.core.jobs.job import Job
 
     job = Job(experiment, "vocabulary")
 
     from rankgan.core.console import say
-    from rankgan.data.preparation.prepared import write_prepared
-    from rankgan.data.preparation.splitting import prepare_captions, prepare_text
-    from rankgan.data.preparation.vocabularies import vocabulary_settings
     from rankgan.data.splits import DataSettings
+    from rankgan.preparation.prepared import write_prepared
+    from rankgan.preparation.splitting import prepare_captions, prepare_text
+    from rankgan.preparation.vocabularies import vocabulary_settings
 
     data = job.settings(DataSettings, "data")
     settings = vocabulary_settings(job)

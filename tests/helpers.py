@@ -17,15 +17,15 @@ import torch
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
-from rankgan.core.overrides import merge
+from rankgan.core.config.overrides import merge
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, RuntimeSettings, initialising
-from rankgan.data.preparation.scenes import write_scenes
 from rankgan.data.sequences import Batch, Space
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import VocabularySettings
-from rankgan.models.generators import blank_generator
-from rankgan.models.policy import GeneratorSettings
+from rankgan.demos.scenes import write_scenes
+from rankgan.models.generators.building import blank_generator
+from rankgan.models.generators.policy import GeneratorSettings
 from stages.__main__ import app
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rankgan.core.layout import Layout
-from rankgan.report.results import Results
+from rankgan.report.statistics.results import Results
 
 SPLITS = ("validation", "test")
 TEMPERATURES = (0.5, 0.7, 0.9, 1.0, 1.1)

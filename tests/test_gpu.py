@@ -13,8 +13,8 @@ from rankgan.api.training import _leaving_torch_as_it_was
 from rankgan.core import hub
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, initialising
-from rankgan.data.preparation.scenes import write_scenes
 from rankgan.data.sequences import Space
+from rankgan.demos.scenes import write_scenes
 from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.sampling import Sampler, draw_uniforms, sample
 from tests.gradients import gradients

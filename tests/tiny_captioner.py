@@ -5,7 +5,7 @@ import transformers
 from PIL import Image
 
 from benchmarks import stand_ins
-from rankgan.models.hub_captioner import REQUEST
+from rankgan.models.generators.hub.captioner import REQUEST
 from tests.helpers import HUB_SIZES, sentences
 
 VISION = HUB_SIZES | {"image_size": 32, "patch_size": 8}

@@ -16,13 +16,11 @@ from rankgan.core.errors import UserError, some
 from rankgan.core.files import atomic, require_empty
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, pick_device
-from rankgan.data.images.pictures import find_pictures
-from rankgan.data.images.settings import Extractor
+from rankgan.data.image_files import find_images
 from rankgan.data.model_header import model_path
-from rankgan.data.readers.columns import Wanted
-from rankgan.data.readers.text_files import lines_of, read_corpus, without_markers
 from rankgan.data.seen import Seen, seen_in_project, sentence_hash
 from rankgan.data.subwords import Subwords
+from rankgan.features.settings import Extractor
 from rankgan.models.decoding.captions import (
     Strategy,
     confidences,
@@ -32,11 +30,13 @@ from rankgan.models.decoding.captions import (
 )
 from rankgan.models.decoding.distinct import still_alike
 from rankgan.models.decoding.text import TextDecoding, as_typed, choose_sentences, spelled
-from rankgan.models.export import require_exportable, write_export
+from rankgan.models.generators.hub.export import require_exportable, write_export
 from rankgan.models.model_file import ModelParts, load_model
+from rankgan.preparation.readers.columns import Wanted
+from rankgan.preparation.readers.text_files import lines_of, read_corpus, without_markers
 
 if TYPE_CHECKING:
-    from rankgan.data.images.backbones import Backbone
+    from rankgan.features.backbones import Backbone
 
 MAX_SAMPLES = 1_000_000
 _PICTURES_AT_ONCE = 16
@@ -53,7 +53,7 @@ class Captions(dict[str, list[str]]):
         self.alike: list[list[str]] = []
 
 
-class UnreadablePictures(UserError):
+class UnreadableImages(UserError):
     """Names them, and holds the other pictures' `captions`."""
 
     def __init__(self, message: str, captions: Captions) -> None:
@@ -161,7 +161,7 @@ class Model:
             self._parts.require_encoder()
             self._parts.require_better_than_chance()
         spelled(how.prompt, self._parts.vocabulary)  # a mistake need not wait for the pictures
-        paths = picture_paths([images] if isinstance(images, str | os.PathLike) else images)
+        paths = image_paths([images] if isinstance(images, str | os.PathLike) else images)
         extractor, copy = self._extractor(weights)
         if copy not in self._backbones:
             self._backbones[copy] = _backbone(extractor, copy, self._runtime)
@@ -180,7 +180,7 @@ class Model:
         if fewer := sum(len(texts) < n for texts in drawn):
             say(f"note: pictures for which this decoding finds under {n} captions: {fewer:,}")
         if len(good) < len(paths):
-            raise UnreadablePictures("\n".join(filter(None, errors)), captions)
+            raise UnreadableImages("\n".join(filter(None, errors)), captions)
         return captions
 
     @checked
@@ -302,19 +302,19 @@ def _check(n: int, seed: int, candidates: int = 1) -> None:
         raise UserError(f"the seed must not be negative (got {seed})")
 
 
-def picture_paths(sources: Iterable[PathLike]) -> list[Path]:
+def image_paths(sources: Iterable[PathLike]) -> list[Path]:
     paths = []
     for source in map(Path, sources):
         if not source.exists():
             raise UserError(f"{source}: no such file or folder")
-        paths += [source / name for name in find_pictures(source)] if source.is_dir() else [source]
+        paths += [source / name for name in find_images(source)] if source.is_dir() else [source]
     if not paths:
         raise UserError("no pictures were found")
     return paths
 
 
 def _backbone(extractor: Extractor, copy: Path | None, runtime: Runtime) -> "Backbone":
-    from rankgan.data.images.backbones import open_backbone  # torchvision is slow to import
+    from rankgan.features.backbones import open_backbone  # torchvision is slow to import
 
     if extractor.backbone == "other":
         raise UserError("this model was trained on features that rankgan cannot make from pictures")

@@ -12,14 +12,14 @@ from rankgan.core.errors import UserError
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.corpus import space_of
-from rankgan.data.images.settings import FeatureSettings
-from rankgan.data.preparation.vocabularies import inherited
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import VocabularySettings
+from rankgan.features.settings import FeatureSettings
 from rankgan.models.decoding.captions import UNSEARCHED
-from rankgan.models.hub_captioner import RANK, HubCaptioner
+from rankgan.models.generators.hub.captioner import RANK, HubCaptioner
+from rankgan.models.generators.policy import GeneratorSettings
 from rankgan.models.model_file import ModelParts
-from rankgan.models.policy import GeneratorSettings
+from rankgan.preparation.vocabularies import inherited
 
 _LENGTH = 64  # tokens
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+(?<!\.safetensors)(@[\w.-]+)?")

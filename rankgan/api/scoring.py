@@ -14,17 +14,18 @@ from rankgan.api.arguments import checked
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.runtime import pick_device
-from rankgan.data.readers.columns import Entry, Wanted
-from rankgan.data.readers.scored import Scored, Texts, by_image
 from rankgan.data.tokenizer import Tokenizer, is_uncut, tokenize
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
-from rankgan.metrics import registry, text, undefined
+from rankgan.metrics import registry
 from rankgan.metrics.captions import WITHIN, across_images
 from rankgan.metrics.coco import CaptionScorer
-from rankgan.metrics.java import ScoringSettings
-from rankgan.metrics.language_model import LanguageModel, LanguageModelSettings
-from rankgan.metrics.likelihood import oracle_nll
-from rankgan.models.oracle import load_oracle
+from rankgan.metrics.monitored import text, undefined
+from rankgan.metrics.monitored.java import ScoringSettings
+from rankgan.metrics.monitored.language_model import LanguageModel, LanguageModelSettings
+from rankgan.metrics.monitored.likelihood import oracle_nll
+from rankgan.models.generators.oracle import load_oracle
+from rankgan.preparation.readers.columns import Entry, Wanted
+from rankgan.preparation.readers.scored import Scored, Texts, by_image
 
 _ACCURACY = ("bleu_1", "bleu_2", "bleu_3", "bleu_4", *undefined.CAPTION_SCORES)
 

@@ -13,27 +13,27 @@ from rankgan.api import PathLike
 from rankgan.api.arguments import checked
 from rankgan.api.model import Model
 from rankgan.api.own_reward import OwnMethod, reward_builder
+from rankgan.core.config.overrides import leaves, merge
+from rankgan.core.config.params import Params
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import require_file
-from rankgan.core.job import Job
+from rankgan.core.jobs.job import Job
 from rankgan.core.kinds import KINDS, Kind
-from rankgan.core.overrides import leaves, merge
-from rankgan.core.params import Params
 from rankgan.core.runtime import Runtime, RuntimeSettings, start
 from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import write_features
-from rankgan.data.images.settings import FeatureSettings
-from rankgan.data.preparation.prepared import write_prepared
-from rankgan.data.preparation.splitting import Prepared
-from rankgan.data.preparation.vocabularies import vocabulary_settings
-from rankgan.data.readers.caption_files import Record, image_name
-from rankgan.data.readers.columns import Wanted
-from rankgan.data.readers.text_files import read_corpus
 from rankgan.data.seen import seen_by, seen_in_prepared
 from rankgan.data.splits import DataSettings
+from rankgan.features.settings import FeatureSettings
 from rankgan.methods.registry import Method, Methods
+from rankgan.preparation.prepared import write_prepared
+from rankgan.preparation.readers.captions.caption_files import Record, image_name
+from rankgan.preparation.readers.columns import Wanted
+from rankgan.preparation.readers.text_files import read_corpus
+from rankgan.preparation.splitting import Prepared
+from rankgan.preparation.vocabularies import vocabulary_settings
 from rankgan.project.choices import PLAIN_BACKBONE, Choices
 from rankgan.project.defaults import shared_values
 from rankgan.project.sizing import Reader, caption_reader, sentence_reader, sized_settings
@@ -183,12 +183,12 @@ def _run(job: Job, method: str | OwnMethod) -> MethodRun | None:
 
 
 def _corpus(job: Job, prepared: Prepared, scratch: Path, runtime: Runtime) -> Corpus:
-    if not KINDS[job.kind].has_pictures:
+    if not KINDS[job.kind].has_images:
         write_prepared(scratch / "prepared", prepared, {})
         return Corpus(scratch / "prepared", None, runtime.device)
 
-    from rankgan.data.images.backbones import open_backbone  # torchvision is slow to import
-    from rankgan.data.images.extraction import Extraction
+    from rankgan.features.backbones import open_backbone  # torchvision is slow to import
+    from rankgan.features.extraction import Extraction
 
     write_prepared(scratch / "prepared", prepared, {}, source={})
     names = [str(item.image) for items in prepared.splits.values() for item in items]

@@ -64,18 +64,18 @@ def caption(
     options = {name: value for name, value in locals().items() if name not in _FOR_FILES}
     _require_free(csv, coco, force)
 
-    from rankgan.api.model import UnreadablePictures, picture_paths
-    from rankgan.data.readers.caption_files import read_ids
+    from rankgan.api.model import UnreadableImages, image_paths
+    from rankgan.preparation.readers.captions.caption_files import read_ids
 
     if ids and not coco:
         raise UserError("--ids gives the ids for --coco FILE; add that")
     if ids:
         read_ids(ids)  # a mistake in it need not wait for the pictures
     if sidecar:
-        _require_own_sidecars(picture_paths(images))
+        _require_own_sidecars(image_paths(images))
     try:
         captions, unreadable = rankgan.caption(**options), None
-    except UnreadablePictures as error:
+    except UnreadableImages as error:
         captions, unreadable = error.captions, error
     _write(captions, csv, coco, ids, force)
     if sidecar:
@@ -119,7 +119,7 @@ def _write(
     captions: "Captions", csv: Path | None, coco: Path | None, ids: Path | None, force: bool
 ) -> None:
     from rankgan.core.files import atomic, write_json
-    from rankgan.data.readers.image_names import image_ids
+    from rankgan.preparation.readers.captions.image_names import image_ids
 
     rows = [
         (as_field(path), as_field(text), confidence)
@@ -131,7 +131,7 @@ def _write(
     if csv and rows:
         import pandas as pd
 
-        from rankgan.report.sheets import write_sheet
+        from rankgan.report.pages.sheets import write_sheet
 
         with atomic(csv.resolve()) as partial:  # Excel needs the byte-order mark
             table = pd.DataFrame(rows, columns=["image", "caption", "confidence"])

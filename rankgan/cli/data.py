@@ -38,7 +38,7 @@ def init(
 
     The generator, tokenizer and backbone that you do not give are chosen for the data.
     """
-    from rankgan.data.readers.columns import Wanted
+    from rankgan.preparation.readers.columns import Wanted
     from rankgan.project.choices import Choices
     from rankgan.project.init import create_project
     from rankgan.project.user_files import Given
@@ -63,7 +63,7 @@ def add(
     image_column: ImageColumn = None,
 ) -> None:
     """Check more data and copy it into this project. What is there already keeps its split."""
-    from rankgan.data.readers.columns import Wanted
+    from rankgan.preparation.readers.columns import Wanted
     from rankgan.project.adding_data import add_data
     from rankgan.project.user_files import Given
 

@@ -39,8 +39,8 @@ def run(
     ] = False,
 ) -> None:
     """Run the stages that are out of date, side by side, and print the scores."""
+    from rankgan.core.config.params import Params
     from rankgan.core.console import say
-    from rankgan.core.params import Params
 
     if (method or seed) and not experiment:
         raise UserError("--method and --seed choose among one experiment's runs; name it")
@@ -102,6 +102,6 @@ def pipeline(
 
 def version() -> None:
     """Print the package's version and a hash of its code."""
-    from rankgan.core.sources import version_line
+    from rankgan.core.jobs.sources import version_line
 
     typer.echo(version_line())

@@ -20,19 +20,19 @@ def publish(
     ] = False,
 ) -> None:
     """Keep a finished experiment in reports/published, with its scores, settings and origin."""
+    from rankgan.core.config.params import Params, check_name
     from rankgan.core.console import say
     from rankgan.core.errors import UserError
-    from rankgan.core.files import alone, restore
+    from rankgan.core.files import exclusive_lock, restore
     from rankgan.core.layout import WORK, Layout
-    from rankgan.core.params import Params, check_name
-    from rankgan.report.index import write_index
+    from rankgan.report.pages.index import write_index
 
     check_name(experiment)
     flags = {"--rebuild": rebuild, "--add": add, "--force": force}
     if len(given := [flag for flag in flags if flags[flag]]) > 1:
         raise UserError(f"{given[0]} and {given[1]} do different things; give one of the two")
     folder = Layout(experiment).published
-    with alone(WORK / "publish.lock", "another `rankgan publish` is at work", seconds=600):
+    with exclusive_lock(WORK / "publish.lock", "another `rankgan publish` is at work", seconds=600):
         restore(folder)
         if rebuild:
             from rankgan.publishing import publication

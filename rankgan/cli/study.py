@@ -26,12 +26,12 @@ def export(
     seed: Seed = 0,
 ) -> None:
     """Write a shuffled sheet that names no method, from the runs of one seed."""
+    from rankgan.core.config.params import Params
     from rankgan.core.files import read_json
-    from rankgan.core.job import require_output
+    from rankgan.core.jobs.job import require_output
     from rankgan.core.layout import Layout
-    from rankgan.core.params import Params
     from rankgan.report import study as studies
-    from rankgan.report.examples import read_texts
+    from rankgan.report.pages.examples import read_texts
 
     kind, paths = Params().kind(experiment), Layout(experiment)
     texts = {

@@ -31,7 +31,7 @@ def sample(
     """Print sentences from a text model, one a line."""
     options = dict(locals())  # each option is the keyword of the same name
     if trained_on:
-        from rankgan.data.readers.text_files import read_lines
+        from rankgan.preparation.readers.text_files import read_lines
 
         lines = (line for file in trained_on for line in read_lines(file))
         options["trained_on"] = list(filter(str.strip, lines))
@@ -45,7 +45,7 @@ def rank(
     device: AutoDevice = "auto",
 ) -> None:
     """Print `score<TAB>sentence` for each line, by the model's own adversary."""
-    from rankgan.data.readers.text_files import read_lines
+    from rankgan.preparation.readers.text_files import read_lines
 
     lines = read_lines(file, column)
     scores = rankgan.rank(model, lines, device=device)

@@ -147,7 +147,7 @@ def remove(path: Path) -> None:
 
 
 @contextmanager
-def alone(lock_file: Path, busy: str, seconds: float = 2) -> Iterator[None]:
+def exclusive_lock(lock_file: Path, busy: str, seconds: float = 2) -> Iterator[None]:
     """Hold a lock that ends with the process, or refuse with the message `busy`."""
     lock_file.parent.mkdir(parents=True, exist_ok=True)
     try:

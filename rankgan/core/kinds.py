@@ -14,7 +14,7 @@ class ExperimentKind:
     evaluation = "evaluate.text"  # the section that says how its models are scored
     pretrained: tuple[str, ...] = ("mle", "mle_best")  # the last is the best on validation
     key_figure = "quality_diversity.svg"
-    has_pictures = False
+    has_images = False
 
     @property
     def unread_sections(self) -> set[str]:
@@ -47,7 +47,7 @@ class Captions(ExperimentKind):
     evaluation = "evaluate.captions"
     pretrained = ("mle",)
     key_figure = "accuracy_recall.svg"
-    has_pictures = True
+    has_images = True
 
 
 KINDS: dict[Kind, ExperimentKind] = {"oracle": Oracle(), "text": Text(), "captions": Captions()}

@@ -13,10 +13,10 @@ import torch.distributed as dist
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from rankgan.core.errors import UserError
+from rankgan.core.jobs.timings import processor
 from rankgan.core.parallel import world_size
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
-from rankgan.core.timings import processor
 
 CPU = torch.device("cpu")
 _PARENT = os.getppid()

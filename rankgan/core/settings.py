@@ -7,7 +7,7 @@ from pydantic_core import PydanticCustomError
 
 from rankgan.core.errors import UserError, suggest
 
-# Our generators: the name of a file in rankgan/models, and its class. Any other is a hub model.
+# Our generators: the name of a file in models/generators, and its class. Any other is a hub model.
 OWN_NETWORKS = {
     "lstm": "LSTMPolicy",
     "transformer": "TransformerPolicy",

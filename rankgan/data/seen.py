@@ -39,7 +39,7 @@ def sentence_hash(words: Sequence[str]) -> int:
     return _hash("".join(words).casefold().encode())
 
 
-def picture_hashes(folder: Path, names: Iterable[str]) -> dict[str, int]:
+def image_hashes(folder: Path, names: Iterable[str]) -> dict[str, int]:
     """Of each file's bytes, by its name."""
     return {name: _hash((folder / name).read_bytes()) for name in tracked("pictures", [*names])}
 
@@ -76,7 +76,7 @@ def seen_in_prepared(folder: Path, raw: Path) -> Seen:
         listing = read_json(folder / "images.json")
         pictures, names = raw / listing["source"].get("images", ""), listing["names"]["train"]
         there = [name for name in names if (pictures / name).is_file()]
-        return Seen(frozenset(picture_hashes(pictures, there).values()), there == names)
+        return Seen(frozenset(image_hashes(pictures, there).values()), there == names)
     rows = load_file(folder / "tokens.safetensors")["train.tokens"]
     as_seen = Vocabulary.load(folder / _WORDS).decode(row.tolist() for row in rows)
     with (folder / "train.txt").open(encoding="utf-8", newline="\n") as lines:

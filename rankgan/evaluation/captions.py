@@ -16,7 +16,7 @@ from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import FeatureStore
 from rankgan.data.tokenizer import letters_of
 from rankgan.evaluation.own_metrics import OwnMetrics
-from rankgan.metrics import embedding, registry, undefined
+from rankgan.metrics import embedding, registry
 from rankgan.metrics.captions import (
     VENDI_CAPTIONS,
     WITHIN,
@@ -26,14 +26,15 @@ from rankgan.metrics.captions import (
     word_use,
 )
 from rankgan.metrics.coco import CaptionScorer
-from rankgan.metrics.collapse import collapse_check
-from rankgan.metrics.java import ScoringSettings
-from rankgan.metrics.likelihood import bits_per_byte, heldout_nll
-from rankgan.metrics.text import empty_share, mean_length, variety
+from rankgan.metrics.monitored import undefined
+from rankgan.metrics.monitored.collapse import collapse_check
+from rankgan.metrics.monitored.java import ScoringSettings
+from rankgan.metrics.monitored.likelihood import bits_per_byte, heldout_nll
+from rankgan.metrics.monitored.text import empty_share, mean_length, variety
 from rankgan.models.decoding.captions import Decoding, told_apart, write_out
-from rankgan.models.joint_encoder import JointEncoder
-from rankgan.models.judge import Judge
 from rankgan.models.model_file import ModelParts
+from rankgan.models.rankers.joint_encoder import JointEncoder
+from rankgan.models.rankers.judge import Judge
 
 _DRAWS, _DRAWN_IMAGES = 3, 24
 

@@ -10,8 +10,8 @@ from rankgan.data.corpus import Corpus
 from rankgan.evaluation.captions import embed_captions
 from rankgan.metrics import embedding
 from rankgan.models.decoding.captions import Decoding, write_out
-from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.model_file import ModelParts
+from rankgan.models.rankers.joint_encoder import JointEncoder
 
 _NOISY = Decoding(strategy="sample", candidates=16, noise=True)
 

@@ -9,8 +9,8 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from rankgan.core.errors import UserError
-from rankgan.core.job import Job
-from rankgan.core.own_code import files_used, import_file, raised_in
+from rankgan.core.jobs.job import Job
+from rankgan.core.jobs.own_code import files_used, import_file, raised_in
 from rankgan.evaluation.text_parts import BLOCKS
 from rankgan.metrics.own import SECTION, OwnMetric, own_metrics
 

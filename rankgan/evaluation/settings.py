@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import Field
 
+from rankgan.core.config.overrides import leaves, merge
+from rankgan.core.config.runs import by_run, expanded, runs_of
 from rankgan.core.errors import UserError
 from rankgan.core.hub import is_among
-from rankgan.core.job import Job
+from rankgan.core.jobs.job import Job
 from rankgan.core.kinds import KINDS
-from rankgan.core.overrides import leaves, merge
-from rankgan.core.runs import by_run, expanded, runs_of
 from rankgan.core.settings import Settings
 from rankgan.evaluation.captions import CaptionEvaluation, nothing_to_rerank_with
 from rankgan.evaluation.text import TextEvaluation, nothing_to_choose_with

@@ -17,15 +17,21 @@ from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.evaluation.own_metrics import OwnMetrics
 from rankgan.evaluation.text_parts import BLOCKS, Parts, TextParts
-from rankgan.metrics import registry, text, undefined
-from rankgan.metrics.collapse import collapse_check
-from rankgan.metrics.language_model import LanguageModel, LanguageModelSettings, Reading
-from rankgan.metrics.likelihood import bits_per_byte, heldout_nlls, oracle_nll, unigram_nll
+from rankgan.metrics import registry
+from rankgan.metrics.monitored import text, undefined
+from rankgan.metrics.monitored.collapse import collapse_check
+from rankgan.metrics.monitored.language_model import LanguageModel, LanguageModelSettings, Reading
+from rankgan.metrics.monitored.likelihood import (
+    bits_per_byte,
+    heldout_nlls,
+    oracle_nll,
+    unigram_nll,
+)
 from rankgan.models.decoding.text import TextDecoding, choose_sentences
-from rankgan.models.hub_encoder import HubEncoder
+from rankgan.models.generators.oracle import oracle_of
+from rankgan.models.generators.policy import Policy
 from rankgan.models.model_file import ModelParts
-from rankgan.models.oracle import oracle_of
-from rankgan.models.policy import Policy
+from rankgan.models.rankers.hub_encoder import HubEncoder
 
 BySplit = dict[str, dict[str, float | None]]
 _KEPT_SAMPLES = 50  # at each temperature, for the report to show

@@ -7,9 +7,9 @@ however many samples it drew. The mean of the parts is the score, and their spre
 import numpy as np
 
 from rankgan.data.corpus import Corpus
-from rankgan.metrics.bleu import BlockBleu, self_bleu
-from rankgan.metrics.language_model import Reading
-from rankgan.metrics.ngrams import Floats, Integers, Sentences, Words
+from rankgan.metrics.monitored.bleu import BlockBleu, self_bleu
+from rankgan.metrics.monitored.language_model import Reading
+from rankgan.metrics.monitored.ngrams import Floats, Integers, Sentences, Words
 
 BLOCKS = 40
 _LENGTH_BANDS, _SAMPLES_A_BAND = 8, 25

@@ -13,9 +13,9 @@ from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.models.decoding.rollouts import Scorer
-from rankgan.models.joint_encoder import JointEncoder
-from rankgan.models.policy import Policy
-from rankgan.models.text_ranker import TextNetwork, TextRanker
+from rankgan.models.generators.policy import Policy
+from rankgan.models.rankers.joint_encoder import JointEncoder
+from rankgan.models.rankers.text_ranker import TextNetwork, TextRanker
 
 
 class LoopSettings(Protocol):

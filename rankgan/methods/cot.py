@@ -12,8 +12,8 @@ from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch, Space
 from rankgan.methods.base import Adversary, each
 from rankgan.models.decoding.rollouts import Scorer
-from rankgan.models.lstm import LSTMPolicy
-from rankgan.models.policy import GeneratorSettings
+from rankgan.models.generators.lstm import LSTMPolicy
+from rankgan.models.generators.policy import GeneratorSettings
 
 KINDS = ("oracle", "text")
 LOOP = {"adversary_steps": 1, "adversary_lr": 0.01}

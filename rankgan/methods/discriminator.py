@@ -7,7 +7,7 @@ from rankgan.core.parallel import spread
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Adversary, each
-from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings, Similarity
+from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings, Similarity
 
 
 def joint_encoder(

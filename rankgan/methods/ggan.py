@@ -8,7 +8,7 @@ from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods.discriminator import CaptionDiscriminator, joint_encoder
 from rankgan.models.decoding.rollouts import Scorer
-from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
+from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
 
 KINDS = ("captions",)
 

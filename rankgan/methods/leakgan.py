@@ -10,9 +10,9 @@ from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods.seqgan import Classifier
-from rankgan.models.leaked import LeakedPolicy
-from rankgan.models.policy import Policy
-from rankgan.models.text_cnn import TextCNN
+from rankgan.models.generators.leaked import LeakedPolicy
+from rankgan.models.generators.policy import Policy
+from rankgan.models.rankers.text_cnn import TextCNN
 
 KINDS = ("oracle", "text")
 NEEDS_NETWORK = "leaked"

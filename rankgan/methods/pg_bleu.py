@@ -11,8 +11,8 @@ from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Reward, each
-from rankgan.metrics.bleu import MAX_ORDER, Bleu
-from rankgan.metrics.ngrams import Numbering
+from rankgan.metrics.monitored.bleu import MAX_ORDER, Bleu
+from rankgan.metrics.monitored.ngrams import Numbering
 from rankgan.models.decoding.rollouts import Scorer
 
 KINDS = ("oracle", "text")

@@ -14,10 +14,10 @@ from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Adversary, LoopSettings, each, log_odds, require_batches_over
 from rankgan.models.decoding.rollouts import Scorer
-from rankgan.models.joint_encoder import cosines
-from rankgan.models.ngram_bag import NgramBag
-from rankgan.models.text_cnn import TextCNNSettings
-from rankgan.models.text_ranker import TextNetwork, TextRanker, text_network
+from rankgan.models.rankers.joint_encoder import cosines
+from rankgan.models.rankers.ngram_bag import NgramBag
+from rankgan.models.rankers.text_cnn import TextCNNSettings
+from rankgan.models.rankers.text_ranker import TextNetwork, TextRanker, text_network
 
 KINDS = ("oracle", "text")
 

@@ -12,9 +12,9 @@ from rankgan.data.sequences import Batch
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.methods.base import Adversary, LoopSettings, each, require_batches_over
 from rankgan.models.decoding.rollouts import Scorer
-from rankgan.models.joint_encoder import cosines
-from rankgan.models.text_cnn import TextCNNSettings
-from rankgan.models.text_ranker import TextNetwork, TextRanker, text_network
+from rankgan.models.rankers.joint_encoder import cosines
+from rankgan.models.rankers.text_cnn import TextCNNSettings
+from rankgan.models.rankers.text_ranker import TextNetwork, TextRanker, text_network
 
 KINDS = ("oracle", "text")
 LOOP = {"batch_size": 32, "baseline": "none"}

@@ -4,7 +4,7 @@ import torch
 
 from rankgan.data.corpus import Corpus
 from rankgan.methods import rankgan
-from rankgan.models.ngram_bag import NgramBag, NgramBagSettings
+from rankgan.models.rankers.ngram_bag import NgramBag, NgramBagSettings
 
 KINDS = ("oracle", "text")
 LOOP = {"adversary_pretrain_steps": 200, "adversary_lr": 0.03}

@@ -9,13 +9,13 @@ from typing import Any, cast, get_args
 
 from pydantic import Field
 
+from rankgan.core.config.overrides import Block
+from rankgan.core.config.params import Params, check_name
+from rankgan.core.config.runs import baselines
 from rankgan.core.errors import UserError, some, suggest
+from rankgan.core.jobs.own_code import files_used, import_file
 from rankgan.core.kinds import Kind
 from rankgan.core.layout import Layout
-from rankgan.core.overrides import Block
-from rankgan.core.own_code import files_used, import_file
-from rankgan.core.params import Params, check_name
-from rankgan.core.runs import baselines
 from rankgan.core.settings import Settings
 
 

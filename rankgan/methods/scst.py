@@ -7,8 +7,8 @@ from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Reward
-from rankgan.metrics.cider import Cider
-from rankgan.metrics.ngrams import Numbering
+from rankgan.metrics.monitored.cider import Cider
+from rankgan.metrics.monitored.ngrams import Numbering
 from rankgan.models.decoding.rollouts import Scorer
 
 KINDS = ("captions",)

@@ -12,8 +12,8 @@ from rankgan.data.sequences import Batch
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.methods.base import Adversary, each
 from rankgan.models.decoding.rollouts import Scorer
-from rankgan.models.text_cnn import TextCNNSettings
-from rankgan.models.text_ranker import TextNetwork, TextRanker, text_network
+from rankgan.models.rankers.text_cnn import TextCNNSettings
+from rankgan.models.rankers.text_ranker import TextNetwork, TextRanker, text_network
 
 KINDS = ("oracle", "text")
 

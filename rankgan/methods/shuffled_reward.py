@@ -8,7 +8,7 @@ from rankgan.data.corpus import Corpus
 from rankgan.methods import cal, rankgan
 from rankgan.methods.base import Adversary
 from rankgan.methods.discriminator import joint_encoder
-from rankgan.models.text_ranker import text_network
+from rankgan.models.rankers.text_ranker import text_network
 
 KINDS = ("oracle", "text", "captions")
 

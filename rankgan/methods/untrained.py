@@ -5,8 +5,8 @@ from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.methods.base import LoopSettings
 from rankgan.methods.constant_reward import ConstantReward
-from rankgan.models.adapters import clear_adapter
-from rankgan.models.policy import Policy
+from rankgan.models.generators.hub.adapters import clear_adapter
+from rankgan.models.generators.policy import Policy
 
 KINDS = ("text", "captions")
 LOOP = {"rounds": 0}

@@ -9,9 +9,9 @@ from pycocoevalcap.bleu.bleu import Bleu
 from scipy import sparse
 from scipy.special import entr
 
-from rankgan.metrics.cider import Cider
-from rankgan.metrics.ngrams import Floats, Keys, Sentences, Words
-from rankgan.metrics.text import duplicate_share
+from rankgan.metrics.monitored.cider import Cider
+from rankgan.metrics.monitored.ngrams import Floats, Keys, Sentences, Words
+from rankgan.metrics.monitored.text import duplicate_share
 
 WITHIN = ("div_1", "div_2", "mbleu_4", "self_cider", "oracle_cider")
 VENDI_CAPTIONS = 1000  # the score grows with the count, and its cost with the cube

@@ -13,9 +13,9 @@ from pycocoevalcap.spice.spice import Spice
 
 from rankgan.core.errors import UserError
 from rankgan.data.vocabulary import Vocabulary
-from rankgan.metrics import undefined
 from rankgan.metrics.captions import within_images
-from rankgan.metrics.java import ScoringSettings, english_java, ptb_tokenize, require_java
+from rankgan.metrics.monitored import undefined
+from rankgan.metrics.monitored.java import ScoringSettings, english_java, ptb_tokenize, require_java
 
 Captions = dict[int, list[str]]
 

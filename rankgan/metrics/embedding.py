@@ -10,9 +10,9 @@ from scipy.cluster.vq import kmeans2
 from torch import Tensor
 
 from rankgan.core.randomness import Key
-from rankgan.metrics.undefined import Reasons, for_recall, withhold
-from rankgan.models.joint_encoder import JointEncoder
-from rankgan.models.judge import Heads
+from rankgan.metrics.monitored.undefined import Reasons, for_recall, withhold
+from rankgan.models.rankers.joint_encoder import JointEncoder
+from rankgan.models.rankers.judge import Heads
 
 RECALL_AT = (1, 3, 5, 10)
 _BLOCK = 1024

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from rankgan.core.config.params import Params, check_name
 from rankgan.core.errors import UserError
 from rankgan.core.layout import Layout
-from rankgan.core.params import Params, check_name
 from rankgan.core.settings import Settings
 from rankgan.metrics.registry import HIGHER, LOWER, METRICS, NEITHER, Metric
 

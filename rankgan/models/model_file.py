@@ -14,12 +14,12 @@ from rankgan.data.feature_store import upgraded
 from rankgan.data.model_header import Arrays, opened, write_file
 from rankgan.data.seen import Seen
 from rankgan.data.vocabulary import Vocabulary
-from rankgan.models.generators import blank_generator
+from rankgan.models.generators.building import blank_generator
+from rankgan.models.generators.policy import GeneratorSettings, Policy
 from rankgan.models.held_out_auc import HeldOutAuc
-from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
-from rankgan.models.ngram_bag import NO_SENTENCES
-from rankgan.models.policy import GeneratorSettings, Policy
-from rankgan.models.text_ranker import TextRanker
+from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
+from rankgan.models.rankers.ngram_bag import NO_SENTENCES
+from rankgan.models.rankers.text_ranker import TextRanker
 
 _RANKERS_HASHES = "ranker.network.sentences"  # an n-gram ranker's, of the training sentences
 

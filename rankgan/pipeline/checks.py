@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
+from rankgan.core.config.params import Params
+from rankgan.core.config.runs import listed_experiments, runs_of
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
+from rankgan.core.jobs.sources import version_line
 from rankgan.core.layout import PIPELINE_FILE
-from rankgan.core.params import Params
-from rankgan.core.runs import listed_experiments, runs_of
-from rankgan.core.sources import version_line
 from rankgan.pipeline import graph
 from rankgan.pipeline.files.dvc_files import is_earlier, stages_in
 from rankgan.pipeline.files.plan import Plan, deps_entry, own_file, params_entry, write_plan

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from rankgan.core.config.overrides import leaves
+from rankgan.core.config.params import RETIRED, Params
 from rankgan.core.errors import UserError
-from rankgan.core.overrides import leaves
-from rankgan.core.params import RETIRED, Params
 from rankgan.core.settings import Settings
 from rankgan.evaluation.captions import CaptionEvaluation
 from rankgan.evaluation.text import TextEvaluation

@@ -9,13 +9,13 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rankgan.core.config.params import Params, check_name
+from rankgan.core.config.runs import HUMAN, RunSettings, baselines
+from rankgan.core.jobs.local_models import local_models
+from rankgan.core.jobs.own_code import files_used
+from rankgan.core.jobs.sources import package_name, stage_sources
 from rankgan.core.kinds import KINDS
 from rankgan.core.layout import DEMOS, PIPELINE_FILE, RESERVED, Layout
-from rankgan.core.local_models import local_models
-from rankgan.core.own_code import files_used
-from rankgan.core.params import Params, check_name
-from rankgan.core.runs import HUMAN, RunSettings, baselines
-from rankgan.core.sources import package_name, stage_sources
 from rankgan.methods.registry import Methods
 from rankgan.metrics.own import SECTION, OwnMetric, own_metrics
 from rankgan.pipeline.stage import CHECK, EACH_METHOD, EACH_SEED, Stage, StageId
@@ -148,7 +148,7 @@ class _Graph:
     def report(self) -> Iterable[Stage]:
         paths, deps = self.paths, self._gathered()
         deps += [paths.comparison] if self.has("compare") else []
-        deps += [paths.prepared, *self.raw] if self.kind.has_pictures else []  # for the gallery
+        deps += [paths.prepared, *self.raw] if self.kind.has_images else []  # for the gallery
         stage = self._listing(self._stage("report", ["report", SECTION], deps, []))
         outs = dict.fromkeys(paths.tracked_report(self.kind_name), _IN_GIT)
         outs[paths.about] = _IN_GIT | {"persist": True}  # it lists the files to replace
@@ -243,7 +243,7 @@ def is_our_description(text: object) -> bool:
 
 
 def in_checkout() -> bool:
-    return Path("rankgan/core/sources.py").exists()
+    return Path("rankgan/core/jobs/sources.py").exists()
 
 
 def is_demo(params: Params, experiment: str) -> bool:

@@ -4,14 +4,14 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from rankgan.core.config.overrides import leaves, merge, nested
+from rankgan.core.config.params import RETIRED, Params, value_at
+from rankgan.core.config.runs import runs_of
 from rankgan.core.console import say
 from rankgan.core.errors import some
 from rankgan.core.files import read_json
+from rankgan.core.jobs.sources import SHIPPED_PARAMS
 from rankgan.core.layout import MODEL_FILE, Layout
-from rankgan.core.overrides import leaves, merge, nested
-from rankgan.core.params import RETIRED, Params, value_at
-from rankgan.core.runs import runs_of
-from rankgan.core.sources import SHIPPED_PARAMS
 from rankgan.pipeline.files.dvc_files import Entry
 from rankgan.pipeline.files.plan import Plan
 from rankgan.pipeline.stage import Stage, StageId
@@ -104,11 +104,11 @@ def _departures_of_outputs(params: Params, stage: Stage) -> list[str]:
 
 def _has_leaked_copies(paths: Layout) -> bool:
     """Earlier releases could put equal image files in different splits, which flatters scores."""
-    from rankgan.data.seen import picture_hashes
+    from rankgan.data.seen import image_hashes
 
     file = paths.prepared / "images.json"
     if not file.exists() or (listing := read_json(file))["source"]["precomputed"]:
         return False
     folder = paths.raw / listing["source"]["images"]
-    splits = [set(picture_hashes(folder, names).values()) for names in listing["names"].values()]
+    splits = [set(image_hashes(folder, names).values()) for names in listing["names"].values()]
     return sum(map(len, splits)) > len(set().union(*splits))

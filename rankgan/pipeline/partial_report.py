@@ -4,11 +4,11 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
+from rankgan.core.config.params import Params
+from rankgan.core.config.runs import RunSettings
 from rankgan.core.errors import UserError
-from rankgan.core.job import Job
+from rankgan.core.jobs.job import Job
 from rankgan.core.kinds import KINDS
-from rankgan.core.params import Params
-from rankgan.core.runs import RunSettings
 from rankgan.report.writing import Run, make_report
 
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
+from rankgan.core.config.params import Params
 from rankgan.core.errors import UserError
+from rankgan.core.jobs.sources import SHIPPED_PARAMS
 from rankgan.core.kinds import KINDS
 from rankgan.core.layout import Layout
-from rankgan.core.params import Params
 from rankgan.core.settings import Settings
-from rankgan.core.sources import SHIPPED_PARAMS
 from rankgan.data.splits import DataSettings
 
 
@@ -45,7 +45,7 @@ def _needed(params: Params, experiment: str) -> list[str]:
     else:
         data = params.settings(DataSettings, params.blocks(experiment, "data"))
         names = [*data.files()]
-    if kind.has_pictures:
+    if kind.has_images:
         names.append(data.precomputed or data.images)
         if (judge := params.merged(experiment, "encoder.judge")).get("text"):
             names += [judge.get("precomputed") or data.images, judge.get("grades")]

@@ -2,13 +2,13 @@
 
 from rankgan.core.runtime import RuntimeSettings
 from rankgan.core.settings import Settings
-from rankgan.data.images.settings import FeatureSettings
-from rankgan.data.preparation.scenes import DemoSettings
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
+from rankgan.demos.scenes import DemoSettings
 from rankgan.evaluation.comparison import CompareSettings
 from rankgan.evaluation.settings import EvaluateSettings
-from rankgan.models.oracle import OracleSettings
+from rankgan.features.settings import FeatureSettings
+from rankgan.models.generators.oracle import OracleSettings
 from rankgan.pipeline.running.slurm import ClusterSettings
 from rankgan.report.settings import ReportSettings
 from rankgan.training.adversarial import AdversarialSettings

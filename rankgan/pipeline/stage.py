@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from rankgan.core.runs import HUMAN
-from rankgan.core.sources import STAGE_CODE
+from rankgan.core.config.runs import HUMAN
+from rankgan.core.jobs.sources import STAGE_CODE
 
 CHECK = "pipeline"  # the first stage of every dvc.yaml, which checks params.yaml
 # Until `Stage.instances` fills them in, these stand for each value of a matrix.

@@ -4,14 +4,14 @@ import subprocess
 from collections.abc import Collection
 from pathlib import Path
 
+from rankgan.core.config.params import PARAMS_FILE, RETIRED, Params
+from rankgan.core.config.runs import runs_of
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import edit_text, read_json, remove, replace_text
+from rankgan.core.jobs.sources import version_line
 from rankgan.core.kinds import Kind
 from rankgan.core.layout import INDEX, PIPELINE_FILE, WORK, Layout
-from rankgan.core.params import PARAMS_FILE, RETIRED, Params
-from rankgan.core.runs import runs_of
-from rankgan.core.sources import version_line
 from rankgan.pipeline import graph
 from rankgan.pipeline.checks import pinned_version
 from rankgan.pipeline.files.dvc_files import is_earlier
@@ -25,8 +25,8 @@ from rankgan.pipeline.running.hardware import Workers
 from rankgan.pipeline.running.scheduler import Scheduler
 from rankgan.pipeline.stage import StageId
 from rankgan.pipeline.tracker import Tracker, tracking
-from rankgan.report.index import write_index
 from rankgan.report.outputs import cached_files
+from rankgan.report.pages.index import write_index
 
 _GATHERING = ("compare", "report")  # they train nothing
 
@@ -147,7 +147,7 @@ def _cache_reports(plan: Plan) -> None:
 
 def _renew_demos(plan: Plan) -> None:
     """Their data had no stage then."""
-    from rankgan.data.preparation.demos import generate_demos
+    from rankgan.demos.writing import generate_demos
 
     if any(graph.is_demo(plan.params, name) and Layout(name).raw.exists() for name in plan.homes):
         generate_demos(plan.params)

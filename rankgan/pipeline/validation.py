@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from rankgan.core.job import Job
-from rankgan.core.params import Params
-from rankgan.core.runs import RunSettings, list_key, listed_experiments, runs_of
-from rankgan.data.preparation.vocabularies import vocabulary_settings
+from rankgan.core.config.params import Params
+from rankgan.core.config.runs import RunSettings, list_key, listed_experiments, runs_of
+from rankgan.core.jobs.job import Job
 from rankgan.evaluation.own_metrics import open_own_metrics
 from rankgan.evaluation.settings import evaluation_settings
-from rankgan.models.generators import require_own_tower
+from rankgan.models.generators.building import require_own_tower
 from rankgan.pipeline.graph import experiment_stages
 from rankgan.pipeline.running.slurm import resources
 from rankgan.pipeline.sections import CLASSES
+from rankgan.preparation.vocabularies import vocabulary_settings
 from rankgan.training.likelihood import PretrainSettings
 from rankgan.training.method_settings import method_run
 

@@ -6,38 +6,38 @@ from collections.abc import Hashable
 from itertools import count
 from pathlib import Path
 
+from rankgan.core.config.params import Params
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import alone, atomic, replace_text, write_json
-from rankgan.core.job import Job
+from rankgan.core.files import atomic, exclusive_lock, replace_text, write_json
+from rankgan.core.jobs.job import Job
 from rankgan.core.kinds import Kind
 from rankgan.core.layout import WORK
-from rankgan.core.params import Params
-from rankgan.data.images.pictures import find_pictures
-from rankgan.data.preparation.splitting import (
+from rankgan.data.image_files import find_images
+from rankgan.data.seen import image_hashes
+from rankgan.data.splits import DataSettings
+from rankgan.data.tokenizer import tidy
+from rankgan.pipeline.files.params_file import set_keys
+from rankgan.pipeline.graph import is_demo
+from rankgan.preparation.readers.captions.caption_files import Additions, Record, image_name
+from rankgan.preparation.readers.captions.image_names import Finder
+from rankgan.preparation.readers.columns import Entry
+from rankgan.preparation.readers.stored_records import dumped_records
+from rankgan.preparation.readers.text_files import BySplit
+from rankgan.preparation.splitting import (
     Prepared,
     match_captions,
     prepare_lines,
     project_captions,
     project_lines,
 )
-from rankgan.data.preparation.vocabularies import vocabulary_settings
-from rankgan.data.readers.caption_files import Additions, Record, image_name
-from rankgan.data.readers.columns import Entry
-from rankgan.data.readers.image_names import Finder
-from rankgan.data.readers.stored_records import dumped_records
-from rankgan.data.readers.text_files import BySplit
-from rankgan.data.seen import picture_hashes
-from rankgan.data.splits import DataSettings
-from rankgan.data.tokenizer import tidy
-from rankgan.pipeline.files.params_file import set_keys
-from rankgan.pipeline.graph import is_demo
-from rankgan.project.user_files import Given, readable_pictures, take_captions, take_text
+from rankgan.preparation.vocabularies import vocabulary_settings
+from rankgan.project.user_files import Given, readable_images, take_captions, take_text
 
 
 def add_data(name: str | None, given: Given) -> None:
     Params()  # outside a project, this says so before the lock leaves a folder there
-    with alone(WORK / "add.lock", "another `rankgan add` is running"):
+    with exclusive_lock(WORK / "add.lock", "another `rankgan add` is running"):
         job = Job(_experiment(name, given.kind), "vocabulary")
         data = job.settings(DataSettings, "data")
         job.raw()
@@ -47,7 +47,7 @@ def add_data(name: str | None, given: Given) -> None:
             raise UserError(f"{job.experiment} has precomputed features, and no pictures to add to")
         else:
             with take_captions(given.images, given.captions, given.wanted) as taken:
-                stored = _add_pictures(job, data, taken.images, taken.records)
+                stored = _add_images(job, data, taken.images, taken.records)
         if stored is None:
             return say("nothing was added: the project has all of it already")
         set_keys(Params(), {f"experiments.{job.experiment}.data.added": [*data.added, stored]})
@@ -93,12 +93,12 @@ def _add_text(job: Job, data: DataSettings, given: BySplit) -> str | None:
     return stored
 
 
-def _add_pictures(job: Job, data: DataSettings, images: Path, given: list[Record]) -> str | None:
+def _add_images(job: Job, data: DataSettings, images: Path, given: list[Record]) -> str | None:
     raw, settings = job.paths.raw, vocabulary_settings(job)
     folder, (records, added) = job.raw(data.images), project_captions(raw, data)
-    there = find_pictures(folder)
-    offered = _with_pictures(given, readable_pictures(images), there)
-    hashes = picture_hashes(folder, there)
+    there = find_images(folder)
+    offered = _with_images(given, readable_images(images), there)
+    hashes = image_hashes(folder, there)
     offered = _under_known_names(offered, images, hashes)
     copies = _to_copy([r.image for r in offered], images, folder, there)
     finder = Finder([*there, *copies])
@@ -109,7 +109,7 @@ def _add_pictures(job: Job, data: DataSettings, images: Path, given: list[Record
     )
     if not any(new):
         return None
-    hashes |= picture_hashes(images, copies)
+    hashes |= image_hashes(images, copies)
     before = match_captions(records, there, raw, data, settings, added, hashes)
     _compare(
         before,
@@ -131,7 +131,7 @@ def _add_pictures(job: Job, data: DataSettings, images: Path, given: list[Record
     return stored
 
 
-def _with_pictures(given: list[Record], offered: list[str], there: list[str]) -> list[Record]:
+def _with_images(given: list[Record], offered: list[str], there: list[str]) -> list[Record]:
     """The captions that have a picture, new or old, under its path."""
     finders = Finder(offered), Finder(there)
     found = [(finders[0].find(r.image) or finders[1].find(r.image), r) for r in given if r.caption]
@@ -153,7 +153,7 @@ def _under_known_names(given: list[Record], source: Path, hashes: dict[str, int]
     """An image that the project has in another folder is not new: `1.jpg` may be its `a/1.jpg`."""
     known = {(Path(name).name, content): name for name, content in hashes.items()}
     names = {r.image for r in given if r.image not in hashes and (source / r.image).is_file()}
-    moved = {n: known.get((Path(n).name, own)) for n, own in picture_hashes(source, names).items()}
+    moved = {n: known.get((Path(n).name, own)) for n, own in image_hashes(source, names).items()}
     return [record._replace(image=moved.get(record.image) or record.image) for record in given]
 
 

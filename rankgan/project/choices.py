@@ -15,12 +15,12 @@ from rankgan.core.errors import UserError
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.settings import OWN_NETWORKS, Settings
 from rankgan.data.feature_store import upgraded
-from rankgan.data.images.settings import RESIZES, Extractor, FeatureSettings
 from rankgan.data.model_header import model_path, read_header
 from rankgan.data.tokenizer import Tokenizer, lacks_spaces
-from rankgan.models.hub_captioner import RANK
-from rankgan.models.hub_trial import require_generator
-from rankgan.models.policy import GeneratorSettings
+from rankgan.features.settings import RESIZES, Extractor, FeatureSettings
+from rankgan.models.generators.hub.captioner import RANK
+from rankgan.models.generators.hub.trial import require_generator
+from rankgan.models.generators.policy import GeneratorSettings
 
 BEST_BACKBONE, PLAIN_BACKBONE = "facebook/dinov2-small", "resnet50"
 WRITER = "HuggingFaceTB/SmolLM2-135M"
@@ -71,7 +71,7 @@ class Choices(Settings):
         if self.start_from:
             return self
         words = sum(text.count(" ") + 1 for text in texts)
-        pictures = KINDS[kind].has_pictures
+        pictures = KINDS[kind].has_images
         large = pictures or words >= _WORDS_FOR_A_TRANSFORMER
         affordable = pictures or words <= _MOST_WORDS_FOR_A_CPU or torch.cuda.is_available()
         generator = self.generator
@@ -92,7 +92,7 @@ class Choices(Settings):
         """The settings that these choices fix, whatever the data's size."""
         if self.start_from:
             return self._continued(kind)
-        tokenizer, pictures = self.tokenizer or "subwords", KINDS[kind].has_pictures
+        tokenizer, pictures = self.tokenizer or "subwords", KINDS[kind].has_images
         generator: dict[str, Any] = {"network": self.network}
         features = {"backbone": self.backbone or PLAIN_BACKBONE}
         if self.network not in OWN_NETWORKS:
@@ -131,7 +131,7 @@ class Choices(Settings):
         header, features = self._earlier, {}
         if not header["generator"]:
             raise UserError(f"{self.start_from} holds an encoder, which cannot generate text")
-        if bool(header["extractor"]) != KINDS[kind].has_pictures:
+        if bool(header["extractor"]) != KINDS[kind].has_images:
             given = "a captioner" if header["extractor"] else "a text model"
             raise UserError(f"{self.start_from} is {given}, and cannot go on with {kind}")
         if header["extractor"]:

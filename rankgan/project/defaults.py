@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from rankgan.core.config.overrides import merge
+from rankgan.core.config.params import PARAMS_FILE
 from rankgan.core.files import write_text
 from rankgan.core.kinds import KINDS, Kind
-from rankgan.core.overrides import merge
-from rankgan.core.params import PARAMS_FILE
 from rankgan.core.settings import Settings, plain
 from rankgan.methods.registry import METHODS
 from rankgan.pipeline.files.yaml_text import dumped, laid_out

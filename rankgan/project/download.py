@@ -9,12 +9,12 @@ from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from rankgan.core.config.params import PARAMS_FILE, Params
 from rankgan.core.console import progress, say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import MEGABYTE, atomic, digest, sha256, write_text
+from rankgan.core.jobs.sources import SHIPPED_PARAMS
 from rankgan.core.layout import WORK, Layout
-from rankgan.core.params import PARAMS_FILE, Params
-from rankgan.core.sources import SHIPPED_PARAMS
 from rankgan.pipeline.raw_data import Source, sources_of
 
 _TRIES = 3  # in a row that get no further
@@ -38,8 +38,8 @@ def _unzip(download: Path, name: str, output: Path) -> None:
 
 def _coco_text(download: Path, name: str, output: Path) -> None:
     """COCO's distinct captions of 8 to 20 words (RankGAN section 4.3)."""
-    from rankgan.data.readers.caption_files import read_captions
     from rankgan.data.tokenizer import tokenize
+    from rankgan.preparation.readers.captions.caption_files import read_captions
 
     document = download.with_name("dataset_coco.json")
     _unzip(download, document.name, document)

@@ -11,9 +11,9 @@ from rankgan.core.devices import has_bfloat16
 from rankgan.core.runtime import CPU
 from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.model_header import read_header
-from rankgan.data.preparation.splitting import Prepared
-from rankgan.models.hub_policy import CAUSAL_CLASS
-from rankgan.models.leaked import GOAL
+from rankgan.models.generators.hub.policy import CAUSAL_CLASS
+from rankgan.models.generators.leaked import GOAL
+from rankgan.preparation.splitting import Prepared
 
 # Fitted to timed stages on two cores of an AMD EPYC. Wide layers get more out of a core.
 _NARROW, _NARROW_PRODUCTS_A_SECOND, _WIDE_PRODUCTS_A_SECOND = 128, 18e9, 48e9  # multiply-adds
@@ -55,7 +55,7 @@ def costs(values: dict[str, Any], prepared: Prepared, methods: int) -> Costs:
         pairs = judge["steps"] * min(judge["batch_size"], len(prepared.splits["train"]))
         seconds += 3 * pairs * _JUDGE_HEAD_WEIGHTS / _WIDE_PRODUCTS_A_SECOND
         seconds += len(texts) * length * _JUDGE_READER_WEIGHTS / _WIDE_PRODUCTS_A_SECOND
-        seconds += _picture_seconds(judge["features"], prepared) + _SECONDS_A_STAGE * (2 + methods)
+        seconds += _image_seconds(judge["features"], prepared) + _SECONDS_A_STAGE * (2 + methods)
         disk += 2 * _JUDGE_BYTES
     return Costs(seconds, disk)
 
@@ -78,7 +78,7 @@ def _from_nothing(values: dict[str, Any], prepared: Prepared, methods: int, leng
     seconds = passes * length * weights / rate + _SECONDS_A_STAGE * (7 + 2 * methods)
     disk = 4 * weights * (4 + 12 * methods)
     if "features" in values:
-        seconds += _picture_seconds(values["features"], prepared)
+        seconds += _image_seconds(values["features"], prepared)
         disk += 3 * 2 * 1024 * (1 + values["features"]["grid"] ** 2) * _items(prepared)
     return Costs(seconds, disk)
 
@@ -152,5 +152,5 @@ def _items(prepared: Prepared) -> int:
     return sum(map(len, prepared.splits.values()))
 
 
-def _picture_seconds(features: dict[str, Any], prepared: Prepared) -> float:
+def _image_seconds(features: dict[str, Any], prepared: Prepared) -> float:
     return _SECONDS_A_PICTURE.get(features["backbone"], _HUB_SECONDS_A_PICTURE) * _items(prepared)

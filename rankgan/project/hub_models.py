@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from rankgan.core import hub
+from rankgan.core.config.overrides import leaves
+from rankgan.core.config.params import Params
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.kinds import KINDS
-from rankgan.core.overrides import leaves
-from rankgan.core.params import Params
 from rankgan.core.settings import OWN_NETWORKS
-from rankgan.data.images.settings import Extractor, FeatureSettings
+from rankgan.features.settings import Extractor, FeatureSettings
 from rankgan.project.defaults import shared_values
 from rankgan.training.encoder import JudgeFeatures
 
@@ -56,7 +56,7 @@ def fetch(models: Models) -> None:
     for name, resnet in models.items():
         try:
             if resnet:
-                from rankgan.data.images.backbones import find_weights  # torchvision is slow
+                from rankgan.features.backbones import find_weights  # torchvision is slow
 
                 find_weights(resnet, Path(), "Name it in features.weights")
             else:

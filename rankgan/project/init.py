@@ -12,16 +12,14 @@ from typing import Any
 import torch
 
 from rankgan.core import hub
+from rankgan.core.config.params import PARAMS_FILE, check_name
+from rankgan.core.config.runs import RunSettings
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import LITTER, MEGABYTE, require_empty, write_text
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import EXPERIMENTS, RESERVED, Layout
-from rankgan.core.params import PARAMS_FILE, check_name
-from rankgan.core.runs import RunSettings
 from rankgan.core.settings import OWN_NETWORKS
-from rankgan.data.preparation.splitting import Prepared
-from rankgan.data.preparation.vocabularies import origin
 from rankgan.data.seen import seen_by
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
@@ -29,6 +27,8 @@ from rankgan.methods.registry import METHODS
 from rankgan.pipeline.files.yaml_text import dumped, laid_out
 from rankgan.pipeline.repository import start_dvc
 from rankgan.pipeline.upgrade import start_pipeline
+from rankgan.preparation.splitting import Prepared
+from rankgan.preparation.vocabularies import origin
 from rankgan.project.choices import BEST_BACKBONE, WRITER, Choices
 from rankgan.project.defaults import shared_sections, shared_values
 from rankgan.project.estimates import costs
@@ -37,7 +37,7 @@ from rankgan.project.sizing import Reader, caption_reader, sentence_reader, size
 from rankgan.project.user_files import (
     Given,
     Stored,
-    readable_pictures,
+    readable_images,
     take_captions,
     take_text,
 )
@@ -122,7 +122,7 @@ def _read(given: Given, held: ExitStack) -> tuple[Reader, Stored, Path | None]:
         lines, stored = take_text(given.text, given.wanted)
         return sentence_reader(lines), stored, None
     taken = held.enter_context(take_captions(given.images, given.captions, given.wanted))
-    read = caption_reader(taken.records, taken.images, readable_pictures(taken.images))
+    read = caption_reader(taken.records, taken.images, readable_images(taken.images))
     return read, taken.stored, taken.images
 
 
@@ -142,7 +142,7 @@ def _methods(kind: Kind, sized: dict[str, Any]) -> tuple[str, ...]:
     methods = KINDS[kind].default_methods
     if sized["pretrain"]["generator"]["network"] in OWN_NETWORKS:
         return methods
-    return () if KINDS[kind].has_pictures else methods[:1]
+    return () if KINDS[kind].has_images else methods[:1]
 
 
 def _own_params(kind: Kind, name: str, files: dict[str, Any], sized: dict[str, Any]) -> str:
@@ -190,7 +190,7 @@ def _start_repositories(root: Path) -> None:
 
 def _summary(kind: Kind, values: dict[str, Any], prepared: Prepared, copied: int) -> str:
     """What it will cost, what was chosen, and what would do better."""
-    pretrain, pictures = values["pretrain"], KINDS[kind].has_pictures
+    pretrain, pictures = values["pretrain"], KINDS[kind].has_images
     network, methods = pretrain["generator"]["network"], _methods(kind, values)
     backbone = hub.repository(values["features"]["backbone"]) if pictures else ""
     chosen = [f"generator {hub.repository(network)}"]

@@ -10,22 +10,22 @@ from typing import Any
 
 import torch
 
+from rankgan.core.config.overrides import merge
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.kinds import KINDS, Kind
-from rankgan.core.overrides import merge
 from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.enough import too_little_data
-from rankgan.data.preparation.splitting import Prepared, match_captions, prepare_lines
-from rankgan.data.preparation.vocabularies import inherited, origin
-from rankgan.data.readers.caption_files import Record
-from rankgan.data.readers.text_files import BySplit
-from rankgan.data.seen import picture_hashes
+from rankgan.data.seen import image_hashes
 from rankgan.data.splits import DataSettings
 from rankgan.data.subwords import DEFAULT_SIZE, Subwords
 from rankgan.data.tokenizer import tokenize
 from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
 from rankgan.models.decoding.captions import UNSEARCHED
+from rankgan.preparation.readers.captions.caption_files import Record
+from rankgan.preparation.readers.text_files import BySplit
+from rankgan.preparation.splitting import Prepared, match_captions, prepare_lines
+from rankgan.preparation.vocabularies import inherited, origin
 from rankgan.project.choices import Choices, independent_judge
 
 Reader = Callable[[DataSettings, VocabularySettings], Prepared]
@@ -94,7 +94,7 @@ def sentence_reader(lines: BySplit) -> Reader:
 
 
 def caption_reader(records: list[Record], folder: Path, pictures: Iterable[str]) -> Reader:
-    hashes = picture_hashes(folder, pictures)
+    hashes = image_hashes(folder, pictures)
     return partial(match_captions, records, list(hashes), Path(), hashes=hashes)
 
 
@@ -110,7 +110,7 @@ def sized_settings(
     Only a `project` has a judge, and stops a method whose adversary has learned nothing.
     `reading` has the keys of `vocabulary` that the caller will set herself.
     """
-    pictures = KINDS[kind].has_pictures
+    pictures = KINDS[kind].has_images
     if choices.backbone and not pictures:
         say("warning: text has no pictures, so the backbone is not used")
     survey = read(DataSettings(**_DATA), VocabularySettings(min_count=1, max_length=MAX_LENGTH))

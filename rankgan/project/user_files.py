@@ -11,21 +11,31 @@ from typing import NamedTuple
 from rankgan.core.console import say, tracked
 from rankgan.core.errors import UserError, some
 from rankgan.core.kinds import Kind
-from rankgan.data.images.pictures import find_files, find_pictures, open_picture
-from rankgan.data.readers.caption_files import (
+from rankgan.data.image_files import find_files, find_images, open_image
+from rankgan.preparation.readers.captions.caption_files import (
     MAX_CAPTIONS_MB,
     Record,
     as_records,
     image_name,
     read_entries,
 )
-from rankgan.data.readers.columns import Entry, Wanted
-from rankgan.data.readers.formats import open_content
-from rankgan.data.readers.image_folders import read_folder, unpack_images, with_folder_splits
-from rankgan.data.readers.image_names import Finder
-from rankgan.data.readers.split_names import splits_of_sources
-from rankgan.data.readers.stored_records import dumped_records
-from rankgan.data.readers.text_files import MAX_TEXT_MB, BySplit, by_split, is_table, open_text
+from rankgan.preparation.readers.captions.image_folders import (
+    read_folder,
+    unpack_images,
+    with_folder_splits,
+)
+from rankgan.preparation.readers.captions.image_names import Finder
+from rankgan.preparation.readers.columns import Entry, Wanted
+from rankgan.preparation.readers.formats import open_content
+from rankgan.preparation.readers.split_names import splits_of_sources
+from rankgan.preparation.readers.stored_records import dumped_records
+from rankgan.preparation.readers.text_files import (
+    MAX_TEXT_MB,
+    BySplit,
+    by_split,
+    is_table,
+    open_text,
+)
 
 _SHOWN = 3
 
@@ -101,7 +111,7 @@ def _gather(
     """One folder with all the images, their captions, and the one file that has those, if any."""
     uncaptioned = [] if files else list(folders)
     for folder in list(uncaptioned):
-        if not find_pictures(folder) and (shards := find_files(folder, (".parquet",))):
+        if not find_images(folder) and (shards := find_files(folder, (".parquet",))):
             files = [*files, *(folder / name for name in shards)]
             uncaptioned.remove(folder)
     columns = _columns_by_file(files, wanted)
@@ -134,7 +144,7 @@ def _gather(
 
 def _link(folder: Path, root: Path) -> str:
     """Show a folder inside `root`, under a name that is free there. Its images' prefix."""
-    find_pictures(folder)  # refuses one that is not there
+    find_images(folder)  # refuses one that is not there
     stem = folder.resolve().name.lstrip(".@#$~_")
     names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
     link = next(root / name for name in names if not (root / name).exists())
@@ -150,8 +160,8 @@ def _placed(
     for folder, prefix in places.items():
         if (home := file.parent.resolve()).is_relative_to(folder.resolve()):
             inside = home.relative_to(folder.resolve()).parts
-            beside[prefix + "".join(f"{part}/" for part in inside)] = Finder(find_pictures(home))
-    others = {places[folder]: Finder(find_pictures(folder)) for folder in folders}
+            beside[prefix + "".join(f"{part}/" for part in inside)] = Finder(find_images(home))
+    others = {places[folder]: Finder(find_images(folder)) for folder in folders}
 
     def path(name: str) -> str:
         for finders in (beside, others):
@@ -192,11 +202,11 @@ def _splits_by_file(files: list[Path]) -> dict[Path, str]:
     return {}
 
 
-def readable_pictures(folder: Path) -> list[str]:
+def readable_images(folder: Path) -> list[str]:
     names = []
-    for name in tracked("checking pictures", find_pictures(folder)):
+    for name in tracked("checking pictures", find_images(folder)):
         try:
-            open_picture(_as_given(folder, name))
+            open_image(_as_given(folder, name))
             names.append(name)
         except UserError as error:
             say(f"left out: {error}")

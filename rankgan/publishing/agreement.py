@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from rankgan.core.config.overrides import leaves
+from rankgan.core.config.params import Params
 from rankgan.core.layout import Layout
-from rankgan.core.overrides import leaves
-from rankgan.core.params import Params
 from rankgan.report.stored import read_about, read_record
 
 

@@ -5,15 +5,15 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from rankgan.core.authorship import code_of
+from rankgan.core.config.params import Params
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import sha256
 from rankgan.core.git import ask_git
+from rankgan.core.jobs.authorship import code_of
+from rankgan.core.jobs.sources import version_line
+from rankgan.core.jobs.timings import timing_of
 from rankgan.core.layout import PIPELINE_FILE
-from rankgan.core.params import Params
-from rankgan.core.sources import version_line
-from rankgan.core.timings import timing_of
 from rankgan.pipeline.graph import MARKER
 from rankgan.pipeline.stage import Stage
 

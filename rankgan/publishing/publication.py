@@ -27,12 +27,12 @@ from rankgan.core.files import (
 )
 from rankgan.core.layout import Layout
 from rankgan.metrics.own import SECTION, OwnMetric
-from rankgan.report.examples import WITHHELD, Examples, picture_file
-from rankgan.report.figures import key_figure
+from rankgan.report.figures.plots import key_figure
 from rankgan.report.files import report_files, write_metrics
 from rankgan.report.outputs import written_in
-from rankgan.report.results import Results, Stored, read_comparison, read_runs
+from rankgan.report.pages.examples import WITHHELD, Examples, image_file
 from rankgan.report.settings import ReportSettings
+from rankgan.report.statistics.results import Results, Stored, read_comparison, read_runs
 from rankgan.report.stored import (
     METRICS_FILE,
     README_FILE,
@@ -40,7 +40,7 @@ from rankgan.report.stored import (
     RECORD_VERSION,
     read_record,
 )
-from rankgan.report.verdict import Findings
+from rankgan.report.verdicts.verdict import Findings
 
 RESULTS_FILE = "results.json.gz"
 _BEFORE_VERSION_4 = ("scores", "comparison.json", "examples.json")
@@ -105,7 +105,7 @@ def upgrade(folder: Path, record: dict[str, Any]) -> Publication:
         "decoded": {method: {} for method in methods},
         "worst_of": "cal" if "cal" in methods else "".join(methods[-1:]),
     }
-    pictures = {n: (folder / picture_file(n)).read_bytes() for n in shown["pictures"]}
+    pictures = {n: (folder / image_file(n)).read_bytes() for n in shown["pictures"]}
     examples = replace(Examples.parse(in_version_1 | shown | {"pictures": {}}), pictures=pictures)
     scores = read_runs(paths, record["methods"], record["seeds"])
     return Publication(record, scores, read_comparison(paths, record["kind"], scores), examples)

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Any
 
+from rankgan.core.config.params import Params
+from rankgan.core.config.runs import RunSettings, baselines, runs_of
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import read_json, sha256, tracked_files
 from rankgan.core.layout import Layout
-from rankgan.core.params import Params
-from rankgan.core.runs import RunSettings, baselines, runs_of
 from rankgan.pipeline.checks import require_this_release
 from rankgan.pipeline.departures import departures
 from rankgan.pipeline.files.plan import Plan
@@ -19,7 +19,7 @@ from rankgan.pipeline.tracker import tracking
 from rankgan.pipeline.validation import settings_of
 from rankgan.publishing.origin import code_in, cost, origin, require_same_own_code
 from rankgan.publishing.publication import add_seeds, write_publication
-from rankgan.report.results import Results
+from rankgan.report.statistics.results import Results
 from rankgan.report.stored import ABOUT_FILE, read_about, read_record
 
 

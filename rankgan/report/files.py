@@ -14,19 +14,20 @@ from matplotlib.figure import Figure
 
 from rankgan.core.files import atomic, json_text, write_json, write_text
 from rankgan.core.layout import PAGE_FILE, Layout
-from rankgan.report import figures, gallery, tables
-from rankgan.report.drawing import Drawn, drawing
-from rankgan.report.evidence import RULE, basis
-from rankgan.report.examples import WITHHELD, Examples, picture_file
-from rankgan.report.latex import as_latex
+from rankgan.report.figures import plots as figures
+from rankgan.report.figures.drawing import Drawn, drawing
 from rankgan.report.outputs import sweep_name
-from rankgan.report.papers import SOURCES
-from rankgan.report.results import Results
+from rankgan.report.pages import gallery, tables
+from rankgan.report.pages.examples import WITHHELD, Examples, image_file
+from rankgan.report.pages.latex import as_latex
+from rankgan.report.pages.sheets import write_sheet
+from rankgan.report.pages.templates import as_markdown, as_page
 from rankgan.report.settings import ReportSettings
-from rankgan.report.sheets import write_sheet
+from rankgan.report.statistics.evidence import RULE, basis
+from rankgan.report.statistics.results import Results
 from rankgan.report.stored import ABOUT_FILE, ABOUT_VERSION, README_FILE, VERDICT_FILE
-from rankgan.report.templates import as_markdown, as_page
-from rankgan.report.verdict import Findings
+from rankgan.report.verdicts.papers import SOURCES
+from rankgan.report.verdicts.verdict import Findings
 
 _NOTHING = "These runs give nothing to show here."
 
@@ -130,7 +131,7 @@ def _pages(
     images = {name: _embedded("svg+xml", figure.svg.encode()) for name, figure in drawn.items()}
     for image, content in shown.pictures.items():
         source = _linked(results.paths, content) if rest else _embedded("jpeg", content)
-        images[picture_file(image)] = source
+        images[image_file(image)] = source
     values = {
         "title": results.paths.experiment,
         "found": found,

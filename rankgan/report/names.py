@@ -4,7 +4,7 @@ import colorsys
 from collections.abc import Sequence
 from typing import Any
 
-from rankgan.core.grid import as_written
+from rankgan.core.config.grid import as_written
 from rankgan.core.kinds import Kind
 from rankgan.methods import registry
 

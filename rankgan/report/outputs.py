@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from rankgan.core.config.overrides import leaves
+from rankgan.core.config.params import Params
+from rankgan.core.config.runs import RunSettings
 from rankgan.core.files import json_text, read_json, replace_text
 from rankgan.core.kinds import KINDS
 from rankgan.core.layout import PAGE_FILE, WORK
-from rankgan.core.overrides import leaves
-from rankgan.core.params import Params
-from rankgan.core.runs import RunSettings
 from rankgan.methods.registry import Methods
 from rankgan.report.stored import ABOUT_FILE, read_about
 
@@ -25,7 +25,7 @@ def cached_files(params: Params, experiment: str, runs: RunSettings) -> list[str
     """Those that DVC's cache keeps and git does not, since they are large or show the data."""
     kind = KINDS[params.kind(experiment)]
     figures = [Path(kind.key_figure).stem, "learning_curves"]
-    if kind.has_pictures:
+    if kind.has_images:
         figures += ["cluster_diversity", "word_use"]
     elif (judge := params.merged(experiment, "evaluate.text.judge")).get("model"):
         figures += ["quality_diversity_bleu_2"]
@@ -34,7 +34,7 @@ def cached_files(params: Params, experiment: str, runs: RunSettings) -> list[str
     for method, keys in _varied(params, experiment, runs).items():
         tables.append(sweep_name(method))
         figures += [sweep_name(method, key) for key in keys]
-    sheets = ["runs", "table", "decodings" if kind.has_pictures else "sweep"]
+    sheets = ["runs", "table", "decodings" if kind.has_images else "sweep"]
     by_suffix = {"csv": sheets, "tex": tables, "pdf": figures}
     return [PAGE_FILE, *(f"{name}.{s}" for s, names in by_suffix.items() for name in names)]
 

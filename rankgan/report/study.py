@@ -22,8 +22,8 @@ from rankgan.core.files import (
     write_text,
 )
 from rankgan.core.randomness import Key
-from rankgan.report.evidence import t_interval
-from rankgan.report.sheets import write_sheet
+from rankgan.report.pages.sheets import write_sheet
+from rankgan.report.statistics.evidence import t_interval
 
 MAX_SHEET_MB = 16
 _ANSWERS = {

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from rankgan.core.config.params import Params
 from rankgan.core.errors import some
 from rankgan.core.files import read_json
 from rankgan.core.kinds import Kind
 from rankgan.core.layout import PAGE_FILE, Layout
-from rankgan.core.params import Params
 from rankgan.metrics import registry
 from rankgan.metrics.own import own_metrics
 from rankgan.report.stored import METRICS_FILE, read_record, read_verdict

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
+from rankgan.core.config.runs import RunSettings, runs_of
 from rankgan.core.files import read_json, remove
-from rankgan.core.job import Job
+from rankgan.core.jobs.job import Job
 from rankgan.core.layout import SCORES_FILE
-from rankgan.core.runs import RunSettings, runs_of
 from rankgan.metrics.own import own_metrics
-from rankgan.report.examples import Examples
 from rankgan.report.files import Rest, report_files, write_brief, write_metrics
-from rankgan.report.index import write_index
 from rankgan.report.outputs import cached_files, note_written, written_in
-from rankgan.report.results import Results, is_compared
+from rankgan.report.pages.examples import Examples
+from rankgan.report.pages.index import write_index
 from rankgan.report.settings import ReportSettings
-from rankgan.report.verdict import Findings
+from rankgan.report.statistics.results import Results, is_compared
+from rankgan.report.verdicts.verdict import Findings
 
 Run = tuple[str, int]  # a method and a seed
 

@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
-from rankgan.core.files import alone
+from rankgan.core.files import exclusive_lock
 from rankgan.core.parallel import rank, synchronised
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, initialising
@@ -17,9 +17,9 @@ from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Adversary, Reward, Turn
-from rankgan.metrics.dead_adversary import dead_rounds
+from rankgan.metrics.monitored.dead_adversary import dead_rounds
+from rankgan.models.generators.policy import Policy
 from rankgan.models.image_input import centre
-from rankgan.models.policy import Policy
 from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
 from rankgan.training.monitor import Monitor, held_out_auc
@@ -202,7 +202,7 @@ class _Game:
     def end_pretraining(self) -> None:
         """Leave the adversary for other methods, and stop if it cannot tell the two apart."""
         if self.shared and self.warm_up and not (rank() or self.shared.exists()):
-            with suppress(UserError), alone(self.shared.with_suffix(".lock"), "", 0):
+            with suppress(UserError), exclusive_lock(self.shared.with_suffix(".lock"), "", 0):
                 self.loop.write_state(self.shared, first=1)  # unless another method is at it
         self.begin(self.warm_up, 0)
         self.keep_ranker_if_best(0)

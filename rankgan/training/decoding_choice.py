@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
-from rankgan.metrics.cider import Cider
-from rankgan.metrics.ngrams import Numbering
+from rankgan.metrics.monitored.cider import Cider
+from rankgan.metrics.monitored.ngrams import Numbering
 from rankgan.models.decoding.captions import UNSEARCHED, Decoding, several_captions
 from rankgan.models.model_file import ModelParts
 

@@ -20,13 +20,13 @@ from rankgan.core.runtime import Runtime, initialising
 from rankgan.core.settings import Dropout, Seed, Settings
 from rankgan.data.corpus import Corpus, Split
 from rankgan.data.feature_store import FeatureStore
-from rankgan.data.images.settings import BackboneName, FeatureSettings
 from rankgan.data.splits import RawPath
+from rankgan.features.settings import BackboneName, FeatureSettings
 from rankgan.metrics.embedding import embed, ranks, recall
 from rankgan.models.image_input import centre
-from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
-from rankgan.models.judge import Heads, HeadSettings, Judge
-from rankgan.models.text_reader import TextReader
+from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
+from rankgan.models.rankers.judge import Heads, HeadSettings, Judge
+from rankgan.models.rankers.text_reader import TextReader
 from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
 from rankgan.training.workspace import Workspace
@@ -147,7 +147,7 @@ def train_judge(
     """Only the heads learn; the encoders never change."""
     train, validation = corpus.train, corpus.validation
     pictures, captions = _vectors(train, store, reader)
-    held_out_pictures, held_out_captions = _vectors(validation, store, reader)
+    held_out_images, held_out_captions = _vectors(validation, store, reader)
     with initialising(key):
         heads = Heads(settings.network, store.width, reader.size)
     heads.to(runtime.device)
@@ -164,7 +164,7 @@ def train_judge(
     @torch.no_grad()
     def recalls() -> dict[str, float]:
         first = heads.captions(held_out_captions[validation.offsets[:-1]])
-        return recall(ranks(heads, held_out_pictures, first))
+        return recall(ranks(heads, held_out_images, first))
 
     best = cast(Heads, _fit("judge", loop, settings, similarities, recalls))
     about = {"text": settings.text, "width": store.width}

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from rankgan.models.hub_encoder import HubEncoder
+from rankgan.models.rankers.hub_encoder import HubEncoder
 
 
 class Learner:

@@ -14,7 +14,7 @@ from rankgan.core.runtime import Runtime
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus, Rows, Split
 from rankgan.data.sequences import Batch, Space
-from rankgan.models.policy import GeneratorSettings, Policy
+from rankgan.models.generators.policy import GeneratorSettings, Policy
 from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
 from rankgan.training.monitor import Monitor
@@ -102,7 +102,7 @@ def pretrain(
 
 
 def _shuffled(train: Split, generator: Policy, key: Key) -> Rows:
-    if not generator.shares_pictures:
+    if not generator.shares_images:
         return key.rng().permutation(len(train))
     items = key.rng().permutation(train.items)
     return np.concatenate([np.arange(*train.offsets[item : item + 2]) for item in items])

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from rankgan.core.config.overrides import Block, merge
 from rankgan.core.errors import UserError
-from rankgan.core.job import Job
+from rankgan.core.jobs.job import Job
 from rankgan.core.kinds import KINDS, Kind
-from rankgan.core.overrides import Block, merge
 from rankgan.core.settings import Settings
 from rankgan.methods.registry import METHODS, Method, Methods, OwnFiles
 from rankgan.training.adversarial import AdversarialSettings

@@ -6,16 +6,16 @@ import torch
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
 from rankgan.methods.base import Adversary
-from rankgan.metrics.cider import Cider
-from rankgan.metrics.collapse import collapse_check
-from rankgan.metrics.likelihood import heldout_nll, oracle_nll
-from rankgan.metrics.ngrams import Numbering
-from rankgan.metrics.text import References, variety
+from rankgan.metrics.monitored.cider import Cider
+from rankgan.metrics.monitored.collapse import collapse_check
+from rankgan.metrics.monitored.likelihood import heldout_nll, oracle_nll
+from rankgan.metrics.monitored.ngrams import Numbering
+from rankgan.metrics.monitored.text import References, variety
 from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.sampling import sample
+from rankgan.models.generators.oracle import oracle_of
+from rankgan.models.generators.policy import Policy
 from rankgan.models.held_out_auc import HeldOutAuc
-from rankgan.models.oracle import oracle_of
-from rankgan.models.policy import Policy
 
 _KEY = Key(0) / "monitor"  # the same numbers at every point, so that curves show the model alone
 _HEAVY_ITEMS = 200  # of the validation split, for a generator whose likelihood costs minutes

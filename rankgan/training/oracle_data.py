@@ -2,11 +2,11 @@
 
 from rankgan.core.console import tracked
 from rankgan.core.randomness import Key
-from rankgan.data.preparation.splitting import Item, Prepared
 from rankgan.data.splits import SPLITS
 from rankgan.models.decoding.sampling import sample
+from rankgan.models.generators.oracle import OracleSettings
 from rankgan.models.model_file import ModelParts
-from rankgan.models.oracle import OracleSettings
+from rankgan.preparation.splitting import Item, Prepared
 
 
 def draw_splits(oracle: ModelParts, settings: OracleSettings) -> Prepared:

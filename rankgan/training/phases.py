@@ -9,9 +9,9 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, initialising
 from rankgan.data.corpus import Corpus
 from rankgan.methods.base import Adversary, Reward
-from rankgan.models.generators import grown, new_generator
+from rankgan.models.generators.building import grown, new_generator
+from rankgan.models.generators.policy import GeneratorSettings, Policy
 from rankgan.models.model_file import ModelParts, load_model
-from rankgan.models.policy import GeneratorSettings, Policy
 from rankgan.training.adversarial import AdversarialSettings, train_adversarially
 from rankgan.training.decoding_choice import best_decodings
 from rankgan.training.likelihood import PretrainSettings, pretrain

@@ -15,9 +15,9 @@ from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus, Split
 from rankgan.methods.base import Adversary
 from rankgan.models.decoding.sampling import sample
+from rankgan.models.generators.policy import Policy
 from rankgan.models.held_out_auc import HeldOutAuc
-from rankgan.models.policy import Policy
-from rankgan.models.text_ranker import TextRanker
+from rankgan.models.rankers.text_ranker import TextRanker
 
 Weights = dict[str, Tensor]
 _KEY = Key(0) / "ranker choice"

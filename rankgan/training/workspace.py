@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from rankgan.core.console import is_first_rank, say
 from rankgan.core.files import digest, remove
-from rankgan.core.job import Job
+from rankgan.core.jobs.job import Job
+from rankgan.core.jobs.sources import PACKAGE, code_digest, source_files, stage_sources
 from rankgan.core.layout import WORK
 from rankgan.core.runtime import Runtime
-from rankgan.core.sources import PACKAGE, code_digest, source_files, stage_sources
 from rankgan.methods.base import Adversary, Reward
 
 # Of the loop's settings, all that an adversary's pretraining depends on.

@@ -18,10 +18,10 @@ from pycocotools.coco import COCO
 
 import rankgan
 from rankgan.core.randomness import Key
-from rankgan.data.preparation.scenes import write_scenes
 from rankgan.data.sequences import Space
 from rankgan.data.tokenizer import as_sentence
 from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
+from rankgan.demos.scenes import write_scenes
 from rankgan.models.decoding.captions import Decoding, confidences, decoding_with, several_captions
 from rankgan.models.model_file import ModelParts
 from rankgan.training.decoding_choice import clear_winner

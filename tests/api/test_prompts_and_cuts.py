@@ -6,12 +6,12 @@ import torch
 import rankgan
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import space_of
-from rankgan.data.preparation.scenes import write_scenes
 from rankgan.data.tokenizer import as_sentence
 from rankgan.data.vocabulary import BOUNDARY, Vocabulary, VocabularySettings
+from rankgan.demos.scenes import write_scenes
 from rankgan.models.decoding.captions import Decoding, decoding_with, several_captions, write_out
-from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
 from rankgan.models.model_file import ModelParts
+from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
 from tests.api.test_train import SHORT
 from tests.helpers import random_batch, sentences, tiny_generator
 from tests.tiny_captioner import write_captioner

@@ -9,9 +9,9 @@ from pycocoevalcap.cider.cider import Cider
 
 import rankgan
 from rankgan.core.errors import UserError
-from rankgan.data.readers.columns import Wanted
-from rankgan.data.readers.scored import Scored
-from rankgan.report.sheets import write_sheet
+from rankgan.preparation.readers.columns import Wanted
+from rankgan.preparation.readers.scored import Scored
+from rankgan.report.pages.sheets import write_sheet
 from tests.helpers import cli, needs, refused
 
 LINES = [f"a {animal} sits, wet, on a wall" for animal in ("fox", "crow", "hare", "toad")]

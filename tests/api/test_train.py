@@ -9,11 +9,11 @@ import torch
 from safetensors.torch import load_file
 
 import rankgan
-from rankgan.core.overrides import merge
+from rankgan.core.config.overrides import merge
 from rankgan.core.runtime import CPU
 from rankgan.data.corpus import Corpus
-from rankgan.data.preparation.scenes import write_scenes
-from rankgan.models.generators import grown
+from rankgan.demos.scenes import write_scenes
+from rankgan.models.generators.building import grown
 from rankgan.models.model_file import load_model
 from tests.helpers import ROOT, cli, edit_params, load_yaml, refused, sentences
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from rankgan.core.config.params import Params
+from rankgan.core.config.runs import runs_of
 from rankgan.core.errors import UserError
-from rankgan.core.job import Job
-from rankgan.core.params import Params
-from rankgan.core.runs import runs_of
+from rankgan.core.jobs.job import Job
 from rankgan.evaluation.settings import evaluation_settings
 from rankgan.pipeline.files.params_file import asked_runs, longer_lists
 from rankgan.pipeline.running.slurm import resources

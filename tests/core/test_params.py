@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from rankgan.core.job import Job
-from rankgan.core.params import Params
-from rankgan.core.runs import runs_of
+from rankgan.core.config.params import Params
+from rankgan.core.config.runs import runs_of
+from rankgan.core.jobs.job import Job
 from rankgan.pipeline.sections import CLASSES
 from rankgan.pipeline.validation import settings_of
 from rankgan.project import defaults

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rankgan.core.errors import UserError
-from rankgan.data.preparation.splitting import match_captions
-from rankgan.data.readers.caption_files import read_captions
-from rankgan.data.readers.image_names import image_ids
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
+from rankgan.preparation.readers.captions.caption_files import read_captions
+from rankgan.preparation.readers.captions.image_names import image_ids
+from rankgan.preparation.splitting import match_captions
 from tests.helpers import cli, edit_params
 
 PAIRS = [("a.jpg", 'A "big" dog, running'), ("a.jpg", "Un café; noir"), ("b é.png", "one ||| two")]

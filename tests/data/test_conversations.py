@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from rankgan.core.errors import UserError
-from rankgan.data.readers.caption_files import read_captions
-from rankgan.data.readers.columns import Wanted
-from rankgan.data.readers.conversations import Turn, read_turns
-from rankgan.data.readers.text_files import read_lines
+from rankgan.preparation.readers.captions.caption_files import read_captions
+from rankgan.preparation.readers.columns import Wanted
+from rankgan.preparation.readers.conversations import Turn, read_turns
+from rankgan.preparation.readers.text_files import read_lines
 
 PAIRS = [(f"Where is the {it} now?", f"The {it} is in the yard.") for it in ("fox", "hen", "cat")]
 REPLIES = [reply for _, reply in PAIRS]

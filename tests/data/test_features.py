@@ -19,10 +19,10 @@ from rankgan.core.errors import UserError
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.feature_store import FeatureFile, FeatureStore
-from rankgan.data.images import backbones
-from rankgan.data.images.backbones import open_backbone
-from rankgan.data.images.pictures import find_pictures, open_picture
-from rankgan.data.images.settings import FeatureSettings
+from rankgan.data.image_files import find_images, open_image
+from rankgan.features import backbones
+from rankgan.features.backbones import open_backbone
+from rankgan.features.settings import FeatureSettings
 from tests.helpers import HUB_SIZES, RUNTIME, cli, edit_params, refused, use_pictures
 
 EXTRACTOR = FeatureSettings(backbone="resnet18").extractor()
@@ -67,7 +67,7 @@ def save_variant(kind, grey, path):
 def test_a_picture_opens_as_a_viewer_shows_it(tmp_path, kind):
     grey = Image.linear_gradient("L").resize((48, 32))
     save_variant(kind, grey, tmp_path / "x.JPG")
-    opened = np.asarray(open_picture(tmp_path / "x.JPG"), float)
+    opened = np.asarray(open_image(tmp_path / "x.JPG"), float)
     np.testing.assert_allclose(opened, np.asarray(grey.convert("RGB")), atol=4)
 
 
@@ -84,7 +84,7 @@ def test_clutter_is_ignored(tmp_path):
     ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    assert find_pictures(tmp_path) == ["Y.JPG", "a/x.jpg", "b/x.jpg"]
+    assert find_images(tmp_path) == ["Y.JPG", "a/x.jpg", "b/x.jpg"]
 
 
 @pytest.mark.parametrize("side", [11_000, 60_000])
@@ -95,7 +95,7 @@ def test_a_huge_picture_is_refused_from_its_header(tmp_path, side):
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     (tmp_path / "x.png").write_bytes(data)
     with pytest.raises(UserError, match="limit of 120,000,000 pixels"):
-        open_picture(tmp_path / "x.png")
+        open_image(tmp_path / "x.png")
 
 
 @pytest.mark.parametrize("workers", [0, 1])
@@ -242,7 +242,7 @@ SHADES = np.linspace(0, 1, 48 * 32).reshape(32, 48)
 
 def opened_tiff(path, values, **tags):
     Image.fromarray(values).save(path, "TIFF", **tags)
-    return np.asarray(open_picture(path), float)[..., 0]
+    return np.asarray(open_image(path), float)[..., 0]
 
 
 @pytest.mark.parametrize(
@@ -273,7 +273,7 @@ def test_a_deep_tiff_keeps_its_shades_and_heeds_its_tags(tmp_path):
     opened_tiff(path, (SHADES * (2**32 - 1)).astype(np.uint32).view(np.int32))
     signed, unsigned = (struct.pack("<HHIH", 339, 3, 1, form) for form in (2, 1))
     path.write_bytes(path.read_bytes().replace(signed, unsigned))
-    np.testing.assert_allclose(np.asarray(open_picture(path))[..., 0], 255 * SHADES, atol=1)
+    np.testing.assert_allclose(np.asarray(open_image(path))[..., 0], 255 * SHADES, atol=1)
 
 
 @pytest.mark.parametrize("grid", [1, 3, 4, 7])
@@ -286,7 +286,7 @@ def test_a_grid_is_adaptive_pooling_with_no_call_that_mps_lacks(
 
     backbone = backbones.ResNet(EXTRACTOR.model_copy(update={"grid": grid}), weights, RUNTIME)
     (path,) = synthetic.photographs(tmp_path, 1)
-    maps = backbone.see(backbone.prepare(open_picture(path))[None])[1].detach()
+    maps = backbone.see(backbone.prepare(open_image(path))[None])[1].detach()
     expected = torch.nn.functional.adaptive_avg_pool2d(maps, grid).flatten(2).mT
     monkeypatch.setattr(torch.nn.functional, "adaptive_avg_pool2d", as_on_mps)
     ((features, _),) = backbone([path], [[0]])

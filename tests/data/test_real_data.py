@@ -7,15 +7,15 @@ import pytest
 import torch
 
 import rankgan
-from rankgan.core.params import Params
+from rankgan.core.config.params import Params
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
-from rankgan.data.readers.caption_files import read_captions
-from rankgan.metrics.likelihood import oracle_nll
+from rankgan.metrics.monitored.likelihood import oracle_nll
 from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.sampling import sample
-from rankgan.models.oracle import load_oracle
+from rankgan.models.generators.oracle import load_oracle
 from rankgan.pipeline.raw_data import sources_of
+from rankgan.preparation.readers.captions.caption_files import read_captions
 from tests.helpers import ROOT, cli, edit_params
 
 FOLDERS = {"coco_text": "coco-text", "coco": "coco-mini"}

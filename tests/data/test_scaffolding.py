@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from rankgan.core.errors import UserError
-from rankgan.data.readers.text_files import read_lines, read_stored
+from rankgan.preparation.readers.text_files import read_lines, read_stored
 
 LINES = [
     "The mill opens at 7:30",

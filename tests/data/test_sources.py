@@ -8,11 +8,11 @@ import pytest
 from PIL import Image
 
 from rankgan.core.errors import UserError
-from rankgan.data.images.pictures import find_pictures
-from rankgan.data.readers.caption_files import Record, read_captions
-from rankgan.data.readers.columns import Wanted
-from rankgan.data.readers.image_names import Finder
-from rankgan.data.readers.text_files import read_stored
+from rankgan.data.image_files import find_images
+from rankgan.preparation.readers.captions.caption_files import Record, read_captions
+from rankgan.preparation.readers.captions.image_names import Finder
+from rankgan.preparation.readers.columns import Wanted
+from rankgan.preparation.readers.text_files import read_stored
 from rankgan.project.user_files import take_captions, take_text
 from tests.helpers import ROOT, cli
 
@@ -37,7 +37,7 @@ def captions(images, files=(), wanted=Wanted()):  # noqa: B008
         if isinstance(stored.source, str):
             (kept,) = write(images[0].parent, {stored.name: stored.source})
             assert read_captions(kept) == records
-        finder = Finder(find_pictures(folder))
+        finder = Finder(find_images(folder))
         return [((folder / finder.find(r.image)).read_bytes(), r.caption, r.split) for r in records]
 
 
@@ -107,7 +107,7 @@ def test_a_folder_that_init_took_among_others_adds_nothing(tmp_path):
         (file,) = write(tmp_path, {f"{'ab'[n % 2]}/{n // 2}.txt": f"fox {n}"})
         file.with_suffix(".png").write_bytes(png(n))
     cli(tmp_path, "init", "new", "--images", "a", "--images", "b", "--backbone", "resnet18")
-    assert len(find_pictures(tmp_path / "new/data/raw/mine/images")) == 8
+    assert len(find_images(tmp_path / "new/data/raw/mine/images")) == 8
     assert "nothing was added" in cli(tmp_path / "new", "add", "--images", "../b").stderr
 
 
@@ -168,7 +168,7 @@ def test_thumbnails_and_trash_are_no_images_but_peoples_folders_are(tmp_path):
     left = "@eaDir/a.jpg", "@alice/@eaDir", "#recycle", "$RECYCLE.BIN", "@Recycle", "Thumbnails"
     left += ".@__thumb", "@Recently-Snapshot", "~snapshot", "__MACOSX", "_thumbs", ".Trash-1000"
     write(tmp_path, dict.fromkeys([*kept, *(f"{folder}/t.jpg" for folder in left)], ""))
-    assert find_pictures(tmp_path) == kept
+    assert find_images(tmp_path) == kept
 
 
 def test_sample_avoids_the_text_of_every_file(tmp_path, monkeypatch):

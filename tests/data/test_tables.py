@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from rankgan.core.errors import UserError
-from rankgan.data.images.pictures import find_pictures, open_picture
-from rankgan.data.readers import text_files
-from rankgan.data.readers.caption_files import read_captions
-from rankgan.data.readers.columns import Wanted
-from rankgan.data.readers.text_files import read_added, read_corpus, read_lines, read_stored
+from rankgan.data.image_files import find_images, open_image
+from rankgan.preparation.readers import text_files
+from rankgan.preparation.readers.captions.caption_files import read_captions
+from rankgan.preparation.readers.columns import Wanted
+from rankgan.preparation.readers.text_files import read_added, read_corpus, read_lines, read_stored
 from rankgan.project.user_files import take_captions, take_text
 
 NEW = Wanted()
@@ -423,7 +423,7 @@ def test_a_heic_photograph_is_read(tmp_path):
     import pillow_heif
 
     pillow_heif.from_pillow(Image.new("RGB", (64, 48), (200, 30, 30))).save(tmp_path / "a.HEIC")
-    assert find_pictures(tmp_path) == ["a.HEIC"]
-    picture = open_picture(tmp_path / "a.HEIC")
+    assert find_images(tmp_path) == ["a.HEIC"]
+    picture = open_image(tmp_path / "a.HEIC")
     assert picture.size == (64, 48)
     assert picture.getpixel((9, 9)) == pytest.approx((200, 30, 30), abs=6)

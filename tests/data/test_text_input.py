@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 import rankgan
 from rankgan.core.errors import UserError
-from rankgan.data.preparation.splitting import prepare_text
-from rankgan.data.readers.text_files import MAX_TEXT_MB, read_play
 from rankgan.data.splits import DataSettings
 from rankgan.data.tokenizer import tokenize
 from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
+from rankgan.preparation.readers.text_files import MAX_TEXT_MB, read_play
+from rankgan.preparation.splitting import prepare_text
 from tests.helpers import cli, edit_params
 
 LINES = ["le café est prêt", "naïve élan", "le thé", "un café noir", "est-ce prêt ?", "fin"]

@@ -8,12 +8,12 @@ import pytest
 from safetensors.numpy import load_file
 
 import rankgan
-from rankgan.data.preparation.scenes import write_scenes
-from rankgan.data.preparation.splitting import match_captions, prepare_lines
-from rankgan.data.readers.caption_files import Record
-from rankgan.data.seen import picture_hashes, seen_by, sentence_hash
+from rankgan.data.seen import image_hashes, seen_by, sentence_hash
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
+from rankgan.demos.scenes import write_scenes
+from rankgan.preparation.readers.captions.caption_files import Record
+from rankgan.preparation.splitting import match_captions, prepare_lines
 from tests.api.test_train import SHORT
 from tests.helpers import ROOT, cli, edit_params, refused, sentences, use_pictures
 
@@ -148,7 +148,7 @@ def test_a_picture_that_the_given_splits_part_trains(tmp_path):
     for name, content in zip(given, "11234", strict=True):
         (tmp_path / name).write_text(content)
     records = [Record(name, f"shape {name}", split) for name, split in given.items()]
-    read = partial(match_captions, records, [*given], hashes=picture_hashes(tmp_path, given))
+    read = partial(match_captions, records, [*given], hashes=image_hashes(tmp_path, given))
     prepared = read(tmp_path, DataSettings(), VocabularySettings())
     assert prepared.texts("train") == ["shape a", "shape b", "shape c"]
     assert prepared.texts("test") == ["shape e"]

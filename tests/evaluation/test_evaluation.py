@@ -13,7 +13,7 @@ from rankgan.data.sequences import Space
 from rankgan.evaluation import text
 from rankgan.evaluation.captions import CaptionEvaluation, CaptionEvaluator
 from rankgan.evaluation.text import TextEvaluation, TextEvaluator
-from rankgan.metrics.likelihood import unigram_nll
+from rankgan.metrics.monitored.likelihood import unigram_nll
 from rankgan.models.decoding.captions import Decoding, write_out
 from rankgan.models.model_file import load_model
 from rankgan.training.monitor import Monitor

@@ -7,12 +7,12 @@ import torch
 
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
-from rankgan.metrics.collapse import collapse_check
+from rankgan.metrics.monitored.collapse import collapse_check
 from rankgan.models.decoding.sampling import sample
 from rankgan.models.model_file import load_model
-from rankgan.report.choice import choose
-from rankgan.report.comparisons import against_cooled_mle
-from rankgan.report.verdict import Findings
+from rankgan.report.statistics.comparisons import against_cooled_mle
+from rankgan.report.verdicts.choice import choose
+from rankgan.report.verdicts.verdict import Findings
 from tests.helpers import cli, edit_params, refused, tiny_generator
 from tests.planted import gathered, text
 from tests.report.test_claims import run

@@ -11,8 +11,8 @@ import torch
 
 from rankgan.core.errors import UserError
 from rankgan.core.runtime import CPU
-from rankgan.evaluation.agreement import Graded, read_grades, tau_c
-from rankgan.models.judge import Judge
+from rankgan.judging.agreement import Graded, read_grades, tau_c
+from rankgan.models.rankers.judge import Judge
 from tests.helpers import (
     COLOURS,
     ROOT,

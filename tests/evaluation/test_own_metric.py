@@ -7,7 +7,7 @@ import statistics
 import pytest
 
 from rankgan.core.errors import UserError
-from rankgan.core.job import Job
+from rankgan.core.jobs.job import Job
 from rankgan.evaluation.own_metrics import open_own_metrics, watch_own_metrics
 from tests.helpers import cli, edit_params, refused, save_yaml
 

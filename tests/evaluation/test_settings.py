@@ -2,9 +2,9 @@
 
 import pytest
 
+from rankgan.core.config.overrides import merge
 from rankgan.core.errors import UserError
-from rankgan.core.job import Job
-from rankgan.core.overrides import merge
+from rankgan.core.jobs.job import Job
 from rankgan.evaluation.settings import evaluation_settings
 from tests.helpers import save_yaml, tiny_params
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 import rankgan
-from rankgan.core.job import Job
-from rankgan.core.params import Params
-from rankgan.data.preparation.splitting import prepare_lines
+from rankgan.core.config.params import Params
+from rankgan.core.jobs.job import Job
 from rankgan.methods.registry import METHODS
 from rankgan.pipeline.validation import validate
+from rankgan.preparation.splitting import prepare_lines
 from rankgan.project.choices import Choices
 from rankgan.project.defaults import shared_values
 from rankgan.project.sizing import sized_settings

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import rankgan
-from rankgan.core.own_code import import_file
+from rankgan.core.jobs.own_code import import_file
 from tests.helpers import ROOT, cli, edit_params, load_yaml, ran, refused, shell
 from tests.projects import run, stale
 

@@ -15,7 +15,7 @@ from rankgan.core.runtime import initialising
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Turn
 from rankgan.methods.registry import METHODS
-from rankgan.models.joint_encoder import cosines
+from rankgan.models.rankers.joint_encoder import cosines
 from rankgan.training.encoder import contrastive_loss
 from rankgan.training.likelihood import likelihood_loss
 from rankgan.training.policy_gradient import advantages, generate

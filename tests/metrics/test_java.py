@@ -5,9 +5,9 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from rankgan.core.errors import UserError
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
-from rankgan.metrics import java
 from rankgan.metrics.coco import CaptionScorer
-from rankgan.metrics.java import ScoringSettings, ptb_tokenize, require_java
+from rankgan.metrics.monitored import java
+from rankgan.metrics.monitored.java import ScoringSettings, ptb_tokenize, require_java
 from tests.helpers import edit_params, needs, refused
 
 with_java = needs(shutil.which("java"), "needs Java")

@@ -10,7 +10,7 @@ import transformers
 
 import rankgan
 from rankgan.core.runtime import CPU
-from rankgan.metrics.language_model import LanguageModel, LanguageModelSettings
+from rankgan.metrics.monitored.language_model import LanguageModel, LanguageModelSettings
 from tests.helpers import cli, edit_params, refused, sentences, write_hub_model
 
 

@@ -9,12 +9,12 @@ from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 from pycocoevalcap.cider.cider import Cider as CocoCider
 
 from rankgan.metrics import embedding
-from rankgan.metrics.bleu import Bleu, self_bleu
 from rankgan.metrics.captions import naming_accuracy, word_use
-from rankgan.metrics.cider import Cider
-from rankgan.metrics.ngrams import Sentences
-from rankgan.metrics.text import References, variety
-from rankgan.models.joint_encoder import cosines
+from rankgan.metrics.monitored.bleu import Bleu, self_bleu
+from rankgan.metrics.monitored.cider import Cider
+from rankgan.metrics.monitored.ngrams import Sentences
+from rankgan.metrics.monitored.text import References, variety
+from rankgan.models.rankers.joint_encoder import cosines
 
 SENTENCE = st.lists(st.sampled_from("abcd"), max_size=9)
 REFERENCES = st.lists(SENTENCE.filter(bool), min_size=1, max_size=6)

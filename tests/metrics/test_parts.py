@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from rankgan.evaluation.text_parts import BLOCKS, TextParts, block_parts, length_weights
-from rankgan.metrics.bleu import Bleu, BlockBleu, self_bleu
-from rankgan.metrics.ngrams import Sentences
+from rankgan.metrics.monitored.bleu import Bleu, BlockBleu, self_bleu
+from rankgan.metrics.monitored.ngrams import Sentences
 
 FIVE_WORDS = st.lists(st.sampled_from("abc"), min_size=5, max_size=5)
 

@@ -13,7 +13,8 @@ from rankgan.core import hub
 from rankgan.core.runtime import CPU
 from rankgan.data.model_header import opened
 from rankgan.data.sequences import Space
-from rankgan.models import hub_policy, packing
+from rankgan.models.generators import packing
+from rankgan.models.generators.hub import policy as hub_policy
 from tests.api.test_train import SHORT
 from tests.core.test_hub_files import FIRST, NAME, served  # noqa: F401
 from tests.helpers import (

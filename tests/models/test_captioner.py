@@ -13,13 +13,13 @@ from rankgan.core import hub
 from rankgan.core.devices import as_accelerator
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
-from rankgan.data.preparation.scenes import write_scenes
-from rankgan.data.readers.columns import Wanted
 from rankgan.data.sequences import Batch
 from rankgan.data.tokenizer import as_sentence
+from rankgan.demos.scenes import write_scenes
 from rankgan.models.decoding.rollouts import rollout_scores
-from rankgan.models.hub_captioner import REQUEST
+from rankgan.models.generators.hub.captioner import REQUEST
 from rankgan.models.model_file import load_model
+from rankgan.preparation.readers.columns import Wanted
 from rankgan.project.user_files import take_captions
 from tests.helpers import RUNTIME, cli, edit_params, load_yaml, printed, refused, write_hub_model
 from tests.projects import run

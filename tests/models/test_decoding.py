@@ -10,8 +10,8 @@ from rankgan.models.decoding import sampling
 from rankgan.models.decoding.beam import beam_search, beams
 from rankgan.models.decoding.captions import Decoding, decode, rerank
 from rankgan.models.decoding.sampling import Sampler, sample
-from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
 from rankgan.models.model_file import ModelParts
+from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
 from tests.helpers import all_sentences, random_batch, tiny_generator
 
 

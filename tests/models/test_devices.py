@@ -13,8 +13,8 @@ from rankgan.data.sequences import Space
 from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.rollouts import complete
 from rankgan.models.decoding.sampling import Sampler, sample
-from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
-from rankgan.models.text_cnn import TextCNN, TextCNNSettings
+from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
+from rankgan.models.rankers.text_cnn import TextCNN, TextCNNSettings
 from tests.helpers import cli, contents, edit_params, tiny_generator, use_pictures
 from tests.methods.test_rewards import EVERY
 

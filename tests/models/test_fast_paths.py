@@ -12,14 +12,14 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
 from rankgan.data.sequences import Space
 from rankgan.methods.rankgan import RankGAN, RankSettings
-from rankgan.models import cached
 from rankgan.models.decoding.rollouts import rollout_scores
 from rankgan.models.decoding.sampling import sample
-from rankgan.models.hub_policy import HubPolicy
+from rankgan.models.generators import cached
+from rankgan.models.generators.hub.policy import HubPolicy
+from rankgan.models.generators.policy import GeneratorSettings
+from rankgan.models.generators.recurrent import lstm_step
 from rankgan.models.kernels import softmax
-from rankgan.models.policy import GeneratorSettings
-from rankgan.models.recurrent import lstm_step
-from rankgan.models.text_cnn import TextCNN, TextCNNSettings
+from rankgan.models.rankers.text_cnn import TextCNN, TextCNNSettings
 from rankgan.training import adversarial
 from rankgan.training.adversarial import AdversarialSettings, train_adversarially
 from rankgan.training.learner import Learner

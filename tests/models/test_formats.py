@@ -14,17 +14,17 @@ from safetensors.torch import save_file
 
 import rankgan
 from rankgan.core import hub
+from rankgan.core.config.overrides import leaves
 from rankgan.core.errors import UserError
-from rankgan.core.overrides import leaves
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
 from rankgan.data.feature_store import FeatureStore
 from rankgan.data.seen import Seen, seen_by
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.models.decoding.captions import Decoding, write_out
-from rankgan.models.judge import Judge
+from rankgan.models.generators.oracle import published_oracle
 from rankgan.models.model_file import load_model
-from rankgan.models.oracle import published_oracle
+from rankgan.models.rankers.judge import Judge
 from tests.helpers import cli
 
 STORED = Path(__file__).parents[1] / "stored/v1"

@@ -14,14 +14,14 @@ from rankgan.core import hub
 from rankgan.core.runtime import CPU
 from rankgan.data.corpus import space_of
 from rankgan.data.feature_store import FeatureStore
-from rankgan.data.preparation.scenes import write_scenes
-from rankgan.data.preparation.vocabularies import inherited
 from rankgan.data.vocabulary import VocabularySettings
-from rankgan.models.hub_policy import HubPolicy
+from rankgan.demos.scenes import write_scenes
+from rankgan.models.generators.hub.policy import HubPolicy
+from rankgan.models.generators.policy import GeneratorSettings
 from rankgan.models.model_file import load_model
-from rankgan.models.policy import GeneratorSettings
-from rankgan.models.text_cnn import TextCNNSettings
-from rankgan.models.text_ranker import text_network
+from rankgan.models.rankers.text_cnn import TextCNNSettings
+from rankgan.models.rankers.text_ranker import text_network
+from rankgan.preparation.vocabularies import inherited
 from tests.api.test_train import SHORT
 from tests.helpers import (
     HUB_SIZES,

@@ -7,10 +7,10 @@ import torch.nn.functional as F
 from benchmarks import textbook
 from rankgan.core.randomness import Key
 from rankgan.data.sequences import Batch, Space
-from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
 from rankgan.models.kernels import softmax
-from rankgan.models.ngram_bag import NgramBag, NgramBagSettings
-from rankgan.models.text_cnn import TextCNN, TextCNNSettings
+from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
+from rankgan.models.rankers.ngram_bag import NgramBag, NgramBagSettings
+from rankgan.models.rankers.text_cnn import TextCNN, TextCNNSettings
 from tests.helpers import all_sentences, random_batch, tiny_generator
 
 SPACES = [Space(5, 6, True), Space(5, 6, False), Space(3, 1, True)]

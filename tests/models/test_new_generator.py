@@ -3,13 +3,13 @@
 import sys
 
 import rankgan
-from rankgan import models
 from rankgan.core.settings import OWN_NETWORKS
+from rankgan.models import generators
 from tests.helpers import cli, use_generator
 
 BIGRAM = """
 from torch import nn
-from rankgan.models.policy import Policy
+from rankgan.models.generators.policy import Policy
 
 class BigramPolicy(Policy):
     def __init__(self, settings, space):
@@ -33,10 +33,13 @@ class BigramPolicy(Policy):
 
 def test_it_trains_is_stored_and_samples(project, tmp_path, monkeypatch):
     (tmp_path / "bigram.py").write_text(BIGRAM)
-    monkeypatch.setattr(models, "__path__", [*models.__path__, str(tmp_path)])
+    monkeypatch.setattr(generators, "__path__", [*generators.__path__, str(tmp_path)])
     monkeypatch.setitem(OWN_NETWORKS, "bigram", "BigramPolicy")
     use_generator(project, "t", "bigram")
     cli(project, "adversarial", "t", "rankgan")
     model = rankgan.load(project / "runs/t/models/rankgan/0")
-    assert type(model._parts.generator) is sys.modules.pop("rankgan.models.bigram").BigramPolicy
+    assert (
+        type(model._parts.generator)
+        is sys.modules.pop("rankgan.models.generators.bigram").BigramPolicy
+    )
     assert all(line.startswith("the red") for line in model.sample(3, prompt="the red"))

@@ -13,9 +13,9 @@ import rankgan
 from rankgan.core.devices import as_accelerator
 from rankgan.core.files import atomic
 from rankgan.core.runtime import pick_device
-from rankgan.data.images.extraction import loaders
-from rankgan.data.images.settings import FeatureSettings
 from rankgan.data.sequences import Space
+from rankgan.features.extraction import loaders
+from rankgan.features.settings import FeatureSettings
 from rankgan.models.kernels import softmax
 from tests.helpers import cli, edit_params, random_batch, refused, sentences, tiny_generator
 

@@ -13,9 +13,9 @@ from rankgan.data.sequences import Batch, Space, take
 from rankgan.models.decoding.beam import beam_search, beams
 from rankgan.models.decoding.rollouts import rollout_scores
 from rankgan.models.decoding.sampling import Sampler, draw_uniforms, sample
-from rankgan.models.joint_encoder import JointEncoder, JointEncoderSettings
 from rankgan.models.model_file import load_model
-from rankgan.models.text_cnn import TextCNN, TextCNNSettings
+from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
+from rankgan.models.rankers.text_cnn import TextCNN, TextCNNSettings
 from rankgan.training.policy_gradient import divergence, log_pi, policy_loss
 from tests.helpers import (
     CAPTION_METHODS,

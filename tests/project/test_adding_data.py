@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rankgan.core.job import Job
-from rankgan.data.images.backbones import Backbone
-from rankgan.data.preparation.scenes import write_scenes
-from rankgan.data.preparation.splitting import prepare_captions
-from rankgan.data.readers.caption_files import Record, read_additions
+from rankgan.core.jobs.job import Job
 from rankgan.data.splits import Candidate, DataSettings, divide
 from rankgan.data.vocabulary import VocabularySettings
+from rankgan.demos.scenes import write_scenes
+from rankgan.features.backbones import Backbone
+from rankgan.preparation.readers.captions.caption_files import Record, read_additions
+from rankgan.preparation.splitting import prepare_captions
 from tests.helpers import ROOT, cli, contents, edit_params, refused, sentences
 
 

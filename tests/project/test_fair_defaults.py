@@ -6,11 +6,11 @@ import re
 import pytest
 
 from rankgan.core import hub
+from rankgan.core.config.params import Params
+from rankgan.core.config.runs import runs_of
 from rankgan.core.errors import UserError
-from rankgan.core.job import Job
-from rankgan.core.params import Params
-from rankgan.core.runs import runs_of
-from rankgan.data.preparation.scenes import write_scenes
+from rankgan.core.jobs.job import Job
+from rankgan.demos.scenes import write_scenes
 from rankgan.project.choices import independent_judge
 from rankgan.training.method_settings import method_run
 from tests.helpers import ROOT, cli, edit_params, load_yaml, sentences

@@ -9,10 +9,10 @@ import pytest
 import typer
 
 from rankgan.core import hub
-from rankgan.data.preparation.scenes import write_scenes
-from rankgan.data.preparation.splitting import prepare_lines
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
+from rankgan.demos.scenes import write_scenes
+from rankgan.preparation.splitting import prepare_lines
 from rankgan.project.choices import WRITER, Choices
 from rankgan.project.defaults import shared_values
 from rankgan.project.hub_models import hub_models
@@ -157,7 +157,7 @@ def test_init_fetches_the_backbones_of_the_captioner_and_of_its_judge(tmp_path, 
     real = hub.locate
     monkeypatch.setattr(hub, "locate", locate)
     monkeypatch.setattr(
-        "rankgan.data.images.backbones.find_weights", lambda made, *_: fetched.append(made.weights)
+        "rankgan.features.backbones.find_weights", lambda made, *_: fetched.append(made.weights)
     )
     write_scenes(tmp_path, 12, 0)
     cli(tmp_path, "init", "new", "--images", "images", "--captions", "captions.csv")

@@ -9,10 +9,10 @@ import pytest
 
 import rankgan
 from rankgan.data.enough import too_little_data
-from rankgan.data.preparation.splitting import match_captions
-from rankgan.data.readers.caption_files import Record
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
+from rankgan.preparation.readers.captions.caption_files import Record
+from rankgan.preparation.splitting import match_captions
 from rankgan.project.choices import Choices
 from rankgan.project.sizing import sentence_reader, sized_settings
 from tests.helpers import refused

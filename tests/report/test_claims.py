@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from rankgan.report.claims import caption_claims, oracle_claims
-from rankgan.report.evidence import decide, estimate, exceeds, t_interval
-from rankgan.report.temperature_curves import Axes, lead
+from rankgan.report.statistics.evidence import decide, estimate, exceeds, t_interval
+from rankgan.report.statistics.temperature_curves import Axes, lead
+from rankgan.report.verdicts.claims import caption_claims, oracle_claims
 from tests.planted import captions, gathered
 
 

@@ -2,10 +2,11 @@
 
 import pytest
 
-from rankgan.metrics.dead_adversary import dead_rounds
-from rankgan.report import figures, tables
-from rankgan.report.latex import as_latex
-from rankgan.report.verdict import Findings
+from rankgan.metrics.monitored.dead_adversary import dead_rounds
+from rankgan.report.figures import plots as figures
+from rankgan.report.pages import tables
+from rankgan.report.pages.latex import as_latex
+from rankgan.report.verdicts.verdict import Findings
 from tests.helpers import cli
 from tests.planted import captions, text
 

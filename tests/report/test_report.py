@@ -14,12 +14,12 @@ from playwright.sync_api import sync_playwright
 from rankgan.publishing import publish as publishing
 from rankgan.publishing.publication import open_publication, rebuild
 from rankgan.report import names
-from rankgan.report.examples import Examples
-from rankgan.report.files import Rest, write_report
-from rankgan.report.index import write_index
+from rankgan.report.files import Rest, report_files
+from rankgan.report.pages.examples import Examples
+from rankgan.report.pages.index import write_index
+from rankgan.report.pages.templates import as_markdown, markdown_text
 from rankgan.report.settings import ReportSettings
-from rankgan.report.templates import as_markdown, markdown_text
-from rankgan.report.verdict import Findings
+from rankgan.report.verdicts.verdict import Findings
 from tests.helpers import ROOT, cli, edit_params, needs
 
 HOSTILE = "<script>document.title='x'</script> =1+1 | *a* [b](c)"
@@ -81,16 +81,16 @@ def test_the_index_of_a_clone_has_each_publications_verdict_and_no_dead_link(tmp
     monkeypatch.chdir(tmp_path)
     write_index()
     advice = re.search(r"\*\*(.*?)\*\*", (folder / "README.md").read_text("utf-8"))[1]
-    for file in ("index.md", "index.html"):
+    for file, linked in (("index.md", "README.md"), ("index.html", "report.html")):
         index = (tmp_path / "reports" / file).read_text("utf-8")
-        assert advice in index and "published/poems/README.md" in index
+        assert advice in index and f"published/poems/{linked}" in index
 
 
-def test_a_partial_report_names_the_runs_that_it_lacks(tmp_path):
+def test_a_partial_report_names_the_runs_that_it_lacks():
     results = open_publication(ROOT / "reports/published/news_lstm")
     rest = Rest({("seqgan", 1): {"bleu_2": 0.25}}, {"seqgan": [0, 2], "cot": [0]})
-    write_report(Findings(results), Examples(), ReportSettings(), tmp_path, rest)
-    readme = (tmp_path / "README.md").read_text(encoding="utf-8")
+    files = report_files(Findings(results), Examples(), ReportSettings(), rest)
+    readme = files["README.md"].decode()
     assert "**Listed, but not in this report.** seqgan (seed 0, 2); cot (seed 0).\n" in readme
     assert "| seqgan | 1 | 0.250 |  |  |" in readme
 

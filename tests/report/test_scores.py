@@ -4,7 +4,7 @@ import json
 import zipfile
 
 from rankgan.publishing.publication import open_publication
-from rankgan.report.scores import upgrade
+from rankgan.report.statistics.scores import upgrade
 from tests.helpers import ROOT
 
 

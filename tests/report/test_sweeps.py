@@ -6,9 +6,11 @@ import shutil
 import numpy as np
 import pytest
 
-from rankgan.report import figures, key_figure, tables
-from rankgan.report.latex import as_latex
-from rankgan.report.verdict import Findings
+from rankgan.report.figures import key_figure
+from rankgan.report.figures import plots as figures
+from rankgan.report.pages import tables
+from rankgan.report.pages.latex import as_latex
+from rankgan.report.verdicts.verdict import Findings
 from tests import planted
 from tests.helpers import shell
 

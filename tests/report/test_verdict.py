@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 
 from rankgan.models.decoding.captions import Decoding
-from rankgan.report import figures, tables, terminal
-from rankgan.report.claims import caption_claims
-from rankgan.report.verdict import Findings
+from rankgan.report import terminal
+from rankgan.report.figures import plots as figures
+from rankgan.report.pages import tables
+from rankgan.report.verdicts.claims import caption_claims
+from rankgan.report.verdicts.verdict import Findings
 from tests.planted import BEAM, captions, text
 
 GAIN, LOSS = {"lead": 0.05}, {"lead": -0.05}

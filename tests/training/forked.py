@@ -14,7 +14,7 @@ from tests.helpers import environment
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
-    ["rankgan.training.phases", "rankgan.data.images.backbones", "torch._dynamo", "tests.helpers"]
+    ["rankgan.training.phases", "rankgan.features.backbones", "torch._dynamo", "tests.helpers"]
 )
 # Waiting for it leaves no process behind, and counts its children's time as the suite's.
 atexit.register(multiprocessing.forkserver._forkserver._stop)

@@ -18,9 +18,9 @@ from filelock import FileLock
 from rankgan.core import console
 from rankgan.core.errors import UserError
 from rankgan.core.files import atomic
-from rankgan.core.job import Job
+from rankgan.core.jobs.job import Job
 from rankgan.core.runtime import CPU
-from rankgan.metrics import collapse
+from rankgan.metrics.monitored import collapse
 from rankgan.models.model_file import load_model
 from rankgan.training import likelihood
 from rankgan.training.loop import Loop

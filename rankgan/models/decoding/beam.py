@@ -8,7 +8,7 @@ from torch import Tensor
 
 from rankgan.core.devices import cpu_path
 from rankgan.data.vocabulary import BOUNDARY
-from rankgan.models.policy import Policy
+from rankgan.models.generators.policy import Policy
 
 
 def beam_search(

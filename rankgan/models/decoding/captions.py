@@ -24,8 +24,8 @@ from rankgan.models.decoding.beam import beams
 from rankgan.models.decoding.distinct import log_likelihoods, most_telling
 from rankgan.models.decoding.sampling import sample
 from rankgan.models.decoding.text import as_typed, spelled
-from rankgan.models.joint_encoder import JointEncoder
 from rankgan.models.model_file import ModelParts
+from rankgan.models.rankers.joint_encoder import JointEncoder
 
 Strategy = Literal["greedy", "sample", "beam"]
 _ROWS_AT_ONCE = 1024

@@ -11,7 +11,7 @@ from rankgan.core.parallel import spread
 from rankgan.core.randomness import Key
 from rankgan.data.sequences import Batch, take
 from rankgan.models.decoding.sampling import Sampler
-from rankgan.models.policy import Policy, State
+from rankgan.models.generators.policy import Policy, State
 
 # Candidates (b, N, T) and their rows (b,) in the bound batch -> scores (b, N).
 Scorer = Callable[[Tensor, Tensor], Tensor]

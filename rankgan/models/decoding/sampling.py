@@ -15,8 +15,8 @@ from rankgan.core.products import linear
 from rankgan.core.randomness import Key
 from rankgan.data.sequences import take
 from rankgan.data.vocabulary import BOUNDARY
+from rankgan.models.generators.policy import Policy, State
 from rankgan.models.kernels.softmax import LOG2_E, SAFE_LOGIT, bias_of, block_rows, largest_logit
-from rankgan.models.policy import Policy, State
 
 _SENTENCES_AT_ONCE = 8192
 _NEVER = -1e30  # a logit; -inf could meet a zero inside the matrix product

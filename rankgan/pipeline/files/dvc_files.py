@@ -11,10 +11,10 @@ import yaml
 from ruamel.yaml.resolver import implicit_resolvers
 
 from rankgan.core.errors import UserError
-from rankgan.core.files import alone, replace_text
+from rankgan.core.files import exclusive_lock, replace_text
 from rankgan.core.git import has_conflicts
+from rankgan.core.jobs.sources import STAGE_CODE
 from rankgan.core.layout import WORK
-from rankgan.core.sources import STAGE_CODE
 from rankgan.pipeline.files.yaml_text import dumped, on_one_line, parsed
 from rankgan.pipeline.stage import StageId
 
@@ -49,7 +49,9 @@ _Dumper.add_representer(float, lambda d, x: d.represent_scalar("tag:yaml.org,200
 
 def editing() -> AbstractContextManager[None]:
     """Held while any pipeline or lock file is read in order to be written again."""
-    return alone(WORK / "pipeline.lock", "another rankgan is writing the pipeline", seconds=120)
+    return exclusive_lock(
+        WORK / "pipeline.lock", "another rankgan is writing the pipeline", seconds=120
+    )
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

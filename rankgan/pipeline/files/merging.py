@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from rankgan.core.config.params import Params, value_at
 from rankgan.core.errors import UserError
 from rankgan.core.files import edit_text
 from rankgan.core.git import ask_git, has_conflicts
 from rankgan.core.layout import INDEX, PIPELINE_FILE, Layout
-from rankgan.core.params import Params, value_at
 from rankgan.pipeline.files.dvc_files import Entry, as_yaml, is_ours, parse_yaml
 from rankgan.pipeline.files.records import UNLISTED_FILE
 from rankgan.pipeline.files.yaml_text import dumped, parsed

@@ -8,10 +8,10 @@ from typing import Any
 
 from ruamel.yaml.comments import CommentedMap
 
+from rankgan.core.config.params import MAX_PARAMS_MB, Params, value_at
+from rankgan.core.config.runs import RunSettings, baselines, expanded, kind_runs, list_key, runs_of
 from rankgan.core.files import edit_text, read_text
-from rankgan.core.params import MAX_PARAMS_MB, Params, value_at
-from rankgan.core.runs import RunSettings, baselines, expanded, kind_runs, list_key, runs_of
-from rankgan.core.sources import SHIPPED_PARAMS
+from rankgan.core.jobs.sources import SHIPPED_PARAMS
 from rankgan.methods.registry import Methods
 from rankgan.pipeline.files.yaml_text import dumped, on_one_line, parsed
 from rankgan.pipeline.graph import SINGLE_KEYS

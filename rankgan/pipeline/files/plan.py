@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from rankgan.core.config.params import PARAMS_FILE, Params
+from rankgan.core.config.runs import listed_experiments, runs_of
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import edit_text, remove, replace_text
 from rankgan.core.layout import EXPERIMENTS, PIPELINE_FILE
-from rankgan.core.params import PARAMS_FILE, Params
-from rankgan.core.runs import listed_experiments, runs_of
 from rankgan.pipeline import graph
 from rankgan.pipeline.files.dvc_files import (
     Entry,

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from rankgan.core.config.params import Params
 from rankgan.core.files import edit_text, remove
 from rankgan.core.layout import PIPELINE_FILE, WORK
-from rankgan.core.params import Params
 from rankgan.pipeline import graph
 from rankgan.pipeline.files.dvc_files import Entry, as_yaml, read_yaml, stages_in, users_stages
 from rankgan.pipeline.stage import Stage, StageId

@@ -6,7 +6,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
-from rankgan.core.overrides import leaves
+from rankgan.core.config.overrides import leaves
 
 _COMMENT_COLUMN = 28
 _WIDTH = 90

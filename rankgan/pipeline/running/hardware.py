@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rankgan.core.config.params import Params
 from rankgan.core.errors import UserError
-from rankgan.core.params import Params
 from rankgan.pipeline.running.slurm import Slurm
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
+from rankgan.core.config.params import Params
+from rankgan.core.config.runs import RunSettings, baselines, listed_experiments, runs_of
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
-from rankgan.core.files import alone
+from rankgan.core.files import exclusive_lock
 from rankgan.core.layout import PAGE_FILE, PIPELINE_FILE, WORK, Layout
-from rankgan.core.params import Params
-from rankgan.core.runs import RunSettings, baselines, listed_experiments, runs_of
 from rankgan.pipeline.checks import check_pipeline, require_this_release
 from rankgan.pipeline.files.params_file import asked_runs, longer_lists, set_keys, with_keys
 from rankgan.pipeline.files.plan import Plan, write_plan
@@ -117,7 +117,7 @@ def _prepared(
     with ExitStack() as stack:
         for name in names if write else ():
             busy = f"another `rankgan run` is at work on {name}"
-            stack.enter_context(alone(WORK / "running" / name, busy))
+            stack.enter_context(exclusive_lock(WORK / "running" / name, busy))
         for name in names:
             if changes := longer_lists(params, name, asked[name]):
                 _validate(longer := with_keys(params, changes), [name])

@@ -15,10 +15,10 @@ from typing import Any, Never
 
 from tqdm import tqdm
 
+from rankgan.core.config.params import Params
 from rankgan.core.console import LINE_SECONDS, printable, say
 from rankgan.core.errors import Stopped, UserError, some
-from rankgan.core.params import Params
-from rankgan.core.receipt import Receipt, receipt_file
+from rankgan.core.jobs.receipt import Receipt, receipt_file
 from rankgan.pipeline.running.hardware import Workers, device_variables, shared_cores
 from rankgan.pipeline.running.slurm import SlurmJob, resources
 from rankgan.pipeline.running.worker import Process, Task

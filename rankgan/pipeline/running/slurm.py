@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
+from rankgan.core.config.overrides import Block
+from rankgan.core.config.params import Params
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import digest
+from rankgan.core.jobs.sources import STAGE_CODE
 from rankgan.core.layout import WORK
-from rankgan.core.overrides import Block
-from rankgan.core.params import Params
 from rankgan.core.settings import Settings
-from rankgan.core.sources import STAGE_CODE
 from rankgan.methods.registry import Methods
 from rankgan.pipeline.running.worker import Task, signature
 from rankgan.pipeline.stage import StageId

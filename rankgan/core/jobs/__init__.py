@@ -1,0 +1,1 @@
+"""One run of one stage: what it reads, which code it runs, and what it leaves."""

@@ -1,1 +1,0 @@
-"""From picture files to feature vectors."""

@@ -1,1 +1,0 @@
-"""From records to a vocabulary and splits."""

@@ -1,0 +1,1 @@
+"""The `demo` stage: generated images and sentences."""

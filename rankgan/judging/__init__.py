@@ -1,0 +1,1 @@
+"""The captions' independent judge: making it, and checking it against people's grades."""

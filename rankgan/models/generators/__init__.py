@@ -1,0 +1,1 @@
+"""The networks that write: each is a `Policy`."""

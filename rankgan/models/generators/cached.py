@@ -1,0 +1,135 @@
+"""What generators with a key-value cache share. Rows that have a prefix in common store it once."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from rankgan.core.devices import cpu_path
+from rankgan.models.generators.policy import Policy, State
+
+_ROWS_AT_ONCE = 512  # on a CPU, so that one layer's gathered keys stay in its cache
+
+
+@dataclass
+class _Store:
+    """A numbered entry for each token that was read; entry 0 is padding.
+
+    Entries are only ever added, so every earlier state stays valid.
+    """
+
+    capacity: int = 1
+    used: int = 1
+    tables: dict[int, Tensor] = field(default_factory=dict)  # each (capacity, ...)
+
+    def grown(self, room: int) -> "_Store":
+        """A copy. Only the states that follow hold it, so it goes when they do."""
+        larger = _Store(self.used + room, self.used)
+        for number, table in self.tables.items():
+            larger.tables[number] = table.new_empty(larger.capacity, *table.shape[1:])
+            larger.tables[number][: self.used] = table[: self.used]
+        return larger
+
+
+class Cache(NamedTuple):
+    """What N rows have read. They may stand at different positions, as rollouts do."""
+
+    entries: Tensor  # (N, C): each row's own in the store, in order, padded on the left
+    store: _Store
+    origins: Tensor  # (N,): the row of `fixed` that each one descends from
+    fixed: tuple[Tensor, ...]  # what the first rows were given, such as their pictures
+
+    @classmethod
+    def empty(cls, count: int, device: torch.device, fixed: tuple[Tensor, ...] = ()) -> "Cache":
+        origins = torch.arange(count, device=device)
+        return cls(origins.new_zeros(count, 0), _Store(), origins, fixed)
+
+    @property
+    def visible(self) -> Tensor:
+        """(N, C)."""
+        return self.entries > 0
+
+    def positions(self, steps: int) -> Tensor:
+        """(N, steps): where each row's last tokens stand in its own sentence."""
+        return self.visible.cumsum(1)[:, -steps:] - 1
+
+    def rows(self, rows: Tensor | slice) -> "Cache":
+        entries = self.entries[rows]
+        if cpu_path(entries):
+            entries = entries[:, int((entries == 0).all(0).sum()) :]
+        return self._replace(entries=entries, origins=self.origins[rows])
+
+    def extended(self, steps: int, longest: int) -> "Cache":
+        """With `steps` more entries a row, which `remember` is to fill."""
+        store, count = self.store, len(self.entries)
+        if store.used + count * steps > store.capacity:
+            read = int(self.visible.sum()) if cpu_path(self.entries) else 0
+            store = store.grown(max(count * steps, count * longest - read))
+        new = torch.arange(store.used, store.used + count * steps, device=self.entries.device)
+        store.used += count * steps
+        entries = torch.cat([self.entries, new.view(count, steps)], 1)
+        return self._replace(entries=entries, store=store)
+
+    def remember(self, number: int, new: Tensor) -> Tensor:
+        """(N, S, ...) -> (N, C, ...): store the last S tokens' part of a table, and give it all."""
+        tables = self.store.tables
+        if number not in tables:
+            tables[number] = new.new_empty(self.store.capacity, *new.shape[2:])
+            tables[number][:1].zero_()
+        tables[number].index_copy_(0, self.entries[:, -new.shape[1] :].flatten(), new.flatten(0, 1))
+        gathered = tables[number].index_select(0, self.entries.flatten())
+        return gathered.view(*self.entries.shape, *new.shape[2:])
+
+
+class CachedPolicy(Policy):
+    """The state is (hidden, cache)."""
+
+    @abstractmethod
+    def attend(self, tokens: Tensor, cache: Cache) -> Tensor:
+        """(N, S) -> (N, S, H): `hidden` after each token. The cache's last S entries are theirs."""
+
+    @abstractmethod
+    def layers(self) -> int: ...
+
+    def key_width(self) -> int:
+        """The room of one token's keys in one layer, in float32 numbers."""
+        return self.output.in_features
+
+    @property
+    def longest(self) -> int:
+        """The most entries that a row has."""
+        return self.space.max_length
+
+    def _live(self, inputs: Tensor) -> Tensor:
+        """(B, S) -> (B, S): true at the start token and at the words after it."""
+        return F.pad(self.space.words(inputs[:, 1:]), (1, 0), value=True)
+
+    def _read_on(self, tokens: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
+        cache = cache.extended(tokens.shape[1], self.longest)
+        size = _ROWS_AT_ONCE if cpu_path(tokens) else len(tokens)
+        blocks = (slice(start, start + size) for start in range(0, len(tokens), size))
+        return torch.cat([self.attend(tokens[rows], cache.rows(rows)) for rows in blocks]), cache
+
+    def advance(self, token: Tensor, state: State) -> State:
+        hidden, cache = self._read_on(token[:, None], state[1])
+        return hidden[:, 0], cache
+
+    def select(self, state: State, rows: Tensor | slice) -> State:
+        return state[0][rows], state[1].rows(rows)
+
+    def prefixes(self, tokens: Tensor, state: State) -> State:
+        """One pass over the sentences. Each prefix takes the first of its sentence's entries."""
+        hidden, cache = self._read_on(tokens, state[1])
+        steps = tokens.shape[1]
+        entries = [F.pad(cache.entries, (later, -later)) for later in reversed(range(steps))]
+        cache = cache._replace(entries=torch.cat(entries), origins=cache.origins.repeat(steps))
+        return hidden.transpose(0, 1).flatten(0, 1), cache
+
+    def floats_per_row(self) -> int:
+        """Its own keys and values, one layer's gathered for up to 2T columns, and activations."""
+        return (
+            24 * self.output.in_features + (2 * self.layers() + 4) * self.key_width() * self.longest
+        )

@@ -1,0 +1,82 @@
+"""A model that came from the hub, as a folder that plain transformers loads."""
+
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+from tokenizers import Tokenizer, processors
+
+from rankgan.core import hub
+from rankgan.core.errors import UserError
+from rankgan.core.files import write_text
+from rankgan.data.subwords import Subwords
+from rankgan.models.generators.hub.adapters import merged
+from rankgan.models.generators.hub.captioner import REQUEST, HubCaptioner
+from rankgan.models.generators.hub.policy import CAUSAL_CLASS, HubPolicy, language_part, swap_end
+from rankgan.models.model_file import ModelParts
+
+_README = """Fine-tuned from `{base}`, whose licence applies. In this folder:
+
+```python
+from transformers import pipeline
+
+{usage}
+```
+"""
+_FOR_TEXT = 'print(pipeline("text-generation", ".")("The")[0]["generated_text"])'
+_FOR_PICTURES = f"""request = {REQUEST}
+request[0]["content"][0]["url"] = "picture.jpg"
+captioner = pipeline("image-text-to-text", ".")
+print(captioner(text=request, return_full_text=False)[0]["generated_text"])"""
+
+
+def require_exportable(model: ModelParts, name: str) -> HubPolicy:
+    if not isinstance(generator := model.require_generator(), HubPolicy):
+        raise UserError(
+            f"{name} is a network of rankgan's own ({generator.settings.network}), which "
+            "transformers does not have; only a model that started from the hub can be exported"
+        )
+    return generator
+
+
+@torch.no_grad()
+def write_export(folder: Path, generator: HubPolicy, vocabulary: Subwords, tower: str) -> None:
+    """The adapter is merged in. `tower` names a captioner's base, for its vision tower."""
+    if captions := isinstance(generator, HubCaptioner):
+        network, reader = (
+            hub.pretrained_network(generator.auto_class, tower),
+            hub.open_processor(tower),
+        )
+        network.resize_token_embeddings(len(vocabulary))
+    else:
+        network = hub.blank_network(CAUSAL_CLASS, generator.architecture()["config"])
+        reader = _tokenizer(vocabulary, vocabulary.swapped([generator.facts["first"]])[0])
+    parts = {
+        language_part(network): generator.body,
+        network.get_output_embeddings(): generator.output,
+    }
+    for plain, ours in parts.items():
+        for key, weight in plain.named_parameters():
+            weight.copy_(merged(ours, key))
+    swap_end(network, vocabulary.end)
+    network.generation_config = hub.transformers().GenerationConfig(
+        do_sample=not captions,
+        eos_token_id=vocabulary.end,
+        pad_token_id=vocabulary.end,
+        max_new_tokens=generator.space.max_length,
+    )
+    network.save_pretrained(folder)
+    reader.save_pretrained(folder)
+    base = generator.facts.get("base") or Path(generator.settings.network).name
+    usage = _FOR_PICTURES if captions else _FOR_TEXT
+    write_text(folder / "README.md", _README.format(base=base, usage=usage))
+
+
+def _tokenizer(vocabulary: Subwords, first: int) -> Any:
+    """It begins each text with the token that began every training sentence."""
+    inner = Tokenizer.from_str(vocabulary.definition)
+    start, end = (cast(str, inner.id_to_token(token)) for token in (first, vocabulary.end))
+    inner.post_processor = processors.TemplateProcessing([start, "$A"], None, [(start, first)])
+    return hub.transformers().PreTrainedTokenizerFast(
+        tokenizer_object=inner, bos_token=start, eos_token=end, pad_token=end, padding_side="left"
+    )

@@ -1,0 +1,68 @@
+"""Our cache and our matrix products, in the forms that a transformers network takes."""
+
+from functools import cache
+from typing import Any
+
+from torch import Tensor, nn
+
+from rankgan.core import hub
+from rankgan.core.products import linear, replace_linear_layers
+from rankgan.models.generators.cached import Cache
+
+
+def speed_up(network: nn.Module) -> None:
+    """Give its plain layers faster code. Their weights, and the names of those, stay."""
+    replace_linear_layers(network)
+    library = hub.transformers()
+    faster = {
+        library.pytorch_utils.Conv1D: _Transposed,
+        library.activations.NewGELUActivation: _TanhGELU,
+    }
+    for layer in network.modules():
+        layer.__class__ = faster.get(type(layer), type(layer))
+
+
+class _Transposed(nn.Module):
+    """GPT-2's linear layer."""
+
+    weight: Tensor  # (I, O)
+    bias: Tensor
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return linear(inputs, self.weight.T, self.bias)
+
+
+class _TanhGELU(nn.Module):
+    """One pass, where GPT-2's own formula makes eight."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return nn.functional.gelu(inputs, approximate="tanh")
+
+
+def as_hub_cache(ours: Cache, layers: int, steps: int) -> Any:
+    """For one call on `steps` tokens. A layer's keys and values are gathered when it asks."""
+    return hub.transformers().Cache([_layer()(ours, number, steps) for number in range(layers)])
+
+
+@cache
+def _layer() -> Any:
+    """transformers is slow to import, so its subclass is made on first use."""
+
+    class Layer(hub.transformers().DynamicLayer):  # type: ignore[misc]
+        def __init__(self, ours: Cache, number: int, steps: int) -> None:
+            super().__init__()
+            self.ours, self.number, self.length = ours, number, ours.entries.shape[1] - steps
+
+        def update(self, keys: Tensor, values: Tensor, *_: Any, **__: Any) -> tuple[Tensor, ...]:
+            """Each (N, heads, S, D) -> (N, heads, C, D)."""
+            self.length += keys.shape[2]
+            keys = keys.to(values.dtype)  # rotating them made them float32
+            return tuple(
+                self.ours.remember(table, new.transpose(1, 2)).transpose(1, 2)
+                for table, new in enumerate((keys, values), 2 * self.number)
+            )
+
+        def get_seq_length(self) -> int:
+            return self.length
+
+    return Layer

@@ -1,0 +1,250 @@
+"""A pretrained causal language model as the generator: tuned in full, or through an adapter."""
+
+import copy
+from pathlib import Path
+from typing import Any, Self, cast
+
+import torch
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+
+from rankgan.core import hub
+from rankgan.core.devices import cpu_path, has_bfloat16
+from rankgan.core.errors import UserError
+from rankgan.data.sequences import Space, take
+from rankgan.data.subwords import Subwords
+from rankgan.data.vocabulary import BOUNDARY
+from rankgan.models.generators.cached import Cache, CachedPolicy
+from rankgan.models.generators.hub.adapters import add_adapter, clear_adapter, freeze, halve
+from rankgan.models.generators.hub.layers import as_hub_cache, speed_up
+from rankgan.models.generators.packing import even_rows, pack
+from rankgan.models.generators.policy import GeneratorSettings, State
+
+CAUSAL_CLASS = "AutoModelForCausalLM"
+_PACKABLE = ("gpt2", "llama")  # others may have windows or biases, which a plain mask would undo
+_LONG_ROW, _TOKENS_AT_ONCE = 256, 1024  # a small model keeps megabytes a token for its gradient
+_MOST_DRIFT = 0.05  # nats a token
+_PROBE = (
+    "The committee said on Tuesday that it would publish its report before the end of the year. "
+    "A brown dog runs along the beach, and two children in red coats watch it from the rocks. "
+    "I don't know why you're asking me; we haven't spoken since 2019, have we?"
+)
+
+
+class HubPolicy(CachedPolicy):
+    """The cache has tables of each layer's keys and values. Its rows of weights follow our ids.
+
+    `facts` go into the model file. `first` is what it reads for our start token. An adapter on a
+    model from the hub has that model's pinned name as `base`, and its tokenizer's `end`.
+    """
+
+    auto_class = CAUSAL_CLASS
+
+    def __init__(
+        self, settings: GeneratorSettings, space: Space, network: Any, facts: dict[str, Any]
+    ) -> None:
+        super().__init__(settings, space)
+        self.body, self.output = language_part(network), network.get_output_embeddings()
+        self.facts, self.halved = facts, False
+        self.drift: float | None = None  # in bfloat16, once that is measured
+        self.body.get_input_embeddings().padding_idx = None  # that row may be any token's now
+        self.body.config.tie_word_embeddings = network.config.tie_word_embeddings
+        if settings.adapter_rank:
+            add_adapter(self.body, settings.adapter_rank)
+            freeze(self, stored="base" not in facts)
+        speed_up(self.body)
+        limit = getattr(self.body.config, "max_position_embeddings", None) or space.max_length
+        if space.max_length > limit:
+            raise UserError(
+                f"vocabulary.max_length: {settings.network} reads at most {limit} tokens"
+            )
+
+    @classmethod
+    def blank(cls, settings: GeneratorSettings, space: Space, stored: dict[str, Any]) -> Self:
+        """For a model file's weights."""
+        if "base" not in stored:
+            return cls(settings, space, hub.blank_network(CAUSAL_CLASS, stored["config"]), stored)
+        hub.require_base(stored["base"])
+        return cls(
+            settings, space, cls._opened(stored["base"], Path(), space, stored["end"]), stored
+        )
+
+    @classmethod
+    def pretrained(
+        cls, settings: GeneratorSettings, space: Space, vocabulary: Subwords, folder: Path
+    ) -> Self:
+        network = cls._opened(settings.network, folder, space, vocabulary.end)
+        facts = cls._facts(network, vocabulary, settings.network, folder)
+        # A folder has no name that another machine could fetch, so its weights are all stored.
+        if settings.adapter_rank and not hub.is_folder(settings.network, folder):
+            facts |= {"base": hub.pinned(settings.network), "end": vocabulary.end}
+        return cls.checked(settings, space, network, facts)
+
+    @classmethod
+    def checked(
+        cls, settings: GeneratorSettings, space: Space, network: Any, facts: dict[str, Any]
+    ) -> Self:
+        policy = cls(settings, space, network, facts)
+        policy._require_equal_to(network)
+        return policy
+
+    @classmethod
+    def _opened(cls, name: str, folder: Path, space: Space, end: int) -> Any:
+        network = hub.pretrained_network(cls.auto_class, name, folder)
+        if len(network.get_output_embeddings().weight) < space.size:
+            raise UserError(f"{name} has no weights for some of its tokenizer's tokens")
+        network.resize_token_embeddings(space.size)  # drops the rows that only pad the matrix
+        swap_end(network, end)
+        return network
+
+    @classmethod
+    def _facts(cls, network: Any, vocabulary: Subwords, name: str, folder: Path) -> dict[str, Any]:
+        first = network.config.bos_token_id
+        known = first is not None and first < len(vocabulary)
+        return {"first": vocabulary.swapped([first])[0] if known else BOUNDARY}
+
+    @torch.no_grad()
+    def _require_equal_to(self, network: Any) -> None:
+        """Stepping through our cache must give the model's own logits."""
+        tokens = torch.tensor([[self.facts["first"], 1, 2]], device=self.device)
+        try:
+            state = self.prefixes(tokens[:, 1:], self.begin(1, None, None))
+            ours = self.step(tokens[0, 2:], self.select(state, slice(1)))[0]
+            equal = torch.allclose(ours, network(tokens).logits[:, -1], rtol=1e-3, atol=1e-3)
+        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+            equal = False
+        if not equal:
+            raise UserError(
+                f"{self.settings.network} cannot be a generator: that takes a causal model with a "
+                "key-value cache, whose logits are a linear function of its last layer"
+            )
+
+    def architecture(self) -> dict[str, Any]:
+        return self.facts | {"config": hub.configuration(self.body)}
+
+    def place(self, device: torch.device) -> Self:
+        if "base" in self.facts and self.settings.bfloat16 and has_bfloat16(device):
+            if self.drift is None:
+                self.drift = self._drift_in_bfloat16(device)
+            if self.drift <= _MOST_DRIFT:
+                self._halve()
+        return super().place(device)
+
+    def _halve(self) -> None:
+        halve(self.body)
+        self.halved = True
+
+    @torch.no_grad()
+    def _drift_in_bfloat16(self, device: torch.device) -> float:
+        """The mean change of a token's log-probability, over a few sentences.
+
+        It is of the base alone, so a model has one precision before, in and after its training.
+        """
+        base, end = self.twin(), self.facts["end"]
+        clear_adapter(base.body)
+        tokenizer = hub.open_pretrained("AutoTokenizer", self.facts["base"])
+        ids = tokenizer(_PROBE, add_special_tokens=False).input_ids
+        ids = [BOUNDARY, *(end if token == BOUNDARY else token for token in ids)]
+        ids = ids[: getattr(self.body.config, "max_position_embeddings", None)]
+
+        def log_probs() -> Tensor:
+            tokens = torch.tensor(ids, device=base.device)
+            logits: Tensor = base.output(base._run(base._embed(tokens[None, :-1]))[0])
+            return logits.log_softmax(1).gather(1, tokens[1:, None]).cpu()
+
+        exact = log_probs()
+        base._halve()
+        base.to(device)
+        return float((log_probs() - exact).abs().mean())
+
+    def twin(self) -> Self:
+        """It shares what an adapter leaves frozen."""
+        return copy.deepcopy(self, {id(frozen): frozen for frozen in self.buffers()})
+
+    def start(self, count: int, features: Tensor | None, noise: Tensor | None) -> State:
+        hidden = self.output.weight.new_zeros(count, self.output.in_features)
+        return hidden, Cache.empty(count, self.device)
+
+    def attend(self, tokens: Tensor, cache: Cache) -> Tensor:
+        return self._attend(self._embed(tokens), cache)
+
+    def _attend(self, vectors: Tensor, cache: Cache) -> Tensor:
+        steps, mask = vectors.shape[1], cache.visible
+        if steps == 1 and self.body.config.model_type in _PACKABLE:
+            # transformers would drop a plain mask that hides nothing, and then attend with one
+            # head at a time. With this one, the heads that share keys go together, 5 times as fast.
+            mask = mask[:, None, None]
+        ours = as_hub_cache(cache, self.layers(), steps)
+        return self._run(vectors, mask, cache.positions(steps), ours)
+
+    def read(
+        self, inputs: Tensor, features: Tensor | None, noise: Tensor | None, dropout: float
+    ) -> Tensor:
+        """Any dropout turns the model's own on too, at its own rates."""
+        if not (cpu_path(inputs) and self.body.config.model_type in _PACKABLE):
+            return self._read(self._embed(inputs), None, None, dropout)
+        live = self._live(inputs)
+        packed = pack(inputs, live, even_rows(live))
+        vectors = self._embed(packed.tokens)
+        return packed.unpack(self._read(vectors, packed.mask, packed.positions, dropout))
+
+    def _read(
+        self, vectors: Tensor, mask: Tensor | None, positions: Tensor | None, dropout: float
+    ) -> Tensor:
+        """`_run`. Long rows go a few at a time, and are run again for their gradient."""
+        count, width, _ = vectors.shape
+        size = max(1, _TOKENS_AT_ONCE // width)
+        if width <= _LONG_ROW or count <= size:
+            return self._run(vectors, mask, positions, dropout=dropout)
+        blocks = []
+        for first in range(0, count, size):
+            block = [take(part, slice(first, first + size)) for part in (vectors, mask, positions)]
+            blocks.append(checkpoint(self._run, *block, dropout=dropout, use_reentrant=False))
+        return torch.cat(blocks)
+
+    def _embed(self, tokens: Tensor) -> Tensor:
+        ids = torch.where(tokens == BOUNDARY, self.facts["first"], tokens)
+        return cast(Tensor, self.body.get_input_embeddings()(ids))
+
+    def _run(
+        self,
+        vectors: Tensor,
+        mask: Tensor | None = None,
+        positions: Tensor | None = None,
+        cache: Any = None,
+        dropout: float = 0.0,
+    ) -> Tensor:
+        """(N, S, H) -> (N, S, H)."""
+        if self.body.training != (dropout > 0):  # it visits every layer
+            self.body.train(dropout > 0)
+        kind = vectors.device.type
+        with torch.autocast(kind, torch.bfloat16, self.halved or torch.is_autocast_enabled(kind)):
+            result = self.body(
+                inputs_embeds=vectors,
+                attention_mask=mask,
+                position_ids=positions,
+                cache=cache,
+                use_cache=cache is not None,
+            )
+        return cast(Tensor, result.last_hidden_state.float())
+
+    def layers(self) -> int:
+        return int(self.body.config.num_hidden_layers)
+
+    def key_width(self) -> int:
+        heads = getattr(self.body.config, "num_attention_heads", 1)
+        shared = getattr(self.body.config, "num_key_value_heads", heads)
+        return super().key_width() * shared // heads // (2 if self.halved else 1)
+
+
+def language_part(network: Any) -> Any:
+    """Without the output layer, and without a captioner's vision tower."""
+    return getattr(network.base_model, "text_model", network.base_model)
+
+
+def swap_end(network: Any, end: int) -> None:
+    """From the tokenizer's order of rows to ours, or back."""
+    layers = network.get_input_embeddings(), network.get_output_embeddings()
+    pair = [BOUNDARY, end]
+    for weight in {parameter for layer in layers for parameter in layer.parameters()}:
+        weight.data[pair] = weight.data[pair[::-1]]

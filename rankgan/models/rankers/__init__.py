@@ -1,0 +1,1 @@
+"""The networks that score a text, alone or against an image."""

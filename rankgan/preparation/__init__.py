@@ -1,0 +1,1 @@
+"""The `vocabulary` stage: from a user's files to encoded splits."""

@@ -1,0 +1,63 @@
+"""Where a vocabulary comes from: the training text, a hub model, or one of our own models."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tokenizers import normalizers
+
+from rankgan.core.config.overrides import Block, leaves
+from rankgan.core.errors import UserError
+from rankgan.core.hub import is_captioner, open_pretrained
+from rankgan.core.jobs.job import Job
+from rankgan.core.settings import OWN_NETWORKS
+from rankgan.data.model_header import read_header
+from rankgan.data.subwords import Subwords
+from rankgan.data.vocabulary import Vocabulary, VocabularySettings
+
+_SPACE = normalizers.Prepend(" ")
+
+
+def origin(pretrain: dict[str, Any]) -> dict[str, Any]:
+    """What a vocabulary takes from a `pretrain` block, whose own class would import torch."""
+    start, network = pretrain.get("start_from"), leaves(pretrain).get("generator.network")
+    return {"start_from": start, "source": None if start or network in OWN_NETWORKS else network}
+
+
+def vocabulary_settings(job: Job) -> VocabularySettings:
+    """The `vocabulary` section, and from `pretrain` its origin: no other key there matters."""
+    source = Block("pretrain", origin(job.params.merged(job.experiment, "pretrain")))
+    return job.settings(VocabularySettings, "vocabulary", [*job.blocks("vocabulary"), source])
+
+
+def inherited(settings: VocabularySettings, folder: Path) -> Vocabulary:
+    """The vocabulary of the model that training starts from; an empty one if there is none.
+
+    Its settings are those to read the text with, since words must be cut as that model cut them.
+    """
+    if settings.start_from:
+        theirs = Vocabulary.from_dict(read_header(folder / settings.start_from)["vocabulary"])
+        if not theirs.has_end:
+            raise UserError(f"{settings.start_from} models an oracle's numbers, and not words")
+        kept = theirs.settings.model_dump(include={"tokenizer", "lowercase"})
+        return replace(theirs, settings=settings.model_copy(update=kept))
+    if settings.source is None:
+        return Vocabulary((), settings)
+    tokenizer = open_pretrained("AutoTokenizer", settings.source, folder)
+    if tokenizer.eos_token_id is None or not hasattr(tokenizer, "backend_tokenizer"):
+        raise UserError(f"{settings.source} is no causal language model with a tokenizer.json")
+    inner, end = tokenizer.backend_tokenizer, tokenizer.eos_token_id
+    if is_captioner(settings.source, folder):  # a caption is its turn: "Assistant: A dog."
+        inner.normalizer = normalizers.Sequence([*filter(None, [inner.normalizer]), _SPACE])
+        end = inner.token_to_id("<end_of_utterance>")
+    return Subwords((), settings, definition=inner.to_str(), end=end)
+
+
+def extended(base: Vocabulary, sentences: Sequence[list[str]], texts: Sequence[str]) -> Vocabulary:
+    """`base` with what the training text adds to it. Its own ids stay as they are."""
+    if isinstance(base, Subwords):
+        return base
+    if base.settings.tokenizer == "subwords":
+        return Subwords.train(texts, base.settings)
+    return Vocabulary.build(sentences, base.settings, base.words)

@@ -1,0 +1,176 @@
+"""Which figures a report has, and all of them but the key figure."""
+
+import math
+import re
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from rankgan.core.config.grid import as_written
+from rankgan.core.kinds import KINDS
+from rankgan.metrics import registry
+from rankgan.report.figures.drawing import Drawn, add_legend, drawing, heading, new_figure, shape
+from rankgan.report.figures.key_figure import accuracy_recall, quality_diversity
+from rankgan.report.statistics.results import Results
+from rankgan.report.statistics.sweeps import Sweep
+from rankgan.report.verdicts.verdict import Findings
+
+
+def key_figure(results: Results) -> str:
+    return KINDS[results.kind].key_figure
+
+
+def draw_all(found: Findings, words: bool) -> dict[str, Drawn]:
+    """By file. `words` allows the one that shows the user's words."""
+    results, choice = found.results, found.choice
+    if results.kind == "captions":
+        drawn = {key_figure(results): accuracy_recall(results, choice)}
+        drawn["cluster_diversity.svg"] = cluster_diversity(results)
+        if words:
+            drawn["word_use.svg"] = word_use(results)
+    else:
+        drawn = {key_figure(results): quality_diversity(results, choice, results.key_scores[0])}
+        for key in other_qualities(results):
+            drawn[f"quality_diversity_{key}.svg"] = quality_diversity(results, choice, key)
+    for sweep in found.sweeps:
+        drawn |= {name: by_setting(sweep, key) for name, key in sweep_files(sweep).items()}
+    return drawn | {"learning_curves.svg": learning_curves(results)}
+
+
+def sweep_files(sweep: Sweep) -> dict[str, str]:
+    """A figure for each setting in which some runs differ, and in no other."""
+    keys = (key for key in sweep.keys if sweep.lines(key) and not sweep.scores.empty)
+    return {re.sub(r"[^\w-]", "_", f"sweep_{sweep.method}_{key}") + ".svg": key for key in keys}
+
+
+def other_qualities(results: Results) -> list[str]:
+    """The measures that a language model displaced from the key figure, or added."""
+    displaced = results.key_scores[0] == "lm_nll"
+    return [key for key in ("bleu_2", "mauve") if displaced and results.measured(key)]
+
+
+def curve_metrics(results: Results) -> list[str]:
+    measured = set(results.curves().metric)
+    wanted = (registry.HEADLINE[results.kind][0], "heldout_nll", "entropy", "adversary_auc")
+    return [metric for metric in wanted if metric in measured]
+
+
+@drawing
+def learning_curves(results: Results) -> Figure:
+    curves, metrics = results.curves(), curve_metrics(results)
+    figure, panels = new_figure(2, 2, 5.4)
+    for axes, metric in zip(panels, metrics, strict=False):
+        for key, points in curves[curves.metric == metric].groupby("method", sort=False):
+            method, line = str(key), points.groupby("step", sort=False).value.mean()
+            style = "--" if method in results.controls else "-" if len(line) > 1 else "o"
+            colour, name = results.colours[method], results.name(method)
+            axes.plot(line.index, line, style, color=colour, label=name)
+        if metric == "adversary_auc":
+            axes.axhline(0.5, color="#444444", linestyle=":", label="Chance")
+        axes.set(title=heading(results.metric(metric)), xlabel="Epochs, then rounds")
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    for axes in panels[len(metrics) :]:
+        axes.remove()
+    add_legend(figure)
+    return figure
+
+
+@drawing
+def by_setting(sweep: Sweep, key: str) -> Figure:
+    """Validation scores: the mean with its standard deviation, and each seed as a dot."""
+    lines, count = sweep.lines(key), len(sweep.scores.columns)
+    rows = math.ceil(count / 3)
+    columns = math.ceil(count / rows)
+    figure, panels = new_figure(rows, columns, 2.7 * rows + 0.12 * len(lines), 3 * columns)
+    values = {run: sweep.settings[run][key] for runs in lines.values() for run in runs}
+    for axes, metric in zip(panels, sweep.scores.columns, strict=False):
+        places = _setting_axis(axes, values)
+        for n, (others, runs) in enumerate(lines.items()):
+            runs.sort(key=places.__getitem__)
+            x, colour = [places[run] for run in runs], f"C{n}"
+            seeds = np.array([sweep.scores[metric][run] for run in runs])
+            error = seeds.std(1, ddof=1) if seeds.shape[1] > 1 else None
+            axes.plot(x, seeds, ".", color=colour, alpha=0.45)
+            axes.errorbar(
+                x, seeds.mean(1), error, color=colour, capsize=3, label=others, **shape(n)
+            )
+        axes.set(title=heading(sweep.results.metric(metric)), xlabel=key)
+    for axes in panels[count:]:
+        axes.remove()
+    panels[0].set_ylabel("On validation data")
+    add_legend(figure, "outside lower center", columns=2)
+    return figure
+
+
+def _setting_axis(axes: Axes, values: dict[str, object]) -> dict[str, float]:
+    """Each run's place. Numbers lie on a scale, and other values side by side."""
+    labels = {run: as_written(value) for run, value in values.items()}
+    places = {run: float(v) for run, v in values.items() if isinstance(v, int | float)}
+    if len(places) < len(values):
+        order = list(dict.fromkeys(labels.values()))
+        places = {run: order.index(label) for run, label in labels.items()}
+    elif 0 < 10 * min(places.values()) <= max(places.values()):
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    ticks = dict(sorted((places[run], labels[run]) for run in values))
+    crowded = len(ticks) * max(map(len, ticks.values())) > 24
+    axes.set_xticks([*ticks], ticks.values(), rotation=45 * crowded)
+    return places
+
+
+@drawing
+def word_use(results: Results) -> Figure:
+    """CAL Figure 7, for the first seed."""
+    use = results.rows("word_use").query(f"seed == {results.seeds[0]}")
+    figure, panels = new_figure(len(results.methods), 1, 1.35 * len(results.methods))
+    palette = mpl.colormaps["Pastel1"]
+    for axes, method in zip(panels, results.methods, strict=True):
+        for position, row in use[use.method == method].groupby("position"):
+            left = row.share.cumsum() - row.share
+            colours = [palette(n % 8) if word else "#dddddd" for n, word in enumerate(row.word)]
+            bars = axes.barh(
+                np.full(len(row), position), row.share, left=left, color=colours, height=0.9
+            )
+            labels = [
+                word or f"* {share:.2f}" for word, share in zip(row.word, row.share, strict=True)
+            ]
+            fitting = [
+                t if s > 0.009 * len(t) + 0.005 else ""
+                for t, s in zip(labels, row.share, strict=True)
+            ]
+            axes.bar_label(bars, fitting, label_type="center", fontsize=7)
+        axes.set(
+            title=results.name(method),
+            xlim=(0, 1),
+            ylim=(5.5, 0.5),
+            yticks=range(1, 6),
+            xticks=[],
+            ylabel="Position",
+        )
+    return figure
+
+
+@drawing
+def cluster_diversity(results: Results) -> Figure:
+    figure, (axes,) = new_figure(1, 1, 3.2)
+    width = 0.8 / len(results.methods)
+    for index, method in enumerate(results.methods):
+        mean = np.array([results.runs[method, s].clusters for s in results.seeds], float).mean(0)
+        clusters = np.arange(1, len(mean) + 1)
+        axes.bar(
+            clusters - 0.4 + (index + 0.5) * width,
+            mean,
+            width,
+            color=results.colours[method],
+            label=results.name(method),
+        )
+        axes.set(
+            xticks=clusters,
+            xlabel="k-means cluster of the test images",
+            ylabel=heading(results.metric("diversity")),
+        )
+    add_legend(figure)
+    return figure

@@ -1,0 +1,1 @@
+"""The page, the README and the tables."""

@@ -1,0 +1,71 @@
+"""The cards of examples.j2: each method's samples, or each picture with every method's caption."""
+
+from typing import NamedTuple
+
+from rankgan.core.config.runs import HUMAN
+from rankgan.report.pages.examples import Examples, Texts, image_file, random_images
+from rankgan.report.pages.tables import Cell, Table, method_cell, table
+from rankgan.report.statistics.results import Results
+from rankgan.report.verdicts.choice import Choice
+
+
+class Card(NamedTuple):
+    texts: Table
+    others: Table | None = None  # folded away
+    name: str = ""  # of the picture in the user's data
+    picture: str = ""  # its thumbnail's file
+
+
+def samples(results: Results, shown: Examples, choice: Choice) -> list[Card]:
+    def card(method: str, texts: Texts, note: str) -> Card:
+        return Card(table([method_cell(results, method, note)], [[t] for t in texts.values()]))
+
+    adversarial = filter(results.adversary_aucs, results.contenders)
+    order = dict.fromkeys((choice.method, HUMAN, *adversarial, *results.methods))
+    cards = [
+        card(m, shown.texts[m], "held out" if m == HUMAN else "at temperature 1") for m in order
+    ]
+    if choice.decoding != "1" and (cooled := shown.decoded[choice.method].get(choice.decoding)):
+        return [card(choice.method, cooled, choice.how), *cards[1:], cards[0]]
+    return cards
+
+
+def decoded_alike(results: Results, shown: Examples) -> bool:
+    return all(results.common_decoding in shown.decoded[method] for method in results.models)
+
+
+def pictures(
+    results: Results, shown: Examples, choice: Choice, count: int
+) -> tuple[list[Card], list[Card]]:
+    """The random ones, and the worst."""
+    common = results.common_decoding if decoded_alike(results, shown) else ""
+    own = {method: results.first(method).decoding for method in results.methods}
+    pairs = [(m, common if common and m != HUMAN else own[m]) for m in results.methods]
+    if choice.decoding in shown.decoded[choice.method]:
+        pairs = [*dict.fromkeys([*pairs, (choice.method, choice.decoding)])]
+
+    def row(method: str, decoding: str, image: int) -> list[Cell]:
+        text = shown.decoded[method].get(decoding, shown.texts[method])[image]
+        cider = results.first(method).items_by_decoding[decoding]["cider"][image]
+        how = "" if method == HUMAN or decoding == common else results.decoding_label(decoding)
+        score = "" if cider is None else f"{cider:.2f}"
+        return [method_cell(results, method, how), Cell(text), Cell(score, style="aside")]
+
+    def captions(rows: list[list[Cell]]) -> Table:
+        return table(["Model", "Caption", "CIDEr"], rows, "words captions")
+
+    def card(image: int) -> Card:
+        others = [row(*pair, image) for pair in own.items() if pair not in pairs]
+        for method in results.models:
+            if draws := [d[image] for d in results.first(method).draws if image < len(d)]:
+                sampled = method_cell(results, method, "samples")
+                others.append([sampled, Cell("\n".join(draws)), Cell("")])
+        return Card(
+            captions([row(*pair, image) for pair in pairs]),
+            captions(others) if others else None,
+            shown.names[image],
+            image_file(image) if image in shown.pictures else "",
+        )
+
+    random = [image for image in random_images(results, count) if image in shown.names]
+    return [*map(card, random)], [card(image) for image in shown.names if image not in random]

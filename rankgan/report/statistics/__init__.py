@@ -1,0 +1,1 @@
+"""The runs' scores, and the intervals of their differences."""

@@ -1,0 +1,1 @@
+"""What the scores mean: which model to use, and what to beware of."""
