@@ -1,17 +1,21 @@
 """`rankgan pipeline --keep`: taking a result as current when only the code has changed since."""
 
+import subprocess
+import sys
 from functools import reduce
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from rankgan.core.config.overrides import leaves, merge, nested
-from rankgan.core.config.params import RETIRED, Params, value_at
+from rankgan.core.config.params import PARAMS_FILE, RETIRED, Params, value_at
 from rankgan.core.config.runs import runs_of
 from rankgan.core.console import say
 from rankgan.core.errors import some
 from rankgan.core.files import read_json
 from rankgan.core.jobs.sources import SHIPPED_PARAMS
-from rankgan.core.layout import MODEL_FILE, Layout
+from rankgan.core.layout import EXPERIMENTS, MODEL_FILE, Layout
+from rankgan.data.splits import SPLITS
 from rankgan.pipeline.files.dvc_files import Entry
 from rankgan.pipeline.files.plan import Plan
 from rankgan.pipeline.stage import Stage, StageId
@@ -35,8 +39,8 @@ def keep_results(tracker: Tracker, plan: Plan, experiments: list[str]) -> list[D
         elif changed := _changed_data(stage) + _changed_settings(plan.params, ours, entry):
             say(f"{stage.addressing} is not kept, since {some(changed, 3)} changed")
             to_run.append(stage)
-        elif ours.id.stage == "vocabulary" and _has_leaked_copies(Layout(ours.id.experiment)):
-            say(f"{stage.addressing} is not kept, since copies of an image are in two splits")
+        elif ours.id.stage == "vocabulary" and _is_read_differently(ours.id.experiment):
+            say(f"{stage.addressing} is not kept, since its data is now read or split differently")
             to_run.append(stage)
         else:
             tracker.record(stage)
@@ -102,13 +106,20 @@ def _departures_of_outputs(params: Params, stage: Stage) -> list[str]:
     return [*departures(params, which.experiment, own, stored["provenance"]["settings"])]
 
 
-def _has_leaked_copies(paths: Layout) -> bool:
-    """Earlier releases could put equal image files in different splits, which flatters scores."""
-    from rankgan.data.seen import image_hashes
+def _is_read_differently(experiment: str) -> bool:
+    """Whether today's code gives other splits. A model of misread data is no result to keep."""
+    prepared = Layout(experiment).prepared
+    with TemporaryDirectory() as scratch:
+        Path(scratch, "data").mkdir()
+        for path in (PARAMS_FILE, EXPERIMENTS, Layout("").raw):
+            Path(scratch, path).symlink_to(path.absolute())
+        command = [sys.executable, "-m", "rankgan.stages.vocabulary", experiment]
+        failed = subprocess.run(command, cwd=scratch, capture_output=True, check=False).returncode
+        return bool(failed) or _content(scratch / prepared) != _content(prepared)
 
-    file = paths.prepared / "images.json"
-    if not file.exists() or (listing := read_json(file))["source"]["precomputed"]:
-        return False
-    folder = paths.raw / listing["source"]["images"]
-    splits = [set(image_hashes(folder, names).values()) for names in listing["names"].values()]
-    return sum(map(len, splits)) > len(set().union(*splits))
+
+def _content(prepared: Path) -> list[Any]:
+    """What any release's prepared data says of its splits and its vocabulary's size."""
+    images = read_json(file)["names"] if (file := prepared / "images.json").exists() else None
+    size = read_json(prepared / "vocabulary.json")["settings"].get("size")
+    return [images, size, *((prepared / f"{split}.txt").read_bytes() for split in SPLITS)]

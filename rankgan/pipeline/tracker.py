@@ -192,7 +192,7 @@ class Tracker:
         With `record` they enter the lock, beside the inputs that it has. The stage stays stale.
         """
         with self._locked():
-            for out in stage.outs:
+            for out in (out for out in stage.outs if out.exists):
                 out.save()
                 out.commit()
             if record:

@@ -5,9 +5,11 @@ import shutil
 
 import pytest
 
+from rankgan.core.jobs.authorship import code_of
 from rankgan.core.jobs.sources import version_line
 from rankgan.data.vocabulary import Vocabulary
 from tests.helpers import (
+    ROOT,
     cli,
     commit,
     contents,
@@ -109,7 +111,7 @@ def test_under_dvc_repro_too_a_report_refuses_runs_that_are_out_of_date(own):
 
 def upgraded(project, monkeypatch):
     """As if another release were installed."""
-    for module in ("pipeline.upgrade", "pipeline.checks", "publishing.origin", "core.job"):
+    for module in ("pipeline.upgrade", "pipeline.checks", "publishing.origin", "core.jobs.job"):
         monkeypatch.setattr(f"rankgan.{module}.version_line", lambda: "rankgan 9 abc")
     cli(project, "pipeline")
 
@@ -210,3 +212,17 @@ def test_a_folder_of_python_is_current_after_it_has_run(own):
     (own / "dvc.yaml").write_text(json.dumps(document))
     run(own)
     assert (own / "tools/__pycache__").exists() and not stale(own)
+
+
+def test_keep_does_not_forgive_data_that_the_earlier_code_misread(own, monkeypatch):
+    train = own / "data/prepared/mine/train.txt"
+    train.write_text(train.read_text() + "identity 17\n")
+    in_dvc(own, "commit", "--force")
+    upgraded(own, monkeypatch)
+    assert "its data is now read or split differently" in cli(own, "pipeline", "--keep").stderr
+    assert {"mine_vocabulary", "mine_rankgan@0"} < stale(own)
+
+
+def test_a_stored_record_of_code_opens():
+    package, own = code_of(ROOT / "tests/stored/v1")
+    assert package.startswith("rankgan 0.1.0 ") and own == {"brevity.py": "ab" * 32}
