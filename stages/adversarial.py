@@ -45,7 +45,8 @@ def adversarial(
         reward = build_reward(chosen, corpus, seed)
         workspace = adversarial_workspace(job, reward, seed, runtime)
         curve = adversarial_model(model, reward, corpus, chosen.loop, seed, runtime, workspace)
-        model.provenance = job.provenance(method=method, seed=seed)
+        epoch = model.provenance.get("epoch")  # of pretraining
+        model.provenance = job.provenance(method=method, seed=seed, epoch=epoch)
         for folder in outputs:
             save_run(folder, model, curve)
 

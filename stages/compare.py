@@ -30,7 +30,7 @@ def compare(
         job.publish(job.paths.comparison, on=runtime) as (path,),
     ):
         corpus = open_corpus(job, runtime.device)
-        judge, seeds = open_encoder(job, corpus), {}
+        encoder, seeds = open_encoder(job, corpus), {}
         for number in tracked("compare", runs.seeds):
             models = {m: open_model(job, corpus, m, number) for m in methods if m != HUMAN}
             captions = {}
@@ -40,7 +40,7 @@ def compare(
                 captions[name] = [row["caption"] for row in rows]
             seeds[number] = {
                 "methods": paper_protocol(corpus, models, captions, clusters),
-                "ablation": ablation(corpus, models, judge, settings, Key(number) / "ablation"),
+                "ablation": ablation(corpus, models, encoder, settings, Key(number) / "ablation"),
             }
         write_json(path, {"format": "comparison", "version": 1, "seeds": seeds})
 

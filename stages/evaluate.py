@@ -22,26 +22,21 @@ def evaluate(
     from rankgan.core.config.runs import HUMAN, baselines
     from rankgan.core.console import tracked
     from rankgan.core.files import read_json, write_json
+    from rankgan.core.kinds import KINDS
     from rankgan.core.layout import CURVE_FILE, SCORES_FILE, SCORES_VERSION
     from rankgan.core.randomness import Key
     from rankgan.core.runtime import RuntimeSettings, start
-    from rankgan.evaluation.captions import CaptionEvaluation, CaptionEvaluator
+    from rankgan.evaluation.evaluator import evaluator_of
     from rankgan.evaluation.own_metrics import open_own_metrics, watch_own_metrics
     from rankgan.evaluation.settings import evaluation_settings
-    from rankgan.evaluation.text import TextEvaluator
     from rankgan.methods.registry import Methods
-    from rankgan.models.stage_inputs import open_corpus, open_encoder, open_judge, open_model
+    from rankgan.models.stage_inputs import open_corpus, open_model
 
     watch_own_metrics(job)
     settings, own = evaluation_settings(job), open_own_metrics(job)
     with start(job.settings(RuntimeSettings, "runtime"), device) as runtime:
         corpus = open_corpus(job, runtime.device)
-        evaluator: CaptionEvaluator | TextEvaluator
-        if isinstance(settings, CaptionEvaluation):
-            judges = open_encoder(job, corpus), open_judge(job, corpus)
-            evaluator = CaptionEvaluator(corpus, settings, *judges, own)
-        else:
-            evaluator = TextEvaluator(corpus, settings, runtime.device, own)
+        evaluator = evaluator_of(job).open(job, corpus, settings, own)
         for method in tracked("evaluate", methods):
             if not job.paths.model(method, seed).exists():  # one that is needs no block in params
                 Methods(job.params, experiment).require(method, baselines(job.kind))
@@ -53,11 +48,12 @@ def evaluate(
                 if model:
                     record["curve"] = read_json(job.paths.model(method, seed) / CURVE_FILE)
                     record["settings"] = model.provenance["settings"]
+                    record["start_epoch"] = model.provenance.get("epoch")
                     if model.adversary:
                         record["adversary"] = model.adversary._asdict()
                     if corpus.vocabulary.settings.start_from and corpus.held_out_is_new:
                         record["signatures"]["held_out"] = "new-to-the-earlier-model"
-                elif job.kind != "oracle":
+                elif KINDS[job.kind].is_language:
                     counts = Counter(token for row in corpus.train.sentences() for token in row)
                     record["training_text"] = {"tokens": counts.total(), "distinct": len(counts)}
                 write_json(folder / SCORES_FILE, record)

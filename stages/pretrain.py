@@ -12,7 +12,7 @@ def pretrain(experiment: Experiment, seed: Seed = 0, device: Device = None) -> N
     from rankgan.core.kinds import KINDS
     from rankgan.core.runtime import RuntimeSettings, start
     from rankgan.models.stage_inputs import open_corpus
-    from rankgan.training.likelihood import PretrainSettings
+    from rankgan.training.likelihood import PretrainSettings, best_epoch
     from rankgan.training.loop import save_run
     from rankgan.training.phases import pretrained_models
     from rankgan.training.scorers import check_scorers
@@ -30,7 +30,8 @@ def pretrain(experiment: Experiment, seed: Seed = 0, device: Device = None) -> N
         workspace = Workspace(checkpoint, job.paths.events("mle", seed))
         models, curve = pretrained_models(corpus, settings, seed, runtime, job.paths.raw, workspace)
         for folder, method in zip(outputs, methods, strict=False):
-            models[method].provenance = job.provenance(method=method, seed=seed)
+            epoch = best_epoch(curve) if method == methods[-1] else len(curve)
+            models[method].provenance = job.provenance(method=method, seed=seed, epoch=epoch)
             save_run(folder, models[method], curve)
 
 

@@ -1,5 +1,7 @@
 """The `vocabulary` stage."""
 
+from pkgutil import resolve_name
+
 from rankgan.cli.common import Experiment, run
 
 
@@ -10,9 +12,9 @@ def vocabulary(experiment: Experiment) -> None:
     job = Job(experiment, "vocabulary")
 
     from rankgan.core.console import say
+    from rankgan.core.kinds import KINDS
     from rankgan.data.splits import DataSettings
     from rankgan.preparation.prepared import write_prepared
-    from rankgan.preparation.splitting import prepare_captions, prepare_text
     from rankgan.preparation.vocabularies import vocabulary_settings
 
     data = job.settings(DataSettings, "data")
@@ -21,11 +23,11 @@ def vocabulary(experiment: Experiment) -> None:
     for name in filter(None, (settings.start_from, settings.source)):
         if (job.paths.raw / name).exists():  # so that new weights there rerun `pretrain`
             files.append(job.watch(job.raw(name)))
-    if job.kind == "text":
-        prepared, source = prepare_text(job.paths.raw, data, settings), None
-    else:
-        prepared = prepare_captions(job.watch(job.raw()), data, settings)
+    kind, source = KINDS[job.kind], None
+    if kind.has_images:
+        job.watch(job.raw())
         source = {"images": data.images, "precomputed": data.precomputed}
+    prepared = resolve_name(kind.reader)(job.paths.raw, data, settings)
     for file in files:  # hashed only now, so that a file over the limits is refused at once
         job.read(file)
     with job.publish(job.paths.prepared) as (folder,):

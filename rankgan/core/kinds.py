@@ -1,4 +1,8 @@
-"""The three kinds of experiment, and all in which their pipelines differ."""
+"""The kinds of experiment, and all in which they differ.
+
+Other code asks a kind for a part or a property, and never which kind it is. Parts belong to higher
+layers, so they are named as `module:name`, and `pkgutil.resolve_name` loads them when needed.
+"""
 
 from typing import Literal
 
@@ -8,13 +12,24 @@ _TRAINING = ("pretrain", "adversarial", "evaluate")
 
 
 class ExperimentKind:
+    label: str  # under a report's title
     stages: tuple[str, ...]  # in order; the first prepares the data
     sections: tuple[str, ...]  # of params.yaml, besides those that every kind reads
     default_methods: tuple[str, ...]  # which `init` lists
-    evaluation = "evaluate.text"  # the section that says how its models are scored
     pretrained: tuple[str, ...] = ("mle", "mle_best")  # the last is the best on validation
-    key_figure = "quality_diversity.svg"
+
+    is_language = True
+    has_references = False  # each item has texts of its own, which its output is scored against
     has_images = False
+
+    reader: str  # the `vocabulary` stage's function from raw files to splits
+    evaluator = "rankgan.evaluation.text:TextEvaluator"
+    evaluation = "evaluate.text"  # the evaluator's section of params.yaml
+
+    headline: tuple[str, ...]  # metrics: quality first, then what a model could give up to get it
+    first_table: tuple[str, ...]  # of a report
+    metric_functions = ""  # the field of a `Metric` that names its function for this kind
+    key_figure = "quality_diversity.svg"
 
     @property
     def unread_sections(self) -> set[str]:
@@ -25,29 +40,45 @@ class ExperimentKind:
 class Oracle(ExperimentKind):
     """Sequences from a known LSTM, which gives any sample's true likelihood."""
 
+    label = "Synthetic sequences"
     stages = ("oracle", *_TRAINING, "report")
     sections = ("oracle",)
     default_methods = ("rankgan",)
+    is_language = False
+    headline = ("oracle_nll", "heldout_nll")
+    first_table = (*headline, "self_bleu_2", "distinct_3", "entropy")
 
 
 class Text(ExperimentKind):
     """Sentences."""
 
+    label = "Text"
     stages = ("vocabulary", *_TRAINING, "report")
     sections = ("data", "vocabulary")
     default_methods = ("rankgan", "shuffled_reward")
+    reader = "rankgan.preparation.splitting:prepare_text"
+    headline = ("bleu_2", "self_bleu_2", "heldout_nll")
+    first_table = (*headline, "lm_nll", "mauve", "length", "cut", "copied")
+    metric_functions = "text"
 
 
 class Captions(ExperimentKind):
-    """Pictures, each with its captions."""
+    """Images, each with its captions."""
 
+    label = "Captions"
     stages = ("vocabulary", "features", "encoder", *_TRAINING, "compare", "report")
     sections = ("data", "vocabulary", "features", "encoder", "compare")
     default_methods = ("ggan", "cal")
-    evaluation = "evaluate.captions"
     pretrained = ("mle",)
-    key_figure = "accuracy_recall.svg"
+    has_references = True
     has_images = True
+    reader = "rankgan.preparation.splitting:prepare_captions"
+    evaluator = "rankgan.evaluation.captions:CaptionEvaluator"
+    evaluation = "evaluate.captions"
+    headline = ("cider", "recall_1", "heldout_nll")
+    first_table = ("cider", "bleu_4", "judge_recall_1", "recall_1", "unique", "vendi", "length")
+    metric_functions = "captions"
+    key_figure = "accuracy_recall.svg"
 
 
 KINDS: dict[Kind, ExperimentKind] = {"oracle": Oracle(), "text": Text(), "captions": Captions()}

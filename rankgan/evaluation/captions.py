@@ -7,15 +7,22 @@ import torch
 from pydantic import Field, PositiveInt, model_validator
 from torch import Tensor
 
+from rankgan.core.config.runs import by_run, expanded, runs_of
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import read_json, write_json
+from rankgan.core.hub import is_among
+from rankgan.core.jobs.job import Job
+from rankgan.core.kinds import KINDS
 from rankgan.core.layout import CAPTIONS_FILE, DECODED_FILE
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import FeatureStore
 from rankgan.data.tokenizer import letters_of
+from rankgan.evaluation.evaluator import Evaluator
+from rankgan.evaluation.listed_runs import hub_sources, may_keep
 from rankgan.evaluation.own_metrics import OwnMetrics
+from rankgan.methods.registry import Methods
 from rankgan.metrics import embedding, registry
 from rankgan.metrics.captions import (
     VENDI_CAPTIONS,
@@ -35,6 +42,7 @@ from rankgan.models.decoding.captions import Decoding, told_apart, write_out
 from rankgan.models.model_file import ModelParts
 from rankgan.models.rankers.joint_encoder import JointEncoder
 from rankgan.models.rankers.judge import Judge
+from rankgan.models.stage_inputs import open_encoder, open_judge
 
 _DRAWS, _DRAWN_IMAGES = 3, 24
 
@@ -107,8 +115,8 @@ def embed_captions(encoder: JointEncoder, corpus: Corpus, captions: list[str]) -
     return embedding.embed(encoder, torch.from_numpy(tokens).long().to(corpus.test.device))
 
 
-class CaptionEvaluator:
-    """`judge` comes with the features that its own backbone made."""
+class CaptionEvaluator(Evaluator):
+    """`encoder` is the `encoder` stage's. The pretrained `judge` comes with its own features."""
 
     def __init__(
         self,
@@ -125,10 +133,24 @@ class CaptionEvaluator:
         self.references = read_json(corpus.folder / "references.json")
         self.features = {name: split.features() for name, split in corpus.held_out.items()}
 
+    @staticmethod
+    def checked_settings(job: Job) -> CaptionEvaluation:
+        methods = Methods(job.params, job.experiment)
+        settings = job.settings(CaptionEvaluation, KINDS[job.kind].evaluation)
+        headline = by_run(job.params, job.experiment, settings.headline)
+        only = {name: _known_runs(job, methods, runs) for name, runs in settings.only.items()}
+        settings = settings.model_copy(update={"headline": headline, "only": only})
+        _check_headlines(job, methods, settings)
+        _require_independent_judge(job, methods)
+        return settings
+
+    @classmethod
+    def open(cls, job: Job, corpus: Corpus, settings: CaptionEvaluation, own: OwnMetrics) -> Self:
+        return cls(corpus, settings, open_encoder(job, corpus), open_judge(job, corpus), own)
+
     def __call__(
         self, model: ModelParts | None, method: str, key: Key, folder: Path
     ) -> dict[str, Any]:
-        """Write the test captions and return the scores. No model means the human row."""
         if model:
             headline = self._headline(method, model)
             results = self._decode_all(model, method, headline, key)
@@ -149,6 +171,8 @@ class CaptionEvaluator:
         record = {
             "metrics": metrics,
             "signatures": self._signatures(headline) | self.own.signatures,
+            "test_items": self.corpus.test.items,
+            "decoding": headline,
             "undefined": undefined.explain(method, metrics, reasons),
             "items_by_decoding": {name: own.items for name, own in tested.items()},
             "clusters": embedding.diversity_by_cluster(
@@ -191,7 +215,7 @@ class CaptionEvaluator:
             wanted = run in self.settings.only.get(name, [run])
             if not (how and wanted) or (how.candidates > 1 and model.encoder is None):
                 if name == headline:
-                    raise nothing_to_rerank_with(run, name)
+                    raise _nothing_to_rerank_with(run, name)
                 continue
             for split, features in self.features.items():
                 plain, own = how.model_copy(update={"distinct": False}), key / name / split
@@ -304,7 +328,34 @@ class CaptionEvaluator:
         return signatures
 
 
-def nothing_to_rerank_with(run: str, decoding: str) -> UserError:
+def _known_runs(job: Job, methods: Methods, names: tuple[str, ...]) -> tuple[str, ...]:
+    """With a grid's runs for its name. A misspelt one would be left out in silence."""
+    runs = expanded(job.params, job.experiment, names)
+    for run in runs:
+        if run not in KINDS[job.kind].pretrained:
+            methods.name_of(run)
+    return runs
+
+
+def _check_headlines(job: Job, methods: Methods, settings: CaptionEvaluation) -> None:
+    trained = {run: methods.name_of(run) for run in runs_of(job.params, job.experiment).trained}
+    for run in (*KINDS[job.kind].pretrained, *trained):
+        name = settings.headline_of(run, trained.get(run, run))
+        reranks = (how := settings.decodings[name]) and how.candidates > 1
+        if reranks and not (run in trained and may_keep(methods, trained[run], "reranker")):
+            raise _nothing_to_rerank_with(run, name)
+
+
+def _require_independent_judge(job: Job, methods: Methods) -> None:
+    reader = job.params.merged(job.experiment, "encoder.judge").get("text")
+    if reader and is_among(reader, hub_sources(job, methods)):
+        raise UserError(
+            f"encoder.judge.text: a discriminator uses {reader} too, so the judge would not be "
+            "independent; name another"
+        )
+
+
+def _nothing_to_rerank_with(run: str, decoding: str) -> UserError:
     return UserError(
         f"the headline decoding '{decoding}' needs a discriminator, and {run} keeps none; "
         f"set evaluate.captions.headline.{run} to another"

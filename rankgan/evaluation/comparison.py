@@ -67,7 +67,7 @@ def paper_protocol(
 def ablation(
     corpus: Corpus,
     models: dict[str, ModelParts],
-    judge: JointEncoder,
+    independent: JointEncoder,
     settings: CompareSettings,
     key: Key,
 ) -> list[dict[str, Any]]:
@@ -79,7 +79,7 @@ def ablation(
         result |= {"diversity": None, "diversity_paper": None, "items": {}}
         if row.method in models:
             texts = write_out(models[row.method], features, row.decoding, key)
-            for name, encoder in (("diversity", judge), ("diversity_paper", cal)):
+            for name, encoder in (("diversity", independent), ("diversity_paper", cal)):
                 if encoder:
                     embedded = embed_captions(encoder, corpus, texts)
                     normalise = name == "diversity"

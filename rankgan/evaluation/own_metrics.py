@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from rankgan.core.errors import UserError
 from rankgan.core.jobs.job import Job
 from rankgan.core.jobs.own_code import files_used, import_file, raised_in
+from rankgan.core.kinds import KINDS
 from rankgan.evaluation.text_parts import BLOCKS
 from rankgan.metrics.own import SECTION, OwnMetric, own_metrics
 
@@ -50,7 +51,7 @@ class OwnMetrics(NamedTuple):
     def __call__(
         self, texts: Sequence[str], references: References = (), parts: bool = False
     ) -> OwnScores:
-        """`parts` also scores the texts in blocks, whose spread gives one seed its interval."""
+        """`parts` also scores the texts in blocks, whose variance gives one seed its interval."""
         found, blocks = OwnScores({}, {}, {}), min(BLOCKS, len(texts))
         for function in self.functions:
             name, value = function.name, function(texts, references)
@@ -80,7 +81,7 @@ def open_own_metrics(job: Job) -> OwnMetrics:
         job.uses_code(files_used(path := settings.module))
         if not callable(score := getattr(import_file(path), "score", None)):
             raise UserError(f"{section}: {path} must define score(sentences)")
-        takes_references = job.kind == "captions" and _takes(score, 2)
+        takes_references = KINDS[job.kind].has_references and _takes(score, 2)
         if not takes_references and not _takes(score, 1):
             raise UserError(
                 f"{section}: {path} must define score(sentences), or for captions "

@@ -2,21 +2,27 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
+from rankgan.core.config.runs import by_run
 from rankgan.core.errors import UserError
 from rankgan.core.files import write_json, write_text
+from rankgan.core.jobs.job import Job
+from rankgan.core.kinds import KINDS
 from rankgan.core.layout import DECODED_FILE, SAMPLES_FILE
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
+from rankgan.evaluation.evaluator import Evaluator
+from rankgan.evaluation.listed_runs import hub_sources, may_keep
 from rankgan.evaluation.own_metrics import OwnMetrics
 from rankgan.evaluation.text_parts import BLOCKS, Parts, TextParts
+from rankgan.methods.registry import Methods
 from rankgan.metrics import registry
 from rankgan.metrics.monitored import text, undefined
 from rankgan.metrics.monitored.collapse import collapse_check
@@ -58,7 +64,7 @@ class Measured(NamedTuple):
     reasons: dict[str, undefined.Reasons]
 
 
-class TextEvaluator:
+class TextEvaluator(Evaluator):
     def __init__(
         self,
         corpus: Corpus,
@@ -83,18 +89,34 @@ class TextEvaluator:
         self.human = {name: self._read(split.tokens.tolist()) for name, split in compared.items()}
         self._scored: dict[tuple[bytes, Key, str], tuple[Measured, dict[str, Any]]] = {}
 
+    @staticmethod
+    def checked_settings(job: Job) -> TextEvaluation:
+        kind, methods = KINDS[job.kind], Methods(job.params, job.experiment)
+        settings = job.settings(TextEvaluation, kind.evaluation)
+        candidates = by_run(job.params, job.experiment, settings.candidates)
+        for run, count in candidates.items():
+            method = methods.name_of(run)  # a misspelt run would be scored unfiltered, in silence
+            if count > 1 and not may_keep(methods, method, "ranker"):
+                raise _nothing_to_choose_with(run)
+        if kind.is_language and settings.judge.model:
+            settings.judge.require_independent(hub_sources(job, methods))
+        return settings.model_copy(update={"candidates": candidates})
+
+    @classmethod
+    def open(cls, job: Job, corpus: Corpus, settings: TextEvaluation, own: OwnMetrics) -> Self:
+        return cls(corpus, settings, corpus.train.device, own)
+
     def __call__(
         self, model: ModelParts | None, method: str, key: Key, folder: Path
     ) -> dict[str, Any]:
-        """Write the samples and return the scores. No model means the row for human text."""
         candidates = self.settings.candidates.get(method, 1)
         if model is None:
             measured, more = self._human(key)
         else:  # `mle` is `mle_best` whenever the last epoch was the best
             if self.language_model:
-                self.settings.judge.require_independent(_hub_sources(model))
+                self.settings.judge.require_independent(_networks_in(model))
             if candidates > 1 and not model.ranker:
-                raise nothing_to_choose_with(method)
+                raise _nothing_to_choose_with(method)
             same = _fingerprint(model.require_generator()), key, method if candidates > 1 else ""
             if same not in self._scored:
                 self._scored[same] = self._generated(model, candidates, key)
@@ -104,7 +126,16 @@ class TextEvaluator:
         signatures = self._signatures(len(texts)) | self.own.signatures
         if candidates > 1:
             signatures["candidates"] = f"the-adversarys-best|of:{candidates}"
-        record = {"metrics": measured.metrics, "signatures": signatures} | more
+        varied = min(len(texts), self.settings.diversity_samples)
+        record = {
+            "metrics": measured.metrics,
+            "signatures": signatures,
+            "test_items": len(self.corpus.test),
+            "self_bleu_samples": varied,
+            "distinct_samples": varied,
+            "candidates": candidates if candidates > 1 else 0,
+            **more,
+        }
         write_json(folder / DECODED_FILE, record.pop("decoded", {}))
         return record | {"undefined": undefined.explain(method, measured.metrics, measured.reasons)}
 
@@ -134,10 +165,13 @@ class TextEvaluator:
     ) -> tuple[Measured, dict[str, Any]]:
         settings, held_out = self.settings, self.corpus.held_out
         generator = model.require_generator()
-        heats = sorted({1.0, *settings.temperatures})
+        temperatures = sorted({1.0, *settings.temperatures})
         read = held_out if candidates == 1 else {}  # chosen samples have no likelihood
-        nlls = {name: heldout_nlls(generator, split, heats) for name, split in read.items()}
-        likelihoods = {heat: {name: nlls[name][i] for name in nlls} for i, heat in enumerate(heats)}
+        nlls = {name: heldout_nlls(generator, split, temperatures) for name, split in read.items()}
+        likelihoods = {
+            temperature: {name: nlls[name][i] for name in nlls}
+            for i, temperature in enumerate(temperatures)
+        }
         drawn: dict[tuple[float, Key], Tensor] = {}
 
         def at(temperature: float, count: int, key: Key, orders: dict[str, int]) -> Measured:
@@ -250,14 +284,14 @@ class TextEvaluator:
         return signatures
 
 
-def nothing_to_choose_with(run: str) -> UserError:
+def _nothing_to_choose_with(run: str) -> UserError:
     return UserError(
         f"evaluate.text.candidates.{run}: its model file keeps no adversary to choose with; "
         "take that entry out"
     )
 
 
-def _hub_sources(model: ModelParts) -> list[str | None]:
+def _networks_in(model: ModelParts) -> list[str | None]:
     sources: list[str | None] = [model.require_generator().settings.network]
     if model.ranker and isinstance(model.ranker.network, HubEncoder):
         sources.append(model.ranker.network.settings.pretrained)

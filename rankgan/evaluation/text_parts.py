@@ -1,7 +1,7 @@
 """Each block's part in a score of text, which is what a report resamples when it has one seed.
 
 Samples and references are dealt into blocks in turn, so that a run stores a few numbers a score
-however many samples it drew. The mean of the parts is the score, and their spread gives its error.
+however many samples it drew. The mean of the parts is the score, and their variance its error.
 """
 
 import numpy as np
@@ -54,7 +54,7 @@ class TextParts:
         self.lexicon: dict[str, int] = {}
         self.bleu: dict[str, BlockBleu] = {}
         self.lengths: dict[str, Integers] = {}
-        # An oracle's samples have one length, and BLEU does not judge them.
+        # An oracle's samples have one length, and BLEU says nothing of them.
         for name, split in corpus.held_out.items() if corpus.space.has_end else ():
             references = Sentences.from_words(split.sentences(), self.lexicon)
             self.bleu[name] = BlockBleu(references, blocks)

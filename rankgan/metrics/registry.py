@@ -12,6 +12,8 @@ import math
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+from rankgan.core.kinds import KINDS, Kind
+
 HIGHER, LOWER, NEITHER = 1, -1, 0
 _ARROWS = {HIGHER: "\xa0\N{UPWARDS ARROW}", LOWER: "\xa0\N{DOWNWARDS ARROW}", NEITHER: ""}
 
@@ -125,18 +127,6 @@ _TABLE = (
 )
 METRICS: dict[str, Metric] = {each.key: each for each in _TABLE}
 
-# The few that fit a terminal: quality first, then what a model could give up to get it.
-HEADLINE = {
-    "oracle": ("oracle_nll", "heldout_nll"),
-    "text": ("bleu_2", "self_bleu_2", "heldout_nll"),
-    "captions": ("cider", "recall_1", "heldout_nll"),
-}
-_FIRST_TABLE = {
-    "oracle": ("oracle_nll", "heldout_nll", "self_bleu_2", "distinct_3", "entropy"),
-    "text": ("bleu_2", "self_bleu_2", "heldout_nll", "lm_nll", "mauve", "length", "cut", "copied"),
-    "captions": ("cider", "bleu_4", "judge_recall_1", "recall_1", "unique", "vendi", "length"),
-}
-
 
 def metric(key: str) -> Metric:
     """Any key of a scores file. `names_GROUP` comes from the setting `keywords`."""
@@ -153,9 +143,10 @@ def functions(kind: str) -> dict[str, str]:
     return {key: name for key, name in named.items() if name}
 
 
-def first_table(kind: str) -> tuple[str, ...]:
+def first_table(name: Kind) -> tuple[str, ...]:
     """The columns of a report's first table."""
-    return tuple(dict.fromkeys((*_FIRST_TABLE[kind], *functions(kind))))
+    kind = KINDS[name]
+    return tuple(dict.fromkeys((*kind.first_table, *functions(kind.metric_functions))))
 
 
 def measure(kind: str, *words: Any) -> dict[str, float | None]:

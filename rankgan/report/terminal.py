@@ -8,9 +8,8 @@ from typing import Any
 from rankgan.core.config.params import Params
 from rankgan.core.errors import some
 from rankgan.core.files import read_json
-from rankgan.core.kinds import Kind
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import PAGE_FILE, Layout
-from rankgan.metrics import registry
 from rankgan.metrics.own import own_metrics
 from rankgan.report.stored import METRICS_FILE, read_record, read_verdict
 
@@ -67,9 +66,7 @@ def agreement(ours: dict[str, Any], theirs: dict[str, Any], metric: str) -> str:
 
 def headline_table(summary: Summary, kind: Kind, own: Iterable[str] = ()) -> str:
     judged = summary["mle"].get("judge_recall_1") is not None  # then the verdict rests on that
-    keys = [
-        f"judge_{key}" if judged and key == "recall_1" else key for key in registry.HEADLINE[kind]
-    ]
+    keys = [f"judge_{key}" if judged and key == "recall_1" else key for key in KINDS[kind].headline]
     rows = [
         {"method": method, **{metric: _figure(scores, metric) for metric in (*keys, *own)}}
         for method, scores in summary.items()
@@ -87,7 +84,7 @@ def beside_published(summary: Summary, published: Summary, kind: Kind) -> str:
     rows = []
     for method, ours in summary.items():
         theirs = published.get(method, {})
-        for metric in (name for name in registry.HEADLINE[kind] if ours.get(name) is not None):
+        for metric in (name for name in KINDS[kind].headline if ours.get(name) is not None):
             known = theirs.get(metric) is not None
             verdict = agreement(ours, theirs, metric) if known else "not published"
             figures = {"this run": _figure(ours, metric), "published": _figure(theirs, metric)}

@@ -1,7 +1,7 @@
 """Maximum-likelihood pretraining."""
 
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -92,7 +92,7 @@ def pretrain(
         if not rank():
             measured = monitor()
             loop.mark("pretrain", epoch + 1, measured)
-            loop.keep_if_best([measured.get("cider", 0), -measured["heldout_nll"]], generator)
+            loop.keep_if_best(_merit(measured), generator)
         if settings.patience:
             loop.stop_if(epochs_without_gain(loop.curve) >= settings.patience)
     if loop.step < steps:
@@ -106,6 +106,15 @@ def _shuffled(train: Split, generator: Policy, key: Key) -> Rows:
         return key.rng().permutation(len(train))
     items = key.rng().permutation(train.items)
     return np.concatenate([np.arange(*train.offsets[item : item + 2]) for item in items])
+
+
+def _merit(point: dict[str, Any]) -> list[float]:
+    return [point.get("cider", 0), -point["heldout_nll"]]
+
+
+def best_epoch(curve: Curve) -> int:
+    """The epoch whose weights `pretrain` returns as the best."""
+    return int(max(curve, key=_merit)["step"]) if curve else 0
 
 
 def epochs_without_gain(curve: Curve) -> int:

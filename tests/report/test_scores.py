@@ -3,6 +3,8 @@
 import json
 import zipfile
 
+import pytest
+
 from rankgan.publishing.publication import open_publication
 from rankgan.report.statistics.scores import upgrade
 from tests.helpers import ROOT
@@ -22,3 +24,16 @@ def test_a_captioners_scores_of_version_1_name_their_decoding_and_count_their_im
         scores = upgrade(json.loads(stored.read("scores/cal/0/scores.json")), [])
     assert (scores.version, scores.decoding) == (1, "rerank")
     assert scores.test_items == len(scores.items["cider"]) > 0
+
+
+@pytest.mark.parametrize("name", ["o", "t", "c"])
+def test_stored_fields_are_what_an_earlier_releases_scores_are_given(finished, name):
+    added = {"test_items", "self_bleu_samples", "distinct_samples", "candidates", "decoding"}
+    folder = finished / "runs" / name / "scores"
+    runs = {path.parts[-3]: json.loads(path.read_text()) for path in folder.glob("*/0/scores.json")}
+    for stored in runs.values():
+        earlier = {key: value for key, value in stored.items() if key not in added}
+        assert stored["test_items"] > 0 and upgrade(stored, []) == upgrade(earlier, [])
+    trained = runs["cal" if name == "c" else "rankgan"]
+    guessed = upgrade(trained | {"start_epoch": None}, runs["mle"]["curve"]).start_epoch
+    assert trained["start_epoch"] == upgrade(trained, []).start_epoch == guessed > 0

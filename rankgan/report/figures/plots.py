@@ -11,7 +11,6 @@ from matplotlib.ticker import MaxNLocator
 
 from rankgan.core.config.grid import as_written
 from rankgan.core.kinds import KINDS
-from rankgan.metrics import registry
 from rankgan.report.figures.drawing import Drawn, add_legend, drawing, heading, new_figure, shape
 from rankgan.report.figures.key_figure import accuracy_recall, quality_diversity
 from rankgan.report.statistics.results import Results
@@ -54,7 +53,7 @@ def other_qualities(results: Results) -> list[str]:
 
 def curve_metrics(results: Results) -> list[str]:
     measured = set(results.curves().metric)
-    wanted = (registry.HEADLINE[results.kind][0], "heldout_nll", "entropy", "adversary_auc")
+    wanted = (KINDS[results.kind].headline[0], "heldout_nll", "entropy", "adversary_auc")
     return [metric for metric in wanted if metric in measured]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rankgan.core.config.grid import as_written
 from rankgan.core.config.runs import HUMAN
-from rankgan.core.kinds import Kind
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.metrics import registry
 from rankgan.report import names
 from rankgan.report.statistics.comparisons import PLAIN, own_contests
@@ -142,7 +142,7 @@ def swept(sweep: Sweep) -> Table:
 
 
 def other_runs(results: Results, scores: Mapping[tuple[str, int], dict[str, Any]]) -> Table:
-    keys = registry.HEADLINE[results.kind]
+    keys = KINDS[results.kind].headline
     rows = (
         [method, str(seed), *("" if own.get(k) is None else f"{own[k]:.3f}" for k in keys)]
         for (method, seed), own in scores.items()

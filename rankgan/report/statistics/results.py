@@ -14,7 +14,7 @@ from rankgan.core.config.overrides import leaves
 from rankgan.core.config.runs import HUMAN, RunSettings, baselines
 from rankgan.core.errors import UserError
 from rankgan.core.files import check_format, read_json
-from rankgan.core.kinds import Kind
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.layout import SCORES_FILE, SCORES_VERSION, Layout
 from rankgan.metrics import registry
 from rankgan.metrics.monitored.dead_adversary import dead_rounds
@@ -248,7 +248,7 @@ class Results:
         """The key figure's: quality, and what is traded for it. A pretrained judge comes first."""
         first, second = (
             judged if (judged := _JUDGED.get(key)) and self.measured(judged) else key
-            for key in registry.HEADLINE[self.kind][:2]
+            for key in KINDS[self.kind].headline[:2]
         )
         return first, second
 
@@ -347,7 +347,7 @@ class Results:
 
     def brief(self) -> dict[str, dict[str, float | None]]:
         """reports/brief: validation means alone, since people choose by what DVC shows them."""
-        keys = [*registry.HEADLINE[self.kind], *self.own]
+        keys = [*KINDS[self.kind].headline, *self.own]
         table = self.by_run("validation").reindex(columns=keys)
         return {
             method: {

@@ -45,24 +45,35 @@ class Scores:
 
 
 def upgrade(stored: Row, pretraining: list[Row]) -> Scores:
-    """From a scores file of version 1 or 2, and the curve of its seed's MLE run.
+    """From a scores file of any version, and the curve of its seed's MLE run."""
+    if "test_items" not in stored:
+        stored = stored | _from_signatures(stored.get("signatures", {}))
+    if stored.get("start_epoch") is None:  # null if its model is from an earlier release
+        stored = stored | {"start_epoch": _nearest_epoch(stored.get("curve", []), pretraining)}
+    scores = Scores(**{f.name: stored[f.name] for f in fields(Scores) if f.name in stored})
+    scores.items = scores.items_by_decoding.get(scores.decoding) or scores.parts.get("test", {})
+    return scores
 
-    Neither version has the counts or the start epoch as keys, so only this works them out.
-    """
 
-    def count(signature: str) -> int:
-        found = re.search(r":(\d+)$", scores.signatures.get(signature, ""))
+def _from_signatures(signatures: dict[str, str]) -> Row:
+    """Earlier releases stored these only as text, each count at the end of a signature."""
+
+    def count(name: str) -> int:
+        found = re.search(r":(\d+)$", signatures.get(name, ""))
         return int(found[1]) if found else 0
 
-    scores = Scores(**{f.name: stored[f.name] for f in fields(Scores) if f.name in stored})
-    scores.decoding = scores.signatures.get("decoding", "")
-    scores.items = scores.items_by_decoding.get(scores.decoding) or scores.parts.get("test", {})
-    scores.test_items = count("recall_K" if scores.decoding else "heldout_nll")
-    scores.self_bleu_samples, scores.distinct_samples = count("self_bleu_N"), count("distinct_N")
-    scores.candidates = count("candidates")
-    if scores.curve and pretraining:
-        # Before its first round a model has the validation NLL of the epoch that it came from.
-        nll = scores.curve[0]["heldout_nll"]
-        start = min(reversed(pretraining), key=lambda point: abs(point["heldout_nll"] - nll))
-        scores.start_epoch = start["step"]
-    return scores
+    return {
+        "decoding": signatures.get("decoding", ""),
+        "test_items": count("recall_K" if "decoding" in signatures else "heldout_nll"),
+        "self_bleu_samples": count("self_bleu_N"),
+        "distinct_samples": count("distinct_N"),
+        "candidates": count("candidates"),
+    }
+
+
+def _nearest_epoch(curve: list[Row], pretraining: list[Row]) -> int:
+    """Before its first round a model has the validation NLL of the epoch that it came from."""
+    if not (curve and pretraining):
+        return 0
+    nll = curve[0]["heldout_nll"]
+    return int(min(reversed(pretraining), key=lambda p: abs(p["heldout_nll"] - nll))["step"])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgan.core.config.runs import HUMAN
+from rankgan.core.kinds import KINDS
 from rankgan.metrics import registry
 from rankgan.metrics.monitored.repetition import repeats_phrases
 from rankgan.report import names
@@ -142,7 +143,7 @@ def _small_test(results: Results) -> Iterator[Caution]:
 
 def _beyond_human(results: Results) -> Iterator[Caution]:
     count = 2 if results.kind == "captions" else 1
-    scores = dict.fromkeys((*registry.HEADLINE[results.kind][:count], *results.key_scores[:count]))
+    scores = dict.fromkeys((*KINDS[results.kind].headline[:count], *results.key_scores[:count]))
 
     def figure(method: str) -> str:
         found = []
