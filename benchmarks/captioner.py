@@ -1,4 +1,4 @@
-"""`flickr8k_pretrained_cal`'s training stages, on a few drawn pictures."""
+"""`flickr8k_pretrained_cal`'s training stages, on a few drawn images."""
 
 import os
 from pathlib import Path
@@ -39,7 +39,7 @@ def captioner_round(runtime: Runtime, scratch: Path) -> Figures:
 
     Such a captioner seldom ends before the limit, so its round is longer than a real one's.
     """
-    pictures, rounds = (10, 2) if runtime.device.type == "cpu" else (128, 20)
+    images, rounds = (10, 2) if runtime.device.type == "cpu" else (128, 20)
     params = Params(PACKAGE.parent / "params.yaml")
     experiment = {name: params.merged("flickr8k_pretrained_cal", name) for name in _SECTIONS}
     brief = {"adversary_pretrain_steps": 1, "adversary_pretrain_samples": 2, "monitor_samples": 2}
@@ -51,7 +51,7 @@ def captioner_round(runtime: Runtime, scratch: Path) -> Figures:
         "adversarial": brief,
         "methods": {"cal_cider": {"adversarial": {"rounds": rounds}}},
     }
-    captions = write_scenes(create(scratch, runtime, merge(experiment, changes)), pictures, 0)
+    captions = write_scenes(create(scratch, runtime, merge(experiment, changes)), images, 0)
     variables = {} if _on_hub() else _random_hub(scratch / "hub", captions)
     with patch.dict(os.environ, variables):
         stages = {
@@ -63,7 +63,7 @@ def captioner_round(runtime: Runtime, scratch: Path) -> Figures:
     return {
         "seconds": float(np.median(np.diff(times))),
         "weights": "random" if variables else "pretrained",
-        "pictures": pictures,
+        "pictures": images,
         "rounds": len(times),
         "stages": stages,
     }

@@ -29,11 +29,11 @@ def _in_process(job: Callable[[], Any], runtime: Runtime) -> Figures:
 
 
 def growth(runtime: Runtime, scratch: Path) -> Figures:
-    """1x is 5,000 sentences, 64 pictures or 16 rollouts."""
+    """1x is 5,000 sentences, 64 images or 16 rollouts."""
     settings = FeatureSettings(backbone="resnet18")
     weights = find_weights(settings.extractor(), scratch, "Put it in the hub's cache")
     resnet = ResNet(settings.extractor(), weights, runtime)
-    pictures = synthetic.photographs(scratch / "jpeg", 640)
+    images = synthetic.photographs(scratch / "jpeg", 640)
     setup = ranker_setup(
         runtime, synthetic.generator(32, synthetic.ORACLE_SPACE, 0, runtime.device)
     )
@@ -44,7 +44,7 @@ def growth(runtime: Runtime, scratch: Path) -> Figures:
             project, runtime, {"kind": "text", "data": {"text": "t"}, "pretrain": {"epochs": 1}}
         )
         write_text(raw / "t", "\n".join(map(" ".join, synthetic.sentences(5000 * times, 2000, 0))))
-        extract = partial(jobs.extract, resnet, settings, pictures[: 64 * times], scratch)
+        extract = partial(jobs.extract, resnet, settings, images[: 64 * times], scratch)
         roll_out = partial(advantages, *setup, 16 * times, "none", Key(0), runtime)
         result[f"{times}x"] = {
             "vocabulary": stage(project, "vocabulary", "x"),

@@ -40,14 +40,14 @@ def tokenizer(texts: list[str], learned: int, size: int = 0) -> Any:
 
 
 def write_captioner(folder: Path, reader: Any, text: Sizes, vision: Sizes, scale: int) -> Path:
-    """Of SmolVLM's family. A token stands for `scale` x `scale` of a picture's patches."""
+    """Of SmolVLM's family. A token stands for `scale` x `scale` of an image's patches."""
     library, side = hub.transformers(), vision["image_size"]
     marks = ["<global-img>", "<fake_token_around_image>", "<image>", "<end_of_utterance>"]
     reader.add_tokens(marks, special_tokens=True)
     reader.eos_token = marks[-1]
-    pictures = library.Idefics3ImageProcessor(max_image_size={"longest_edge": side})
+    images = library.Idefics3ImageProcessor(max_image_size={"longest_edge": side})
     cells = (side // vision["patch_size"] // scale) ** 2
-    processor = library.Idefics3Processor(pictures, reader, cells, chat_template=_TEMPLATE)
+    processor = library.Idefics3Processor(images, reader, cells, chat_template=_TEMPLATE)
     config = library.Idefics3Config(
         text_config=text | {"model_type": "llama", "vocab_size": len(reader)},
         vision_config=vision,

@@ -165,10 +165,8 @@ def extract(
     )
     device, blocks = next(network.parameters()).device, []
     for start in range(0, len(paths), size):
-        pictures = [
-            prepare(Image.open(path).convert("RGB")) for path in paths[start : start + size]
-        ]
-        blocks.append(network(torch.stack(pictures).to(device)).cpu())
+        images = [prepare(Image.open(path).convert("RGB")) for path in paths[start : start + size]]
+        blocks.append(network(torch.stack(images).to(device)).cpu())
     features = torch.cat(blocks)
     with h5py.File(output, "w") as file:
         file["features"] = features.half().numpy()

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from rankgan.features.backbones import Backbone
 
 MAX_SAMPLES = 1_000_000
-_PICTURES_AT_ONCE = 16
+_IMAGES_AT_ONCE = 16
 
 
 class Captions(dict[str, list[str]]):
@@ -160,7 +160,7 @@ class Model:
         if how.candidates > 1:
             self._parts.require_encoder()
             self._parts.require_better_than_chance()
-        spelled(how.prompt, self._parts.vocabulary)  # a mistake need not wait for the pictures
+        spelled(how.prompt, self._parts.vocabulary)  # a mistake need not wait for the images
         paths = image_paths([images] if isinstance(images, str | os.PathLike) else images)
         extractor, copy = self._extractor(weights)
         if copy not in self._backbones:
@@ -329,8 +329,8 @@ def _backbone(extractor: Extractor, copy: Path | None, runtime: Runtime) -> "Bac
 
 def _features(paths: list[Path], backbone: "Backbone") -> tuple[torch.Tensor, list[str]]:
     """And what is wrong with each file, or ''."""
-    starts = range(0, len(paths), _PICTURES_AT_ONCE)
-    batches = [list(range(len(paths))[at : at + _PICTURES_AT_ONCE]) for at in starts]
+    starts = range(0, len(paths), _IMAGES_AT_ONCE)
+    batches = [list(range(len(paths))[at : at + _IMAGES_AT_ONCE]) for at in starts]
     results = []
     with progress("pictures", len(paths)) as advance:
         for block, its_errors in backbone(paths, batches):

@@ -1,6 +1,6 @@
 """Data parallelism that leaves every objective as it is on one process.
 
-All ranks hold the same global batch. `spread` divides the expensive, row-wise part of a
+All ranks hold the same global batch. `sharded` divides the expensive, row-wise part of a
 computation among them and hands each the whole result. Comparison sets and token counts are
 therefore always global.
 """
@@ -51,7 +51,7 @@ def agreed(value: int) -> bool:
     return len(set(gathered(value))) == 1
 
 
-def spread(function: Callable[..., Tensor], *inputs: Tensor | None) -> Tensor:
+def sharded(function: Callable[..., Tensor], *inputs: Tensor | None) -> Tensor:
     """`function(*inputs)` for a function that treats rows independently. The first has rows."""
     if world_size() == 1:
         return function(*inputs)

@@ -17,6 +17,7 @@ from rankgan.core.randomness import Key
 from rankgan.data.feature_store import FeatureStore
 from rankgan.data.sequences import Batch, Space
 from rankgan.data.vocabulary import Vocabulary
+from rankgan.data.vocabulary_file import load_vocabulary
 
 Rows = NDArray[np.int64]
 
@@ -98,11 +99,11 @@ class Split:
 class Corpus:
     def __init__(self, folder: Path, features: Path | None, device: torch.device) -> None:
         self.folder = folder
-        self.vocabulary = Vocabulary.load(folder / "vocabulary.json")
+        self.vocabulary = load_vocabulary(folder / "vocabulary.json")
         self.space = space_of(self.vocabulary)
         self.store = FeatureStore(features) if features else None
         self.feature_size: int = self.store.width if self.store else 0
-        self.cells: int = self.store.cells if self.store else 0  # of each picture's grid
+        self.cells: int = self.store.cells if self.store else 0  # of each image's grid
         arrays = load_file(folder / "tokens.safetensors")
         images = read_json(folder / "images.json")["names"] if self.store else {}
 

@@ -1,4 +1,4 @@
-"""Finding picture files, and opening them as a viewer shows them."""
+"""Finding image files, and opening them as a viewer shows them."""
 
 import os
 import re
@@ -75,28 +75,28 @@ def open_image(path: Path) -> Image.Image:
                 if stored.width * stored.height > MAX_PIXELS:
                     raise too_large
                 tags = dict(stored.tag_v2) if isinstance(stored, TiffImageFile) else {}
-                picture = ImageOps.exif_transpose(stored)
+                image = ImageOps.exif_transpose(stored)
     except Image.DecompressionBombError:
         raise too_large from None
     except UnidentifiedImageError:
         raise UserError(f"{path}: empty, or not a picture in a known format") from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise UserError(f"{path}: cannot be read: {error}") from None
-    if picture.mode.startswith(("I", "F")):  # Pillow would clip their values, and not scale them
-        picture = _eight_bit(picture, tags)
-    if picture.has_transparency_data:
-        white = Image.new("RGBA", picture.size, "white")
-        picture = Image.alpha_composite(white, picture.convert("RGBA"))
-    return picture if picture.mode == "RGB" else picture.convert("RGB")
+    if image.mode.startswith(("I", "F")):  # Pillow would clip their values, and not scale them
+        image = _eight_bit(image, tags)
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _eight_bit(picture: Image.Image, tags: dict[int, Any]) -> Image.Image:
+def _eight_bit(image: Image.Image, tags: dict[int, Any]) -> Image.Image:
     """From deep grey, with its TIFF tags if it has any."""
-    values = np.asarray(picture)
-    if picture.mode.startswith("I;16"):
+    values = np.asarray(image)
+    if image.mode.startswith("I;16"):
         grey = values >> (tags.get(Tag.BitsPerSample, (16,))[0] - 8)
     else:
-        if picture.mode == "I" and tags.get(Tag.SampleFormat, (1,))[0] == 1:
+        if image.mode == "I" and tags.get(Tag.SampleFormat, (1,))[0] == 1:
             values = values.view(np.uint32)  # Pillow takes unsigned values for signed ones
         grey = np.rint(255 * _brightness(values.astype(np.float32)))
     if tags.get(Tag.PhotometricInterpretation) == 0:  # white is zero

@@ -1,4 +1,4 @@
-"""Finding the pictures that look most like each other."""
+"""Finding the images that look most like each other."""
 
 import torch
 import torch.nn.functional as F
@@ -8,14 +8,14 @@ _AT_ONCE = 1024
 _SAME = 1 - 1e-5  # a cosine
 
 
-def look_alikes(pictures: Tensor, among: Tensor, count: int) -> Tensor:
+def look_alikes(images: Tensor, among: Tensor, count: int) -> Tensor:
     """(N, F), (M, F) -> (N, min(count, M)): the nearest by cosine, about the mean of `among`.
 
-    A picture itself, and any copy of it, comes last of all.
+    An image itself, and any copy of it, comes last of all.
     """
     among = F.normalize(among)
     mean = among.mean(0)
-    pictures, among = F.normalize(F.normalize(pictures) - mean), F.normalize(among - mean)
-    cosines = (block @ among.T for block in pictures.split(_AT_ONCE))
+    images, among = F.normalize(F.normalize(images) - mean), F.normalize(among - mean)
+    cosines = (block @ among.T for block in images.split(_AT_ONCE))
     others = (block.masked_fill_(block > _SAME, -2) for block in cosines)
     return torch.cat([block.topk(min(count, len(among))).indices for block in others])

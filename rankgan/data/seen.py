@@ -14,7 +14,7 @@ from rankgan.core.console import tracked
 from rankgan.core.files import check_format, read_json, sha256, write_json
 from rankgan.core.layout import Layout
 from rankgan.data.model_header import model_path, opened
-from rankgan.data.vocabulary import Vocabulary
+from rankgan.data.vocabulary_file import load_vocabulary
 
 FORMAT_VERSION = 1
 _WORDS = "vocabulary.json"
@@ -63,7 +63,7 @@ def seen_in_project(model: Path, provenance: dict[str, Any]) -> Seen:
     for root in (model.parent.resolve() / model.name).parents if used else ():
         if all((root / p).is_file() and sha256(root / p) == stated for p, stated in used.items()):
             own = seen_in_prepared(root / paths.prepared, root / paths.raw)
-            if not (start := Vocabulary.load(root / paths.prepared / _WORDS).settings.start_from):
+            if not (start := load_vocabulary(root / paths.prepared / _WORDS).settings.start_from):
                 return own
             earlier = root / paths.raw / start
             return own | ((earlier.is_file() and _carried(earlier)[0]) or Seen())
@@ -71,14 +71,14 @@ def seen_in_project(model: Path, provenance: dict[str, Any]) -> Seen:
 
 
 def seen_in_prepared(folder: Path, raw: Path) -> Seen:
-    """The training pictures; or each sentence as written, and as the model saw it."""
+    """The training images; or each sentence as written, and as the model saw it."""
     if (folder / "images.json").exists():
         listing = read_json(folder / "images.json")
-        pictures, names = raw / listing["source"].get("images", ""), listing["names"]["train"]
-        there = [name for name in names if (pictures / name).is_file()]
-        return Seen(frozenset(image_hashes(pictures, there).values()), there == names)
+        images, names = raw / listing["source"].get("images", ""), listing["names"]["train"]
+        there = [name for name in names if (images / name).is_file()]
+        return Seen(frozenset(image_hashes(images, there).values()), there == names)
     rows = load_file(folder / "tokens.safetensors")["train.tokens"]
-    as_seen = Vocabulary.load(folder / _WORDS).decode(row.tolist() for row in rows)
+    as_seen = load_vocabulary(folder / _WORDS).decode(row.tolist() for row in rows)
     with (folder / "train.txt").open(encoding="utf-8", newline="\n") as lines:
         return Seen(frozenset(map(sentence_hash, chain(map(str.split, lines), as_seen))), True)
 

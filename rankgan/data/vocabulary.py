@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,14 +11,12 @@ from numpy.typing import NDArray
 from pydantic import Field, PositiveInt
 
 from rankgan.core.errors import UserError
-from rankgan.core.files import check_format, read_json, write_json
 from rankgan.core.settings import Settings
 from rankgan.data.tokenizer import Tokenizer, joined, tokenize
 
 BOUNDARY = 0  # the first input, the end token and the padding
 UNKNOWN = 1
 MAX_LENGTH = 512
-FORMAT_VERSION = 2
 
 
 class VocabularySettings(Settings):
@@ -158,22 +155,3 @@ class Vocabulary:
     def to_dict(self) -> dict[str, Any]:
         settings = self.settings.model_dump()
         return {"settings": settings, "has_end": self.has_end, "words": list(self.words)}
-
-    @staticmethod
-    def from_dict(stored: dict[str, Any]) -> "Vocabulary":
-        from rankgan.data.subwords import Subwords  # it builds on this module
-
-        settings = VocabularySettings.parse("vocabulary", stored["settings"])
-        if "subwords" in stored:
-            return Subwords((), settings, **stored["subwords"])
-        return Vocabulary(tuple(stored["words"]), settings, stored["has_end"])
-
-    def save(self, path: Path, provenance: dict[str, Any]) -> None:
-        header = {"format": "vocabulary", "version": FORMAT_VERSION, "provenance": provenance}
-        write_json(path, header | self.to_dict())
-
-    @classmethod
-    def load(cls, path: Path) -> "Vocabulary":
-        stored = read_json(path)
-        check_format(path, stored, "vocabulary", FORMAT_VERSION)
-        return cls.from_dict(stored)

@@ -1,4 +1,4 @@
-"""The networks that turn picture files into pooled features, and into a grid if asked."""
+"""The networks that turn image files into pooled features, and into a grid if asked."""
 
 import hashlib
 import math
@@ -39,21 +39,21 @@ MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
 
 
 class _Images(Dataset[tuple[Tensor, str]]):
-    """A picture's pixels and '', or blank ones and what is wrong with the file."""
+    """An image's pixels and '', or blank ones and what is wrong with the file."""
 
     def __init__(self, paths: Sequence[Path], prepare: Prepare, crop: bool) -> None:
         self.paths, self.prepare, self.crop = paths, prepare, crop
 
     def __getitem__(self, index: int) -> tuple[Tensor, str]:
         try:
-            picture = open_image(self.paths[index])
+            image = open_image(self.paths[index])
         except UserError as error:
             return self.prepare(BLANK), str(error)
-        if self.crop and max(picture.size) > 20 * (side := min(picture.size)):
+        if self.crop and max(image.size) > 20 * (side := min(image.size)):
             # Resizing all of a thin strip could take gigabytes, and only its middle is kept.
-            left, top = (round((length - side) / 2) for length in picture.size)
-            picture = picture.crop((left, top, left + side, top + side))
-        return self.prepare(picture), ""
+            left, top = (round((length - side) / 2) for length in image.size)
+            image = image.crop((left, top, left + side, top + side))
+        return self.prepare(image), ""
 
 
 class Backbone(ABC):
@@ -160,12 +160,12 @@ def _fold_batch_norm(module: nn.Module) -> None:
         _fold_batch_norm(child)
 
 
-def _resnet_pixels(extractor: Extractor, picture: Image.Image) -> Tensor:
+def _resnet_pixels(extractor: Extractor, image: Image.Image) -> Tensor:
     """(3, 224, 224) bytes."""
     size = [extractor.resize] * (1 if extractor.crop else 2)
     mode = torchvision.transforms.InterpolationMode(extractor.interpolation)
-    picture = transforms.center_crop(transforms.resize(picture, size, mode), [CROP])
-    return torch.from_numpy(np.array(picture)).permute(2, 0, 1)
+    image = transforms.center_crop(transforms.resize(image, size, mode), [CROP])
+    return torch.from_numpy(np.array(image)).permute(2, 0, 1)
 
 
 class ResNet(Backbone):
@@ -187,14 +187,14 @@ class ResNet(Backbone):
         return F.adaptive_avg_pool2d(maps, 1).flatten(1), maps
 
 
-def _hub_pixels(processor: Any, squeeze_to: int, picture: Image.Image) -> Tensor:
+def _hub_pixels(processor: Any, squeeze_to: int, image: Image.Image) -> Tensor:
     """With 0, as the model's own preprocessing has it."""
     whole = {"do_center_crop": False, "size": {"height": squeeze_to, "width": squeeze_to}}
     if squeeze_to and type(processor).__name__.startswith("ConvNext"):  # it crops as it resizes
-        picture = picture.resize((squeeze_to, squeeze_to), processor.resample)
+        image = image.resize((squeeze_to, squeeze_to), processor.resample)
         whole = {"do_resize": False}
     options = whole if squeeze_to else {}
-    pixels: Tensor = processor(picture, return_tensors="pt", **options).pixel_values
+    pixels: Tensor = processor(image, return_tensors="pt", **options).pixel_values
     return pixels[0]
 
 
@@ -241,8 +241,8 @@ class HubVision(Backbone):
         return pooled, patches.mT.unflatten(2, (side, side))
 
 
-def _tile(processor: Any, picture: Image.Image) -> Tensor:
-    pixels: Tensor = processor([picture], return_tensors="pt").pixel_values
+def _tile(processor: Any, image: Image.Image) -> Tensor:
+    pixels: Tensor = processor([image], return_tensors="pt").pixel_values
     return pixels[0, 0]
 
 

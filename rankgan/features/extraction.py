@@ -1,4 +1,4 @@
-"""Writing a feature file, from pictures or from features that the user brings."""
+"""Writing a feature file, from images or from features that the user brings."""
 
 import os
 import shutil
@@ -30,9 +30,9 @@ _SHARED = Path("/dev/shm")
 
 
 class Extraction:
-    """Features for a list of pictures: sharded over ranks, and kept in parts so that none is lost.
+    """Features for a list of images: sharded over ranks, and kept in parts so that none is lost.
 
-    Finished pictures are known by name and content, so mending one file redoes only that one.
+    Finished images are known by name and content, so mending one file redoes only that one.
     """
 
     def __init__(self, folder: Path, names: Sequence[str], parts: Path) -> None:
@@ -71,7 +71,7 @@ class Extraction:
         barrier()
 
     def blocks(self) -> Iterator[NDArray[np.float16]]:
-        """All features in order. Refuses, naming them, if any pictures could not be read."""
+        """All features in order. Refuses, naming them, if any images could not be read."""
         done = self._finished()
         missing = [
             path for index, path in enumerate(self.paths) if self.identity(index) not in done
@@ -87,7 +87,7 @@ class Extraction:
             yield np.stack([load(part)[row] for part, row in places])
 
     def digest(self) -> str:
-        """One hash of every picture's name and content."""
+        """One hash of every image's name and content."""
         return digest([self.identity(index) for index in range(len(self.paths))])
 
     def _save(self, identities: NDArray[np.str_], features: NDArray[np.float16]) -> None:
@@ -122,7 +122,7 @@ def _problem(path: Path) -> str:
 
 
 class FeatureWriter:
-    """For the pictures of every split. Only the first rank has `outputs`."""
+    """For the images of every split. Only the first rank has `outputs`."""
 
     def __init__(self, job: Job) -> None:
         path = job.read(job.paths.prepared / "images.json", f"vocabulary {job.experiment}")
@@ -140,7 +140,7 @@ class FeatureWriter:
     def extract(
         self, settings: FeatureSettings, runtime: Runtime, target: Path, outputs: Iterable[Path]
     ) -> None:
-        """Finished pictures are kept with the other work toward `target`."""
+        """Finished images are kept with the other work toward `target`."""
         from rankgan.features.backbones import open_backbone  # torchvision is slow to import
 
         job = self.job

@@ -1,4 +1,4 @@
-"""Which network makes the features, and how pictures are prepared for it."""
+"""Which network makes the features, and how images are prepared for it."""
 
 import math
 from pathlib import Path
@@ -38,7 +38,7 @@ BackboneName = Annotated[str, AfterValidator(_known)]
 
 
 class Extractor(Settings):
-    """All that decides a picture's features. Feature files and models carry it."""
+    """All that decides an image's features. Feature files and models carry it."""
 
     backbone: BackboneName
     weights: str | None

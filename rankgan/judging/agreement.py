@@ -32,9 +32,9 @@ class Graded(NamedTuple):
 
 
 def read_grades(path: Path, captions: Mapping[str, list[str]]) -> list[Graded]:
-    """From a file like Flickr8k's ExpertAnnotations.txt. `captions` has each test picture's.
+    """From a file like Flickr8k's ExpertAnnotations.txt. `captions` has each test image's.
 
-    A caption of its own picture is left out, since it is among that picture's references.
+    A caption of its own image is left out, since it is among that image's references.
     """
     pairs = []
     table = read_table(open_content(path, MAX_GRADES_MB), set(), False)

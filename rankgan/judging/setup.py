@@ -21,7 +21,7 @@ from rankgan.training.encoder import EncoderSettings, train_judge
 def add_judge(
     job: Job, corpus: Corpus, encoder: EncoderSettings, runtime: Runtime, folder: Path
 ) -> None:
-    """All that can be refused quickly is tried before the pictures are read."""
+    """All that can be refused quickly is tried before the images are read."""
     settings = encoder.judge
     if not settings.text:
         return

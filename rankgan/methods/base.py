@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from rankgan.core.errors import UserError
+from rankgan.core.parallel import sharded
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
@@ -119,7 +120,7 @@ class Adversary(nn.Module, Reward):
 
     @abstractmethod
     def forward(self, real: Batch, fake: Batch) -> Tensor:
-        """The loss. Encode through `parallel.spread`, so that ranks share the work."""
+        """The loss. Encode through `parallel.sharded`, so that ranks share the work."""
 
     def bind_learned(self, real: Batch) -> Scorer:
         """The learned part of the reward, whose AUC on held-out sentences is logged."""
@@ -136,6 +137,29 @@ class Adversary(nn.Module, Reward):
     def ranker(self, real: Batch) -> TextRanker | None:
         """What the model file keeps for ranking text, with `real` as its human sentences."""
         return None
+
+
+class CaptionDiscriminator(Adversary):
+    """An adversary that compares captions with images."""
+
+    def __init__(self, network: JointEncoder) -> None:
+        super().__init__()
+        self.network: JointEncoder = network
+
+    def reranker(self) -> JointEncoder:
+        return self.network
+
+    def match(self, images: Tensor, candidates: Tensor) -> Tensor:
+        """(b, H), (b, N, T) -> (b, N): each candidate's similarity to its own image."""
+        captions = each(self.network.captions, candidates)
+        return self.network.similarity(images[:, None], captions)[:, 0]
+
+    def similarities(self, real: Batch, fake: Batch) -> tuple[Tensor, Tensor]:
+        """(B, B) of image i with human caption j, and (B,) of image i with its generated one."""
+        images = sharded(self.network.images, real.features)
+        captions = sharded(self.network.captions, torch.cat([real.tokens, fake.tokens]))
+        human, machine = self.network.similarity(images, captions).chunk(2, 1)
+        return human, machine.diagonal()
 
 
 def each(function: Callable[[Tensor], Tensor], candidates: Tensor) -> Tensor:

@@ -8,16 +8,15 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeInt, PositiveFloat
 from torch import Tensor
 
-from rankgan.core.parallel import spread
+from rankgan.core.parallel import sharded
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus, Split
 from rankgan.data.feature_store import FeatureStore
 from rankgan.data.look_alikes import look_alikes
 from rankgan.data.sequences import Batch
-from rankgan.methods.base import each, log_odds
-from rankgan.methods.discriminator import CaptionDiscriminator, joint_encoder
+from rankgan.methods.base import CaptionDiscriminator, each, log_odds
 from rankgan.models.decoding.rollouts import Scorer
-from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
+from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings, joint_encoder
 
 KINDS = ("captions",)
 
@@ -73,8 +72,8 @@ class CAL(CaptionDiscriminator):
         items = look_alikes(features[:, : self._pooled.shape[1]], self._pooled, count).cpu().numpy()
         rows = train.sentence_of(items, (self.turn.key / "alike").rng())
         tokens = torch.from_numpy(train.tokens[rows]).long().to(human.device)  # (B, K, T)
-        captions = each(lambda flat: spread(self.network.captions, flat), tokens)
-        images = spread(self.network.images, features)
+        captions = each(lambda flat: sharded(self.network.captions, flat), tokens)
+        images = sharded(self.network.images, features)
         return torch.cat([human, self.network.similarity(images[:, None], captions)[:, 0]], 1)
 
     @cached_property

@@ -5,8 +5,8 @@ from pydantic import NonNegativeFloat
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods import cal, scst
-from rankgan.methods.discriminator import joint_encoder
 from rankgan.models.decoding.rollouts import Scorer
+from rankgan.models.rankers.joint_encoder import joint_encoder
 
 KINDS = ("captions",)
 

@@ -6,7 +6,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
-from rankgan.core.parallel import spread
+from rankgan.core.parallel import sharded
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch, Space
@@ -47,7 +47,8 @@ class CoT(Adversary):
     def forward(self, real: Batch, fake: Batch) -> Tensor:
         """Minus the mediator's log-likelihood of both halves, for each token."""
         tokens = torch.cat([real.tokens, fake.tokens])
-        log_p = spread(partial(self.mediator, dropout=self.dropout * self.training), tokens)
+        dropout = self.dropout if self.training else 0.0
+        log_p = sharded(partial(self.mediator, dropout=dropout), tokens)
         return -log_p.sum() / self.space.actions(tokens).sum()
 
     def generator_loss(self, real: Batch, fake: Batch, values: Tensor) -> Tensor:

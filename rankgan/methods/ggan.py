@@ -6,9 +6,9 @@ from torch import Tensor
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
-from rankgan.methods.discriminator import CaptionDiscriminator, joint_encoder
+from rankgan.methods.base import CaptionDiscriminator
 from rankgan.models.decoding.rollouts import Scorer
-from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
+from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings, joint_encoder
 
 KINDS = ("captions",)
 

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from rankgan.core.parallel import spread
+from rankgan.core.parallel import sharded
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
@@ -64,7 +64,7 @@ class RankGAN(Adversary):
         Eq. 1 has + E log (1 - R(fake | U, C+)) as its second term. That is bounded, so it gains
         little from ranking a few fakes ever lower.
         """
-        human, machine = spread(self.network, torch.cat([real.tokens, fake.tokens])).chunk(2)
+        human, machine = sharded(self.network, torch.cat([real.tokens, fake.tokens])).chunk(2)
         references, humans = self._sets(human)
         machines = _following(machine, 0, self.settings.comparisons)
         real_rank = _log_rank(self._odds(human[:, None], references, machines))

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from pydantic import PositiveInt
 from torch import Tensor
 
-from rankgan.core.parallel import spread
+from rankgan.core.parallel import sharded
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
@@ -52,7 +52,7 @@ class AuthorsRankGAN(Adversary):
 
     def forward(self, real: Batch, fake: Batch) -> Tensor:
         """Minus Eq. 7 with one softmax over the batch, whose normaliser cancels."""
-        features = spread(self.network, torch.cat([real.tokens, fake.tokens]))
+        features = sharded(self.network, torch.cat([real.tokens, fake.tokens]))
         relevance = cosines(features, features[: self.references]).sum(-1)
         return relevance[len(real) :].mean() - relevance[self.references : len(real)].mean()
 

@@ -28,7 +28,7 @@ class MethodSettings(Settings):
 
 
 class RelGAN(Adversary):
-    """A sentence is embedded S times, in one dimension each. One CNN judges every embedding."""
+    """A sentence is embedded S times, in one dimension each. One CNN scores every embedding."""
 
     policy_gradient, has_schedule = False, True
 
@@ -68,12 +68,14 @@ class RelGAN(Adversary):
         """(B, S): D(real) - D(fake), for the relativistic loss."""
         hard, chosen = self.embedding(fake.tokens), self.space.actions(fake.tokens)
         soft = (words @ self.embedding.weight).to(hard.dtype)
-        return self._logits(real.tokens) - self._judge(hard.masked_scatter(chosen[..., None], soft))
+        return self._logits(real.tokens) - self._discriminate(
+            hard.masked_scatter(chosen[..., None], soft)
+        )
 
     def _logits(self, tokens: Tensor) -> Tensor:
-        return self._judge(self.embedding(self.space.clean(tokens)))
+        return self._discriminate(self.embedding(self.space.clean(tokens)))
 
-    def _judge(self, embedded: Tensor) -> Tensor:
+    def _discriminate(self, embedded: Tensor) -> Tensor:
         """(N, T, S) -> (N, S)."""
         rows = embedded.mT.flatten(0, 1)[:, None]  # (N * S, 1, T)
         rows = F.pad(rows, (0, max(0, max(_WIDTHS) - rows.shape[2])))

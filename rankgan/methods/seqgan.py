@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
-from rankgan.core.parallel import spread
+from rankgan.core.parallel import sharded
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
@@ -47,7 +47,7 @@ class Classifier(Adversary):
 
     def forward(self, real: Batch, fake: Batch) -> Tensor:
         """Mean cross-entropy (SeqGAN Eq. 5), plus l2 / 2 times the head's squared weights."""
-        human, machine = spread(self._logit, torch.cat([real.tokens, fake.tokens])).chunk(2)
+        human, machine = sharded(self._logit, torch.cat([real.tokens, fake.tokens])).chunk(2)
         entropy = -(F.logsigmoid(human).mean() + F.logsigmoid(-machine).mean()) / 2
         return entropy + self.l2 / 2 * sum(p.square().sum() for p in self.head.parameters())
 

@@ -7,7 +7,7 @@ from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.methods import cal, rankgan
 from rankgan.methods.base import Adversary
-from rankgan.methods.discriminator import joint_encoder
+from rankgan.models.rankers.joint_encoder import joint_encoder
 from rankgan.models.rankers.text_ranker import text_network
 
 KINDS = ("oracle", "text", "captions")

@@ -29,7 +29,7 @@ class ImageInput(nn.Module):
         return _LENGTH * (F.normalize(features[:, : len(self.mean)]) - self.mean)
 
     def centre(self, corpus: Corpus) -> None:
-        """Set the mean, from training images spread over the whole split."""
+        """Set the mean, from training images from all over the whole split."""
         images = np.arange(0, corpus.train.items, 1 + corpus.train.items // _MEAN_OF)
         self.mean.copy_(F.normalize(corpus.train.features(images)[:, : len(self.mean)]).mean(0))
 

@@ -14,6 +14,7 @@ from rankgan.data.feature_store import upgraded
 from rankgan.data.model_header import Arrays, opened, write_file
 from rankgan.data.seen import Seen
 from rankgan.data.vocabulary import Vocabulary
+from rankgan.data.vocabulary_file import vocabulary_from
 from rankgan.models.generators.building import blank_generator
 from rankgan.models.generators.policy import GeneratorSettings, Policy
 from rankgan.models.held_out_auc import HeldOutAuc
@@ -168,7 +169,7 @@ def upgrade(header: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
 
 
 def _build(header: dict[str, Any]) -> ModelParts:
-    vocabulary, extractor = Vocabulary.from_dict(header["vocabulary"]), header["extractor"]
+    vocabulary, extractor = vocabulary_from(header["vocabulary"]), header["extractor"]
     model = ModelParts(vocabulary, extractor=extractor, provenance=header["provenance"])
     model.decodings, model.seen = header["decodings"], header["seen"]
     model.adversary = header["adversary"] and HeldOutAuc(**header["adversary"])

@@ -10,6 +10,7 @@ from safetensors.numpy import save
 
 from rankgan.core.files import write_json, write_text
 from rankgan.data.tokenizer import tidy
+from rankgan.data.vocabulary_file import save_vocabulary
 from rankgan.preparation.splitting import Prepared
 
 
@@ -21,7 +22,7 @@ def write_prepared(
 ) -> None:
     """`source` says where the images are, for captions."""
     folder.mkdir()
-    prepared.vocabulary.save(folder / "vocabulary.json", provenance)
+    save_vocabulary(folder / "vocabulary.json", prepared.vocabulary, provenance)
     arrays: dict[str, NDArray[Any]] = {}
     for name, items in prepared.splits.items():
         sentences = prepared.sentences(name)

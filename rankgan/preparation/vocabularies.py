@@ -15,6 +15,7 @@ from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.model_header import read_header
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
+from rankgan.data.vocabulary_file import vocabulary_from
 
 _SPACE = normalizers.Prepend(" ")
 
@@ -37,7 +38,7 @@ def inherited(settings: VocabularySettings, folder: Path) -> Vocabulary:
     Its settings are those to read the text with, since words must be cut as that model cut them.
     """
     if settings.start_from:
-        theirs = Vocabulary.from_dict(read_header(folder / settings.start_from)["vocabulary"])
+        theirs = vocabulary_from(read_header(folder / settings.start_from)["vocabulary"])
         if not theirs.has_end:
             raise UserError(f"{settings.start_from} models an oracle's numbers, and not words")
         kept = theirs.settings.model_dump(include={"tokenizer", "lowercase"})

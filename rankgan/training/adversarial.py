@@ -144,7 +144,7 @@ class _Game:
             self.warm_up = settings.adversary_pretrain_steps
             self.per_round += settings.adversary_steps
         # Copied before a checkpoint can overwrite it.
-        self.origin = generator.twin().requires_grad_(False) if settings.kl_weight else None
+        self.reference = generator.copy().requires_grad_(False) if settings.kl_weight else None
         self.loop = Loop(self.learners, key, runtime, workspace, self._done)
         self.shared = workspace and workspace.pretraining
         self.networks = [synchronised(learner.network) for learner in self.learners]
@@ -179,12 +179,12 @@ class _Game:
             loop.log("generator_loss", own_loss)
 
         with self.runtime.autocast():
-            taught = _with_real(batch, paired) if settings.mle_weight else batch
-            log_p = log_pi(self.networks[0], taught)
-            if self.origin:
-                drift = divergence(log_p[: len(batch)], self.origin, batch)
-                values = values - settings.kl_weight * drift
-                loop.log("kl", drift[:, 0].mean())
+            scored = _with_real(batch, paired) if settings.mle_weight else batch
+            log_p = log_pi(self.networks[0], scored)
+            if self.reference:
+                kl = divergence(log_p[: len(batch)], self.reference, batch)
+                values = values - settings.kl_weight * kl
+                loop.log("kl", kl[:, 0].mean())
         if settings.mle_weight:  # a likelihood term: every human token has this value
             values = torch.cat([values, torch.full_like(values, settings.mle_weight)])
         loss = policy_loss(log_p, values / len(paired))

@@ -1,4 +1,4 @@
-"""How a captioner is best decoded, by CIDEr-D on its validation pictures."""
+"""How a captioner is best decoded, by CIDEr-D on its validation images."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from rankgan.models.decoding.captions import UNSEARCHED, Decoding, several_capti
 from rankgan.models.model_file import ModelParts
 
 _KEY = Key(0) / "decoding"
-_PICTURES = {1: 200, 3: 50}  # by the captions drawn for each
+_IMAGES = {1: 200, 3: 50}  # by the captions drawn for each
 
 
 def best_decodings(model: ModelParts, corpus: Corpus) -> dict[str, Any]:
@@ -47,7 +47,7 @@ def _seldom_repeated(corpus: Corpus) -> int:
 
 
 def clear_winner(scores: NDArray[np.float64]) -> int:
-    """(options, pictures): the best that beats the first by a standard error, or else the first."""
+    """(options, images): the best that beats the first by a standard error, or else the first."""
     gains = scores - scores[0]
     clear = gains.mean(1) > gains.std(1) / np.sqrt(max(1, scores.shape[1] - 1))
     return int(np.argmax(gains.mean(1) * clear * (scores.shape[1] > 1)))
@@ -56,10 +56,10 @@ def clear_winner(scores: NDArray[np.float64]) -> int:
 def _scores(
     model: ModelParts, corpus: Corpus, count: int, tried: list[Decoding]
 ) -> NDArray[np.float64]:
-    """(options, pictures): the mean over `count` captions, where one that is missing scores 0."""
+    """(options, images): the mean over `count` captions, where one that is missing scores 0."""
     validation, numbering = corpus.validation, Numbering(corpus.vocabulary)
     cider = Cider(numbering.references(validation.sentences()), validation.offsets)
-    images = np.arange(min(_PICTURES[count], validation.items))
+    images = np.arange(min(_IMAGES[count], validation.items))
     scores = np.zeros((len(tried), len(images)))
     for row, how in zip(scores, tried, strict=True):
         drawn = several_captions(model, validation.features(images), count, how, _KEY)

@@ -94,7 +94,7 @@ def _fit(
 ) -> nn.Module:
     """The loop's network at its best validation recall.
 
-    `similarities` gives a step's batch (B, B), of picture i with caption j.
+    `similarities` gives a step's batch (B, B), of image i with caption j.
     """
     (learner,) = loop.learners
     for step in loop.steps(name, settings.steps):
@@ -146,12 +146,12 @@ def train_judge(
 ) -> tuple[Judge, Curve]:
     """Only the heads learn; the encoders never change."""
     train, validation = corpus.train, corpus.validation
-    pictures, captions = _vectors(train, store, reader)
+    images, captions = _vectors(train, store, reader)
     held_out_images, held_out_captions = _vectors(validation, store, reader)
     with initialising(key):
         heads = Heads(settings.network, store.width, reader.size)
     heads.to(runtime.device)
-    for head, vectors in ((heads.images, pictures), (heads.captions, captions)):
+    for head, vectors in ((heads.images, images), (heads.captions, captions)):
         cast(Tensor, head[0].mean).copy_(F.normalize(vectors).mean(0))
     learner = Learner(heads, settings.lr, settings.clip)
     loop = Loop([learner], key, runtime, None)
@@ -159,7 +159,7 @@ def train_judge(
     def similarities(step: int) -> Tensor:
         learner.lr = settings.lr * (1 - step / settings.steps)
         items, rows = train.draw_rows(settings.batch_size, key / step)
-        return heads.similarity(heads.images(pictures[items]), heads.captions(captions[rows]))
+        return heads.similarity(heads.images(images[items]), heads.captions(captions[rows]))
 
     @torch.no_grad()
     def recalls() -> dict[str, float]:
@@ -174,7 +174,7 @@ def train_judge(
 
 @torch.no_grad()
 def _vectors(split: Split, store: FeatureStore, reader: TextReader) -> tuple[Tensor, Tensor]:
-    """Of each picture (items, F), and of each caption (N, size)."""
+    """Of each image (items, F), and of each caption (N, size)."""
     texts, blocks = map(" ".join, split.sentences()), range(0, len(split), _READ_AT_ONCE)
     read = [reader.read(list(islice(texts, _READ_AT_ONCE))) for _ in tracked("captions", blocks)]
     return torch.from_numpy(store.pooled(split.names)).to(split.device), torch.cat(read)

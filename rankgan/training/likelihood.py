@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from torch import Tensor, nn
 
 from rankgan.core.console import say
-from rankgan.core.parallel import rank, spread, synchronised
+from rankgan.core.parallel import rank, sharded, synchronised
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
 from rankgan.core.settings import Dropout, Settings
@@ -46,7 +46,7 @@ class Pretrained(NamedTuple):
 
 def likelihood_loss(model: nn.Module, space: Space, batch: Batch, dropout: float = 0.0) -> Tensor:
     """Minus the mean log-probability of the global batch's tokens."""
-    log_p = spread(partial(model, dropout=dropout), batch.tokens, batch.features, batch.noise)
+    log_p = sharded(partial(model, dropout=dropout), batch.tokens, batch.features, batch.noise)
     return -log_p.sum() / space.actions(batch.tokens).sum()
 
 
@@ -97,7 +97,7 @@ def pretrain(
             loop.stop_if(epochs_without_gain(loop.curve) >= settings.patience)
     if loop.step < steps:
         say(f"pretrain: stopped early, with no gain on validation in {settings.patience} epochs")
-    loop.load_best(best := generator.twin())
+    loop.load_best(best := generator.copy())
     return Pretrained(generator, best, loop.curve)
 
 

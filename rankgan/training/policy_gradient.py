@@ -6,7 +6,7 @@ from typing import Literal, cast
 import torch
 from torch import Tensor, nn
 
-from rankgan.core.parallel import spread
+from rankgan.core.parallel import sharded
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
 from rankgan.data.sequences import Batch
@@ -38,7 +38,7 @@ def generate_many(generator: Policy, reals: Sequence[Batch], keys: Sequence[Key]
     noises = [generator.draw_noise(size, key / "noise") for size, key in pairs]
     uniforms = torch.cat([draw_uniforms(key / "words", size, generator) for size, key in pairs])
     features = _joined([real.features for real in reals])
-    tokens = spread(Sampler(generator).sentences, uniforms, features, _joined(noises))
+    tokens = sharded(Sampler(generator).sentences, uniforms, features, _joined(noises))
     return [
         Batch(own, real.features, noise, real.images)
         for own, real, noise in zip(tokens.split(sizes), reals, noises, strict=True)
@@ -62,8 +62,8 @@ def advantages(
 ) -> tuple[Tensor, Tensor]:
     """(B, T) the value of each token less its baseline, and (B,) each sentence's own reward.
 
-    `fake` may be drawn for `real` repeated. The mean baseline is then that of each picture's other
-    captions (Luo, 2020), which takes out how easy the picture is.
+    `fake` may be drawn for `real` repeated. The mean baseline is then that of each image's other
+    captions (Luo, 2020), which takes out how easy the image is.
     """
     with runtime.autocast():
         bound = reward.bind(real)
@@ -101,16 +101,16 @@ def _others_mean(values: Tensor, chosen: Tensor) -> Tensor:
 
 def log_pi(model: nn.Module, batch: Batch) -> Tensor:
     """(B, T): the log-probability of each token."""
-    return spread(model, batch.tokens, batch.features, batch.noise)
+    return sharded(model, batch.tokens, batch.features, batch.noise)
 
 
 @torch.no_grad()
-def divergence(log_p: Tensor, origin: Policy, fake: Batch) -> Tensor:
+def divergence(log_p: Tensor, reference: Policy, fake: Batch) -> Tensor:
     """(B, T): log pi - log pi_0 of each token and those after it (Ziegler et al., 2019, Eq. 2).
 
     As a cost in the values, it gives the gradient of KL(pi || pi_0) over whole sentences.
     """
-    return (log_p - log_pi(origin, fake)).flip(1).cumsum(1).flip(1)
+    return (log_p - log_pi(reference, fake)).flip(1).cumsum(1).flip(1)
 
 
 def policy_loss(log_p: Tensor, weights: Tensor) -> Tensor:

@@ -16,7 +16,8 @@ from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.data.subwords import Subwords
 from rankgan.data.tokenizer import tidy
-from rankgan.data.vocabulary import BOUNDARY, Vocabulary, VocabularySettings
+from rankgan.data.vocabulary import BOUNDARY, VocabularySettings
+from rankgan.data.vocabulary_file import load_vocabulary, save_vocabulary
 from rankgan.models.model_file import load_model
 from tests.helpers import cli, edit_params, refused, sentences
 from tests.methods.test_rewards import build
@@ -46,8 +47,8 @@ def test_any_text_comes_back_as_it_was_written(text):
 def test_the_vocabulary_is_bounded_repeatable_and_stored_whole(tmp_path):
     assert len(SUBWORDS) == 270
     assert Subwords.train(sentences(50), SETTINGS) == SUBWORDS
-    SUBWORDS.save(tmp_path / "v.json", {})
-    assert Vocabulary.load(tmp_path / "v.json") == SUBWORDS
+    save_vocabulary(tmp_path / "v.json", SUBWORDS, {})
+    assert load_vocabulary(tmp_path / "v.json") == SUBWORDS
 
 
 def test_any_ids_spell_one_printable_line():

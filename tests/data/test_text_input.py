@@ -10,6 +10,7 @@ from rankgan.core.errors import UserError
 from rankgan.data.splits import DataSettings
 from rankgan.data.tokenizer import tokenize
 from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
+from rankgan.data.vocabulary_file import load_vocabulary, save_vocabulary
 from rankgan.preparation.readers.text_files import MAX_TEXT_MB, read_play
 from rankgan.preparation.splitting import prepare_text
 from tests.helpers import cli, edit_params
@@ -91,8 +92,8 @@ def test_letters_only_is_a_setting():
 def test_special_looking_words_are_ordinary(tmp_path):
     words = ["<unk>", "<s>", "nan", "null", "None"]
     vocabulary = prepare(tmp_path, (" ".join(words) + "\n") * 5, lowercase=False).vocabulary
-    vocabulary.save(tmp_path / "v.json", {})
-    vocabulary = Vocabulary.load(tmp_path / "v.json")
+    save_vocabulary(tmp_path / "v.json", vocabulary, {})
+    vocabulary = load_vocabulary(tmp_path / "v.json")
     tokens = vocabulary.encode([[*words, "unseen"]])
     assert tokens[0, :5].min() > UNKNOWN == tokens[0, 5]
     assert vocabulary.decode(tokens.tolist()) == [[*words, "<<unk>>"]]

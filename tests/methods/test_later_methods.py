@@ -83,7 +83,7 @@ def test_relgans_losses_and_gradient_equal_a_word_by_word_computation(progress, 
     noise = relgan.gumbels_given(logits.detach().log_softmax(1), fake[0, :2], Key(2) / "gumbel")
     soft = torch.cat([(beta * (logits + noise)).softmax(1), torch.eye(3)[:1]])
 
-    def judge(words, column):
+    def discriminate(words, column):
         row = F.pad(words @ method.embedding.weight[:, column], (0, 2))
         pooled = torch.stack(
             [
@@ -95,7 +95,9 @@ def test_relgans_losses_and_gradient_equal_a_word_by_word_computation(progress, 
         transform, gate = method.highway(pooled).chunk(2)
         return method.head(gate.sigmoid() * transform.relu() + (1 - gate.sigmoid()) * pooled)
 
-    margins = torch.cat([judge(torch.eye(3)[real.tokens[0]], s) - judge(soft, s) for s in (0, 1)])
+    margins = torch.cat(
+        [discriminate(torch.eye(3)[real.tokens[0]], s) - discriminate(soft, s) for s in (0, 1)]
+    )
     torch.testing.assert_close(method(real, Batch(fake)), -margins.sigmoid().log().mean())
     ours, theirs = (
         method.generator_loss(real, Batch(fake), None),

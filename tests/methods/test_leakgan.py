@@ -82,14 +82,17 @@ def test_the_workers_reward_and_the_managers_loss(method):
 def test_the_manager_and_the_worker_each_learn_from_their_own_loss(method):
     generator = method.turn.generator
 
-    def taught(loss):
+    def trained_by(loss):
         generator.zero_grad()
         loss.backward()
         weights = generator.named_parameters()
         return {name.split(".")[0] for name, w in weights if w.grad is not None and w.grad.any()}
 
-    assert taught(generator(TOKENS).sum()) == {"embedding", "worker", "psi", "output"}
-    assert taught(method.generator_loss(None, Batch(TOKENS), TOKENS.float())) == {"manager", "goal"}
+    assert trained_by(generator(TOKENS).sum()) == {"embedding", "worker", "psi", "output"}
+    assert trained_by(method.generator_loss(None, Batch(TOKENS), TOKENS.float())) == {
+        "manager",
+        "goal",
+    }
 
 
 def test_the_generator_reads_the_discriminators_features(project):

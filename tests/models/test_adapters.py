@@ -88,12 +88,12 @@ def test_init_says_what_it_will_download_before_it_does(served, tmp_path):  # no
 
 def test_the_kl_terms_reference_is_a_second_adapter_on_the_same_base(adapter):
     generator = rankgan.load(adapter, device="cpu")._parts.generator
-    origin, tokens = generator.twin(), random_batch(4, generator.space).tokens
-    assert all(a is b for a, b in zip(generator.buffers(), origin.buffers(), strict=True))
-    before = origin(tokens)
+    reference, tokens = generator.copy(), random_batch(4, generator.space).tokens
+    assert all(a is b for a, b in zip(generator.buffers(), reference.buffers(), strict=True))
+    before = reference(tokens)
     for weight in generator.parameters():
         weight.data += 0.1
-    assert torch.equal(origin(tokens), before) and not torch.allclose(generator(tokens), before)
+    assert torch.equal(reference(tokens), before) and not torch.allclose(generator(tokens), before)
 
 
 def test_a_base_in_bfloat16_gives_nearly_the_same_probabilities(adapter, monkeypatch):
@@ -190,5 +190,5 @@ def test_a_base_that_strays_in_bfloat16_stays_in_float32(served, tmp_path, monke
         model._parts.generator
         for model in (trained, rankgan.load(tmp_path / "model", device="cpu"))
     )
-    assert before.drift == after.drift and not after.halved
+    assert before.bfloat16_error == after.bfloat16_error and not after.in_bfloat16
     assert {weight.dtype for weight in after.buffers()} == {torch.float32}

@@ -79,7 +79,7 @@ def test_in_bfloat16_the_tower_and_the_captioner_give_nearly_the_same_numbers(fo
     full, features, tokens = opened("nobody/tiny", pictures)
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     half, rounded, _ = opened("nobody/tiny", pictures)
-    assert half.halved and 0 < (rounded - features).norm() < 0.05 * features.norm()
+    assert half.in_bfloat16 and 0 < (rounded - features).norm() < 0.05 * features.norm()
     log_p = half(tokens, rounded)
     assert (log_p - full(tokens, features)).abs().max() < 0.1
     log_p.sum().backward()

@@ -87,8 +87,8 @@ def test_under_autocast_the_rankers_gradient_is_near_float32s_and_an_lstms_is_eq
     space = Space(50, 12, True)
     network = tiny_ranker(space).network if ranker else tiny_generator(space)
     real, gradients = random_batch(9, space), []
-    for halved in (False, True):
-        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+    for in_bfloat16 in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=in_bfloat16):
             loss = network(real.tokens).square().sum()
         parts = torch.autograd.grad(loss, network.parameters())
         gradients.append(torch.cat([part.flatten() for part in parts]))
@@ -188,12 +188,14 @@ def test_the_output_layer_equals_the_plain_softmax_whatever_the_logits_size(offs
 @torch.no_grad()
 def test_one_pass_gives_the_likelihood_at_every_temperature(monkeypatch):
     monkeypatch.setattr(softmax, "_CACHED", 600)
-    space, heats = Space(40, 6, True), [0.1, 0.7, 1.0, 3.0]
+    space, temperatures = Space(40, 6, True), [0.1, 0.7, 1.0, 3.0]
     generator, batch = tiny_generator(space), random_batch(9, space)
-    for heat, found in zip(heats, generator.log_probs_at(batch, heats), strict=True):
+    for temperature, found in zip(
+        temperatures, generator.log_probs_at(batch, temperatures), strict=True
+    ):
         cooled = copy.deepcopy(generator)
         for weight in cooled.output.parameters():
-            weight /= heat
+            weight /= temperature
         torch.testing.assert_close(found, textbook.log_probabilities(cooled, batch))
 
 

@@ -20,7 +20,7 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
 from rankgan.data.feature_store import FeatureStore
 from rankgan.data.seen import Seen, seen_by
-from rankgan.data.vocabulary import Vocabulary
+from rankgan.data.vocabulary_file import load_vocabulary
 from rankgan.models.decoding.captions import Decoding, write_out
 from rankgan.models.generators.oracle import published_oracle
 from rankgan.models.model_file import load_model
@@ -38,7 +38,7 @@ def results_of(folder):
     features = torch.from_numpy(store.read(np.arange(4)))
     best_of_4 = Decoding(strategy="sample", noise=True, candidates=4)
     return {
-        "ids": Vocabulary.load(folder / "vocabulary.json")
+        "ids": load_vocabulary(folder / "vocabulary.json")
         .encode([["the", "red", "okapi"]])
         .tolist(),
         "names": store.names[:4],
@@ -58,7 +58,7 @@ def results_of_version_2(folder):
     features = torch.from_numpy(store.read(np.arange(2)))
     captioner, lines = load_model(folder / "captioner.safetensors", CPU), ["a red cat", "Cat, a"]
     found = {
-        "ids": Vocabulary.load(folder / "vocabulary.json").encode_texts(lines).tolist(),
+        "ids": load_vocabulary(folder / "vocabulary.json").encode_texts(lines).tolist(),
         "features": features.tolist(),
         "beam": write_out(captioner, features, Decoding(strategy="beam"), Key(0)),
     }
@@ -191,7 +191,7 @@ def test_files_carry_their_provenance(finished):
     ("name", "load"),
     [
         ("text.safetensors", lambda path: load_model(path, CPU)),
-        ("vocabulary.json", Vocabulary.load),
+        ("vocabulary.json", load_vocabulary),
         ("features.h5", FeatureStore),
     ],
 )

@@ -172,11 +172,11 @@ def test_the_transformer_reads_the_grid_and_the_lstm_only_the_pooled_features():
 
 
 def test_the_kl_cost_gives_the_gradient_of_the_divergence():
-    policy, origin = build("transformer", 0, 0), build("transformer", 0, 0, seed=1)
+    policy, reference = build("transformer", 0, 0), build("transformer", 0, 0, seed=1)
     every, weights = all_sentences(SPACE), list(policy.parameters())
     log_p = policy(every).sum(1)
-    exact = torch.autograd.grad((log_p.exp() * (log_p - origin(every).sum(1))).sum(), weights)
-    values = -divergence(policy(every), origin, Batch(every)) * log_p.detach().exp()[:, None]
+    exact = torch.autograd.grad((log_p.exp() * (log_p - reference(every).sum(1))).sum(), weights)
+    values = -divergence(policy(every), reference, Batch(every)) * log_p.detach().exp()[:, None]
     found = torch.autograd.grad(policy_loss(log_pi(policy, Batch(every)), values), weights)
     assert max(gradient.abs().max() for gradient in exact) > 0.01
     torch.testing.assert_close(found, exact, atol=1e-5, rtol=1e-4)

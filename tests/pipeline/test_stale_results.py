@@ -7,7 +7,7 @@ import pytest
 
 from rankgan.core.jobs.authorship import code_of
 from rankgan.core.jobs.sources import version_line
-from rankgan.data.vocabulary import Vocabulary
+from rankgan.data.vocabulary_file import load_vocabulary
 from tests.helpers import (
     ROOT,
     cli,
@@ -43,7 +43,7 @@ def record_of(project):
 def test_a_key_named_size_is_part_of_the_run_caches_key(own):
     edit_params(own, {"vocabulary": {"size": 260}})
     in_dvc(own, "repro", "mine_vocabulary")
-    assert Vocabulary.load(own / "data/prepared/mine/vocabulary.json").settings.size == 260
+    assert load_vocabulary(own / "data/prepared/mine/vocabulary.json").settings.size == 260
 
 
 def test_the_papers_files_and_the_pages_follow_exp_apply_and_checkout(own):

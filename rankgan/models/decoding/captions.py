@@ -33,7 +33,10 @@ _ROUNDS = 8  # of drawing again in place of repeats
 _WARMING = 1.25
 _SPARE_BEAMS = 2  # two may print as one sentence
 _READ_BY = {"beam": "beam", "length_power": "beam", "temperature": "sample"}
-_TELLING_SAMPLES, _TELLING_HEAT = 5, 0.7  # the candidates for `distinct`, besides the usual caption
+_TELLING_SAMPLES, _TELLING_TEMPERATURE = (
+    5,
+    0.7,
+)  # for `distinct`, besides the usual caption
 # For a captioner that is too costly to try every decoding on.
 UNSEARCHED = {
     "one": {"strategy": "beam", "beam": 3, "length_power": 0.5},
@@ -49,7 +52,7 @@ class Decoding(Settings):
     candidates: PositiveInt = 1  # more than one: the discriminator picks the best
     length_power: NonNegativeFloat = 0.0  # 1 ranks beams by their mean log-probability
     no_repeat: NonNegativeInt = 0  # a search bars a second run of so many tokens
-    distinct: bool = Field(False, repr=False)  # tell each picture from its look-alikes
+    distinct: bool = Field(False, repr=False)  # tell each image from its look-alikes
     prompt: str = Field("", repr=False)
     # For a reader, a caption that the limit cut loses to a whole one. Scores count it as it is.
     whole: bool = Field(False, repr=False, exclude=True)
@@ -155,7 +158,7 @@ def told_apart(
     if len(features) < 2:
         return usual
     drawing = Decoding(
-        strategy="sample", temperature=_TELLING_HEAT, prompt=how.prompt, whole=how.whole
+        strategy="sample", temperature=_TELLING_TEMPERATURE, prompt=how.prompt, whole=how.whole
     )
     others = _differing(model, features, _TELLING_SAMPLES, drawing, key / "others", 1).whole
     candidates = [_different([*a, *filter(None, b)]) for a, b in zip(usual, others, strict=True)]

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from rankgan.core.files import MEGABYTE
-from rankgan.core.parallel import spread
+from rankgan.core.parallel import sharded
 from rankgan.core.randomness import Key
 from rankgan.data.sequences import Batch, take
 from rankgan.models.decoding.sampling import Sampler
@@ -60,7 +60,7 @@ def rollout_scores(
                 scores[part, :-1, first : first + each] = result.view(candidates.shape[:3])
         return scores
 
-    return spread(score_rows, torch.arange(len(fake), device=generator.device))
+    return sharded(score_rows, torch.arange(len(fake), device=generator.device))
 
 
 def complete(sampler: Sampler, tokens: Tensor, states: State, uniforms: Tensor) -> Tensor:

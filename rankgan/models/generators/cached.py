@@ -39,13 +39,13 @@ class Cache(NamedTuple):
 
     entries: Tensor  # (N, C): each row's own in the store, in order, padded on the left
     store: _Store
-    origins: Tensor  # (N,): the row of `fixed` that each one descends from
-    fixed: tuple[Tensor, ...]  # what the first rows were given, such as their pictures
+    ancestors: Tensor  # (N,): the row of `fixed` that each one descends from
+    fixed: tuple[Tensor, ...]  # what the first rows were given, such as their images
 
     @classmethod
     def empty(cls, count: int, device: torch.device, fixed: tuple[Tensor, ...] = ()) -> "Cache":
-        origins = torch.arange(count, device=device)
-        return cls(origins.new_zeros(count, 0), _Store(), origins, fixed)
+        ancestors = torch.arange(count, device=device)
+        return cls(ancestors.new_zeros(count, 0), _Store(), ancestors, fixed)
 
     @property
     def visible(self) -> Tensor:
@@ -60,7 +60,7 @@ class Cache(NamedTuple):
         entries = self.entries[rows]
         if cpu_path(entries):
             entries = entries[:, int((entries == 0).all(0).sum()) :]
-        return self._replace(entries=entries, origins=self.origins[rows])
+        return self._replace(entries=entries, ancestors=self.ancestors[rows])
 
     def extended(self, steps: int, longest: int) -> "Cache":
         """With `steps` more entries a row, which `remember` is to fill."""
@@ -125,7 +125,7 @@ class CachedPolicy(Policy):
         hidden, cache = self._read_on(tokens, state[1])
         steps = tokens.shape[1]
         entries = [F.pad(cache.entries, (later, -later)) for later in reversed(range(steps))]
-        cache = cache._replace(entries=torch.cat(entries), origins=cache.origins.repeat(steps))
+        cache = cache._replace(entries=torch.cat(entries), ancestors=cache.ancestors.repeat(steps))
         return hidden.transpose(0, 1).flatten(0, 1), cache
 
     def floats_per_row(self) -> int:

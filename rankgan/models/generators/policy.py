@@ -1,8 +1,8 @@
 """What sampling, beam search, rollouts and the training loops know of a generator."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from functools import partial
 from typing import Any, Self
 
@@ -70,12 +70,12 @@ class Policy(nn.Module, ABC):
 
     output: nn.Linear
     reads_images = False  # if not, it is built from the settings and the space alone
-    shares_images = False  # whether a picture's captions cost less together than apart
+    shares_images = False  # whether an image's captions cost less together than apart
 
     def __init__(
         self, settings: GeneratorSettings, space: Space, feature_size: int = 0, cells: int = 0
     ) -> None:
-        """A picture is `feature_size` pooled numbers, and as many for each of its grid's cells."""
+        """An image is `feature_size` pooled numbers, and as many for each of its grid's cells."""
         super().__init__()
         self.settings, self.space = settings, space
         self.feature_size, self.cells = feature_size, cells
@@ -124,9 +124,9 @@ class Policy(nn.Module, ABC):
         """Move it to where it will run."""
         return self.to(device)
 
-    def twin(self) -> Self:
+    def copy(self) -> Self:
         """A copy whose trained weights are its own."""
-        return copy.deepcopy(self)
+        return deepcopy(self)
 
     def rows_at_once(self, most: int) -> int:
         """How many sentences fit 512 MB."""

@@ -62,10 +62,10 @@ class _Attention(nn.Module):
 
 
 class _Block(nn.Module):
-    def __init__(self, width: int, heads: int, pictures: bool) -> None:
+    def __init__(self, width: int, heads: int, images: bool) -> None:
         super().__init__()
         self.words = _Attention(width, heads)
-        self.picture = _Attention(width, heads) if pictures else None
+        self.picture = _Attention(width, heads) if images else None  # a stored name
         self.feed = nn.Sequential(
             nn.LayerNorm(width), Linear(width, 4 * width), nn.GELU(), Linear(4 * width, width)
         )
@@ -75,7 +75,7 @@ class _Block(nn.Module):
         x: Tensor,
         with_earlier: Callable[[Tensor], Tensor] | None,
         mask: Tensor,
-        picture: Tensor | None,
+        image: Tensor | None,
         dropout: float,
         packing: _Packing,
     ) -> Tensor:
@@ -84,14 +84,14 @@ class _Block(nn.Module):
         memory = with_earlier(pairs) if with_earlier else pairs
         x = x + F.dropout(self.words(normed, memory, mask, packing), dropout)
         if self.picture:
-            x = x + F.dropout(self.picture(self.picture.norm(x), picture, None, packing), dropout)
+            x = x + F.dropout(self.picture(self.picture.norm(x), image, None, packing), dropout)
         return x + F.dropout(self.feed(x), dropout)
 
 
 class TransformerPolicy(CachedPolicy):
-    """The cache has a table for each layer's words; for captions, each layer's picture is fixed.
+    """The cache has a table for each layer's words; for captions, each layer's image is fixed.
 
-    A picture is its pooled features, joined with the noise, and the cells of its grid if any.
+    An image is its pooled features, joined with the noise, and the cells of its grid if any.
     """
 
     reads_images = True
@@ -124,8 +124,8 @@ class TransformerPolicy(CachedPolicy):
             noise = features.new_zeros(count, self.settings.noise)
         cells = F.dropout(self.features.with_grid(features), dropout)  # (N, 1 + cells, F)
         noise = F.pad(NOISE_SCALE * noise[:, None], (0, 0, 0, self.cells))
-        picture = self.image_norm(self.image(torch.cat([cells, noise], 2)) + self.places)
-        fixed = tuple(cast(_Attention, block.picture).pairs(picture) for block in self.blocks)
+        image = self.image_norm(self.image(torch.cat([cells, noise], 2)) + self.places)
+        fixed = tuple(cast(_Attention, block.picture).pairs(image) for block in self.blocks)
         return hidden, Cache.empty(count, self.device, fixed)
 
     def attend(self, tokens: Tensor, cache: Cache) -> Tensor:
@@ -133,19 +133,19 @@ class TransformerPolicy(CachedPolicy):
         x = self._embed(tokens, cache.positions(steps), columns)
         mask = cache.visible[:, None, None].expand(-1, 1, steps, -1).tril(columns - steps)
         for layer, block in enumerate(self.blocks):
-            picture = cache.fixed[layer].index_select(0, cache.origins) if cache.fixed else None
-            x = block(x, partial(cache.remember, layer), mask, picture, 0.0, _Packing())
+            image = cache.fixed[layer].index_select(0, cache.ancestors) if cache.fixed else None
+            x = block(x, partial(cache.remember, layer), mask, image, 0.0, _Packing())
         return cast(Tensor, self.norm(x))
 
     def read(
         self, inputs: Tensor, features: Tensor | None, noise: Tensor | None, dropout: float
     ) -> Tensor:
-        pictures = self.start(len(inputs), features, noise, dropout)[1].fixed
+        images = self.start(len(inputs), features, noise, dropout)[1].fixed
         places = torch.arange(inputs.shape[1], device=self.device)
         packing = _Packing(self._live(inputs) if cpu_path(inputs) else None)
         x = F.dropout(packing.pack(self._embed(inputs, places, len(places))), dropout)
-        for block, picture in zip_longest(self.blocks, pictures):
-            x = block(x, None, places[:, None] >= places, picture, dropout, packing)
+        for block, image in zip_longest(self.blocks, images):
+            x = block(x, None, places[:, None] >= places, image, dropout, packing)
         return packing.unpack(self.norm(x))
 
     def _embed(self, tokens: Tensor, places: Tensor, length: int) -> Tensor:
@@ -159,8 +159,8 @@ class TransformerPolicy(CachedPolicy):
         return len(self.blocks)
 
     def floats_per_row(self) -> int:
-        picture = 2 * (self.layers() + 1) * (bool(self.feature_size) + self.cells)
-        return super().floats_per_row() + self.settings.hidden * picture
+        image = 2 * (self.layers() + 1) * (bool(self.feature_size) + self.cells)
+        return super().floats_per_row() + self.settings.hidden * image
 
 
 def _sinusoids(places: Tensor, width: int) -> Tensor:

@@ -53,11 +53,14 @@ def tempered(
         for logits in whole.split(cached):
             logits -= logits.amax(1, keepdim=True)
             mass = work[: len(logits)]
-            scaled = (torch.mul(logits, LOG2_E / heat, out=mass) for heat in temperatures)
+            scaled = (
+                torch.mul(logits, LOG2_E / temperature, out=mass) for temperature in temperatures
+            )
             totals.append(torch.stack([powers.exp2_().sum(1) for powers in scaled]))
         picked = whole.gather(1, chosen[:, None])[:, 0]
         results.append(
-            torch.stack([picked / heat for heat in temperatures]) - torch.cat(totals, 1).log()
+            torch.stack([picked / temperature for temperature in temperatures])
+            - torch.cat(totals, 1).log()
         )
     return torch.cat(results, 1)
 

@@ -1,4 +1,4 @@
-"""Images and captions in one space: the discriminators of CAL and G-GAN, and the judge of both."""
+"""Images and captions in one space: CAL's and G-GAN's discriminators, and the separate encoder."""
 
 from typing import Literal, cast
 
@@ -10,6 +10,7 @@ from rankgan.core import hub
 from rankgan.core.devices import cpu_path
 from rankgan.core.products import Linear
 from rankgan.core.settings import Dropout, Settings
+from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY, Vocabulary
 from rankgan.models.generators.recurrent import lstm_outputs, lstm_step, prefix_tree
@@ -95,6 +96,12 @@ class JointEncoder(nn.Module):
     def similarity(self, images: Tensor, captions: Tensor) -> Tensor:
         """(..., I, H), (..., C, H) -> (..., I, C)."""
         return cosines(images, captions) if self.measure == "cosine" else products(images, captions)
+
+
+def joint_encoder(
+    settings: JointEncoderSettings, corpus: Corpus, measure: Similarity
+) -> JointEncoder:
+    return JointEncoder(settings, corpus.space, corpus.feature_size, measure, corpus.vocabulary)
 
 
 def products(left: Tensor, right: Tensor) -> Tensor:

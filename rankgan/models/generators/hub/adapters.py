@@ -56,7 +56,7 @@ def _adapted(network: nn.Module) -> Iterator[Any]:
     return (layer for layer in network.modules() if hasattr(layer, "lora_B"))
 
 
-def halve(network: nn.Module) -> None:
+def cast_to_bfloat16(network: nn.Module) -> None:
     """Keep the frozen products in bfloat16. Norms, embeddings and the adapter stay in float32."""
     for layer in _adapted(network):
         layer.base_layer.bfloat16()

@@ -1,4 +1,4 @@
-"""A pretrained captioner (SmolVLM): a language model that reads a picture's vectors as tokens."""
+"""A pretrained captioner (SmolVLM): a language model that reads an image's vectors as tokens."""
 
 from pathlib import Path
 from typing import Any, cast
@@ -23,13 +23,13 @@ REQUEST = [
         "content": [{"type": "image"}, {"type": "text", "text": "Write a one-sentence caption."}],
     }
 ]
-_PICTURES_AT_ONCE = 12  # on a CPU, so that a layer's activations stay in its cache
+_IMAGES_AT_ONCE = 12  # on a CPU, so that a layer's activations stay in its cache
 
 
 class HubCaptioner(HubPolicy):
-    """A caption follows a prefix: the request's tokens `before` and `after` the picture's grid.
+    """A caption follows a prefix: the request's tokens `before` and `after` the image's grid.
 
-    The prefix is several times as long as a caption, so rows with one picture compute it once.
+    The prefix is several times as long as a caption, so rows with one image compute it once.
     """
 
     auto_class = hub.CAPTIONER_CLASS
@@ -60,7 +60,7 @@ class HubCaptioner(HubPolicy):
     def start(self, count: int, features: Tensor | None, noise: Tensor | None) -> State:
         vectors, owners = self._prefixes_of(features)
         cache = Cache.empty(len(vectors), self.device).extended(vectors.shape[1], self.longest)
-        size = _PICTURES_AT_ONCE if cpu_path(vectors) else len(vectors)
+        size = _IMAGES_AT_ONCE if cpu_path(vectors) else len(vectors)
         for first in range(0, len(vectors), size):
             self._attend(vectors[first : first + size], cache.rows(slice(first, first + size)))
         return vectors.new_zeros(count, self.feature_size), cache.rows(owners)
@@ -74,7 +74,7 @@ class HubCaptioner(HubPolicy):
         return packed.unpack(self._read(vectors, packed.mask, packed.positions, dropout))
 
     def _prefixes_of(self, features: Tensor | None) -> tuple[Tensor, Tensor]:
-        """(N, (1 + cells) * H) -> each distinct picture's (U, P, H), and (N,) whose a row is."""
+        """(N, (1 + cells) * H) -> each distinct image's (U, P, H), and (N,) whose a row is."""
         grids = cast(Tensor, features).unflatten(1, (-1, self.feature_size))
         # By the pooled vector, and on the CPU, since MPS has no `unique` of rows.
         distinct, owners = grids[:, 0].cpu().unique(dim=0, return_inverse=True)

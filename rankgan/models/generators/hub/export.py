@@ -24,7 +24,7 @@ from transformers import pipeline
 ```
 """
 _FOR_TEXT = 'print(pipeline("text-generation", ".")("The")[0]["generated_text"])'
-_FOR_PICTURES = f"""request = {REQUEST}
+_FOR_IMAGES = f"""request = {REQUEST}
 request[0]["content"][0]["url"] = "picture.jpg"
 captioner = pipeline("image-text-to-text", ".")
 print(captioner(text=request, return_full_text=False)[0]["generated_text"])"""
@@ -68,7 +68,7 @@ def write_export(folder: Path, generator: HubPolicy, vocabulary: Subwords, tower
     network.save_pretrained(folder)
     reader.save_pretrained(folder)
     base = generator.facts.get("base") or Path(generator.settings.network).name
-    usage = _FOR_PICTURES if captions else _FOR_TEXT
+    usage = _FOR_IMAGES if captions else _FOR_TEXT
     write_text(folder / "README.md", _README.format(base=base, usage=usage))
 
 

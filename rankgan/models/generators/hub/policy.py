@@ -1,6 +1,6 @@
 """A pretrained causal language model as the generator: tuned in full, or through an adapter."""
 
-import copy
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -15,7 +15,12 @@ from rankgan.data.sequences import Space, take
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.generators.cached import Cache, CachedPolicy
-from rankgan.models.generators.hub.adapters import add_adapter, clear_adapter, freeze, halve
+from rankgan.models.generators.hub.adapters import (
+    add_adapter,
+    cast_to_bfloat16,
+    clear_adapter,
+    freeze,
+)
 from rankgan.models.generators.hub.layers import as_hub_cache, speed_up
 from rankgan.models.generators.packing import even_rows, pack
 from rankgan.models.generators.policy import GeneratorSettings, State
@@ -23,7 +28,7 @@ from rankgan.models.generators.policy import GeneratorSettings, State
 CAUSAL_CLASS = "AutoModelForCausalLM"
 _PACKABLE = ("gpt2", "llama")  # others may have windows or biases, which a plain mask would undo
 _LONG_ROW, _TOKENS_AT_ONCE = 256, 1024  # a small model keeps megabytes a token for its gradient
-_MOST_DRIFT = 0.05  # nats a token
+_MOST_BFLOAT16_ERROR = 0.05  # nats a token
 _PROBE = (
     "The committee said on Tuesday that it would publish its report before the end of the year. "
     "A brown dog runs along the beach, and two children in red coats watch it from the rocks. "
@@ -45,8 +50,8 @@ class HubPolicy(CachedPolicy):
     ) -> None:
         super().__init__(settings, space)
         self.body, self.output = language_part(network), network.get_output_embeddings()
-        self.facts, self.halved = facts, False
-        self.drift: float | None = None  # in bfloat16, once that is measured
+        self.facts, self.in_bfloat16 = facts, False
+        self.bfloat16_error: float | None = None  # once it is measured
         self.body.get_input_embeddings().padding_idx = None  # that row may be any token's now
         self.body.config.tie_word_embeddings = network.config.tie_word_embeddings
         if settings.adapter_rank:
@@ -124,23 +129,23 @@ class HubPolicy(CachedPolicy):
 
     def place(self, device: torch.device) -> Self:
         if "base" in self.facts and self.settings.bfloat16 and has_bfloat16(device):
-            if self.drift is None:
-                self.drift = self._drift_in_bfloat16(device)
-            if self.drift <= _MOST_DRIFT:
-                self._halve()
+            if self.bfloat16_error is None:
+                self.bfloat16_error = self._error_in_bfloat16(device)
+            if self.bfloat16_error <= _MOST_BFLOAT16_ERROR:
+                self._cast_to_bfloat16()
         return super().place(device)
 
-    def _halve(self) -> None:
-        halve(self.body)
-        self.halved = True
+    def _cast_to_bfloat16(self) -> None:
+        cast_to_bfloat16(self.body)
+        self.in_bfloat16 = True
 
     @torch.no_grad()
-    def _drift_in_bfloat16(self, device: torch.device) -> float:
+    def _error_in_bfloat16(self, device: torch.device) -> float:
         """The mean change of a token's log-probability, over a few sentences.
 
         It is of the base alone, so a model has one precision before, in and after its training.
         """
-        base, end = self.twin(), self.facts["end"]
+        base, end = self.copy(), self.facts["end"]
         clear_adapter(base.body)
         tokenizer = hub.open_pretrained("AutoTokenizer", self.facts["base"])
         ids = tokenizer(_PROBE, add_special_tokens=False).input_ids
@@ -153,13 +158,13 @@ class HubPolicy(CachedPolicy):
             return logits.log_softmax(1).gather(1, tokens[1:, None]).cpu()
 
         exact = log_probs()
-        base._halve()
+        base._cast_to_bfloat16()
         base.to(device)
         return float((log_probs() - exact).abs().mean())
 
-    def twin(self) -> Self:
+    def copy(self) -> Self:
         """It shares what an adapter leaves frozen."""
-        return copy.deepcopy(self, {id(frozen): frozen for frozen in self.buffers()})
+        return deepcopy(self, {id(frozen): frozen for frozen in self.buffers()})
 
     def start(self, count: int, features: Tensor | None, noise: Tensor | None) -> State:
         hidden = self.output.weight.new_zeros(count, self.output.in_features)
@@ -218,7 +223,9 @@ class HubPolicy(CachedPolicy):
         if self.body.training != (dropout > 0):  # it visits every layer
             self.body.train(dropout > 0)
         kind = vectors.device.type
-        with torch.autocast(kind, torch.bfloat16, self.halved or torch.is_autocast_enabled(kind)):
+        with torch.autocast(
+            kind, torch.bfloat16, self.in_bfloat16 or torch.is_autocast_enabled(kind)
+        ):
             result = self.body(
                 inputs_embeds=vectors,
                 attention_mask=mask,
@@ -234,7 +241,7 @@ class HubPolicy(CachedPolicy):
     def key_width(self) -> int:
         heads = getattr(self.body.config, "num_attention_heads", 1)
         shared = getattr(self.body.config, "num_key_value_heads", heads)
-        return super().key_width() * shared // heads // (2 if self.halved else 1)
+        return super().key_width() * shared // heads // (2 if self.in_bfloat16 else 1)
 
 
 def language_part(network: Any) -> Any:
