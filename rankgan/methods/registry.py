@@ -121,7 +121,8 @@ class Methods:
     def __init__(self, params: Params, experiment: str) -> None:
         taken = (*baselines("text"), *METHODS)
         blocks = params.blocks(experiment, "methods")
-        named = [str(name) for block in blocks for name in block.values]
+        # An empty block may be there for another experiment's own method.
+        named = [str(name) for block in blocks for name, own in block.values.items() if own != {}]
         self.own: dict[str, Method] = {}
         for name in named:
             if params.merged(experiment, f"methods.{name}").get("module") is not None:

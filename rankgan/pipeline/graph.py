@@ -195,7 +195,9 @@ class _Graph:
         shared = [section for section in sections if not section.startswith("variants.")]
         blocks = (s.partition(".")[0] if s in SINGLE_KEYS else s for s in sections)
         keys = (self.params.overrides(self.experiment, block) for block in dict.fromkeys(blocks))
-        return [*shared, *(key for own in keys for key in own)]
+        own = (key for overrides in keys for key in overrides)
+        # An empty variant would be a run with no method, in an experiment that this one extends.
+        return [*shared, *(key for key in own if ".variants." not in key or self.params.has(key))]
 
     def _listing(self, stage: Stage) -> Stage:
         """For a stage that reads which runs there are."""

@@ -1,6 +1,7 @@
 """An experiment's raw data: what it lacks, and where that is to be had."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -37,6 +38,24 @@ def sources_of(params: Params, experiment: str) -> tuple[str, dict[str, Source]]
     return owner, {str(n): Source.parse(f"{params.where(key)}.{n}", files[n]) for n in files}
 
 
+def data_owner(params: Params, experiment: str) -> str:
+    """Whose raw folder it reads. One with no folder or download of its own takes its parent's."""
+    for name in reversed(params.lineage(experiment)):
+        if Layout(name).raw.exists():
+            return name
+        if params.has(f"experiments.{name}.download"):
+            break
+    return experiment
+
+
+def share_data(experiment: str, owner: str) -> None:
+    """Link its raw folder to the owner's, unless it has one."""
+    if owner != experiment and not Layout(experiment).raw.exists():
+        Layout(owner).raw.mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):  # Windows lets few users link; it then needs a copy
+            Layout(experiment).raw.symlink_to(owner, target_is_directory=True)
+
+
 def _needed(params: Params, experiment: str) -> list[str]:
     """Two of the sections are read as they are written, since their classes import torch."""
     kind = KINDS[params.kind(experiment)]
@@ -56,7 +75,7 @@ def missing_data(
     params: Params, experiment: str, is_made: Callable[[Path], bool] = lambda _: False
 ) -> str:
     """A message that names each absent file and where to get it; empty if there is none."""
-    folder = Layout(experiment).raw
+    folder = Layout(data_owner(params, experiment)).raw
     paths = {name: folder / name for name in _needed(params, experiment)}
     absent = [name for name, path in paths.items() if not path.exists() and not is_made(path)]
     if not absent:

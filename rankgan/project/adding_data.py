@@ -12,13 +12,14 @@ from rankgan.core.errors import UserError, some
 from rankgan.core.files import atomic, exclusive_lock, replace_text, write_json
 from rankgan.core.jobs.job import Job
 from rankgan.core.kinds import Kind
-from rankgan.core.layout import WORK
+from rankgan.core.layout import WORK, Layout
 from rankgan.data.image_files import find_images
 from rankgan.data.seen import image_hashes
 from rankgan.data.splits import DataSettings
 from rankgan.data.tokenizer import tidy
 from rankgan.pipeline.files.params_file import set_keys
 from rankgan.pipeline.graph import is_demo
+from rankgan.pipeline.raw_data import data_owner
 from rankgan.preparation.readers.captions.caption_files import Additions, Record, image_name
 from rankgan.preparation.readers.captions.image_names import Finder
 from rankgan.preparation.readers.columns import Entry
@@ -61,6 +62,10 @@ def _experiment(name: str | None, kind: Kind) -> str:
         for each in params.experiments
         if params.kind(each) == kind and not is_demo(params, each)
     ]
+    parents = {each: _sharing_parent(params, each) for each in own}
+    if parent := parents.get(name or ""):
+        raise UserError(f"{name} reads the data of {parent}; add to {parent}, and both get it")
+    own = [each for each in own if not parents[each]]
     if name is None and len(own) == 1:
         return own[0]
     if name not in own:
@@ -68,6 +73,13 @@ def _experiment(name: str | None, kind: Kind) -> str:
         have = f"{some(own)}; {problem}" if own else "none; start one with `rankgan init`"
         raise UserError(f"this project's own experiments on {kind} are {have}")
     return name
+
+
+def _sharing_parent(params: Params, experiment: str) -> str | None:
+    """The furthest of the experiments that it extends whose raw folder it reads."""
+    folder = Layout(data_owner(params, experiment)).raw.resolve()
+    parents = params.lineage(experiment)[:-1]
+    return next((name for name in parents if Layout(name).raw.resolve() == folder), None)
 
 
 def _add_text(job: Job, data: DataSettings, given: BySplit) -> str | None:
@@ -124,7 +136,7 @@ def _add_images(job: Job, data: DataSettings, images: Path, given: list[Record])
                 shutil.copyfile(images / name, partial)
         with atomic(raw / stored) as partial:
             write_json(partial, new.to_dict())
-    except BaseException:  # or a second try would take these for the project's first pictures
+    except BaseException:  # or a second try would take these for the project's first images
         for target in made:
             target.unlink(missing_ok=True)
         raise
@@ -132,7 +144,7 @@ def _add_images(job: Job, data: DataSettings, images: Path, given: list[Record])
 
 
 def _with_images(given: list[Record], offered: list[str], there: list[str]) -> list[Record]:
-    """The captions that have a picture, new or old, under its path."""
+    """The captions that have an image, new or old, under its path."""
     finders = Finder(offered), Finder(there)
     found = [(finders[0].find(r.image) or finders[1].find(r.image), r) for r in given if r.caption]
     records = [record._replace(image=image) for image, record in found if image]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rankgan.core.config.overrides import merge
+from rankgan.core.config.overrides import merge, pruned
 from rankgan.core.config.params import PARAMS_FILE
 from rankgan.core.files import write_text
 from rankgan.core.kinds import KINDS, Kind
@@ -32,7 +32,7 @@ def shared_values(
         values[section] = _fields(model(), section, notes)
         if section == "adversarial":
             values["methods"] = dict(_methods(kind, notes))
-    return _pruned(merge(values, changes), (*KINDS[kind].unread_sections, "demo") if kind else ())
+    return pruned(merge(values, changes), (*KINDS[kind].unread_sections, "demo") if kind else ())
 
 
 def shared_sections(
@@ -40,7 +40,7 @@ def shared_sections(
 ) -> str:
     """The same as YAML, `without` some dotted keys."""
     notes = dict(_NOTES)
-    sections = _pruned(shared_values(kind, changes or {}, notes), without).items()
+    sections = pruned(shared_values(kind, changes or {}, notes), without).items()
     return "\n".join(dumped(laid_out({name: block}, notes)) for name, block in sections)
 
 
@@ -63,14 +63,6 @@ def _fields(settings: Settings, key: str, notes: dict[str, str]) -> dict[str, An
             nested = isinstance(value, Settings)
             values[name] = _fields(value, f"{key}.{name}", notes) if nested else plain(value)
     return values
-
-
-def _pruned(values: dict[str, Any], keys: tuple[str, ...], prefix: str = "") -> dict[str, Any]:
-    return {
-        name: _pruned(value, keys, f"{prefix}{name}.") if isinstance(value, dict) else value
-        for name, value in values.items()
-        if prefix + name not in keys
-    }
 
 
 def refreshed(path: Path) -> str:

@@ -4,7 +4,6 @@ import shutil
 import time
 import zipfile
 from collections.abc import Mapping
-from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +14,7 @@ from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import MEGABYTE, atomic, digest, sha256, write_text
 from rankgan.core.jobs.sources import SHIPPED_PARAMS
 from rankgan.core.layout import WORK, Layout
-from rankgan.pipeline.raw_data import Source, sources_of
+from rankgan.pipeline.raw_data import Source, data_owner, share_data, sources_of
 
 _TRIES = 3  # in a row that get no further
 _PAUSE_SECONDS = 2
@@ -56,17 +55,14 @@ def download_experiment(name: str) -> None:
     shipped = Params(SHIPPED_PARAMS)
     params = Params() if PARAMS_FILE.exists() else shipped
     owner, sources = sources_of(params, name)
-    if not sources:
+    owner = owner if sources else data_owner(params, name)
+    if not sources and owner == name:
         public = [
             e for e in {*params.experiments, *shipped.experiments} if sources_of(params, e)[1]
         ]
         raise UserError(f"no public data set is named '{name}'; {suggest(name, public)}")
-    folder = Layout(name).raw
-    if owner != name and not folder.exists():
-        Layout(owner).raw.mkdir(parents=True, exist_ok=True)
-        with suppress(OSError):  # Windows lets few users link; it then gets a download of its own
-            folder.symlink_to(owner, target_is_directory=True)
-    fetch(sources, folder)
+    share_data(name, owner)
+    fetch(sources, Layout(name).raw)
 
 
 def fetch(sources: Mapping[str, Source], folder: Path) -> None:
@@ -140,7 +136,8 @@ def _receive(url: str, path: Path, start: int) -> None:
         if start and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
             return  # it is all here
         response.raise_for_status()
-        start *= response.status_code == HTTPStatus.PARTIAL_CONTENT  # some servers send it all
+        if response.status_code != HTTPStatus.PARTIAL_CONTENT:
+            start = 0  # some servers send it all
         total = start + int(response.headers.get("Content-Length", 0))
         with path.open("ab" if start else "wb") as file, progress("bytes", total, start) as advance:
             for block in response.iter_content(2**16):

@@ -1,6 +1,6 @@
 """Merging blocks of params, and finding the changes that a later block would hide."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 
@@ -30,6 +30,15 @@ def nested(key: str, value: Any) -> dict[str, Any]:
     """("a.b", 1) -> {"a": {"b": 1}}."""
     first, _, rest = key.partition(".")
     return {first: nested(rest, value) if rest else value}
+
+
+def pruned(values: dict[str, Any], keys: Collection[str], prefix: str = "") -> dict[str, Any]:
+    """Without the dotted `keys`."""
+    return {
+        name: pruned(value, keys, f"{prefix}{name}.") if isinstance(value, dict) else value
+        for name, value in values.items()
+        if prefix + name not in keys
+    }
 
 
 def shadowed(blocks: Sequence[Block]) -> Iterator[tuple[str, str, Any]]:

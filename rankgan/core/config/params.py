@@ -17,7 +17,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
 
 from rankgan.core.config.grid import combinations
-from rankgan.core.config.overrides import Block, leaves, merge, shadowed
+from rankgan.core.config.overrides import Block, leaves, merge, pruned, shadowed
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, suggest
 from rankgan.core.files import read_text
@@ -172,7 +172,27 @@ class Params:
 
     def blocks(self, experiment: str, *sections: str) -> list[Block]:
         """Each section's shared block, then the experiment's overrides."""
-        return [self.block(key) for s in sections for key in (s, *self.overrides(experiment, s))]
+        found = []
+        for section in sections:
+            found.append(self.block(section))
+            for name, values in self._layers(experiment).items():
+                key = self.block(f"experiments.{name}.{section}").key  # refuses what is no block
+                found.append(Block(key, value_at(values, section) or {}))
+        return found
+
+    def _layers(self, experiment: str) -> dict[str, dict[str, Any]]:
+        """Each block of its lineage, without what a later one takes back with a null."""
+        layers: dict[str, dict[str, Any]] = {}
+        for name in self.lineage(experiment):
+            own = self.block(f"experiments.{name}").values
+            inherited = reduce(merge, layers.values(), dict[str, Any]())
+            # A whole section with nothing under it is only empty.
+            nulls = [key for key, value in leaves(own).items() if value is None and "." in key]
+            taken = [key for key in nulls if value_at(inherited, key) is not None]
+            layers = {parent: pruned(values, taken) for parent, values in layers.items()}
+            # Over a shared value, null is a value too, as in `patience: null`.
+            layers[name] = pruned(own, [key for key in taken if not self.has(key)])
+        return layers
 
     def inherited(self, experiment: str, section: str) -> Block:
         """A section that has no shared block, merged, under the nearest key that has any of it."""

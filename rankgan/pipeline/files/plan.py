@@ -28,6 +28,7 @@ from rankgan.pipeline.files.dvc_files import (
 )
 from rankgan.pipeline.files.params_file import add_missing
 from rankgan.pipeline.files.records import UNLISTED_FILE, Records, write_unlisted
+from rankgan.pipeline.raw_data import data_owner, share_data
 from rankgan.pipeline.stage import Stage, StageId
 
 PLOT_TEMPLATE = Path("reports/curves.vl.json")
@@ -156,6 +157,8 @@ def write_plan(requested: Collection[str] = ()) -> tuple[Plan, bool]:
     """Write the pipeline, and add the blocks that it names to params. Say if a stage changed."""
     with editing():
         plan = Plan(Params(), requested)
+        for name in plan.homes:
+            share_data(name, data_owner(plan.params, name))
         if add_missing(plan.params, plan.keys):
             plan = Plan(Params(), requested)
         return plan, plan.write()
