@@ -168,7 +168,7 @@ def require_captioner(name: str, folder: Path = Path()) -> None:
 
 
 def open_processor(name: str, folder: Path = Path()) -> Any:
-    """A captioner's. It squeezes a picture to one tile, where its own settings would make 17."""
+    """A captioner's. It squeezes an image to one tile, where its own settings would make 17."""
     processor = open_pretrained("AutoProcessor", name, folder)
     processor.image_processor.do_image_splitting = processor.image_processor.do_resize = False
     return processor

@@ -1,4 +1,4 @@
-"""The demos' data: drawn pictures of coloured shapes, with captions from a small grammar."""
+"""The demos' data: drawn images of coloured shapes, with captions from a small grammar."""
 
 import csv
 import math
@@ -62,7 +62,7 @@ def _random_scene(rng: np.random.Generator) -> Scene:
 
 def _draw(scene: Scene, rng: np.random.Generator) -> Image.Image:
     side = _SIDE * 2  # drawn large and reduced, for smooth edges
-    picture = Image.new("RGB", (side, side), BACKGROUNDS[scene.background])
+    image = Image.new("RGB", (side, side), BACKGROUNDS[scene.background])
     corners = SHAPES[scene.shape]
     for quarter in rng.permutation(4)[: scene.count]:
         x, y = side * (0.28 + 0.44 * np.array(divmod(quarter, 2)) + rng.uniform(-0.03, 0.03, 2))
@@ -72,8 +72,8 @@ def _draw(scene: Scene, rng: np.random.Generator) -> Image.Image:
             (x + radius * reach * math.sin(angle), y + radius * reach * math.cos(angle))
             for reach, angle in zip(corners, angles, strict=True)
         ]
-        ImageDraw.Draw(picture).polygon(points, fill=COLOURS[scene.colour])
-    return picture.reduce(2)
+        ImageDraw.Draw(image).polygon(points, fill=COLOURS[scene.colour])
+    return image.reduce(2)
 
 
 def _describe(scene: Scene, frame: str, rng: np.random.Generator) -> str:

@@ -21,12 +21,12 @@ def generate_demos(params: Params) -> None:
             for name in names:
                 made, target = Path(scratch, demo, name), Layout(demo).raw / name
                 if made.is_dir():
-                    for picture in target.glob("*.png"):
-                        if _DRAWN.fullmatch(picture.name):
-                            picture.unlink()
+                    for image in target.glob("*.png"):
+                        if _DRAWN.fullmatch(image.name):
+                            image.unlink()
                     target.mkdir(parents=True, exist_ok=True)
-                    for picture in made.iterdir():
-                        shutil.copy(picture, target)
+                    for image in made.iterdir():
+                        shutil.copy(image, target)
                 else:
                     with atomic(target) as partial:
                         shutil.copyfile(made, partial)

@@ -9,7 +9,7 @@ from rankgan.evaluation.comparison import CompareSettings
 from rankgan.evaluation.settings import EvaluateSettings
 from rankgan.features.settings import FeatureSettings
 from rankgan.models.generators.oracle import OracleSettings
-from rankgan.pipeline.running.slurm import ClusterSettings
+from rankgan.pipeline.running.cluster_settings import ClusterSettings
 from rankgan.report.settings import ReportSettings
 from rankgan.training.adversarial import AdversarialSettings
 from rankgan.training.encoder import EncoderSettings

@@ -9,7 +9,7 @@ from rankgan.evaluation.own_metrics import open_own_metrics
 from rankgan.evaluation.settings import evaluation_settings
 from rankgan.models.generators.building import require_own_tower
 from rankgan.pipeline.graph import experiment_stages
-from rankgan.pipeline.running.slurm import resources
+from rankgan.pipeline.running.cluster_settings import resources
 from rankgan.pipeline.sections import CLASSES
 from rankgan.preparation.vocabularies import vocabulary_settings
 from rankgan.training.likelihood import PretrainSettings

@@ -10,7 +10,7 @@ from rankgan.core.errors import UserError
 from rankgan.core.jobs.job import Job
 from rankgan.evaluation.settings import evaluation_settings
 from rankgan.pipeline.files.params_file import asked_runs, longer_lists
-from rankgan.pipeline.running.slurm import resources
+from rankgan.pipeline.running.cluster_settings import resources
 from rankgan.pipeline.stage import StageId
 from rankgan.training.method_settings import method_run
 

@@ -210,4 +210,4 @@ def test_a_page_with_pictures_is_rebuilt_from_its_folder_alone(project, tmp_path
     shutil.copytree(whole, alone, ignore=shutil.ignore_patterns(*made))
     cli(tmp_path / "alone", "publish", "c", "--rebuild")
     assert contents(alone) == contents(whole)
-    assert list(alone.glob("picture-*.jpg"))
+    assert b"data:image/jpeg" in (alone / "report.html").read_bytes()

@@ -19,8 +19,9 @@ from rankgan.core.config.params import Params
 from rankgan.core.console import LINE_SECONDS, printable, say
 from rankgan.core.errors import Stopped, UserError, some
 from rankgan.core.jobs.receipt import Receipt, receipt_file
+from rankgan.pipeline.running.cluster_settings import resources
 from rankgan.pipeline.running.hardware import Workers, device_variables, shared_cores
-from rankgan.pipeline.running.slurm import SlurmJob, resources
+from rankgan.pipeline.running.slurm import SlurmJob
 from rankgan.pipeline.running.worker import Process, Task
 from rankgan.pipeline.stage import StageId
 from rankgan.pipeline.tracker import DvcStage, Tracker
