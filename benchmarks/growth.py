@@ -90,7 +90,7 @@ def _stand_in_for_pretraining(project: Path, runtime: Runtime) -> None:
     """An epoch takes a CPU hours, so write a narrow model that ends captions as if trained."""
     corpus = Corpus(project / "data/prepared/x", project / "data/features/x.h5", runtime.device)
     generator = synthetic.generator(64, corpus.space, corpus.feature_size, runtime.device)
-    extractor = corpus.store.extractor if corpus.store else None
+    extractor = corpus.extractor
     folder = project / Layout("x").model("mle", 0)
     folder.parent.mkdir(parents=True)
     save_run(folder, ModelParts(corpus.vocabulary, generator, None, extractor), [])

@@ -12,6 +12,7 @@ from torch import nn
 from rankgan.core import hub
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
+from rankgan.data.condition import Condition
 from rankgan.data.sequences import Batch, Space
 from rankgan.methods.rankgan import MethodSettings, RankGAN
 from rankgan.models.generators.lstm import LSTMPolicy
@@ -45,7 +46,7 @@ def batch(
     if space.has_end:
         tokens *= np.arange(space.max_length) < lengths(count, rng)[:, None]
     features = torch.from_numpy(rng.random((count, feature_size), np.float32)).to(device)
-    return Batch(torch.from_numpy(tokens).to(device), features if feature_size else None)
+    return Batch(torch.from_numpy(tokens).to(device), Condition(features if feature_size else None))
 
 
 def generator(width: int, space: Space, feature_size: int, device: torch.device) -> LSTMPolicy:

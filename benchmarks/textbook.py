@@ -24,7 +24,7 @@ from rankgan.training.adversarial import AdversarialSettings
 
 
 def _first_state(generator: LSTMPolicy, batch: Batch) -> tuple[Tensor, Tensor]:
-    h, c = generator.start(len(batch), batch.features, batch.noise)
+    h, c = generator.start(len(batch), batch.condition)
     return h[None], c[None]
 
 
@@ -59,7 +59,7 @@ def values(
     result = score(fake.tokens)[:, None].repeat(1, fake.tokens.shape[1])
     longest = int(generator.space.words(fake.tokens).sum(1).max())
     for length in range(1, min(longest + 1, fake.tokens.shape[1])):
-        prefix = Batch(fake.tokens[:, :length], fake.features, fake.noise)
+        prefix = Batch(fake.tokens[:, :length], fake.condition)
         scores = [score(finish(generator, prefix)) for _ in range(rollouts)]
         result[:, length - 1] = torch.stack(scores).mean(0)
     return result
@@ -139,7 +139,7 @@ def rankgan_round(
 
 def cr_scorer(network: JointEncoder, real: Batch, gamma: float) -> Callable[[Tensor], Tensor]:
     """CAL Eq. 3."""
-    images = F.normalize(network.images(real.features))
+    images = F.normalize(network.images(real.condition.require_features()))
     humans = images @ F.normalize(caption_features(network, real.tokens)).T
 
     def score(tokens: Tensor) -> Tensor:

@@ -30,10 +30,8 @@ def encoder(experiment: Experiment, device: Device = None) -> None:
         checkpoint = job.checkpoint(job.paths.encoder, runtime.identity)
         workspace = Workspace(checkpoint, job.paths.events("encoder", ""))
         network, curve = train_encoder(corpus, settings, runtime, workspace)
-        extractor = corpus.store.extractor if corpus.store else None
-        save_run(
-            folder, ModelParts(corpus.vocabulary, None, network, extractor, job.provenance()), curve
-        )
+        model = ModelParts(corpus.vocabulary, None, network, corpus.extractor, job.provenance())
+        save_run(folder, model, curve)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from typer.testing import CliRunner
 from rankgan.core.config.overrides import merge
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, RuntimeSettings, initialising
+from rankgan.data.condition import Condition
 from rankgan.data.sequences import Batch, Space
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import VocabularySettings
@@ -100,7 +101,7 @@ def random_batch(count, space, feature_size=0, seed=0):
     rng = np.random.default_rng(seed)
     tokens = space.clean(torch.from_numpy(rng.integers(0, space.size, (count, space.max_length))))
     features = torch.from_numpy(rng.normal(size=(count, feature_size))).float()
-    return Batch(tokens, features if feature_size else None)
+    return Batch(tokens, Condition(features if feature_size else None))
 
 
 def all_sentences(space: Space):

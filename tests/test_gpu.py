@@ -64,7 +64,7 @@ def test_decoding_never_synchronises():
     sampler, uniforms = Sampler(generator), draw_uniforms(Key(0), 16, generator)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        tokens = sampler.sentences(uniforms, None, None), beam_search(generator, 16, 3, banned=[1])
+        tokens = sampler.sentences(uniforms), beam_search(generator, 16, 3, banned=[1])
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert tokens[0].shape == tokens[1].shape == (16, 8)

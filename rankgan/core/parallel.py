@@ -51,15 +51,15 @@ def agreed(value: int) -> bool:
     return len(set(gathered(value))) == 1
 
 
-def sharded(function: Callable[..., Tensor], *inputs: Tensor | None) -> Tensor:
+def sharded(function: Callable[..., Tensor], *inputs: Any) -> Tensor:
     """`function(*inputs)` for a function that treats rows independently. The first has rows."""
     if world_size() == 1:
         return function(*inputs)
-    first = cast(Tensor, inputs[0])
+    first = inputs[0]
     share = -(-len(first) // world_size())
     # The last row is repeated to make equal shares, and the repeats are cut off again.
     rows = (torch.arange(share, device=first.device) + rank() * share).clamp(max=len(first) - 1)
-    mine = function(*(None if tensor is None else tensor[rows] for tensor in inputs))
+    mine = function(*(part[rows] for part in inputs))
     return cast(Tensor, _Gather.apply(mine))[: len(first)]
 
 

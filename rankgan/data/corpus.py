@@ -14,6 +14,7 @@ from torch import Tensor
 
 from rankgan.core.files import read_json
 from rankgan.core.randomness import Key
+from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.feature_store import FeatureStore
 from rankgan.data.sequences import Batch, Space
 from rankgan.data.vocabulary import Vocabulary
@@ -58,12 +59,19 @@ class Split:
         rows = self.store_rows if items is None else self.store_rows[items]
         return torch.from_numpy(self.store.read(rows)).to(self.device)
 
+    @property
+    def is_conditioned(self) -> bool:
+        """Whether each item has a condition, which its sentences share."""
+        return self.store is not None
+
+    def condition(self, items: Rows) -> Condition:
+        if not self.is_conditioned:
+            return NO_CONDITION
+        return Condition(self.features(items), groups=torch.from_numpy(items).to(self.device))
+
     def batch(self, rows: Rows) -> Batch:
         tokens = torch.from_numpy(self.tokens[rows]).long().to(self.device)
-        if self.store is None:
-            return Batch(tokens)
-        items = np.searchsorted(self.offsets, rows, side="right") - 1
-        return Batch(tokens, self.features(items), images=torch.from_numpy(items).to(self.device))
+        return Batch(tokens, self.condition(np.searchsorted(self.offsets, rows, side="right") - 1))
 
     def batches(self, size: int) -> Iterator[Batch]:
         for start in range(0, len(self), size):
@@ -76,7 +84,7 @@ class Split:
         """Random items, and a sentence of each. No image comes twice, as its own false negative."""
         rng = key.rng()
         items = rng.choice(self.items, min(size, self.items), replace=False)
-        if self.store is None:
+        if not self.is_conditioned:
             items = np.resize(items, size)  # a tiny text repeats, so that every set is full
         return items, self.sentence_of(items, rng)
 
@@ -98,12 +106,13 @@ class Split:
 
 class Corpus:
     def __init__(self, folder: Path, features: Path | None, device: torch.device) -> None:
-        self.folder = folder
+        self.folder, self.features_file = folder, features
         self.vocabulary = load_vocabulary(folder / "vocabulary.json")
         self.space = space_of(self.vocabulary)
         self.store = FeatureStore(features) if features else None
         self.feature_size: int = self.store.width if self.store else 0
         self.cells: int = self.store.cells if self.store else 0  # of each image's grid
+        self.extractor = self.store.extractor if self.store else None  # what made the features
         arrays = load_file(folder / "tokens.safetensors")
         images = read_json(folder / "images.json")["names"] if self.store else {}
 
@@ -121,6 +130,7 @@ class Corpus:
             )
 
         self.train, self.validation, self.test = map(split, ("train", "validation", "test"))
+        self.is_conditioned = self.train.is_conditioned
 
     @property
     def held_out_is_new(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.vocabulary import BOUNDARY
 
 
@@ -52,17 +53,20 @@ class Batch:
     """Sentences, real or generated, with what they are conditioned on."""
 
     tokens: Tensor  # (B, T)
-    features: Tensor | None = None  # (B, F); None for text
-    noise: Tensor | None = None  # (B, Z); kept so that later passes see the same policy
-    images: Tensor | None = None  # (B,) positions in the split's list of images
+    condition: Condition = NO_CONDITION
 
     def __len__(self) -> int:
         return len(self.tokens)
 
     def __getitem__(self, rows: Tensor) -> "Batch":
-        more = (take(part, rows) for part in (self.features, self.noise, self.images))
-        return Batch(self.tokens[rows], *more)
+        return Batch(self.tokens[rows], self.condition[rows])
 
+    @property
+    def features(self) -> Tensor | None:
+        """(B, F); None for text."""
+        return self.condition.features
 
-def take(tensor: Tensor | None, rows: Tensor | slice) -> Tensor | None:
-    return None if tensor is None else tensor[rows]
+    @property
+    def images(self) -> Tensor | None:
+        """(B,) positions in the split's list of images; None for text."""
+        return self.condition.groups

@@ -25,7 +25,7 @@ def add_judge(
     settings = encoder.judge
     if not settings.text:
         return
-    settings.require_independent(corpus.store.extractor["backbone"] if corpus.store else "")
+    settings.require_independent((corpus.extractor or {}).get("backbone", ""))
     tested = read_json(corpus.folder / "references.json")["test"]
     references = {n: entry["captions"] for n, entry in zip(corpus.test.names, tested, strict=True)}
     pairs = settings.grades and read_grades(job.read(job.raw(settings.grades)), references)

@@ -156,7 +156,7 @@ class CaptionDiscriminator(Adversary):
 
     def similarities(self, real: Batch, fake: Batch) -> tuple[Tensor, Tensor]:
         """(B, B) of image i with human caption j, and (B,) of image i with its generated one."""
-        images = sharded(self.network.images, real.features)
+        images = sharded(self.network.images, real.condition.require_features())
         captions = sharded(self.network.captions, torch.cat([real.tokens, fake.tokens]))
         human, machine = self.network.similarity(images, captions).chunk(2, 1)
         return human, machine.diagonal()

@@ -40,7 +40,7 @@ class CAL(CaptionDiscriminator):
         self.gamma, self.look_alikes, self.split = settings.gamma, settings.look_alikes, train
 
     def bind(self, real: Batch) -> Scorer:
-        images = self.network.images(real.features)
+        images = self.network.images(real.condition.require_features())
         humans = self.network.similarity(images, self.network.captions(real.tokens))  # (B, B)
         humans = self._with_look_alikes(humans, real)
 
@@ -67,7 +67,7 @@ class CAL(CaptionDiscriminator):
         """(B, B) -> (B, B + K): each image's similarity to its look-alikes' captions too."""
         if not self.look_alikes:
             return human
-        train, features = cast(Split, self.split), cast(Tensor, real.features)
+        train, features = cast(Split, self.split), real.condition.require_features()
         count = min(self.look_alikes, train.items - 1)
         items = look_alikes(features[:, : self._pooled.shape[1]], self._pooled, count).cpu().numpy()
         rows = train.sentence_of(items, (self.turn.key / "alike").rng())

@@ -23,7 +23,7 @@ class GGAN(CaptionDiscriminator):
         self.regularised = regularised
 
     def bind(self, real: Batch) -> Scorer:
-        images = self.network.images(real.features)
+        images = self.network.images(real.condition.require_features())
         return lambda candidates, rows: self.match(images[rows], candidates).sigmoid()
 
     def forward(self, real: Batch, fake: Batch) -> Tensor:

@@ -35,7 +35,7 @@ class ShuffledCAL(_Shuffled, cal.CAL):
 
 
 def build(settings: MethodSettings, corpus: Corpus) -> Adversary:
-    if corpus.feature_size:
+    if corpus.is_conditioned:
         network = joint_encoder(settings.captions.network, corpus, "cosine")
         return ShuffledCAL(settings.captions, network, corpus.train)
     return ShuffledRankGAN(settings.text, text_network(settings.text.network, corpus.vocabulary))

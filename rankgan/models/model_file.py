@@ -83,14 +83,14 @@ class ModelParts:
         self.require_features(corpus)
 
     def require_features(self, corpus: Corpus) -> None:
-        ours, theirs = self.extractor or {}, corpus.store.extractor if corpus.store else {}
+        ours, theirs = self.extractor or {}, corpus.extractor or {}
         # Weights are known by their hash wherever they lie; precomputed features have only a name.
         hashed = ours.get("weights_sha256") and theirs.get("weights_sha256")
         ignored = dict.fromkeys(["weights"] if hashed else ["weights_sha256"])
-        if corpus.store and _unpinned(ours) | ignored != _unpinned(theirs) | ignored:
+        if theirs and _unpinned(ours) | ignored != _unpinned(theirs) | ignored:
             raise UserError(
                 f"the model was trained on features from {self.extractor}, but "
-                f"{corpus.store.path} holds features from {corpus.store.extractor}"
+                f"{corpus.features_file} holds features from {theirs}"
             )
 
     def save(self, path: Path) -> None:

@@ -14,6 +14,7 @@ from rankgan.core.parallel import rank, synchronised
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, initialising
 from rankgan.core.settings import Settings
+from rankgan.data.condition import Condition
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Adversary, Reward, Turn
@@ -150,7 +151,7 @@ class _Game:
         self.networks = [synchronised(learner.network) for learner in self.learners]
         self.monitor = Monitor(generator, corpus, settings.monitor_samples)
         self.choice: RankerChoice | None = None
-        if self.adversary is not None and not (corpus.feature_size or rank()):
+        if self.adversary is not None and not (corpus.is_conditioned or rank()):
             self.choice = RankerChoice(generator, self.adversary, corpus)
         self._keys: list[Key] = []
         self._drawn: list[tuple[Batch, Batch]] = []
@@ -243,9 +244,9 @@ class _Game:
             return self.fresh_batches(key, range(self.warm_up), step)
         rng, device = (key / step).rng(), self.runtime.device
         fake = self._pool[torch.from_numpy(rng.permutation(len(self._pool))[:size]).to(device)]
-        if fake.images is None:
+        if (groups := fake.condition.groups) is None:
             return self.train.draw(len(fake), key / step / "real"), fake
-        return self.train.batch(self.train.sentence_of(fake.images.cpu().numpy(), rng)), fake
+        return self.train.batch(self.train.sentence_of(groups.cpu().numpy(), rng)), fake
 
     @cached_property
     def _pool(self) -> Batch:
@@ -275,5 +276,5 @@ class _Game:
 
 
 def _with_real(fake: Batch, real: Batch) -> Batch:
-    features, noise = (None if t is None else t.repeat(2, 1) for t in (fake.features, fake.noise))
-    return Batch(torch.cat([fake.tokens, real.tokens]), features, noise)
+    both = Condition.joined([fake.condition, fake.condition])
+    return Batch(torch.cat([fake.tokens, real.tokens]), both)

@@ -126,12 +126,12 @@ def train_encoder(
     def similarities(step: int) -> Tensor:
         batch = corpus.train.draw(settings.batch_size, key / step)
         with runtime.autocast():
-            images = encoder.images(batch.features)
+            images = encoder.images(batch.condition.require_features())
             return encoder.similarity(images, encoder.captions(batch.tokens))
 
     def recalls() -> dict[str, float]:
         captions = embed(encoder, held_out.tokens)
-        return recall(ranks(encoder, cast(Tensor, held_out.features), captions))
+        return recall(ranks(encoder, held_out.condition.require_features(), captions))
 
     return cast(JointEncoder, _fit("encoder", loop, settings, similarities, recalls)), loop.curve
 

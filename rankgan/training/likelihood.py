@@ -46,7 +46,7 @@ class Pretrained(NamedTuple):
 
 def likelihood_loss(model: nn.Module, space: Space, batch: Batch, dropout: float = 0.0) -> Tensor:
     """Minus the mean log-probability of the global batch's tokens."""
-    log_p = sharded(partial(model, dropout=dropout), batch.tokens, batch.features, batch.noise)
+    log_p = sharded(partial(model, dropout=dropout), batch.tokens, batch.condition)
     return -log_p.sum() / space.actions(batch.tokens).sum()
 
 
@@ -81,7 +81,7 @@ def pretrain(
         learner.lr = learning_rate(settings, step, steps)
         epoch, index = divmod(step, per_epoch)
         real = corpus.train.batch(order(epoch)[index * size : (index + 1) * size])
-        batch = Batch(real.tokens, real.features, generator.draw_noise(len(real), key / step))
+        batch = Batch(real.tokens, generator.with_noise(real.condition, key / step))
         with runtime.autocast():
             loss = likelihood_loss(model, corpus.space, batch, settings.dropout)
             imitation = generator.imitation_loss(batch)
@@ -102,7 +102,7 @@ def pretrain(
 
 
 def _shuffled(train: Split, generator: Policy, key: Key) -> Rows:
-    if not generator.shares_images:
+    if not (generator.shares_prefixes and train.is_conditioned):
         return key.rng().permutation(len(train))
     items = key.rng().permutation(train.items)
     return np.concatenate([np.arange(*train.offsets[item : item + 2]) for item in items])

@@ -26,7 +26,7 @@ class Monitor:
         self.generator, self.corpus, self.samples = generator, corpus, samples
         self.oracle = oracle_of(corpus.folder, generator.device)
         validation = corpus.validation
-        if corpus.feature_size:
+        if corpus.is_conditioned:
             self.numbering = Numbering(corpus.vocabulary)
             references = self.numbering.references(validation.sentences())
             self.cider = Cider(references, validation.offsets)
@@ -34,7 +34,7 @@ class Monitor:
             self.references = References(list(validation.sentences()))
 
     def __call__(self) -> dict[str, float]:
-        quality = self._captions() if self.corpus.feature_size else self._text()
+        quality = self._captions() if self.corpus.is_conditioned else self._text()
         held_out = self.corpus.validation.head(_HEAVY_ITEMS if self.generator.is_heavy else None)
         measured = {"heldout_nll": heldout_nll(self.generator, held_out)}
         return measured | quality | collapse_check(self.generator, self.corpus)
@@ -50,10 +50,8 @@ class Monitor:
     def _captions(self) -> dict[str, float]:
         """CIDEr-D of greedy captions for the first validation images."""
         images = np.arange(min(self.samples, self.corpus.validation.items))
-        features = self.corpus.validation.features(images)
-        tokens = beam_search(
-            self.generator, len(images), 1, features, banned=self.corpus.vocabulary.unknown
-        )
+        condition, banned = self.corpus.validation.condition(images), self.corpus.vocabulary.unknown
+        tokens = beam_search(self.generator, len(images), 1, condition, banned)
         captions = self.numbering(tokens)
         return {"cider": float(self.cider(captions, images).mean())}
 
@@ -67,10 +65,11 @@ class Monitor:
         for index in range(-(-self.samples // batch_size)):
             key = _KEY / "auc" / index
             real = self.corpus.validation.draw(batch_size, key)
-            noise = self.generator.draw_noise(len(real), key / "noise")
-            fake = sample(self.generator, len(real), key / "fake", real.features, noise)
+            condition = self.generator.with_noise(real.condition, key / "noise")
+            fake = sample(self.generator, len(real), key / "fake", condition)
             # Text is ranked against training sentences, as it is for a reward.
-            context = real if self.corpus.feature_size else self.corpus.train.draw(batch_size, key)
+            train = self.corpus.train
+            context = real if train.is_conditioned else train.draw(batch_size, key)
             rows = torch.arange(len(real), device=fake.device)
             scores = adversary.bind_learned(context)(torch.stack([real.tokens, fake], 1), rows)
             leads.append(scores[:, 0] - scores[:, 1])

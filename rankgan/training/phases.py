@@ -47,11 +47,10 @@ def pretrained_models(
         )
     _require_gentle(generator, "pretrain.lr", settings.lr)
     last, best, curve = pretrain(generator, corpus, settings, seed, runtime, workspace)
-    extractor = corpus.store.extractor if corpus.store else None
     # A captioner's `mle` is its best on validation.
-    generators = {"mle": best} if extractor else {"mle": last, "mle_best": best}
+    generators = {"mle": best} if corpus.is_conditioned else {"mle": last, "mle_best": best}
     models = {
-        method: ModelParts(corpus.vocabulary, generator, extractor=extractor)
+        method: ModelParts(corpus.vocabulary, generator, extractor=corpus.extractor)
         for method, generator in generators.items()
     }
     _choose_decodings(models["mle"], corpus)
@@ -76,7 +75,7 @@ def _choose_decodings(model: ModelParts, corpus: Corpus) -> None:
 
 def _earlier(path: Path, corpus: Corpus) -> ModelParts:
     model = load_model(path, CPU)
-    if bool(model.extractor) != bool(corpus.store):
+    if bool(model.extractor) != bool(corpus.extractor):
         raise UserError(f"{path} is a {'captioner' if model.extractor else 'text model'}")
     if not corpus.vocabulary.extends(model.vocabulary):
         raise UserError(f"{corpus.folder} does not extend {path}'s vocabulary; run `vocabulary`")

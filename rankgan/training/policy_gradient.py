@@ -1,7 +1,7 @@
 """From a reward to the generator's loss: RankGAN Eq. 5 and 6, CAL Eq. 5 to 7."""
 
 from collections.abc import Sequence
-from typing import Literal, cast
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from rankgan.core.parallel import sharded
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
+from rankgan.data.condition import Condition
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Reward
 from rankgan.models.decoding.beam import beam_search
@@ -33,20 +34,14 @@ def generate(generator: Policy, real: Batch, key: Key) -> Batch:
 
 def generate_many(generator: Policy, reals: Sequence[Batch], keys: Sequence[Key]) -> list[Batch]:
     """A batch for each real one, from its own key, all in one pass over the positions."""
-    sizes = list(map(len, reals))
-    pairs = list(zip(sizes, keys, strict=True))
-    noises = [generator.draw_noise(size, key / "noise") for size, key in pairs]
-    uniforms = torch.cat([draw_uniforms(key / "words", size, generator) for size, key in pairs])
-    features = _joined([real.features for real in reals])
-    tokens = sharded(Sampler(generator).sentences, uniforms, features, _joined(noises))
-    return [
-        Batch(own, real.features, noise, real.images)
-        for own, real, noise in zip(tokens.split(sizes), reals, noises, strict=True)
-    ]
-
-
-def _joined(parts: list[Tensor | None]) -> Tensor | None:
-    return None if parts[0] is None else torch.cat(cast(list[Tensor], parts))
+    conditions, uniforms = [], []
+    for real, key in zip(reals, keys, strict=True):
+        conditions.append(generator.with_noise(real.condition, key / "noise"))
+        uniforms.append(draw_uniforms(key / "words", len(real), generator))
+    tokens = sharded(
+        Sampler(generator).sentences, torch.cat(uniforms), Condition.joined(conditions)
+    )
+    return list(map(Batch, tokens.split(list(map(len, reals))), conditions))
 
 
 @torch.no_grad()
@@ -83,7 +78,7 @@ def advantages(
         others = _others_mean(values.view(*groups, -1), chosen.view(*groups, -1))
         return values - others.flatten(0, 1), values[:, -1]
     if baseline == "greedy":
-        greedy = beam_search(generator, len(fake), 1, fake.features, fake.noise)
+        greedy = beam_search(generator, len(fake), 1, fake.condition)
         rows = torch.arange(len(fake), device=greedy.device)
         return values - reward.across_batch(scorer(greedy[:, None], rows)), values[:, -1]
     return values, values[:, -1]
@@ -101,7 +96,7 @@ def _others_mean(values: Tensor, chosen: Tensor) -> Tensor:
 
 def log_pi(model: nn.Module, batch: Batch) -> Tensor:
     """(B, T): the log-probability of each token."""
-    return sharded(model, batch.tokens, batch.features, batch.noise)
+    return sharded(model, batch.tokens, batch.condition)
 
 
 @torch.no_grad()

@@ -9,6 +9,7 @@ from scipy.stats import gumbel_r, kstest
 
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
+from rankgan.data.condition import NO_CONDITION
 from rankgan.data.sequences import Batch, Space
 from rankgan.methods import cot, relgan
 from rankgan.methods.base import Turn
@@ -75,7 +76,7 @@ def test_noise_drawn_after_the_word_is_gumbel_and_picks_that_word():
 def test_relgans_losses_and_gradient_equal_a_word_by_word_computation(progress, beta):
     method = adversary(relgan, "RelGAN", progress, beta_max=9, representations=2, filters=3)
     generator, real, fake = method.turn.generator, random_batch(1, SPACE), torch.tensor([[2, 0, 0]])
-    state, logits = generator.start(1, None, None), []
+    state, logits = generator.start(1, NO_CONDITION), []
     for token in (0, 2):
         step, state = generator.step(torch.tensor([token]), state)
         logits.append(step[0])

@@ -212,3 +212,37 @@ def test_a_publication_says_if_its_commit_lacks_the_methods_file(own):
     assert "adversarial.rounds, which the method sets itself, overrides it with 25" in said
     shell(own, "git", "commit", "--quiet", "--all", "--message", "without its files")
     assert "lacks changes to mine/wanted.py" in cli(own, "publish", "mine", "--force").stderr
+
+
+LOOKS = """
+import torch
+import rankgan
+
+class Looks(rankgan.Adversary):
+    def __init__(self, corpus):
+        super().__init__()
+        self.table = corpus.train.features()
+        self.images = torch.nn.Linear(corpus.feature_size, 4)
+        self.words = torch.nn.EmbeddingBag(corpus.space.size, 4)
+
+    def bind(self, real):
+        images = self.images(real.features)
+        words = lambda drawn: self.words(drawn.flatten(0, 1)).unflatten(0, drawn.shape[:2])
+        return lambda drawn, rows: (words(drawn) * images[rows, None]).sum(2)
+
+    def forward(self, real, fake):
+        assert torch.equal(real.images, fake.images)
+        assert torch.equal(real.features, self.table[real.images])
+        lead = self.words(fake.tokens) - self.words(real.tokens)
+        return (self.images(fake.features) * lead).sum()
+
+def build(settings, corpus):
+    return Looks(corpus)
+"""
+
+
+def test_an_own_adversary_gets_the_features_and_the_images_of_a_batch(project):
+    add(project, LOOKS, "looks")
+    cli(project, "adversarial", "c", "looks")
+    curve = json.loads((project / "runs/c/models/looks/0/curve.json").read_text())
+    assert curve[0]["adversary_loss"] != curve[-1]["adversary_loss"]

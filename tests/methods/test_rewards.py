@@ -12,6 +12,7 @@ from torch import nn
 from benchmarks import textbook
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import initialising
+from rankgan.data.condition import Condition
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Turn
 from rankgan.methods.registry import METHODS
@@ -53,8 +54,8 @@ def on_a_circle(corpus, name, **changes):
         reward.head.load_state_dict(
             {"weight": torch.tensor([[0.0, 0], [1, 0]]), "bias": torch.tensor([0.5, 0])}
         )
-    scores = reward.across_batch(reward.bind(Batch(real, images))(fake[:, None], ROWS))
-    return reward(Batch(real, images), Batch(fake)).item(), scores[:, 0].tolist()
+    scores = reward.across_batch(reward.bind(Batch(real, Condition(images)))(fake[:, None], ROWS))
+    return reward(Batch(real, Condition(images)), Batch(fake)).item(), scores[:, 0].tolist()
 
 
 def softmax_share(own, rivals, anchor, gamma):

@@ -13,6 +13,7 @@ from rankgan.core import hub
 from rankgan.core.devices import as_accelerator
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
+from rankgan.data.condition import Condition
 from rankgan.data.sequences import Batch
 from rankgan.data.tokenizer import as_sentence
 from rankgan.demos.scenes import write_scenes
@@ -41,34 +42,34 @@ def opened(name, pictures):
     model = rankgan.load(name, device="cpu")
     features, _ = _features(pictures, _backbone(*model._extractor(None), RUNTIME))
     tokens = torch.from_numpy(model._parts.vocabulary.encode_texts(CAPTIONS)).long()
-    return model._parts.generator, features, tokens
+    return model._parts.generator, Condition(features), tokens
 
 
 @torch.no_grad()
 def test_captions_that_share_a_prefix_get_the_models_own_probabilities(folder):
     pictures, owners = sorted((folder / "images").iterdir())[:2], [1, 0, 1]
-    generator, features, tokens = opened(folder / "tiny", pictures)
+    generator, images, tokens = opened(folder / "tiny", pictures)
     expected = [
         log_probability(folder / "tiny", pictures[owner], text)
         for owner, text in zip(owners, CAPTIONS, strict=True)
     ]
-    assert generator(tokens, features[owners]).sum(1).tolist() == pytest.approx(expected, rel=1e-4)
-    assert not torch.allclose(generator(tokens, features[[0, 1, 0]]).sum(1), torch.tensor(expected))
+    assert generator(tokens, images[owners]).sum(1).tolist() == pytest.approx(expected, rel=1e-4)
+    assert not torch.allclose(generator(tokens, images[[0, 1, 0]]).sum(1), torch.tensor(expected))
 
 
 @pytest.mark.parametrize("accelerator", [False, True])
 @torch.no_grad()
 def test_stepping_and_rollouts_agree_with_reading_at_once(folder, accelerator):
-    generator, features, tokens = opened(folder / "tiny", sorted((folder / "images").iterdir())[:2])
-    features, tokens = features[[1, 0, 1]], tokens[:, :6]
-    expected = generator(tokens, features)[:, 0]
+    generator, images, tokens = opened(folder / "tiny", sorted((folder / "images").iterdir())[:2])
+    images, tokens = images[[1, 0, 1]], tokens[:, :6]
+    expected = generator(tokens, images)[:, 0]
 
     def scores(rows):
-        fake = Batch(tokens[rows], features[rows])
+        fake = Batch(tokens[rows], images[rows])
         return rollout_scores(generator, fake, lambda c, _: c.sum(2).float(), 2, Key(0), 99)
 
     with as_accelerator() if accelerator else torch.no_grad():
-        logits = generator.output(generator.hidden(generator.begin(3, features, None)))
+        logits = generator.output(generator.hidden(generator.begin(3, images)))
         assert torch.equal(scores([0, 1, 2])[0], scores([0])[0])
     torch.testing.assert_close(logits.log_softmax(1).gather(1, tokens[:, :1])[:, 0], expected)
 
@@ -76,12 +77,15 @@ def test_stepping_and_rollouts_agree_with_reading_at_once(folder, accelerator):
 def test_in_bfloat16_the_tower_and_the_captioner_give_nearly_the_same_numbers(folder, monkeypatch):
     pictures = sorted((folder / "images").iterdir())[:3]
     monkeypatch.setattr(hub, "locate", lambda *_, **__: folder / "tiny")  # as if from the hub
-    full, features, tokens = opened("nobody/tiny", pictures)
+    full, images, tokens = opened("nobody/tiny", pictures)
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     half, rounded, _ = opened("nobody/tiny", pictures)
-    assert half.in_bfloat16 and 0 < (rounded - features).norm() < 0.05 * features.norm()
+    assert (
+        half.in_bfloat16
+        and 0 < (rounded.features - images.features).norm() < 0.05 * images.features.norm()
+    )
     log_p = half(tokens, rounded)
-    assert (log_p - full(tokens, features)).abs().max() < 0.1
+    assert (log_p - full(tokens, images)).abs().max() < 0.1
     log_p.sum().backward()
     assert all(weight.grad.isfinite().all() for weight in half.parameters())
     assert len(rankgan.caption("nobody/tiny", pictures, distinct=True, device="cpu")) == 3

@@ -4,6 +4,7 @@ from scipy.stats import chisquare
 
 from rankgan.core.devices import as_accelerator
 from rankgan.core.randomness import Key
+from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
 from rankgan.models.decoding import sampling
@@ -83,27 +84,32 @@ def test_a_wide_beam_equals_exhaustive_search(has_end, seed):
     generator.output.bias[0] = -3  # or the empty sentence would nearly always win
     every = all_sentences(space)
     every = every[(every != UNKNOWN).all(1)]
-    best = [every[generator(every, f.expand(len(every), -1)).sum(1).argmax()] for f in features]
+    best = [
+        every[generator(every, Condition(f.expand(len(every), -1))).sum(1).argmax()]
+        for f in features
+    ]
     assert torch.equal(
-        beam_search(generator, 3, 256, features, banned=[UNKNOWN]), torch.stack(best)
+        beam_search(generator, 3, 256, Condition(features), banned=[UNKNOWN]), torch.stack(best)
     )
 
 
 def test_a_beam_of_one_is_the_coldest_sample():
     space = Space(9, 6, True)
     generator, features = tiny_generator(space, 3), random_batch(20, space, 3).features
-    coldest = sample(generator, 20, Key(0), features, temperature=1e-5)
-    assert torch.equal(beam_search(generator, 20, 1, features), coldest)
+    coldest = sample(generator, 20, Key(0), Condition(features), temperature=1e-5)
+    assert torch.equal(beam_search(generator, 20, 1, Condition(features)), coldest)
 
 
 @pytest.mark.parametrize(("width", "power"), [(1, 0.0), (2, 0.0), (3, 0.5)])
 def test_searches_that_end_at_different_steps_keep_their_own_beams(width, power):
     space = Space(5, 9, True)
     generator, features = tiny_generator(space, 3, 1), random_batch(40, space, 3).features
-    together = beams(generator, 40, width, features, length_power=power)
+    together = beams(generator, 40, width, Condition(features), length_power=power)
     assert len(space.words(together).sum(2).amax(1).unique()) > 2
     with as_accelerator():  # which takes every search to the last step
-        alone = [beams(generator, 1, width, row[None], length_power=power) for row in features]
+        alone = [
+            beams(generator, 1, width, Condition(row[None]), length_power=power) for row in features
+        ]
     assert torch.equal(together, torch.cat(alone))
 
 
@@ -151,4 +157,4 @@ def test_a_full_beam_ranks_by_length_and_holds_no_repeat(power, order):
     assert torch.equal(space.repeats(every, order), barred)
     scores = generator(every).sum(1) / space.actions(every).sum(1) ** power
     expected = every[scores.masked_fill(barred, -torch.inf).topk(6).indices]
-    assert torch.equal(beams(generator, 1, 1024, None, None, (), power, order)[0, :6], expected)
+    assert torch.equal(beams(generator, 1, 1024, NO_CONDITION, (), power, order)[0, :6], expected)

@@ -9,6 +9,7 @@ import torch
 import rankgan
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import pick_device
+from rankgan.data.condition import Condition
 from rankgan.data.sequences import Space
 from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.rollouts import complete
@@ -60,12 +61,12 @@ def test_decoding_and_scoring_never_read_a_value_on_the_host(network):
     """Meta tensors have no values, so any synchronisation would raise."""
     space = Space(11, 5, True)
     generator = tiny_generator(space, 4, network=network).to("meta")
-    features = torch.ones(3, 4, device="meta")
-    tokens = sample(generator, 3, Key(0), features, generator.draw_noise(3, Key(0)), banned=[1])
-    assert beam_search(generator, 3, 2, features, banned=[1]).shape == tokens.shape == (3, 5)
-    assert generator(tokens, features).shape == (3, 5)
+    condition = Condition(torch.ones(3, 4, device="meta"))
+    tokens = sample(generator, 3, Key(0), generator.with_noise(condition, Key(0)), banned=[1])
+    assert beam_search(generator, 3, 2, condition, banned=[1]).shape == tokens.shape == (3, 5)
+    assert generator(tokens, condition).shape == (3, 5)
     with torch.no_grad():
-        states = generator.prefixes(tokens[:, :-1], generator.begin(3, features, None))
+        states = generator.prefixes(tokens[:, :-1], generator.begin(3, condition))
         candidates = complete(
             Sampler(generator), tokens, states, torch.rand(3, 2, 4, 4, 2)
         ).flatten(0, 2)

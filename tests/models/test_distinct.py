@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from rankgan.core.randomness import Key
+from rankgan.data.condition import Condition
 from rankgan.data.corpus import space_of
 from rankgan.data.look_alikes import look_alikes
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
@@ -36,7 +37,7 @@ def test_candidates_are_ranked_by_their_lead_over_the_look_alike(model):
     def mean_log_p(picture, text):
         tokens = torch.from_numpy(model.vocabulary.encode_texts([text])).long()
         count = min(3, len(text.split()) + 1)
-        return model.generator(tokens, features[[picture]]).sum().item() / count
+        return model.generator(tokens, Condition(features[[picture]])).sum().item() / count
 
     expected = sorted(texts, key=lambda t: distinct.WEIGHT * mean_log_p(1, t) - mean_log_p(0, t))
     assert distinct.most_telling(model, features, [texts, ["c b a"]], 5)[0] == expected
@@ -69,7 +70,7 @@ def test_a_search_after_a_prompt_finds_the_likeliest_caption_that_begins_so(mode
         model, features, 1, Decoding(strategy="beam", beam=30, prompt="b"), Key(0)
     )
     for picture, (text,) in zip(features, found, strict=True):
-        log_p = model.generator(every, picture.expand(len(every), -1)).sum(1)
+        log_p = model.generator(every, Condition(picture.expand(len(every), -1))).sum(1)
         assert [text] == model.vocabulary.texts([every[log_p.argmax()].tolist()])
     for how in ({"strategy": "sample"}, {"strategy": "beam"}, {"distinct": True}):
         drawn = several_captions(model, features, 2, Decoding(**how, prompt="c a"), Key(0))

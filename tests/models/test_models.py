@@ -6,7 +6,8 @@ import torch.nn.functional as F
 
 from benchmarks import textbook
 from rankgan.core.randomness import Key
-from rankgan.data.sequences import Batch, Space
+from rankgan.data.condition import Condition
+from rankgan.data.sequences import Space
 from rankgan.models.kernels import softmax
 from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
 from rankgan.models.rankers.ngram_bag import NgramBag, NgramBagSettings
@@ -20,14 +21,14 @@ SPACES = [Space(5, 6, True), Space(5, 6, False), Space(3, 1, True)]
 @pytest.mark.parametrize("feature_size", [0, 4])
 def test_step_agrees_with_forward(space, feature_size):
     generator, batch = tiny_generator(space, feature_size), random_batch(9, space, feature_size)
-    noise = generator.draw_noise(9, Key(0))
-    state, token, steps = generator.start(9, batch.features, noise), torch.zeros(9).long(), []
+    condition = generator.with_noise(batch.condition, Key(0))
+    state, token, steps = generator.start(9, condition), torch.zeros(9).long(), []
     for column in batch.tokens.T:
         logits, state = generator.step(token, state)
         steps.append(logits.log_softmax(1).gather(1, column[:, None]))
         token = column
     expected = torch.cat(steps, 1) * space.actions(batch.tokens)
-    torch.testing.assert_close(generator(batch.tokens, batch.features, noise), expected)
+    torch.testing.assert_close(generator(batch.tokens, condition), expected)
 
 
 @pytest.mark.parametrize("has_end", [True, False])
@@ -45,7 +46,7 @@ def test_blocked_softmax_has_the_plain_gradient(monkeypatch):
     generator, batch = tiny_generator(space, 4), random_batch(9, space, 4)
     weights = torch.randn(9, 6, generator=torch.Generator().manual_seed(0))
     fast, plain = (
-        generator(batch.tokens, batch.features),
+        generator(batch.tokens, batch.condition),
         textbook.log_probabilities(generator, batch),
     )
     ours, theirs = (
@@ -53,7 +54,7 @@ def test_blocked_softmax_has_the_plain_gradient(monkeypatch):
     )
     torch.testing.assert_close(ours, theirs)
     with torch.no_grad():
-        torch.testing.assert_close(generator(batch.tokens, batch.features), plain)
+        torch.testing.assert_close(generator(batch.tokens, batch.condition), plain)
 
 
 @pytest.mark.parametrize("space", SPACES)
@@ -88,14 +89,12 @@ def test_padding_changes_no_score(gradients):
 def test_noise_and_image_both_change_the_policy():
     space = Space(5, 4, False)
     generator, batch = tiny_generator(space, 4), random_batch(3, space, 4)
-    noise = generator.draw_noise(3, Key(0))
+    condition = generator.with_noise(batch.condition, Key(0))
+    features, noise = condition.features, condition.noise
     assert -1 <= noise.min() < 0 < noise.max() <= 1
-    base = generator(batch.tokens, batch.features, noise)
-    for other in (
-        Batch(batch.tokens, batch.features, -noise),
-        Batch(batch.tokens, -batch.features, noise),
-    ):
-        assert F.l1_loss(generator(other.tokens, other.features, other.noise), base) > 1e-3
+    base = generator(batch.tokens, condition)
+    for other in (Condition(features, -noise), Condition(-features, noise)):
+        assert F.l1_loss(generator(batch.tokens, other), base) > 1e-3
 
 
 @pytest.mark.parametrize("order", [1, 2, 3])

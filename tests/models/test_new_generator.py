@@ -17,13 +17,13 @@ class BigramPolicy(Policy):
         self.embedding = nn.Embedding(space.size, settings.hidden)
         self.output = nn.Linear(settings.hidden, space.size)
 
-    def start(self, count, features, noise):
+    def start(self, count, condition):
         return (self.output.weight.new_zeros(count, self.settings.hidden),)
 
     def advance(self, token, state):
         return (self.embedding(token),)
 
-    def read(self, inputs, features, noise, dropout):
+    def read(self, inputs, condition, dropout):
         return self.embedding(inputs)
 
     def floats_per_row(self):

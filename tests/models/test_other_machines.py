@@ -13,6 +13,7 @@ import rankgan
 from rankgan.core.devices import as_accelerator
 from rankgan.core.files import atomic
 from rankgan.core.runtime import pick_device
+from rankgan.data.condition import NO_CONDITION
 from rankgan.data.sequences import Space
 from rankgan.features.extraction import loaders
 from rankgan.features.settings import FeatureSettings
@@ -43,8 +44,8 @@ def test_the_lstm_stays_in_float32_under_autocast():
     space = Space(9, 6, True)
     generator, tokens = tiny_generator(space), random_batch(4, space).tokens
     with torch.autocast("cpu", torch.bfloat16):
-        hidden = generator.read(tokens, None, None, 0.0)
-    assert torch.equal(hidden, generator.read(tokens, None, None, 0.0))
+        hidden = generator.read(tokens, NO_CONDITION, 0.0)
+    assert torch.equal(hidden, generator.read(tokens, NO_CONDITION, 0.0))
 
 
 def test_running_out_of_memory_is_a_message(tmp_path, monkeypatch):

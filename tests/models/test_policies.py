@@ -1,18 +1,23 @@
 """What the Policy interface promises, for every network."""
 
+import copy
 import json
 from contextlib import nullcontext
 
 import pytest
 import torch
 
+from rankgan.core import hub
 from rankgan.core.devices import as_accelerator
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, initialising
-from rankgan.data.sequences import Batch, Space, take
+from rankgan.data.condition import Condition
+from rankgan.data.sequences import Batch, Space
 from rankgan.models.decoding.beam import beam_search, beams
 from rankgan.models.decoding.rollouts import rollout_scores
 from rankgan.models.decoding.sampling import Sampler, draw_uniforms, sample
+from rankgan.models.generators.hub.policy import CAUSAL_CLASS, HubPolicy
+from rankgan.models.generators.policy import GeneratorSettings
 from rankgan.models.model_file import load_model
 from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
 from rankgan.models.rankers.text_cnn import TextCNN, TextCNNSettings
@@ -54,12 +59,12 @@ def case(request):
     """A policy, and six sentences with what they are conditioned on."""
     policy, (_, width, cells) = build(*request.param), request.param
     batch = random_batch(6, SPACE, width * (1 + cells), seed=3)
-    return policy, Batch(batch.tokens, batch.features, policy.draw_noise(6, Key(0)))
+    return policy, Batch(batch.tokens, policy.with_noise(batch.condition, Key(0)))
 
 
 def given(batch, row, count):
     rows = torch.full((count,), row)
-    return take(batch.features, rows), take(batch.noise, rows)
+    return batch.condition[rows]
 
 
 def stepped(policy, tokens, state):
@@ -74,20 +79,20 @@ def stepped(policy, tokens, state):
 @torch.no_grad()
 def test_stepping_equals_teacher_forcing(case):
     policy, batch = case
-    logits = stepped(policy, batch.tokens, policy.begin(6, batch.features, batch.noise))
+    logits = stepped(policy, batch.tokens, policy.begin(6, batch.condition))
     expected = logits.log_softmax(2).gather(2, batch.tokens[..., None])[..., 0]
-    found = policy.log_probs(batch.tokens, batch.features, batch.noise)
+    found = policy.log_probs(batch.tokens, batch.condition)
     torch.testing.assert_close(found, expected * SPACE.actions(batch.tokens))
     every = all_sentences(SPACE)
-    total = policy.log_probs(every, *given(batch, 0, len(every))).sum(1).exp().sum()
+    total = policy.log_probs(every, given(batch, 0, len(every))).sum(1).exp().sum()
     assert total.item() == pytest.approx(1, abs=1e-5)
 
 
 @torch.no_grad()
 def test_select_equals_recomputing(case):
     (policy, batch), rows = case, torch.tensor([4, 1, 1, 5])
-    whole = policy.advance(batch.tokens[:, 0], policy.begin(6, batch.features, batch.noise))
-    again = policy.begin(4, take(batch.features, rows), take(batch.noise, rows))
+    whole = policy.advance(batch.tokens[:, 0], policy.begin(6, batch.condition))
+    again = policy.begin(4, batch.condition[rows])
     again = policy.advance(batch.tokens[rows, 0], again)
     rest = batch.tokens[rows, 1:]
     torch.testing.assert_close(
@@ -100,13 +105,13 @@ def test_rollouts_match_enumeration(case):
     (policy, batch), every = case, all_sentences(SPACE)
     powers = SPACE.size ** torch.arange(4)
     tokens = torch.tensor([[2, 1, 3, 1], [3, 3, 0, 0]])
-    fake = Batch(tokens, take(batch.features, slice(2)), take(batch.noise, slice(2)))
+    fake = Batch(tokens, batch.condition[slice(2)])
     # The score of a completion is its number.
     drawn = rollout_scores(
         policy, fake, lambda c, _: (c * powers).sum(2).float(), 2000, Key(0), 5000
     )
     for row, sentence in enumerate(tokens):
-        chance = policy.log_probs(every, *given(batch, row, len(every))).sum(1).exp()
+        chance = policy.log_probs(every, given(batch, row, len(every))).sum(1).exp()
         for last in range(4):
             follows = (every[:, : last + 1] == sentence[: last + 1]).all(1)
             counts = (drawn[row, last, :, None] == (every * powers).sum(1)).sum(0)
@@ -118,9 +123,9 @@ def test_rollouts_match_enumeration(case):
 def test_a_wide_beam_finds_the_likeliest_sentence(case):
     (policy, batch), every = case, all_sentences(SPACE)
     every = every[(every != 0).all(1)]
-    found = beam_search(policy, 6, 81, batch.features, batch.noise, banned=[0])
+    found = beam_search(policy, 6, 81, batch.condition, banned=[0])
     for row, sentence in enumerate(found):
-        chance = policy.log_probs(every, *given(batch, row, len(every))).sum(1)
+        chance = policy.log_probs(every, given(batch, row, len(every))).sum(1)
         assert torch.equal(sentence, every[chance.argmax()])
 
 
@@ -128,8 +133,8 @@ def test_a_wide_beam_finds_the_likeliest_sentence(case):
 def test_a_prompt_gives_the_conditional_distribution(case):
     (policy, batch), every = case, all_sentences(SPACE)
     uniforms = draw_uniforms(Key(0), 3000, policy)
-    drawn = Sampler(policy).sentences(uniforms, *given(batch, 0, 3000), prompt=[3, 1])
-    chance = policy.log_probs(every, *given(batch, 0, len(every))).sum(1).exp()
+    drawn = Sampler(policy).sentences(uniforms, given(batch, 0, 3000), prompt=[3, 1])
+    chance = policy.log_probs(every, given(batch, 0, len(every))).sum(1).exp()
     follows = (every[:, :2] == torch.tensor([3, 1])).all(1)
     assert fits((drawn[:, None] == every).all(2).sum(0), chance * follows)
 
@@ -146,13 +151,13 @@ def test_the_code_for_a_cpu_and_for_an_accelerator_agree(case):
 
     def results(side):
         with side:
-            log_p = policy(batch.tokens, batch.features, batch.noise, temperature=0.7)
+            log_p = policy(batch.tokens, batch.condition, temperature=0.7)
             weights = [weight for weight in policy.parameters() if weight.requires_grad]
             gradients = torch.autograd.grad(log_p.sum(), weights)
-            drawn = sample(policy, 6, Key(0), batch.features, batch.noise)
+            drawn = sample(policy, 6, Key(0), batch.condition)
             scores = rollout_scores(policy, batch, scorer, 3, Key(0), 20)
             found = [
-                beams(policy, 6, width, batch.features, batch.noise, length_power=power)
+                beams(policy, 6, width, batch.condition, length_power=power)
                 for width, power in ((1, 0.0), (2, 0.0), (5, 0.7))
             ]
             return log_p, policy.log_probs_at(batch, [0.7, 2]), gradients, drawn, scores, found
@@ -167,7 +172,9 @@ def test_the_transformer_reads_the_grid_and_the_lstm_only_the_pooled_features():
     swapped = batch.features.view(6, 5, 3)[:, [0, 2, 1, 3, 4]].flatten(1)
     for network, reads in (("transformer", True), ("lstm", False)):
         policy = build(network, 3, 4)
-        same = torch.equal(policy(batch.tokens, batch.features), policy(batch.tokens, swapped))
+        same = torch.equal(
+            policy(batch.tokens, batch.condition), policy(batch.tokens, Condition(swapped))
+        )
         assert same != reads
 
 
@@ -229,3 +236,26 @@ def test_a_transformer_learns_to_name_the_colour_in_held_out_pictures(project):
     rows = json.loads((project / "runs/c/scores/mle/0/captions.json").read_text())
     right = [COLOURS[int(row["image_id"][:-4]) % 4] in row["caption"] for row in rows]
     assert sum(right) >= 11
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "llama"])
+@torch.no_grad()
+def test_any_hub_generator_reads_a_condition_as_transformers_reads_that_prefix(kind):
+    config = build(kind, 0, 0).architecture()["config"]
+    with initialising(Key(0)):
+        network = hub.blank_network(CAUSAL_CLASS, config).eval()
+    facts = {"first": 0, "before": [1, 3], "cells": 4, "after": [2]}
+    policy = HubPolicy(GeneratorSettings(network=kind), SPACE, copy.deepcopy(network), facts)
+    batch = random_batch(6, SPACE, 5 * 16, seed=3)
+    tokens, condition = batch.tokens, batch.condition[torch.tensor([4, 1, 1, 5, 4, 1])]
+    table = network.get_input_embeddings()
+    vectors = table(torch.cat([torch.tensor([[1, 3, 2, 0]] * 6), tokens[:, :-1]], 1))
+    vectors = torch.cat(
+        [vectors[:, :2], condition.features.view(6, 5, 16)[:, 1:], vectors[:, 2:]], 1
+    )
+    logits = network(inputs_embeds=vectors).logits[:, -4:]
+    torch.testing.assert_close(
+        stepped(policy, tokens, policy.begin(6, condition))[:, 0], logits[:, 0]
+    )
+    expected = logits.log_softmax(2).gather(2, tokens[..., None])[..., 0] * SPACE.actions(tokens)
+    torch.testing.assert_close(policy(tokens, condition), expected)

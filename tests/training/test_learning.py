@@ -8,6 +8,7 @@ import torch
 
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
+from rankgan.data.condition import Condition
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Space
 from rankgan.models.decoding.sampling import sample
@@ -50,7 +51,9 @@ def planted(tmp_path_factory):
 
 def share_of_common_words(generator, corpus):
     features = corpus.train.features().repeat(20, 1) if corpus.feature_size else None
-    tokens = sample(generator, 800 if features is None else len(features), Key(0), features)
+    tokens = sample(
+        generator, 800 if features is None else len(features), Key(0), Condition(features)
+    )
     ids = torch.tensor([corpus.vocabulary.ids[word] for word in COMMON])
     return torch.isin(tokens, ids).float().mean().item()
 

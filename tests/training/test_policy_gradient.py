@@ -10,7 +10,8 @@ import torch
 
 from benchmarks import textbook
 from rankgan.core.randomness import Key
-from rankgan.data.sequences import Batch, Space, take
+from rankgan.data.condition import Condition
+from rankgan.data.sequences import Batch, Space
 from rankgan.methods.base import Reward
 from rankgan.models.decoding.rollouts import rollout_scores
 from rankgan.models.decoding.sampling import sample
@@ -56,7 +57,7 @@ def test_rollout_values_equal_the_exact_expectation(has_end, feature_size):
     exact = torch.zeros(8, 4)
     for b in range(8):
         rows = torch.full((len(every),), b)
-        p = generator(every, take(fake.features, rows), take(fake.noise, rows)).sum(1).exp()
+        p = generator(every, fake.condition[rows]).sum(1).exp()
         for t in range(4):
             weights = p * (every[:, : t + 1] == fake.tokens[b, : t + 1]).all(1)
             exact[b, t] = weights @ reward.score(every) / weights.sum()
@@ -122,7 +123,7 @@ class EasyPictures(Arbitrary):
 
 def test_a_captions_baseline_is_the_mean_of_its_pictures_other_draws():
     space = Space(3, 4, False)
-    real = Batch(torch.zeros(2, 4).long(), torch.tensor([[1.0, 3.0], [2.0, -1.0]]))
+    real = Batch(torch.zeros(2, 4).long(), Condition(torch.tensor([[1.0, 3.0], [2.0, -1.0]])))
     generator = tiny_generator(space, 2)
     fake = generate(generator, repeated(real, 3), Key(0))
     assert torch.equal(fake.features[:, 0], torch.tensor([1.0, 2, 1, 2, 1, 2]))
@@ -138,10 +139,12 @@ def test_several_draws_of_a_picture_estimate_the_exact_gradient(rollouts):
     space, count = Space(3, 4, True), 16_000
     generator, every, reward = tiny_generator(space, 2), all_sentences(space), EasyPictures()
     pictures = torch.tensor([[1.0, 3.0], [2.0, -1.0]])
-    real = Batch(torch.zeros(count, 4).long(), pictures.repeat(count // 2, 1))
-    paired, quiet = repeated(real, 3), torch.zeros(3 * count, 3)
-    fake = Batch(sample(generator, 3 * count, Key(0), paired.features), paired.features, quiet)
-    chances = [generator(every, row.expand(len(every), -1)).sum(1).exp() for row in pictures]
+    real = Batch(torch.zeros(count, 4).long(), Condition(pictures.repeat(count // 2, 1)))
+    paired = repeated(real, 3).condition
+    fake = Batch(sample(generator, 3 * count, Key(0), paired), paired)
+    chances = [
+        generator(every, Condition(row.expand(len(every), -1))).sum(1).exp() for row in pictures
+    ]
     expectation = (chances[0] + 2 * chances[1]) @ reward.score(every) / 2
     values, _ = advantages(generator, reward, real, fake, rollouts, "mean", Key(1), RUNTIME)
     exact, estimate = (

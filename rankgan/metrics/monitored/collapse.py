@@ -27,10 +27,9 @@ def collapse_check(
     """
     key = Key(0) / "collapse"
     real = corpus.train.draw(_HEAVY_SAMPLES if generator.is_heavy else _SAMPLES, key / "images")
-    features, count = real.features, len(real)
-    noise = generator.draw_noise(count, key / "noise")
-    tokens = sample(generator, count, key, features, noise)
-    entropy = nll(generator, [Batch(tokens, features, noise)])
+    condition, count = generator.with_noise(real.condition, key / "noise"), len(real)
+    tokens = sample(generator, count, key, condition)
+    entropy = nll(generator, [Batch(tokens, condition)])
     tokens = tokens if chosen is None else chosen[:count]
     duplicates = duplicate_share(tokens.tolist())
     phrases, human = (_distinct_phrases(rows, corpus.space) for rows in (tokens, real.tokens))

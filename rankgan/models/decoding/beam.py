@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from rankgan.core.devices import cpu_path
+from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.generators.policy import Policy
 
@@ -15,8 +16,7 @@ def beam_search(
     generator: Policy,
     count: int,
     width: int,
-    features: Tensor | None = None,
-    noise: Tensor | None = None,
+    condition: Condition = NO_CONDITION,
     banned: Sequence[int] = (),
     length_power: float = 0.0,
     no_repeat: int = 0,
@@ -24,7 +24,7 @@ def beam_search(
 ) -> Tensor:
     """(count, T): the likeliest sentence found."""
     rules = banned, length_power, no_repeat, prompt
-    return beams(generator, count, width, features, noise, *rules)[:, 0]
+    return beams(generator, count, width, condition, *rules)[:, 0]
 
 
 @torch.no_grad()
@@ -32,8 +32,7 @@ def beams(
     generator: Policy,
     count: int,
     width: int,
-    features: Tensor | None = None,
-    noise: Tensor | None = None,
+    condition: Condition = NO_CONDITION,
     banned: Sequence[int] = (),
     length_power: float = 0.0,
     no_repeat: int = 0,
@@ -44,7 +43,7 @@ def beams(
     Each begins with `prompt`. None holds a run of `no_repeat` tokens twice, unless that is 0.
     """
     space, device = generator.space, generator.device
-    state = generator.start(count, features, noise)
+    state = generator.start(count, condition)
     tokens = torch.full((count, 1), BOUNDARY, device=device)  # (count * beams, 1 + steps)
     for token in prompt:
         state = generator.advance(tokens[:, -1], state)

@@ -18,6 +18,7 @@ from torch import Tensor
 from rankgan.core.console import say, tracked
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
+from rankgan.data.condition import Condition
 from rankgan.data.tokenizer import as_sentence
 from rankgan.data.vocabulary import BOUNDARY, Vocabulary
 from rankgan.models.decoding.beam import beams
@@ -93,12 +94,14 @@ def decode(model: ModelParts, features: Tensor, how: Decoding, key: Key) -> Tens
     size, captions = max(1, generator.rows_at_once(_ROWS_AT_ONCE) // how.candidates // width), []
     for index, images in enumerate(tracked("captions", features.split(size))):
         rows = images.repeat_interleave(how.candidates, 0)
-        noise = generator.draw_noise(len(rows), key / index / "noise") if how.noise else None
+        condition = Condition(rows)
+        if how.noise:
+            condition = generator.with_noise(condition, key / index / "noise")
         if how.strategy == "sample":
             rules = how.temperature, banned, prompt
-            tokens = sample(generator, len(rows), key / index, rows, noise, *rules)
+            tokens = sample(generator, len(rows), key / index, condition, *rules)
         else:
-            found = beams(generator, len(rows), width, rows, noise, banned, *how.search, prompt)
+            found = beams(generator, len(rows), width, condition, banned, *how.search, prompt)
             first_whole = _cut(model, rows, found, how).byte().argmin(1)
             tokens = found[torch.arange(len(rows), device=found.device), first_whole]
         if how.candidates > 1:
@@ -120,7 +123,7 @@ def _cut(model: ModelParts, features: Tensor, captions: Tensor, how: Decoding) -
         inputs, images = F.pad(captions[cut], (1, 0), value=BOUNDARY), cut.nonzero()[:, 0]
         size = generator.rows_at_once(_ROWS_AT_ONCE)
         blocks = zip(inputs.split(size), features[images].split(size), strict=True)
-        hidden = torch.cat([generator.read(*block, None, 0.0)[:, -1] for block in blocks])
+        hidden = torch.cat([generator.read(t, Condition(f), 0.0)[:, -1] for t, f in blocks])
         cut[cut.clone()] = generator.output(hidden).argmax(1) != BOUNDARY
     return cut
 
@@ -198,7 +201,7 @@ def _differing(
         for first in range(0, len(features), size):
             part = features[first : first + size]
             images = list(range(first, first + len(part)))
-            keep(images, beams(generator, len(part), width, part, None, *rules))
+            keep(images, beams(generator, len(part), width, Condition(part), *rules))
         return found
     rounds = rounds if how.strategy == "sample" or how.noise else 1
     for again in range(rounds):

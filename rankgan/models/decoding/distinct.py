@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 
 from rankgan.core.console import tracked
+from rankgan.data.condition import Condition
 from rankgan.data.look_alikes import look_alikes
 from rankgan.data.tokenizer import letters_of
 from rankgan.models.model_file import ModelParts
@@ -28,7 +29,7 @@ def log_likelihoods(
     for start in tracked("likelihoods", range(0, len(pairs), size)):
         rows, texts = zip(*pairs[start : start + size], strict=True)
         tokens = torch.from_numpy(model.vocabulary.encode_texts(texts)).long().to(features.device)
-        log_p = generator.log_probs(tokens, features[list(rows)])
+        log_p = generator.log_probs(tokens, Condition(features[list(rows)]))
         found += (log_p.sum(1) / generator.space.actions(tokens).sum(1)).tolist()
     return dict(zip(pairs, found, strict=True))
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from rankgan.core.files import MEGABYTE
 from rankgan.core.parallel import sharded
 from rankgan.core.randomness import Key
-from rankgan.data.sequences import Batch, take
+from rankgan.data.sequences import Batch
 from rankgan.models.decoding.sampling import Sampler
 from rankgan.models.generators.policy import Policy, State
 
@@ -46,8 +46,7 @@ def rollout_scores(
         numbers = rows.tolist()
         for start in range(0, len(rows), sentences):
             part = slice(start, start + sentences)
-            features, noise = take(fake.features, rows[part]), take(fake.noise, rows[part])
-            first_state = generator.begin(len(rows[part]), features, noise)
+            first_state = generator.begin(len(rows[part]), fake.condition[rows[part]])
             states = generator.prefixes(fake.tokens[rows[part], :-1], first_state)
             streams = [(key / number).rng() for number in numbers[part]]
             for first in range(0, rollouts, each):

@@ -13,7 +13,7 @@ from torch import Tensor
 from rankgan.core.devices import cpu_path
 from rankgan.core.products import linear
 from rankgan.core.randomness import Key
-from rankgan.data.sequences import take
+from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.generators.policy import Policy, State
 from rankgan.models.kernels.softmax import LOG2_E, SAFE_LOGIT, bias_of, block_rows, largest_logit
@@ -121,8 +121,7 @@ class Sampler:
     def sentences(
         self,
         uniforms: Tensor,
-        features: Tensor | None,
-        noise: Tensor | None,
+        condition: Condition = NO_CONDITION,
         prompt: Sequence[int] = (),
         opening: "Sampler | None" = None,
     ) -> Tensor:
@@ -136,7 +135,7 @@ class Sampler:
         for start in range(0, len(uniforms), size):
             rows = slice(start, start + size)
             count, length, _ = uniforms[rows].shape
-            state = generator.begin(count, take(features, rows), take(noise, rows))
+            state = generator.begin(count, condition[rows])
             for token in () if first is None else first:
                 state = generator.advance(token.expand(count), state)
             steps = [count] * (length - given)
@@ -165,12 +164,11 @@ def sample(
     generator: Policy,
     count: int,
     key: Key,
-    features: Tensor | None = None,
-    noise: Tensor | None = None,
+    condition: Condition = NO_CONDITION,
     temperature: float = 1.0,
     banned: Sequence[int] = (),
     prompt: Sequence[int] = (),
 ) -> Tensor:
-    """(count, T) sentences, one for each row of `features` if there are any."""
+    """(count, T) sentences, one for each row of `condition` if it has any."""
     uniforms = draw_uniforms(key, count, generator)
-    return Sampler(generator, temperature, banned).sentences(uniforms, features, noise, prompt)
+    return Sampler(generator, temperature, banned).sentences(uniforms, condition, prompt)

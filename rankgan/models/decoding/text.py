@@ -10,6 +10,7 @@ from torch import Tensor
 from rankgan.core.errors import UserError, some
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
+from rankgan.data.condition import NO_CONDITION
 from rankgan.data.seen import sentence_hash
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.models.decoding.sampling import Sampler, draw_uniforms
@@ -53,7 +54,9 @@ def _draw(
         opening = Sampler(generator, how.temperature, banned, how.top_k, how.top_p)
 
     def draw(count: int, key: Key) -> Tensor:
-        return sampler.sentences(draw_uniforms(key, count, generator), None, None, prompt, opening)
+        return sampler.sentences(
+            draw_uniforms(key, count, generator), NO_CONDITION, prompt, opening
+        )
 
     if not avoided:
         return draw(count, key)

@@ -52,13 +52,13 @@ def new_generator(settings: GeneratorSettings, corpus: Corpus, folder: Path) -> 
     vocabulary = corpus.vocabulary
     if not isinstance(vocabulary, Subwords) or vocabulary.settings.source != settings.network:
         raise UserError(f"{corpus.folder} is not in {settings.network}'s tokens; run `vocabulary`")
-    if not corpus.store:
+    if not corpus.extractor:
         return HubPolicy.pretrained(settings, corpus.space, vocabulary, folder)
-    require_own_tower(settings, corpus.store.extractor["backbone"])
+    require_own_tower(settings, corpus.extractor["backbone"])
     hub.require_captioner(settings.network, folder)
     generator = HubCaptioner.pretrained(settings, corpus.space, vocabulary, folder)
     if (corpus.feature_size, corpus.cells) != (generator.feature_size, generator.cells):
-        raise UserError(f"{corpus.store.path} does not hold {settings.network}'s whole grid")
+        raise UserError(f"{corpus.features_file} does not hold {settings.network}'s whole grid")
     return generator
 
 

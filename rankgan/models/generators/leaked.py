@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from rankgan.data.condition import Condition
 from rankgan.data.sequences import Batch, Space
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.generators.policy import GeneratorSettings, Policy, State
@@ -39,7 +40,7 @@ class LeakedPolicy(Policy):
         for layer in (self.psi, self.embedding, self.output):
             nn.init.normal_(layer.weight, std=settings.init_std)
 
-    def start(self, count: int, features: Tensor | None, noise: Tensor | None) -> State:
+    def start(self, count: int, condition: Condition) -> State:
         zeros, width = self.output.weight.new_zeros, self.settings.hidden
         read = torch.full((count, 1 + self.space.max_length), BOUNDARY, device=self.device)
         cells, goals = [zeros(count, width)] * 4, zeros(count, HORIZON, self.reader.size)
@@ -54,9 +55,7 @@ class LeakedPolicy(Policy):
         goals = torch.cat([goals[:, 1:], self._unit_goal(manager[0])[:, None]], 1)
         return self._steered(worker[0], goals.sum(1)), *manager, *worker, goals, read, count + 1
 
-    def read(
-        self, inputs: Tensor, features: Tensor | None, noise: Tensor | None, dropout: float
-    ) -> Tensor:
+    def read(self, inputs: Tensor, condition: Condition, dropout: float) -> Tensor:
         goals = self.goals(self.leaked(inputs[:, 1:]))
         # The worker's loss does not train the manager. DDP must still find it in the graph.
         goals = goals.detach() + 0 * goals

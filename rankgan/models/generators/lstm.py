@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rankgan.core.products import Linear
+from rankgan.data.condition import Condition
 from rankgan.data.sequences import Space
 from rankgan.models.generators.policy import NOISE_SCALE, GeneratorSettings, Policy, State
 from rankgan.models.generators.recurrent import lstm_outputs, lstm_step
@@ -31,25 +32,20 @@ class LSTMPolicy(Policy):
             self.features = ImageInput(feature_size)
             self.image = Linear(feature_size + settings.noise, 2 * settings.hidden)
 
-    def start(
-        self, count: int, features: Tensor | None, noise: Tensor | None, dropout: float = 0.0
-    ) -> State:
-        if features is None:
+    def start(self, count: int, condition: Condition, dropout: float = 0.0) -> State:
+        if condition.is_empty:
             zeros = self.output.weight.new_zeros(count, self.settings.hidden)
             return zeros, zeros
-        if noise is None:
-            noise = features.new_zeros(count, self.settings.noise)
-        inputs = torch.cat([F.dropout(self.features(features), dropout), NOISE_SCALE * noise], 1)
+        pooled = F.dropout(self.features(condition.features), dropout)
+        inputs = torch.cat([pooled, NOISE_SCALE * condition.noise_or_mean(self.settings.noise)], 1)
         h, c = self.image(inputs).float().chunk(2, 1)
         return h.tanh(), c.contiguous()
 
     def advance(self, token: Tensor, state: State) -> State:
         return lstm_step(self.lstm, self.embedding(token), state)
 
-    def read(
-        self, inputs: Tensor, features: Tensor | None, noise: Tensor | None, dropout: float
-    ) -> Tensor:
-        h, c = self.start(len(inputs), features, noise, dropout)
+    def read(self, inputs: Tensor, condition: Condition, dropout: float) -> Tensor:
+        h, c = self.start(len(inputs), condition, dropout)
         embedded = F.dropout(self.embedding(inputs), dropout)
         return lstm_outputs(self.lstm, embedded, (h[None], c[None]))
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from rankgan.core.devices import cpu_path
 from rankgan.core.products import linear
 from rankgan.core.randomness import Key
 from rankgan.core.settings import OWN_NETWORKS, Settings
+from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.sequences import Batch, Space
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.kernels.softmax import log_probability, tempered
@@ -54,7 +56,7 @@ class GeneratorSettings(Settings):
 
 
 class Policy(nn.Module, ABC):
-    """pi(w_t | image, noise, w_<t): CAL Eq. 2, and RankGAN section 3.1. Text has no image.
+    """pi(w_t | condition, w_<t): CAL Eq. 2, and with an empty condition RankGAN section 3.1.
 
     A subclass sets `output` and writes the four abstract methods. The logits must be exactly
     `output(hidden)`: the sampler and the likelihood kernels never call that layer, but take its
@@ -70,7 +72,7 @@ class Policy(nn.Module, ABC):
 
     output: nn.Linear
     reads_images = False  # if not, it is built from the settings and the space alone
-    shares_images = False  # whether an image's captions cost less together than apart
+    shares_prefixes = False  # whether the sentences of one condition cost less together than apart
 
     def __init__(
         self, settings: GeneratorSettings, space: Space, feature_size: int = 0, cells: int = 0
@@ -81,17 +83,15 @@ class Policy(nn.Module, ABC):
         self.feature_size, self.cells = feature_size, cells
 
     @abstractmethod
-    def start(self, count: int, features: Tensor | None, noise: Tensor | None) -> State:
-        """The state before the start token. Without `noise`, its mean (zero) is used."""
+    def start(self, count: int, condition: Condition) -> State:
+        """The state before the start token. Without noise, its mean (zero) is used."""
 
     @abstractmethod
     def advance(self, token: Tensor, state: State) -> State:
         """The state after reading `token` (N,)."""
 
     @abstractmethod
-    def read(
-        self, inputs: Tensor, features: Tensor | None, noise: Tensor | None, dropout: float
-    ) -> Tensor:
+    def read(self, inputs: Tensor, condition: Condition, dropout: float) -> Tensor:
         """(B, S) -> (B, S, H): `hidden` after each token, all at once; anything after padding."""
 
     @abstractmethod
@@ -132,12 +132,12 @@ class Policy(nn.Module, ABC):
         """How many sentences fit 512 MB."""
         return max(1, min(most, 2**27 // self.floats_per_row()))
 
-    def draw_noise(self, count: int, key: Key) -> Tensor | None:
-        """(count, Z) from U(-1, 1); None for text."""
-        if not self.feature_size:
-            return None
-        noise = key.rng().uniform(-1, 1, (count, self.settings.noise))
-        return torch.from_numpy(noise).float().to(self.device)
+    def with_noise(self, condition: Condition, key: Key) -> Condition:
+        """An image gets noise from U(-1, 1)."""
+        if condition.is_empty:
+            return condition
+        noise = key.rng().uniform(-1, 1, (len(condition.require_features()), self.settings.noise))
+        return replace(condition, noise=torch.from_numpy(noise).float().to(self.device))
 
     def hidden(self, state: State) -> Tensor:
         hidden: Tensor = state[0]
@@ -151,10 +151,10 @@ class Policy(nn.Module, ABC):
     def select(self, state: State, rows: Tensor | slice) -> State:
         return tuple(part[rows] for part in state)
 
-    def begin(self, count: int, features: Tensor | None, noise: Tensor | None) -> State:
+    def begin(self, count: int, condition: Condition = NO_CONDITION) -> State:
         """The state from which the first word is drawn."""
         token = torch.full((count,), BOUNDARY, device=self.device)
-        return self.advance(token, self.start(count, features, noise))
+        return self.advance(token, self.start(count, condition))
 
     def prefixes(self, tokens: Tensor, state: State) -> State:
         """(b, P) -> P * b rows: the state after each prefix of each sentence, shortest first."""
@@ -164,14 +164,13 @@ class Policy(nn.Module, ABC):
     def log_probs(
         self,
         tokens: Tensor,
-        features: Tensor | None = None,
-        noise: Tensor | None = None,
+        condition: Condition = NO_CONDITION,
         dropout: float = 0.0,
         temperature: float = 1.0,
     ) -> Tensor:
         """(B, T) -> (B, T): log pi of each token given those before it; 0 at padding."""
         head = partial(log_probability, self.output, temperature=temperature)
-        return self._of_each_token(head, Batch(tokens, features, noise), dropout)
+        return self._of_each_token(head, Batch(tokens, condition), dropout)
 
     @torch.no_grad()
     def log_probs_at(self, batch: Batch, temperatures: Sequence[float]) -> Tensor:
@@ -185,7 +184,7 @@ class Policy(nn.Module, ABC):
         tokens, chosen = batch.tokens, self.space.actions(batch.tokens)
         steps = int(chosen.sum(1).max()) if cpu_path(tokens) else tokens.shape[1]
         inputs = F.pad(tokens[:, : steps - 1], (1, 0), value=BOUNDARY)
-        hidden = self.read(inputs, batch.features, batch.noise, dropout)
+        hidden = self.read(inputs, batch.condition, dropout)
         if not cpu_path(tokens):
             flat = head(F.dropout(hidden.flatten(0, 1), dropout), tokens.flatten())
             return flat.view(*flat.shape[:-1], *tokens.shape) * chosen
@@ -195,7 +194,7 @@ class Policy(nn.Module, ABC):
     def log_distributions(self, batch: Batch) -> Tensor:
         """(N, V): log pi of every word, at each of the N places where the batch chose one."""
         inputs = F.pad(batch.tokens[:, :-1], (1, 0), value=BOUNDARY)
-        hidden = self.read(inputs, batch.features, batch.noise, 0.0)
+        hidden = self.read(inputs, batch.condition, 0.0)
         return F.log_softmax(self.output(hidden[self.space.actions(batch.tokens)]).float(), 1)
 
     forward = log_probs  # DDP averages gradients only for a call of the module

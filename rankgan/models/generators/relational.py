@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from rankgan.data.condition import Condition
 from rankgan.data.sequences import Space
 from rankgan.models.generators.policy import GeneratorSettings, Policy, State
 
@@ -22,16 +23,14 @@ class RelationalPolicy(Policy):
         self.gates = nn.Linear(2 * width, 2 * width)  # input and forget
         self.output = nn.Linear(width, space.size)
 
-    def start(self, count: int, features: Tensor | None, noise: Tensor | None) -> State:
+    def start(self, count: int, condition: Condition) -> State:
         return (self.output.weight.new_zeros(count, self.settings.hidden),)
 
     def advance(self, token: Tensor, state: State) -> State:
         return (self._update(state[0], self.word(self.embedding(token))),)
 
-    def read(
-        self, inputs: Tensor, features: Tensor | None, noise: Tensor | None, dropout: float
-    ) -> Tensor:
-        (memory,) = self.start(len(inputs), features, noise)
+    def read(self, inputs: Tensor, condition: Condition, dropout: float) -> Tensor:
+        (memory,) = self.start(len(inputs), condition)
         words = self.word(F.dropout(self.embedding(inputs), dropout))
         return torch.stack([memory := self._update(memory, word) for word in words.unbind(1)], 1)
 

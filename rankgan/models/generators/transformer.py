@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from rankgan.core.devices import cpu_path
 from rankgan.core.products import Linear
+from rankgan.data.condition import Condition
 from rankgan.data.sequences import Space
 from rankgan.models.generators.cached import Cache, CachedPolicy
 from rankgan.models.generators.policy import NOISE_SCALE, GeneratorSettings, State
@@ -114,14 +115,11 @@ class TransformerPolicy(CachedPolicy):
             self.places = nn.Parameter(0.02 * torch.randn(1 + cells, width))
             self.image_norm = nn.LayerNorm(width)
 
-    def start(
-        self, count: int, features: Tensor | None, noise: Tensor | None, dropout: float = 0.0
-    ) -> State:
+    def start(self, count: int, condition: Condition, dropout: float = 0.0) -> State:
         hidden = self.output.weight.new_zeros(count, self.settings.hidden)
-        if features is None:
+        if condition.is_empty:
             return hidden, Cache.empty(count, self.device)
-        if noise is None:
-            noise = features.new_zeros(count, self.settings.noise)
+        features, noise = condition.require_features(), condition.noise_or_mean(self.settings.noise)
         cells = F.dropout(self.features.with_grid(features), dropout)  # (N, 1 + cells, F)
         noise = F.pad(NOISE_SCALE * noise[:, None], (0, 0, 0, self.cells))
         image = self.image_norm(self.image(torch.cat([cells, noise], 2)) + self.places)
@@ -137,10 +135,8 @@ class TransformerPolicy(CachedPolicy):
             x = block(x, partial(cache.remember, layer), mask, image, 0.0, _Packing())
         return cast(Tensor, self.norm(x))
 
-    def read(
-        self, inputs: Tensor, features: Tensor | None, noise: Tensor | None, dropout: float
-    ) -> Tensor:
-        images = self.start(len(inputs), features, noise, dropout)[1].fixed
+    def read(self, inputs: Tensor, condition: Condition, dropout: float) -> Tensor:
+        images = self.start(len(inputs), condition, dropout)[1].fixed
         places = torch.arange(inputs.shape[1], device=self.device)
         packing = _Packing(self._live(inputs) if cpu_path(inputs) else None)
         x = F.dropout(packing.pack(self._embed(inputs, places, len(places))), dropout)

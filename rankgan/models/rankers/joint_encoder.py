@@ -55,10 +55,8 @@ class JointEncoder(nn.Module):
         self.projection = Linear(feature_size, settings.hidden)
         self.dropout = nn.Dropout(settings.dropout)
 
-    def images(self, features: Tensor | None) -> Tensor:
+    def images(self, features: Tensor) -> Tensor:
         """(N, F) -> (N, H)."""
-        if features is None:
-            raise ValueError("the joint encoder needs image features")
         return cast(Tensor, self.projection(self.dropout(self.features(features)))).float()
 
     def captions(self, tokens: Tensor) -> Tensor:

@@ -11,7 +11,8 @@ from torch.utils.checkpoint import checkpoint
 from rankgan.core import hub
 from rankgan.core.devices import cpu_path, has_bfloat16
 from rankgan.core.errors import UserError
-from rankgan.data.sequences import Space, take
+from rankgan.data.condition import Condition, take
+from rankgan.data.sequences import Space
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.generators.cached import Cache, CachedPolicy
@@ -28,6 +29,7 @@ from rankgan.models.generators.policy import GeneratorSettings, State
 CAUSAL_CLASS = "AutoModelForCausalLM"
 _PACKABLE = ("gpt2", "llama")  # others may have windows or biases, which a plain mask would undo
 _LONG_ROW, _TOKENS_AT_ONCE = 256, 1024  # a small model keeps megabytes a token for its gradient
+_PREFIXES_AT_ONCE = 12  # on a CPU, so that a layer's activations stay in its cache
 _MOST_BFLOAT16_ERROR = 0.05  # nats a token
 _PROBE = (
     "The committee said on Tuesday that it would publish its report before the end of the year. "
@@ -41,16 +43,21 @@ class HubPolicy(CachedPolicy):
 
     `facts` go into the model file. `first` is what it reads for our start token. An adapter on a
     model from the hub has that model's pinned name as `base`, and its tokenizer's `end`.
+
+    A condition is read as a prefix: the tokens `before`, an image's `cells` and the tokens `after`.
+    That is often longer than the sentence, so rows with one condition compute it once.
     """
 
     auto_class = CAUSAL_CLASS
+    shares_prefixes = True
 
     def __init__(
         self, settings: GeneratorSettings, space: Space, network: Any, facts: dict[str, Any]
     ) -> None:
         super().__init__(settings, space)
         self.body, self.output = language_part(network), network.get_output_embeddings()
-        self.facts, self.in_bfloat16 = facts, False
+        self.facts, self.in_bfloat16, self.cells = facts, False, facts.get("cells", 0)
+        self.feature_size = self.output.in_features if self.cells else 0
         self.bfloat16_error: float | None = None  # once it is measured
         self.body.get_input_embeddings().padding_idx = None  # that row may be any token's now
         self.body.config.tie_word_embeddings = network.config.tie_word_embeddings
@@ -113,7 +120,7 @@ class HubPolicy(CachedPolicy):
         """Stepping through our cache must give the model's own logits."""
         tokens = torch.tensor([[self.facts["first"], 1, 2]], device=self.device)
         try:
-            state = self.prefixes(tokens[:, 1:], self.begin(1, None, None))
+            state = self.prefixes(tokens[:, 1:], self.begin(1))
             ours = self.step(tokens[0, 2:], self.select(state, slice(1)))[0]
             equal = torch.allclose(ours, network(tokens).logits[:, -1], rtol=1e-3, atol=1e-3)
         except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
@@ -166,9 +173,35 @@ class HubPolicy(CachedPolicy):
         """It shares what an adapter leaves frozen."""
         return deepcopy(self, {id(frozen): frozen for frozen in self.buffers()})
 
-    def start(self, count: int, features: Tensor | None, noise: Tensor | None) -> State:
+    @property
+    def longest(self) -> int:
+        request = sum(len(self.facts.get(part, ())) for part in ("before", "after"))
+        return request + self.cells + self.space.max_length
+
+    def start(self, count: int, condition: Condition) -> State:
         hidden = self.output.weight.new_zeros(count, self.output.in_features)
-        return hidden, Cache.empty(count, self.device)
+        if condition.is_empty:
+            return hidden, Cache.empty(count, self.device)
+        vectors, owners = self._prefixes_of(condition)
+        cache = Cache.empty(len(vectors), self.device).extended(vectors.shape[1], self.longest)
+        size = _PREFIXES_AT_ONCE if cpu_path(vectors) else len(vectors)
+        for first in range(0, len(vectors), size):
+            self._attend(vectors[first : first + size], cache.rows(slice(first, first + size)))
+        return hidden, cache.rows(owners)
+
+    def _prefixes_of(self, condition: Condition) -> tuple[Tensor, Tensor]:
+        """Each distinct condition's vectors (U, P, H), and (N,) whose a row is."""
+        grids = condition.require_features().unflatten(1, (-1, self.feature_size))
+        # By the pooled vector, and on the CPU, since MPS has no `unique` of rows.
+        distinct, owners = grids[:, 0].cpu().unique(dim=0, return_inverse=True)
+        owners = owners.to(self.device)
+        rows = (owners == torch.arange(len(distinct), device=self.device)[:, None]).byte().argmax(1)
+        table = self.body.get_input_embeddings()
+        before, after = (
+            table(owners.new_tensor(self.facts[part])).expand(len(rows), -1, -1)
+            for part in ("before", "after")
+        )
+        return torch.cat([before, grids[rows, 1:], after], 1), owners
 
     def attend(self, tokens: Tensor, cache: Cache) -> Tensor:
         return self._attend(self._embed(tokens), cache)
@@ -182,15 +215,18 @@ class HubPolicy(CachedPolicy):
         ours = as_hub_cache(cache, self.layers(), steps)
         return self._run(vectors, mask, cache.positions(steps), ours)
 
-    def read(
-        self, inputs: Tensor, features: Tensor | None, noise: Tensor | None, dropout: float
-    ) -> Tensor:
+    def read(self, inputs: Tensor, condition: Condition, dropout: float) -> Tensor:
         """Any dropout turns the model's own on too, at its own rates."""
-        if not (cpu_path(inputs) and self.body.config.model_type in _PACKABLE):
+        if not condition.is_empty:
+            prefixes, owners = self._prefixes_of(condition)
+            packed = pack(inputs, self._live(inputs), owners, prefixes.shape[1])
+            vectors = torch.cat([prefixes, self._embed(packed.tokens)], 1)
+        elif cpu_path(inputs) and self.body.config.model_type in _PACKABLE:
+            live = self._live(inputs)
+            packed = pack(inputs, live, even_rows(live))
+            vectors = self._embed(packed.tokens)
+        else:
             return self._read(self._embed(inputs), None, None, dropout)
-        live = self._live(inputs)
-        packed = pack(inputs, live, even_rows(live))
-        vectors = self._embed(packed.tokens)
         return packed.unpack(self._read(vectors, packed.mask, packed.positions, dropout))
 
     def _read(

@@ -1,0 +1,53 @@
+"""What a generator is given before it writes."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Each part has a row for each sentence, or is None. Plain text has no part at all.
+
+    A new part is one more field: selecting and joining rows take every field along.
+    """
+
+    features: Tensor | None = None  # (B, (1 + cells) * F): an image's, pooled first
+    noise: Tensor | None = None  # (B, Z); kept so that later passes see the same policy
+    groups: Tensor | None = None  # (B,): each row's item in its split, such as its image
+
+    def __getitem__(self, rows: Tensor | slice) -> Self:
+        return type(self)(*(take(part, rows) for part in self._parts()))
+
+    @classmethod
+    def joined(cls, conditions: list[Self]) -> Self:
+        """Their rows, one after another. All must have the same parts."""
+        columns = zip(*(condition._parts() for condition in conditions), strict=True)
+        return cls(*(None if parts[0] is None else torch.cat(parts) for parts in columns))
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is nothing for a generator to read."""
+        return self.features is None
+
+    def require_features(self) -> Tensor:
+        if self.features is None:
+            raise ValueError("text has no image features")
+        return self.features
+
+    def noise_or_mean(self, size: int) -> Tensor:
+        """(B, size). The mean is zero."""
+        features = self.require_features()
+        return features.new_zeros(len(features), size) if self.noise is None else self.noise
+
+    def _parts(self) -> list[Tensor | None]:
+        return [getattr(self, part.name) for part in fields(self)]
+
+
+NO_CONDITION = Condition()
+
+
+def take(tensor: Tensor | None, rows: Tensor | slice) -> Tensor | None:
+    return None if tensor is None else tensor[rows]
