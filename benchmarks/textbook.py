@@ -20,7 +20,7 @@ from rankgan.models.generators.lstm import LSTMPolicy
 from rankgan.models.generators.policy import Policy
 from rankgan.models.rankers.joint_encoder import JointEncoder
 from rankgan.models.rankers.text_cnn import TextCNN
-from rankgan.training.adversarial import AdversarialSettings
+from rankgan.training.method_settings import AdversarialSettings
 
 
 def _first_state(generator: LSTMPolicy, batch: Batch) -> tuple[Tensor, Tensor]:

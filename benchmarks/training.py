@@ -10,28 +10,27 @@ import torch
 from benchmarks import products, projects, synthetic, textbook
 from benchmarks.harness import Comparison
 from benchmarks.synthetic import BATCH
-from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Space
 from rankgan.models.rankers.text_cnn import TextCNN
-from rankgan.training.adversarial import AdversarialSettings, train_adversarially
-from rankgan.training.learner import Learner
+from rankgan.training.adversarial import train_adversarially
 from rankgan.training.likelihood import likelihood_loss
-from rankgan.training.loop import Loop
+from rankgan.training.method_settings import AdversarialSettings
+from rankgan.training.step import Learner
 
 
 def _epoch(runtime: Runtime, width: int, space: Space, feature_size: int, steps: int) -> Comparison:
     batches = [synthetic.batch(BATCH, space, feature_size, runtime.device, s) for s in range(steps)]
     ours, theirs = (synthetic.generator(width, space, feature_size, runtime.device) for _ in "ab")
     learner = Learner(ours, 1e-3, 5.0)
-    loop, optimiser = Loop([learner], Key(0), runtime, None), torch.optim.Adam(theirs.parameters())
+    optimiser = torch.optim.Adam(theirs.parameters())
 
     def fast() -> None:
         for batch in batches:
             with runtime.autocast():
                 loss = likelihood_loss(ours, space, batch)
-            loop.update(learner, loss)
+            learner.descend(loss)
 
     def plain() -> None:
         for batch in batches:
@@ -62,14 +61,13 @@ def adversary(runtime: Runtime, scratch: Path) -> Comparison:
     ranker = synthetic.ranker(space, device)
     network = copy.deepcopy(cast(TextCNN, ranker.network))
     learner = Learner(ranker, 1e-4, 5.0)
-    loop = Loop([learner], Key(0), runtime, None)
     optimiser = torch.optim.Adam(network.parameters(), 1e-4)
 
     def fast() -> None:
         for real, fake in pairs:
             with runtime.autocast():
                 loss = ranker(real, fake)
-            loop.update(learner, loss)
+            learner.descend(loss)
 
     def plain() -> None:
         for real, fake in pairs:

@@ -41,13 +41,17 @@ def gradients(project, runtime):
                 module.training = isinstance(
                     module, torch.nn.LSTM
                 )  # cuDNN's backward pass needs it
+            inputs = reward.loss_inputs(real, fake)
             results[*case, "adversary"] = _of(
-                reward, synchronised(reward), lambda m, r=real, f=fake: m(r, f)
+                reward, synchronised(reward), lambda m, r=real, f=fake, own=inputs: m(r, f, **own)
             )
         values, _ = advantages(generator, reward, real, fake, 3, "none", Key(2), runtime)
         results[*case, "values"] = values.cpu()
         results[*case, "policy"] = _of(generator, model, _policy, fake, values)
-        if reward.generator_loss(real, fake, values) is not None:
+        if (
+            reward.generator_loss(real, fake, values, **reward.generator_loss_inputs(fake))
+            is not None
+        ):
             results[*case, "own"] = _of(
                 generator, model, _with_own_loss, reward, real, fake, values
             )
@@ -60,7 +64,7 @@ def _policy(model, fake, values):
 
 
 def _with_own_loss(model, reward, real, fake, values):
-    own = reward.generator_loss(real, fake, values)
+    own = reward.generator_loss(real, fake, values, **reward.generator_loss_inputs(fake))
     return _policy(model, fake, reward.token_values(fake, values)) + own
 
 

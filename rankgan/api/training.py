@@ -37,9 +37,13 @@ from rankgan.preparation.vocabularies import vocabulary_settings
 from rankgan.project.choices import PLAIN_BACKBONE, Choices
 from rankgan.project.defaults import shared_values
 from rankgan.project.sizing import Reader, caption_reader, sentence_reader, sized_settings
-from rankgan.training.adversarial import AdversarialSettings
 from rankgan.training.likelihood import PretrainSettings
-from rankgan.training.method_settings import MethodRun, method_run, require_workable
+from rankgan.training.method_settings import (
+    AdversarialSettings,
+    MethodRun,
+    method_run,
+    require_workable,
+)
 from rankgan.training.phases import adversarial_model, build_reward, pretrained_models
 
 Data = PathLike | Iterable[str] | Iterable[tuple[PathLike, str]]

@@ -51,15 +51,20 @@ def agreed(value: int) -> bool:
     return len(set(gathered(value))) == 1
 
 
-def sharded(function: Callable[..., Tensor], *inputs: Any) -> Tensor:
-    """`function(*inputs)` for a function that treats rows independently. The first has rows."""
+def own_rows(batch: Tensor) -> Tensor | slice:
+    """This rank's share. The last row is repeated to make equal shares."""
     if world_size() == 1:
-        return function(*inputs)
-    first = inputs[0]
-    share = -(-len(first) // world_size())
-    # The last row is repeated to make equal shares, and the repeats are cut off again.
-    rows = (torch.arange(share, device=first.device) + rank() * share).clamp(max=len(first) - 1)
-    mine = function(*(part[rows] for part in inputs))
+        return slice(None)
+    share = -(-len(batch) // world_size())
+    return (torch.arange(share, device=batch.device) + rank() * share).clamp(max=len(batch) - 1)
+
+
+def sharded(function: Callable[..., Tensor], first: Tensor, *more: Any) -> Tensor:
+    """`function(first, *more)` for a function that treats rows independently."""
+    if world_size() == 1:
+        return function(first, *more)
+    rows = own_rows(first)
+    mine = function(first[rows], *(part[rows] for part in more))
     return cast(Tensor, _Gather.apply(mine))[: len(first)]
 
 

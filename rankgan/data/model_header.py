@@ -39,7 +39,7 @@ def opened(path: Path, name: str = "model") -> Iterator[tuple[Arrays, dict[str, 
     """The tensors and the header, both checked. What goes wrong inside is blamed on the file."""
     path, (latest, first_summed) = model_path(path), _VERSIONS[name]
     require_file(path)
-    try:
+    with blamed_on(path, name):
         with safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {}).get("rankgan", "null"))
             check_format(path, header, name, latest)
@@ -50,6 +50,12 @@ def opened(path: Path, name: str = "model") -> Iterator[tuple[Arrays, dict[str, 
             if not np.isfinite(array).all():
                 raise ValueError(f"{key} holds numbers that are not finite")
         yield arrays, header
+
+
+@contextmanager
+def blamed_on(path: Path, name: str = "model") -> Iterator[None]:
+    try:
+        yield
     except (SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:200]
         raise UserError(f"{path}: truncated, damaged or not a rankgan {name} ({cause})") from None

@@ -35,6 +35,10 @@ class Space:
         ends = (tokens == BOUNDARY).long()
         return ends.cumsum(-1) == ends
 
+    def action_places(self, tokens: Tensor) -> Tensor:
+        """(B, T) -> (N,): where the actions are, among the B * T. It waits for the device."""
+        return self.actions(tokens).flatten().nonzero()[:, 0]
+
     def repeats(self, tokens: Tensor, order: int) -> Tensor:
         """(N, T) -> (N,): true where a run of `order` words comes twice."""
         if not 0 < order < tokens.shape[1]:

@@ -9,14 +9,19 @@ import torch
 from torch import Tensor, nn
 
 from rankgan.core.errors import UserError
-from rankgan.core.parallel import sharded
+from rankgan.core.parallel import own_rows, sharded
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.generators.policy import Policy
 from rankgan.models.rankers.joint_encoder import JointEncoder
-from rankgan.models.rankers.text_ranker import TextNetwork, TextRanker
+from rankgan.models.rankers.text_network import TextNetwork
+from rankgan.models.rankers.text_ranker import TextRanker
+
+# Keyword arguments of a loss: tensors that were made on the host, since the loss may read none.
+LossInputs = dict[str, Any]
+Read = tuple[Any, ...]  # what a network's `prepare` gave
 
 
 class LoopSettings(Protocol):
@@ -43,7 +48,7 @@ class Turn(NamedTuple):
 
 
 class Reward(ABC):
-    """Only `bind` is needed. The last five methods are hooks, in the order that they are called."""
+    """Only `bind` is needed. The last six methods are hooks, in the order that they are called."""
 
     policy_gradient = True  # if not, the generator learns from `generator_loss` alone
     has_schedule = False  # if so, it reads `Turn.progress`, and more rounds make another run
@@ -72,7 +77,12 @@ class Reward(ABC):
     def before_generating(self) -> None:  # noqa: B027
         """Before the generator draws the sentences for one of its updates."""
 
-    def generator_loss(self, real: Batch, fake: Batch, values: Tensor) -> Tensor | None:
+    def generator_loss_inputs(self, fake: Batch) -> LossInputs:
+        return {}
+
+    def generator_loss(
+        self, real: Batch, fake: Batch, values: Tensor, **inputs: Any
+    ) -> Tensor | None:
         """A loss to add, given the values (B, T) of `fake`'s tokens. Each rank computes it all."""
         return None
 
@@ -108,15 +118,13 @@ class SentenceReward(Reward):
 class Adversary(nn.Module, Reward):
     """A reward that learns."""
 
-    network: TextNetwork | JointEncoder
     turn: Turn
 
     def on_turn(self, turn: Turn) -> None:
         self.turn = turn
 
-    def floats_per_candidate(self) -> int:
-        measured = hasattr(getattr(self, "network", None), "floats_per_sentence")
-        return self.network.floats_per_sentence() if measured else super().floats_per_candidate()
+    def loss_inputs(self, real: Batch, fake: Batch) -> LossInputs:
+        return {}
 
     @abstractmethod
     def forward(self, real: Batch, fake: Batch) -> Tensor:
@@ -139,7 +147,31 @@ class Adversary(nn.Module, Reward):
         return None
 
 
-class CaptionDiscriminator(Adversary):
+class NetworkAdversary(Adversary):
+    """One that encodes both batches' sentences with one of our networks."""
+
+    network: TextNetwork | JointEncoder
+
+    def on_start(self, generator: Policy) -> None:
+        if isinstance(self.network, TextNetwork):
+            self.network.attach(generator)
+
+    def floats_per_candidate(self) -> int:
+        return self.network.floats_per_sentence()
+
+    def loss_inputs(self, real: Batch, fake: Batch) -> LossInputs:
+        return {"read": self.read(torch.cat([real.tokens, fake.tokens]))}
+
+    def read(self, tokens: Tensor) -> Read:
+        return self.network.prepare(tokens[own_rows(tokens)])
+
+
+def encoded(encode: Callable[..., Tensor], read: Read, *batches: Tensor) -> Tensor:
+    """All the batches' sentences, with the ranks sharing the work."""
+    return sharded(lambda tokens: encode(tokens, *read), torch.cat(batches))
+
+
+class CaptionDiscriminator(NetworkAdversary):
     """An adversary that compares captions with images."""
 
     def __init__(self, network: JointEncoder) -> None:
@@ -154,10 +186,10 @@ class CaptionDiscriminator(Adversary):
         captions = each(self.network.captions, candidates)
         return self.network.similarity(images[:, None], captions)[:, 0]
 
-    def similarities(self, real: Batch, fake: Batch) -> tuple[Tensor, Tensor]:
+    def similarities(self, real: Batch, fake: Batch, read: Read) -> tuple[Tensor, Tensor]:
         """(B, B) of image i with human caption j, and (B,) of image i with its generated one."""
         images = sharded(self.network.images, real.condition.require_features())
-        captions = sharded(self.network.captions, torch.cat([real.tokens, fake.tokens]))
+        captions = encoded(self.network.captions, read, real.tokens, fake.tokens)
         human, machine = self.network.similarity(images, captions).chunk(2, 1)
         return human, machine.diagonal()
 

@@ -14,11 +14,18 @@ from rankgan.data.corpus import Corpus, Split
 from rankgan.data.feature_store import FeatureStore
 from rankgan.data.look_alikes import look_alikes
 from rankgan.data.sequences import Batch
-from rankgan.methods.base import CaptionDiscriminator, each, log_odds
+from rankgan.methods.base import (
+    CaptionDiscriminator,
+    LossInputs,
+    Read,
+    encoded,
+    log_odds,
+)
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings, joint_encoder
 
 KINDS = ("captions",)
+_Alike = tuple[Tensor, Read] | None  # (B * K, T): a caption of each image's K look-alikes
 
 
 class MethodSettings(Settings):
@@ -42,7 +49,7 @@ class CAL(CaptionDiscriminator):
     def bind(self, real: Batch) -> Scorer:
         images = self.network.images(real.condition.require_features())
         humans = self.network.similarity(images, self.network.captions(real.tokens))  # (B, B)
-        humans = self._with_look_alikes(humans, real)
+        humans = self._with_look_alikes(humans, real, self._alike(real))
 
         def cr_score(candidates: Tensor, rows: Tensor) -> Tensor:
             return log_odds(
@@ -51,10 +58,13 @@ class CAL(CaptionDiscriminator):
 
         return cr_score
 
-    def forward(self, real: Batch, fake: Batch) -> Tensor:
+    def loss_inputs(self, real: Batch, fake: Batch) -> LossInputs:
+        return super().loss_inputs(real, fake) | {"alike": self._alike(real)}
+
+    def forward(self, real: Batch, fake: Batch, read: Read = (), alike: _Alike = None) -> Tensor:
         """Minus Eq. 4: E log D(h | I, C) + E log(1 - D(g | I, C))."""
-        human, machine = self.similarities(real, fake)
-        human = self._with_look_alikes(human, real)
+        human, machine = self.similarities(real, fake, read)
+        human = self._with_look_alikes(human, real, alike)
         # h competes with g and the unrelated captions; g with h and the unrelated captions.
         own = log_odds(human.diagonal()[:, None], human.diagonal_scatter(machine), self.gamma)
         generated = log_odds(machine[:, None], human, self.gamma)
@@ -63,18 +73,24 @@ class CAL(CaptionDiscriminator):
     def loss_settings(self) -> Any:
         return self.gamma, self.look_alikes, self.network.settings.model_dump()
 
-    def _with_look_alikes(self, human: Tensor, real: Batch) -> Tensor:
+    def _with_look_alikes(self, human: Tensor, real: Batch, alike: _Alike) -> Tensor:
         """(B, B) -> (B, B + K): each image's similarity to its look-alikes' captions too."""
-        if not self.look_alikes:
+        if alike is None:
             return human
+        tokens, read = alike
+        captions = encoded(self.network.captions, read, tokens).unflatten(0, (len(real), -1))
+        images = sharded(self.network.images, real.condition.require_features())
+        return torch.cat([human, self.network.similarity(images[:, None], captions)[:, 0]], 1)
+
+    def _alike(self, real: Batch) -> _Alike:
+        if not self.look_alikes:
+            return None
         train, features = cast(Split, self.split), real.condition.require_features()
         count = min(self.look_alikes, train.items - 1)
         items = look_alikes(features[:, : self._pooled.shape[1]], self._pooled, count).cpu().numpy()
         rows = train.sentence_of(items, (self.turn.key / "alike").rng())
-        tokens = torch.from_numpy(train.tokens[rows]).long().to(human.device)  # (B, K, T)
-        captions = each(lambda flat: sharded(self.network.captions, flat), tokens)
-        images = sharded(self.network.images, features)
-        return torch.cat([human, self.network.similarity(images[:, None], captions)[:, 0]], 1)
+        tokens = torch.from_numpy(train.tokens[rows.ravel()]).long().to(features.device)
+        return tokens, self.read(tokens)
 
     @cached_property
     def _pooled(self) -> Tensor:

@@ -1,6 +1,7 @@
 """Cooperative training (Lu et al., 2019): the generator moves toward a model of the mixture."""
 
 from functools import partial
+from typing import Any
 
 import torch
 from pydantic import PositiveInt
@@ -10,7 +11,7 @@ from rankgan.core.parallel import sharded
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch, Space
-from rankgan.methods.base import Adversary, each
+from rankgan.methods.base import Adversary, LossInputs, each
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.generators.lstm import LSTMPolicy
 from rankgan.models.generators.policy import GeneratorSettings
@@ -51,11 +52,14 @@ class CoT(Adversary):
         log_p = sharded(partial(self.mediator, dropout=dropout), tokens)
         return -log_p.sum() / self.space.actions(tokens).sum()
 
-    def generator_loss(self, real: Batch, fake: Batch, values: Tensor) -> Tensor:
+    def generator_loss_inputs(self, fake: Batch) -> LossInputs:
+        return {"places": self.space.action_places(fake.tokens)}
+
+    def generator_loss(self, real: Batch, fake: Batch, values: Tensor, **inputs: Any) -> Tensor:
         """The sum of KL(pi_G || pi_M) over a generated sentence's prefixes."""
-        log_g = self.turn.generator.log_distributions(fake)  # (tokens, V)
+        log_g = self.turn.generator.log_distributions(fake, inputs["places"])  # (tokens, V)
         with torch.no_grad():
-            log_m = self.mediator.log_distributions(fake)
+            log_m = self.mediator.log_distributions(fake, inputs["places"])
         return (log_g.exp() * (log_g - log_m)).sum() / len(fake)
 
 

@@ -1,6 +1,6 @@
 """LeakGAN (Guo et al., 2018): the discriminator shows the generator its features."""
 
-from typing import cast
+from typing import Any, cast
 
 from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor
@@ -44,7 +44,7 @@ class LeakGAN(Classifier):
     def before_generating(self) -> None:
         self._generator().reader.load_state_dict(self.network.state_dict())
 
-    def generator_loss(self, real: Batch, fake: Batch, values: Tensor) -> Tensor:
+    def generator_loss(self, real: Batch, fake: Batch, values: Tensor, **inputs: Any) -> Tensor:
         """Eq. 7 pays the manager for good goals."""
         worth = rescaled(values, self.settings.delta)
         return -(worth * self._generator().foresight(fake.tokens)).sum() / len(fake)

@@ -8,16 +8,23 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from rankgan.core.parallel import sharded
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
-from rankgan.methods.base import Adversary, LoopSettings, each, log_odds, require_batches_over
+from rankgan.methods.base import (
+    LoopSettings,
+    NetworkAdversary,
+    Read,
+    each,
+    encoded,
+    log_odds,
+    require_batches_over,
+)
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.rankers.joint_encoder import cosines
-from rankgan.models.rankers.ngram_bag import NgramBag
 from rankgan.models.rankers.text_cnn import TextCNNSettings
-from rankgan.models.rankers.text_ranker import TextNetwork, TextRanker, text_network
+from rankgan.models.rankers.text_network import TextNetwork
+from rankgan.models.rankers.text_ranker import TextRanker, text_network
 
 KINDS = ("oracle", "text")
 
@@ -37,7 +44,7 @@ class MethodSettings(RankSettings):
     network: RankerNetwork = RankerNetwork()
 
 
-class RankGAN(Adversary):
+class RankGAN(NetworkAdversary):
     """Row b's reference set U is the real rows after b, and its C+ the real rows after those.
 
     A batch is a random draw, so these are random sets, and no sentence is its own reference.
@@ -58,13 +65,13 @@ class RankGAN(Adversary):
 
         return score
 
-    def forward(self, real: Batch, fake: Batch) -> Tensor:
+    def forward(self, real: Batch, fake: Batch, read: Read = ()) -> Tensor:
         """Minus Eq. 7: E log R(real | U, C-) - E log R(fake | U, C+).
 
         Eq. 1 has + E log (1 - R(fake | U, C+)) as its second term. That is bounded, so it gains
         little from ranking a few fakes ever lower.
         """
-        human, machine = sharded(self.network, torch.cat([real.tokens, fake.tokens])).chunk(2)
+        human, machine = encoded(self.network, read, real.tokens, fake.tokens).chunk(2)
         references, humans = self._sets(human)
         machines = _following(machine, 0, self.settings.comparisons)
         real_rank = _log_rank(self._odds(human[:, None], references, machines))
@@ -84,8 +91,7 @@ class RankGAN(Adversary):
         rivals = cosines(human[:, None], _following(human, 1, self.settings.comparisons))[:, 0]
         bias = -(gamma * rivals).logsumexp(1)
         weight = gamma * F.normalize(human).mean(0, keepdim=True)
-        network = self.network.shareable() if isinstance(self.network, NgramBag) else self.network
-        return TextRanker(network, weight, bias.mean(0, keepdim=True), cosine=True)
+        return TextRanker(self.network.shareable(), weight, bias.mean(0, keepdim=True), cosine=True)
 
     def _sets(self, human: Tensor) -> tuple[Tensor, Tensor]:
         """(B, D) -> U (B, R, D) and C+ (B, C, D)."""

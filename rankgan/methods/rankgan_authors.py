@@ -1,20 +1,26 @@
 """RankGAN in the form of its authors' code, with each reward paired with its own token."""
 
-import torch
 import torch.nn.functional as F
 from pydantic import PositiveInt
 from torch import Tensor
 
-from rankgan.core.parallel import sharded
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.data.vocabulary import Vocabulary
-from rankgan.methods.base import Adversary, LoopSettings, each, require_batches_over
+from rankgan.methods.base import (
+    LoopSettings,
+    NetworkAdversary,
+    Read,
+    each,
+    encoded,
+    require_batches_over,
+)
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.rankers.joint_encoder import cosines
 from rankgan.models.rankers.text_cnn import TextCNNSettings
-from rankgan.models.rankers.text_ranker import TextNetwork, TextRanker, text_network
+from rankgan.models.rankers.text_network import TextNetwork
+from rankgan.models.rankers.text_ranker import TextRanker, text_network
 
 KINDS = ("oracle", "text")
 LOOP = {"batch_size": 32, "baseline": "none"}
@@ -25,7 +31,7 @@ class MethodSettings(Settings):
     network: TextCNNSettings = TextCNNSettings()
 
 
-class AuthorsRankGAN(Adversary):
+class AuthorsRankGAN(NetworkAdversary):
     """A sentence's relevance is its summed cosine with the first real rows of the batch."""
 
     def __init__(self, settings: MethodSettings, vocabulary: Vocabulary) -> None:
@@ -48,11 +54,13 @@ class AuthorsRankGAN(Adversary):
         """
         human = F.normalize(self.network(real.tokens))
         weight = self.references * human.mean(0, keepdim=True)
-        return TextRanker(self.network, weight, -(human @ weight.T).mean(0), cosine=True)
+        return TextRanker(
+            self.network.shareable(), weight, -(human @ weight.T).mean(0), cosine=True
+        )
 
-    def forward(self, real: Batch, fake: Batch) -> Tensor:
+    def forward(self, real: Batch, fake: Batch, read: Read = ()) -> Tensor:
         """Minus Eq. 7 with one softmax over the batch, whose normaliser cancels."""
-        features = sharded(self.network, torch.cat([real.tokens, fake.tokens]))
+        features = encoded(self.network, read, real.tokens, fake.tokens)
         relevance = cosines(features, features[: self.references]).sum(-1)
         return relevance[len(real) :].mean() - relevance[self.references : len(real)].mean()
 

@@ -1,6 +1,6 @@
 """RelGAN (Nie et al., 2019): the discriminator's gradient, through a Gumbel-softmax."""
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -8,11 +8,10 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from rankgan.core.randomness import Key
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch, Space
-from rankgan.methods.base import Adversary, each
+from rankgan.methods.base import Adversary, LossInputs, each
 from rankgan.models.decoding.rollouts import Scorer
 
 KINDS = ("oracle", "text")
@@ -49,28 +48,38 @@ class RelGAN(Adversary):
     def bind(self, real: Batch) -> Scorer:
         return lambda candidates, _: each(self._logits, candidates).mean(2)
 
-    def forward(self, real: Batch, fake: Batch) -> Tensor:
+    def loss_inputs(self, real: Batch, fake: Batch) -> LossInputs:
+        return self.generator_loss_inputs(fake)
+
+    def generator_loss_inputs(self, fake: Batch) -> LossInputs:
+        """The inverse temperature `beta` rises from 1 to `beta_max`, exponentially."""
+        places, device = self.space.action_places(fake.tokens), fake.tokens.device
+        shape = len(places), self.space.size
+        waits = (self.turn.key / "gumbel").rng().standard_exponential(shape, dtype=np.float32)
+        beta = torch.tensor(self.settings.beta_max**self.turn.progress, device=device)
+        return {"places": places, "waits": torch.from_numpy(waits).to(device), "beta": beta}
+
+    def forward(self, real: Batch, fake: Batch, **inputs: Any) -> Tensor:
         with torch.no_grad():
-            words = self._relaxed(fake)
-        return -F.logsigmoid(self._margins(real, fake, words)).mean()
+            words = self._relaxed(fake, **inputs)
+        return -F.logsigmoid(self._margins(real, fake, words, inputs["places"])).mean()
 
-    def generator_loss(self, real: Batch, fake: Batch, values: Tensor) -> Tensor:
-        return -F.logsigmoid(-self._margins(real, fake, self._relaxed(fake))).mean()
+    def generator_loss(self, real: Batch, fake: Batch, values: Tensor, **inputs: Any) -> Tensor:
+        words = self._relaxed(fake, **inputs)
+        return -F.logsigmoid(-self._margins(real, fake, words, inputs["places"])).mean()
 
-    def _relaxed(self, fake: Batch) -> Tensor:
-        """(tokens, V). The inverse temperature rises from 1 to `beta_max`, exponentially."""
-        log_p = self.turn.generator.log_distributions(fake)
-        chosen = fake.tokens[self.space.actions(fake.tokens)]
-        noise = gumbels_given(log_p.detach(), chosen, self.turn.key / "gumbel")
-        return F.softmax(self.settings.beta_max**self.turn.progress * (log_p + noise), 1)
+    def _relaxed(self, fake: Batch, places: Tensor, waits: Tensor, beta: Tensor) -> Tensor:
+        """(tokens, V)."""
+        log_p = self.turn.generator.log_distributions(fake, places)
+        noise = gumbels_given(log_p.detach(), fake.tokens.flatten()[places], waits)
+        return F.softmax(beta * (log_p + noise), 1)
 
-    def _margins(self, real: Batch, fake: Batch, words: Tensor) -> Tensor:
+    def _margins(self, real: Batch, fake: Batch, words: Tensor, places: Tensor) -> Tensor:
         """(B, S): D(real) - D(fake), for the relativistic loss."""
-        hard, chosen = self.embedding(fake.tokens), self.space.actions(fake.tokens)
+        hard = self.embedding(fake.tokens)
         soft = (words @ self.embedding.weight).to(hard.dtype)
-        return self._logits(real.tokens) - self._discriminate(
-            hard.masked_scatter(chosen[..., None], soft)
-        )
+        mixed = hard.flatten(0, 1).index_copy(0, places, soft).view_as(hard)
+        return self._logits(real.tokens) - self._discriminate(mixed)
 
     def _logits(self, tokens: Tensor) -> Tensor:
         return self._discriminate(self.embedding(self.space.clean(tokens)))
@@ -85,13 +94,13 @@ class RelGAN(Adversary):
         return cast(Tensor, logits.view(len(embedded), -1).float())
 
 
-def gumbels_given(log_p: Tensor, chosen: Tensor, key: Key) -> Tensor:
-    """(N, V), (N,) -> (N, V): Gumbel noise g, given that log_p + g is largest at `chosen`.
+def gumbels_given(log_p: Tensor, chosen: Tensor, waits: Tensor) -> Tensor:
+    """(N, V), (N,), (N, V) -> (N, V): Gumbel noise g, given that log_p + g is largest at `chosen`.
 
+    `waits` are standard exponential: each is exp(-g).
     So a sentence from the one sampler can be relaxed afterwards (Maddison et al., 2014).
     """
-    draws = key.rng().standard_exponential(log_p.shape, dtype=np.float32)
-    waits = torch.from_numpy(draws).to(log_p.device).clamp_(min=1e-30)  # each is exp(-g)
+    waits = waits.clamp(min=1e-30)
     first = waits.gather(1, chosen[:, None])
     return -(waits.scatter_(1, chosen[:, None], 0) + first * log_p.exp()).log()
 

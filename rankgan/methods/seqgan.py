@@ -1,19 +1,20 @@
 """SeqGAN (Yu et al., 2017): the reward is a binary classifier's belief that a sentence is real."""
 
-import torch
+from typing import Any
+
 import torch.nn.functional as F
 from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
-from rankgan.core.parallel import sharded
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.data.vocabulary import Vocabulary
-from rankgan.methods.base import Adversary, each
+from rankgan.methods.base import NetworkAdversary, Read, each, encoded
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.rankers.text_cnn import TextCNNSettings
-from rankgan.models.rankers.text_ranker import TextNetwork, TextRanker, text_network
+from rankgan.models.rankers.text_network import TextNetwork
+from rankgan.models.rankers.text_ranker import TextRanker, text_network
 
 KINDS = ("oracle", "text")
 
@@ -23,7 +24,7 @@ class MethodSettings(Settings):
     network: TextCNNSettings = TextCNNSettings()
 
 
-class Classifier(Adversary):
+class Classifier(NetworkAdversary):
     network: TextNetwork
 
     def __init__(self, l2: float) -> None:
@@ -33,9 +34,9 @@ class Classifier(Adversary):
     def classify_with(self, network: TextNetwork) -> None:
         self.network, self.head = network, nn.Linear(network.size, 2)  # fake, real
 
-    def _logit(self, tokens: Tensor) -> Tensor:
+    def _logit(self, tokens: Tensor, *read: Any) -> Tensor:
         """(N, T) -> (N,): the log-odds of being real."""
-        logits: Tensor = self.head(self.network(tokens)).float()
+        logits: Tensor = self.head(self.network(tokens, *read)).float()
         return logits[:, 1] - logits[:, 0]
 
     def bind(self, real: Batch) -> Scorer:
@@ -43,11 +44,11 @@ class Classifier(Adversary):
 
     def ranker(self, real: Batch) -> TextRanker:
         weight, bias = self.head.weight.diff(dim=0), self.head.bias.diff()
-        return TextRanker(self.network, weight, bias, cosine=False)
+        return TextRanker(self.network.shareable(), weight, bias, cosine=False)
 
-    def forward(self, real: Batch, fake: Batch) -> Tensor:
+    def forward(self, real: Batch, fake: Batch, read: Read = ()) -> Tensor:
         """Mean cross-entropy (SeqGAN Eq. 5), plus l2 / 2 times the head's squared weights."""
-        human, machine = sharded(self._logit, torch.cat([real.tokens, fake.tokens])).chunk(2)
+        human, machine = encoded(self._logit, read, real.tokens, fake.tokens).chunk(2)
         entropy = -(F.logsigmoid(human).mean() + F.logsigmoid(-machine).mean()) / 2
         return entropy + self.l2 / 2 * sum(p.square().sum() for p in self.head.parameters())
 

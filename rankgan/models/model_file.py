@@ -9,9 +9,10 @@ from torch import Tensor, nn
 
 from rankgan.core.errors import UserError
 from rankgan.core.hub import repository
+from rankgan.core.runtime import CPU
 from rankgan.data.corpus import Corpus, space_of
 from rankgan.data.feature_store import upgraded
-from rankgan.data.model_header import Arrays, opened, write_file
+from rankgan.data.model_header import Arrays, blamed_on, model_path, opened, write_file
 from rankgan.data.seen import Seen
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.data.vocabulary_file import vocabulary_from
@@ -132,26 +133,30 @@ def _unpinned(extractor: dict[str, Any]) -> dict[str, Any]:
 
 
 def load_model(path: Path, device: torch.device) -> ModelParts:
-    with (
-        opened(path) as (arrays, header),
-        torch.device("cpu"),
-        torch.random.fork_rng(devices=[]),
-    ):
-        model = _build(upgrade(header, arrays))
+    with opened(path) as (arrays, header), CPU, torch.random.fork_rng(devices=[]):
+        model = _build(header := upgrade(header, arrays))
         stored = {name: torch.from_numpy(array) for name, array in arrays.items()}
-        if model.ranker:
-            for name, buffer in model.ranker.named_buffers("ranker"):
-                buffer.resize_(stored.get(name, buffer).shape)
-        tied = model._state().keys() - model._tensors().keys()
-        missing, unexpected = model._networks().load_state_dict(stored, strict=False)
-        if wrong := [*(set(missing) - tied), *unexpected]:
-            raise KeyError(min(wrong))
+        later = [name for name in stored if header["ranker"] and name.startswith("ranker.")]
+        _fill(model, {name: stored[name] for name in stored.keys() - later})
     if model.generator:
         model.generator.place(device)
-    model._networks().to(device)
+    if header["ranker"]:  # only now, since it may share the base, in its place and precision
+        with blamed_on(model_path(path)), CPU, torch.random.fork_rng(devices=[]):
+            generator = model.require_generator()
+            model.ranker = TextRanker.blank(header["ranker"], model.vocabulary, generator)
+            for name, buffer in model.ranker.named_buffers("ranker"):
+                buffer.resize_(stored.get(name, buffer).shape)
+            _fill(model, stored)
     for network in filter(None, (model.encoder, model.ranker)):
-        network.eval()
+        network.to(device).eval()
     return model
+
+
+def _fill(model: ModelParts, stored: dict[str, Tensor]) -> None:
+    tied = model._state().keys() - model._tensors().keys()
+    missing, unexpected = model._networks().load_state_dict(stored, strict=False)
+    if wrong := [*(set(missing) - tied), *unexpected]:
+        raise KeyError(min(wrong))
 
 
 def upgrade(header: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
@@ -181,6 +186,4 @@ def _build(header: dict[str, Any]) -> ModelParts:
     if header["encoder"]:
         joint = JointEncoderSettings(**header["encoder"])
         model.encoder = JointEncoder(joint, space, width, header["similarity"], vocabulary)
-    if header["ranker"]:
-        model.ranker = TextRanker.blank(header["ranker"], vocabulary)
     return model

@@ -11,9 +11,9 @@ from rankgan.features.settings import FeatureSettings
 from rankgan.models.generators.oracle import OracleSettings
 from rankgan.pipeline.running.cluster_settings import ClusterSettings
 from rankgan.report.settings import ReportSettings
-from rankgan.training.adversarial import AdversarialSettings
 from rankgan.training.encoder import EncoderSettings
 from rankgan.training.likelihood import PretrainSettings
+from rankgan.training.method_settings import AdversarialSettings
 
 # In the file's order: what people most want to change comes first. `methods` follows `adversarial`.
 CLASSES: dict[str, type[Settings]] = {

@@ -5,7 +5,7 @@ Both learn from human pairs only, and take part in no method.
 
 from collections.abc import Callable
 from itertools import islice
-from typing import cast
+from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
@@ -24,11 +24,11 @@ from rankgan.data.splits import RawPath
 from rankgan.features.settings import BackboneName, FeatureSettings
 from rankgan.metrics.embedding import embed, ranks, recall
 from rankgan.models.image_input import centre
-from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
+from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings, joint_encoder
 from rankgan.models.rankers.judge import Heads, HeadSettings, Judge
 from rankgan.models.rankers.text_reader import TextReader
-from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
+from rankgan.training.step import Learner, Logged, Step
 from rankgan.training.workspace import Workspace
 
 _READ_AT_ONCE = 4096
@@ -85,29 +85,40 @@ def contrastive_loss(logits: Tensor) -> Tensor:
     return (F.cross_entropy(logits, own) + F.cross_entropy(logits.T, own)) / 2
 
 
-def _fit(
-    name: str,
-    loop: Loop,
-    settings: EncoderSettings | JudgeSettings,
-    similarities: Callable[[int], Tensor],
-    recalls: Callable[[], dict[str, float]],
-) -> nn.Module:
-    """The loop's network at its best validation recall.
+class _ContrastiveStep(Step[tuple[Any, ...]]):
+    """From what `draw` prepares, `similarities` gives (B, B), of image i with caption j."""
 
-    `similarities` gives a step's batch (B, B), of image i with caption j.
-    """
-    (learner,) = loop.learners
+    def __init__(
+        self,
+        network: nn.Module,
+        settings: EncoderSettings | JudgeSettings,
+        draw: Callable[[Key, int], tuple[Any, ...]],
+        similarities: Callable[..., Tensor],
+    ) -> None:
+        self.learner, self.settings = Learner(network, settings.lr, settings.clip), settings
+        self.draw, self.similarities = draw, similarities
+
+    def prepare(self, key: Key, number: int) -> tuple[Any, ...]:
+        self.learner.network.train()
+        return self.draw(key, number)
+
+    def loss(self, inputs: tuple[Any, ...]) -> tuple[Tensor, Logged]:
+        loss = contrastive_loss(self.settings.gamma * self.similarities(*inputs))
+        return loss, {"loss": loss}
+
+
+def _fit(
+    name: str, loop: Loop, update: _ContrastiveStep, recalls: Callable[[], dict[str, float]]
+) -> None:
+    """Leave the step's network at its best validation recall."""
+    network, settings = update.learner.network, update.settings
     for step in loop.steps(name, settings.steps):
-        learner.network.train()
-        loss = contrastive_loss(settings.gamma * similarities(step))
-        loop.update(learner, loss)
-        loop.log("loss", loss)
+        loop.update(update, loop.key, step)
         if (step + 1) % settings.monitor_every == 0 or step + 1 == settings.steps:
-            learner.network.eval()
+            network.eval()
             loop.mark(name, step + 1, measured := recalls())
-            loop.keep_if_best([sum(measured.values()), step], learner.network)
-    loop.load_best(learner.network)
-    return learner.network.eval()
+            loop.keep_if_best([sum(measured.values()), step], network)
+    loop.load_best(network.eval())
 
 
 def train_encoder(
@@ -115,25 +126,26 @@ def train_encoder(
 ) -> tuple[JointEncoder, Curve]:
     key = Key(settings.seed) / "encoder"
     with initialising(key):
-        encoder = JointEncoder(
-            settings.network, corpus.space, corpus.feature_size, "cosine", corpus.vocabulary
-        )
+        encoder = joint_encoder(settings.network, corpus, "cosine")
     centre(encoder, corpus)
-    learner = Learner(encoder.to(runtime.device), settings.lr, settings.clip)
-    loop = Loop([learner], key, runtime, workspace)
     held_out = corpus.validation.batch(corpus.validation.offsets[:-1])  # each image's first caption
 
-    def similarities(step: int) -> Tensor:
-        batch = corpus.train.draw(settings.batch_size, key / step)
+    def draw(key: Key, number: int) -> tuple[Any, ...]:
+        batch = corpus.train.draw(settings.batch_size, key / number)
         with runtime.autocast():
-            images = encoder.images(batch.condition.require_features())
-            return encoder.similarity(images, encoder.captions(batch.tokens))
+            return batch.features, batch.tokens, *encoder.prepare(batch.tokens)
+
+    def similarities(features: Tensor, *captions: Tensor) -> Tensor:
+        with runtime.autocast():
+            return encoder.similarity(encoder.images(features), encoder.captions(*captions))
 
     def recalls() -> dict[str, float]:
         captions = embed(encoder, held_out.tokens)
         return recall(ranks(encoder, held_out.condition.require_features(), captions))
 
-    return cast(JointEncoder, _fit("encoder", loop, settings, similarities, recalls)), loop.curve
+    update = _ContrastiveStep(encoder.to(runtime.device), settings, draw, similarities)
+    _fit("encoder", loop := Loop([update.learner], key, runtime, workspace), update, recalls)
+    return encoder, loop.curve
 
 
 def train_judge(
@@ -153,23 +165,25 @@ def train_judge(
     heads.to(runtime.device)
     for head, vectors in ((heads.images, images), (heads.captions, captions)):
         cast(Tensor, head[0].mean).copy_(F.normalize(vectors).mean(0))
-    learner = Learner(heads, settings.lr, settings.clip)
-    loop = Loop([learner], key, runtime, None)
 
-    def similarities(step: int) -> Tensor:
-        learner.lr = settings.lr * (1 - step / settings.steps)
-        items, rows = train.draw_rows(settings.batch_size, key / step)
-        return heads.similarity(heads.images(images[items]), heads.captions(captions[rows]))
+    def draw(key: Key, number: int) -> tuple[Any, ...]:
+        update.learner.lr.fill_(settings.lr * (1 - number / settings.steps))
+        items, rows = train.draw_rows(settings.batch_size, key / number)
+        return images[items], captions[rows]
+
+    def similarities(images: Tensor, captions: Tensor) -> Tensor:
+        return heads.similarity(heads.images(images), heads.captions(captions))
 
     @torch.no_grad()
     def recalls() -> dict[str, float]:
         first = heads.captions(held_out_captions[validation.offsets[:-1]])
         return recall(ranks(heads, held_out_images, first))
 
-    best = cast(Heads, _fit("judge", loop, settings, similarities, recalls))
+    update = _ContrastiveStep(heads, settings, draw, similarities)
+    _fit("judge", loop := Loop([update.learner], key, runtime, None), update, recalls)
     about = {"text": settings.text, "width": store.width}
     about["images"] = store.extractor["weights"] or store.extractor["backbone"]
-    return Judge(reader, best, about).eval(), loop.curve
+    return Judge(reader, heads, about).eval(), loop.curve
 
 
 @torch.no_grad()

@@ -15,9 +15,9 @@ from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus, Rows, Split
 from rankgan.data.sequences import Batch, Space
 from rankgan.models.generators.policy import GeneratorSettings, Policy
-from rankgan.training.learner import Learner
 from rankgan.training.loop import Curve, Loop
 from rankgan.training.monitor import Monitor
+from rankgan.training.step import Learner, Logged, Step
 from rankgan.training.workspace import Workspace
 
 
@@ -55,6 +55,29 @@ def learning_rate(settings: PretrainSettings, step: int, steps: int) -> float:
     return settings.lr * rising * (1 - step / steps if settings.lr_decay else 1)
 
 
+class LikelihoodStep(Step[Batch]):
+    def __init__(
+        self, generator: Policy, train: Split, settings: PretrainSettings, runtime: Runtime
+    ) -> None:
+        self.generator, self.train, self.settings = generator, train, settings
+        self.learner = Learner(generator, settings.lr, settings.clip, settings.weight_decay)
+        self.model, self.runtime = synchronised(generator), runtime
+        self.per_epoch = -(-len(train) // settings.batch_size)
+        self._order = lru_cache(1)(partial(_shuffled, train, generator))
+
+    def prepare(self, key: Key, number: int) -> Batch:
+        settings, size = self.settings, self.settings.batch_size
+        self.learner.lr.fill_(learning_rate(settings, number, settings.epochs * self.per_epoch))
+        epoch, index = divmod(number, self.per_epoch)
+        real = self.train.batch(self._order(key / "order" / epoch)[index * size :][:size])
+        return Batch(real.tokens, self.generator.with_noise(real.condition, key / number))
+
+    def loss(self, batch: Batch) -> tuple[Tensor, Logged]:
+        with self.runtime.autocast():
+            nll = likelihood_loss(self.model, self.generator.space, batch, self.settings.dropout)
+            return nll + self.generator.imitation_loss(batch), {"train_nll": nll}
+
+
 def pretrain(
     generator: Policy,
     corpus: Corpus,
@@ -65,28 +88,20 @@ def pretrain(
 ) -> Pretrained:
     key = Key(seed) / "pretrain"
     generator.place(runtime.device)
-    learner = Learner(generator, settings.lr, settings.clip, settings.weight_decay)
-    size, count = settings.batch_size, len(corpus.train)
-    per_epoch = -(-count // size)
+    update = LikelihoodStep(generator, corpus.train, settings, runtime)
+    per_epoch = update.per_epoch
 
     def done(steps: int) -> str:
         return f"{round(steps / per_epoch, 2):g} of {settings.epochs} epochs"
 
-    loop = Loop([learner], key, runtime, workspace, done)
-    model, monitor = synchronised(generator), Monitor(generator, corpus, settings.monitor_samples)
-    order = lru_cache(1)(lambda epoch: _shuffled(corpus.train, generator, key / "order" / epoch))
-
-    steps = settings.epochs * per_epoch
+    loop = Loop([update.learner], key, runtime, workspace, done)
+    monitor, steps = (
+        Monitor(generator, corpus, settings.monitor_samples),
+        settings.epochs * per_epoch,
+    )
     for step in loop.steps("pretrain", steps):
-        learner.lr = learning_rate(settings, step, steps)
+        loop.update(update, key, step)
         epoch, index = divmod(step, per_epoch)
-        real = corpus.train.batch(order(epoch)[index * size : (index + 1) * size])
-        batch = Batch(real.tokens, generator.with_noise(real.condition, key / step))
-        with runtime.autocast():
-            loss = likelihood_loss(model, corpus.space, batch, settings.dropout)
-            imitation = generator.imitation_loss(batch)
-        loop.update(learner, loss + imitation)
-        loop.log("train_nll", loss)
         if index < per_epoch - 1:
             continue
         if not rank():

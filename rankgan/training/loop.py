@@ -2,16 +2,18 @@
 
 import copy
 import io
+import math
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from rankgan.core.console import progress, say
+from rankgan.core.devices import cpu_path
 from rankgan.core.errors import UserError
 from rankgan.core.files import atomic, remove, usable_archive, write_json
 from rankgan.core.layout import CURVE_FILE, MODEL_FILE
@@ -19,7 +21,7 @@ from rankgan.core.parallel import agreed, gathered, rank
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime
 from rankgan.models.model_file import ModelParts
-from rankgan.training.learner import Learner
+from rankgan.training.step import Learner, Logged, Step
 from rankgan.training.workspace import Workspace
 
 Curve = list[dict[str, Any]]
@@ -41,6 +43,7 @@ class Loop:
         self._stopped, self._done = False, done
         self.curve: Curve = []
         self._logged: dict[str, list[float]] = {}
+        self._unread: list[tuple[int, Tensor, Logged]] = []
         self._unmarked: dict[str, int] = {}  # where the values since the last point begin
         self.best: dict[str, Any] = {}  # on validation data; checkpoints hold it
         self._events: Any = None
@@ -78,27 +81,30 @@ class Loop:
         """Make this step the last, if the first rank says so. Every rank must call it."""
         self._stopped = bool(gathered(verdict)[0])
 
-    def update(self, learner: Learner, loss: Tensor) -> None:
-        learner.network.zero_grad()
-        loss.backward()
-        weights = [weight for weight in learner.network.parameters() if weight.grad is not None]
-        norm = nn.utils.get_total_norm(cast(Tensor, weight.grad) for weight in weights)
-        read = torch.stack([loss.detach() + norm, norm]).cpu()  # one wait for the device
-        self._require_finite("the loss or its gradient", read)
-        if read[1] > learner.clip:  # torch would make a pass to multiply by one
-            nn.utils.clip_grads_with_norm_(weights, learner.clip, norm)
-        learner.step()
+    def update(self, step: Step[Any], key: Key, number: int) -> None:
+        """On an accelerator, its results stay there until the next point or checkpoint."""
+        check, logged = step.update(step.prepare(key, number))
+        self._unread.append((self.step, check, logged))
+        if cpu_path(check):
+            self._read_updates()
 
-    def log(self, name: str, value: Tensor) -> None:
-        """A value whose mean goes into the next point of the curve."""
-        (values := self._logged.setdefault(name, [])).append(float(value.detach()))
-        self._plot("updates", len(values), {name: values[-1]})
+    def _read_updates(self) -> None:
+        """With one wait for the device. A failure is named by the update where it began."""
+        unread, self._unread = self._unread, []
+        tensors = [value for _, check, logged in unread for value in (check, *logged.values())]
+        numbers = iter(torch.stack(tensors).tolist() if tensors else ())
+        for step, _, logged in unread:
+            self._require_finite("the loss or its gradient", [next(numbers)], step)
+            for name in logged:
+                (values := self._logged.setdefault(name, [])).append(next(numbers))
+                self._plot("updates", len(values), {name: values[-1]})
 
     def mark(self, phase: str, step: int, measured: dict[str, float]) -> None:
         """Add a point to the learning curve."""
+        self._read_updates()
         recent = {name: v[self._unmarked.get(name, 0) :] for name, v in self._logged.items()}
         values = {name: sum(v) / len(v) for name, v in recent.items() if v} | measured
-        self._require_finite("a measurement", torch.tensor(list(values.values()), device=CPU))
+        self._require_finite("a measurement", values.values(), self.step)
         self.curve.append({"phase": phase, "step": step, **values})
         self._unmarked = {name: len(v) for name, v in self._logged.items()}
         self._plot(phase, step, values)
@@ -132,15 +138,16 @@ class Loop:
         if self._events and group != "updates":
             self._events.flush()
 
-    def _require_finite(self, what: str, values: Tensor) -> None:
-        if not values.isfinite().all():
+    def _require_finite(self, what: str, values: Iterable[float], step: int) -> None:
+        if not all(map(math.isfinite, values)):
             last = "No checkpoint was written yet"
             if self._saved_step:
                 saved = self._done(self._saved_step)
                 last = f"The last good checkpoint, after {saved}, is {self.checkpoint}"
-            raise UserError(f"{what} is not finite after {self._done(self.step)}; lower lr. {last}")
+            raise UserError(f"{what} is not finite after {self._done(step)}; lower lr. {last}")
 
     def _save(self) -> None:
+        self._read_updates()
         if self.checkpoint:
             self.write_state(self.checkpoint)
             self._saved_step = self.step
@@ -151,7 +158,7 @@ class Loop:
             return
         for learner in self.learners:
             largest = [p.detach().abs().max() for p in learner.network.parameters()]
-            self._require_finite("a weight", torch.stack(largest))
+            self._require_finite("a weight", torch.stack(largest).tolist(), self.step)
         state = {
             "step": self.step,
             "stopped": self._stopped,

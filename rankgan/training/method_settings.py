@@ -1,6 +1,8 @@
 """The settings of one adversarial run: its method's own, and the loop's."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from rankgan.core.config.overrides import Block, merge
 from rankgan.core.errors import UserError
@@ -8,8 +10,35 @@ from rankgan.core.jobs.job import Job
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.settings import Settings
 from rankgan.methods.registry import METHODS, Method, Methods, OwnFiles
-from rankgan.training.adversarial import AdversarialSettings
 from rankgan.training.likelihood import PretrainSettings
+from rankgan.training.policy_gradient import Baseline
+
+
+class AdversarialSettings(Settings):
+    start: Literal["mle", "mle_best"] = Field(
+        "mle", description="mle is the last epoch, mle_best the best on validation"
+    )
+    rounds: NonNegativeInt = Field(100, description="0 trains the adversary alone")
+    generator_steps: PositiveInt = Field(1, description="updates a round")
+    batch_size: int = Field(64, ge=2)
+    draws: PositiveInt = Field(1, description="captions for each picture of a batch")
+    rollouts: NonNegativeInt = Field(16, description="0 gives every token its sentence's reward")
+    baseline: Baseline = Field("none", description="none, mean or greedy")
+    mle_weight: NonNegativeFloat = Field(0.0, description="a likelihood term in the loss")
+    kl_weight: NonNegativeFloat = Field(0.0, description="holds the generator near its start")
+    lr: PositiveFloat = 0.01
+    lr_decay: bool = Field(False, description="true lowers it linearly to zero")
+    clip: PositiveFloat = 5.0
+    adversary_pretrain_steps: NonNegativeInt = 500
+    adversary_pretrain_samples: int | None = Field(
+        None, ge=2, description="drawn once for those; null draws new ones for each"
+    )
+    stop_at_chance: bool = Field(False, description="true: no rounds if it has learned nothing")
+    adversary_steps: NonNegativeInt = Field(5, description="updates a round")
+    adversary_batch_size: int = Field(64, ge=2, description="human ones; as many are generated")
+    adversary_lr: PositiveFloat = 1e-4
+    monitor_every: PositiveInt = Field(10, description="rounds")
+    monitor_samples: PositiveInt = 1000
 
 
 class MethodRun(NamedTuple):

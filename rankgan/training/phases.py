@@ -12,11 +12,11 @@ from rankgan.methods.base import Adversary, Reward
 from rankgan.models.generators.building import grown, new_generator
 from rankgan.models.generators.policy import GeneratorSettings, Policy
 from rankgan.models.model_file import ModelParts, load_model
-from rankgan.training.adversarial import AdversarialSettings, train_adversarially
+from rankgan.training.adversarial import train_adversarially
 from rankgan.training.decoding_choice import best_decodings
 from rankgan.training.likelihood import PretrainSettings, pretrain
 from rankgan.training.loop import Curve
-from rankgan.training.method_settings import MethodRun
+from rankgan.training.method_settings import AdversarialSettings, MethodRun
 from rankgan.training.monitor import held_out_auc
 from rankgan.training.workspace import Workspace
 

@@ -13,10 +13,10 @@ from rankgan.data.condition import Condition
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Reward
 from rankgan.models.decoding.beam import beam_search
+from rankgan.models.decoding.heap import trimmed_within
 from rankgan.models.decoding.rollouts import chunk_size, rollout_scores
 from rankgan.models.decoding.sampling import Sampler, draw_uniforms
 from rankgan.models.generators.policy import Policy
-from rankgan.training.heap import trimmed_within
 
 Baseline = Literal["none", "mean", "greedy"]
 

@@ -91,7 +91,8 @@ class RankerChoice:
             self._rounds = rounds
         rankers = [present]
         if best:
-            rankers.append(copy.deepcopy(present))
+            shared = {id(frozen): frozen for frozen in self.generator.buffers()}
+            rankers.append(copy.deepcopy(present, shared))
             rankers[1].load_state_dict(best)
         return [self._try(ranker) for ranker in rankers]
 

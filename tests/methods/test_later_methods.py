@@ -19,6 +19,14 @@ from tests.methods.test_rewards import FAKE, build, on_a_circle, sigmoid
 SPACE = Space(3, 3, True)
 
 
+def own_loss(method, real, fake):
+    return method.generator_loss(real, fake, None, **method.generator_loss_inputs(fake))
+
+
+def waits(key, shape):
+    return torch.from_numpy(key.rng().standard_exponential(shape, dtype="float32"))
+
+
 def adversary(module, name, progress=0.0, **settings):
     with initialising(Key(1)):
         made = getattr(module, name)(module.MethodSettings(**settings), SPACE).eval()
@@ -45,7 +53,7 @@ def test_maligan_with_the_best_discriminator_weights_samples_to_the_data(corpora
 def test_cots_expected_loss_is_the_divergence_of_whole_sentences():
     method, every = adversary(cot, "CoT", hidden=5), all_sentences(SPACE)
     log_g, log_m = (net.log_probs(every).sum(1) for net in (method.turn.generator, method.mediator))
-    losses = torch.stack([method.generator_loss(None, Batch(row[None]), None) for row in every])
+    losses = torch.stack([own_loss(method, None, Batch(row[None])) for row in every])
     assert float(log_g.exp() @ losses) == pytest.approx(float(log_g.exp() @ (log_g - log_m)), 1e-4)
     torch.testing.assert_close(method.bind(None)(every[:, None], None)[:, 0], log_m - log_g)
 
@@ -66,7 +74,7 @@ def test_noise_drawn_after_the_word_is_gumbel_and_picks_that_word():
     shares = [0.7, 0.25, 0.05]
     log_p = torch.tensor(shares).log().repeat(5000, 1)
     chosen = torch.from_numpy(Key(0).rng().choice(3, 5000, p=shares))
-    noise = relgan.gumbels_given(log_p, chosen, Key(1))
+    noise = relgan.gumbels_given(log_p, chosen, waits(Key(1), (5000, 3)))
     assert torch.equal((log_p + noise).argmax(1), chosen)
     assert min(kstest(column, gumbel_r.cdf).pvalue for column in noise.T) > 0.01
     assert torch.corrcoef(noise.T).triu(1).abs().max() < 0.05
@@ -81,7 +89,9 @@ def test_relgans_losses_and_gradient_equal_a_word_by_word_computation(progress, 
         step, state = generator.step(torch.tensor([token]), state)
         logits.append(step[0])
     logits = torch.stack(logits)
-    noise = relgan.gumbels_given(logits.detach().log_softmax(1), fake[0, :2], Key(2) / "gumbel")
+    noise = relgan.gumbels_given(
+        logits.detach().log_softmax(1), fake[0, :2], waits(Key(2) / "gumbel", (2, 3))
+    )
     soft = torch.cat([(beta * (logits + noise)).softmax(1), torch.eye(3)[:1]])
 
     def discriminate(words, column):
@@ -99,9 +109,10 @@ def test_relgans_losses_and_gradient_equal_a_word_by_word_computation(progress, 
     margins = torch.cat(
         [discriminate(torch.eye(3)[real.tokens[0]], s) - discriminate(soft, s) for s in (0, 1)]
     )
-    torch.testing.assert_close(method(real, Batch(fake)), -margins.sigmoid().log().mean())
+    loss = method(real, Batch(fake), **method.loss_inputs(real, Batch(fake)))
+    torch.testing.assert_close(loss, -margins.sigmoid().log().mean())
     ours, theirs = (
-        method.generator_loss(real, Batch(fake), None),
+        own_loss(method, real, Batch(fake)),
         -(-margins).sigmoid().log().mean(),
     )
     torch.testing.assert_close(ours, theirs)

@@ -20,11 +20,11 @@ from rankgan.models.generators.policy import GeneratorSettings
 from rankgan.models.generators.recurrent import lstm_step
 from rankgan.models.kernels import softmax
 from rankgan.models.rankers.text_cnn import TextCNN, TextCNNSettings
-from rankgan.training import adversarial
-from rankgan.training.adversarial import AdversarialSettings, train_adversarially
-from rankgan.training.learner import Learner
-from rankgan.training.loop import Loop
+from rankgan.training import adversarial_steps
+from rankgan.training.adversarial import train_adversarially
+from rankgan.training.method_settings import AdversarialSettings
 from rankgan.training.policy_gradient import generate
+from rankgan.training.step import Learner
 from tests.helpers import HUB_SIZES, RUNTIME, random_batch, tiny_generator
 
 
@@ -108,7 +108,7 @@ def test_autocast_leaves_a_policy_and_its_frozen_start_the_same_likelihoods(lear
 
 
 def test_negatives_drawn_ahead_are_those_drawn_in_turn(corpora, monkeypatch):
-    monkeypatch.setattr(adversarial, "_NEGATIVES_AT_ONCE", 12)
+    monkeypatch.setattr(adversarial_steps, "_NEGATIVES_AT_ONCE", 12)
     corpus, seen = corpora["t"], []
     generator, ranker = tiny_generator(corpus.space), tiny_ranker(corpus.space)
     ranker.register_forward_pre_hook(lambda _, pair: seen.append((copy.deepcopy(generator), *pair)))
@@ -204,8 +204,7 @@ def test_updates_equal_the_textbooks(size):
     space = Space(40, 6, True)
     ours, theirs, batch = tiny_generator(space), tiny_generator(space), random_batch(9, space)
     learner, optimiser = Learner(ours, 1e-3, 5.0), torch.optim.Adam(theirs.parameters())
-    loop = Loop([learner], Key(0), RUNTIME, None)
     for scale in (size, 0.01, size):
-        loop.update(learner, -scale * ours(batch.tokens).sum())
+        learner.descend(-scale * ours(batch.tokens).sum())
         textbook.update(theirs, optimiser, -scale * textbook.log_probabilities(theirs, batch).sum())
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())

@@ -12,8 +12,9 @@ from rankgan.data.condition import Condition
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Space
 from rankgan.models.decoding.sampling import sample
-from rankgan.training.adversarial import AdversarialSettings, train_adversarially
-from rankgan.training.learner import Learner
+from rankgan.training.adversarial import train_adversarially
+from rankgan.training.method_settings import AdversarialSettings
+from rankgan.training.step import Learner
 from tests.helpers import (
     ROOT,
     RUNTIME,
@@ -120,7 +121,7 @@ def test_a_likelihood_term_learns_where_the_reward_says_nothing(planted):
 @pytest.mark.parametrize(("decay", "rates"), [(False, [4, 4, 4, 4]), (True, [4, 3, 2, 1])])
 def test_only_the_generators_rate_falls_round_by_round(planted, monkeypatch, decay, rates):
     corpus, used = planted["t"], []
-    monkeypatch.setattr(Learner, "step", lambda learner: used.append(learner.lr))
+    monkeypatch.setattr(Learner, "step", lambda learner: used.append(float(learner.lr)))
     schedule = {"rounds": 4, "adversary_pretrain_steps": 1, "adversary_steps": 1, "rollouts": 0}
     settings = AdversarialSettings(lr=4, lr_decay=decay, adversary_lr=7, **schedule)
     generator = tiny_generator(corpus.space)

@@ -13,13 +13,13 @@ from rankgan.core.randomness import Key
 from rankgan.data.condition import Condition
 from rankgan.data.sequences import Batch, Space
 from rankgan.methods.base import Reward
+from rankgan.models.decoding import heap
 from rankgan.models.decoding.rollouts import rollout_scores
 from rankgan.models.decoding.sampling import sample
-from rankgan.training import heap
-from rankgan.training.learner import Learner
 from rankgan.training.likelihood import PretrainSettings, learning_rate
 from rankgan.training.loop import Loop
 from rankgan.training.policy_gradient import advantages, generate, log_pi, policy_loss, repeated
+from rankgan.training.step import Learner
 from tests.helpers import (
     RUNTIME,
     all_sentences,

@@ -191,10 +191,10 @@ class Policy(nn.Module, ABC):
         flat = head(F.dropout(hidden[chosen[:, :steps]], dropout), tokens[chosen])
         return flat.new_zeros(*flat.shape[:-1], *tokens.shape).masked_scatter(chosen, flat)
 
-    def log_distributions(self, batch: Batch) -> Tensor:
-        """(N, V): log pi of every word, at each of the N places where the batch chose one."""
+    def log_distributions(self, batch: Batch, places: Tensor) -> Tensor:
+        """(N, V): log pi of every word, at each of the batch's N `Space.action_places`."""
         inputs = F.pad(batch.tokens[:, :-1], (1, 0), value=BOUNDARY)
         hidden = self.read(inputs, batch.condition, 0.0)
-        return F.log_softmax(self.output(hidden[self.space.actions(batch.tokens)]).float(), 1)
+        return F.log_softmax(self.output(hidden.flatten(0, 1)[places]).float(), 1)
 
     forward = log_probs  # DDP averages gradients only for a call of the module

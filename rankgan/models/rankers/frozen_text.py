@@ -30,14 +30,11 @@ class FrozenText(ImageInput):
         super().__init__(_reader(name, CPU).size)
         self.name, self.vocabulary = name, vocabulary
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        """(N, T) -> (N, size)."""
-        return super().forward(self._read(tokens.tolist()))
-
     def centre(self, corpus: Corpus) -> None:
         rows = corpus.train.tokens[:: 1 + len(corpus.train) // _MEAN_OF]
-        self.mean.copy_(F.normalize(self._read(rows.tolist())).mean(0))
+        self.mean.copy_(F.normalize(self.read(rows.tolist())).mean(0))
 
     @torch.no_grad()
-    def _read(self, rows: list[list[int]]) -> Tensor:
+    def read(self, rows: list[list[int]]) -> Tensor:
+        """(N, size): the vectors for `forward`."""
         return _reader(self.name, self.mean.device).read(self.vocabulary.texts(rows))

@@ -59,10 +59,15 @@ class JointEncoder(nn.Module):
         """(N, F) -> (N, H)."""
         return cast(Tensor, self.projection(self.dropout(self.features(features)))).float()
 
-    def captions(self, tokens: Tensor) -> Tensor:
+    def prepare(self, tokens: Tensor) -> tuple[Tensor, ...]:
+        """What `captions` would do on the host."""
+        return (self.text.read(tokens.tolist()),) if self.settings.pretrained else ()
+
+    def captions(self, tokens: Tensor, *read: Tensor) -> Tensor:
         """(N, T) -> (N, H). An empty caption is read as its end token alone."""
         if self.settings.pretrained:
-            return cast(Tensor, self.head(self.dropout(self.text(tokens)))).float()
+            (vectors,) = read or self.prepare(tokens)
+            return cast(Tensor, self.head(self.dropout(self.text(vectors)))).float()
         tokens = self.space.clean(tokens)
         last = (self.space.words(tokens).sum(1) - 1).clamp(min=0)
         if cpu_path(tokens):

@@ -1,7 +1,7 @@
 """A sentence encoder too small to memorise: it sees only how common each n-gram is."""
 
 import copy
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import torch
 import torch.nn.functional as F
@@ -10,8 +10,10 @@ from torch import Tensor, nn
 
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
+from rankgan.data.corpus import space_of
 from rankgan.data.sequences import Space
-from rankgan.data.vocabulary import BOUNDARY
+from rankgan.data.vocabulary import BOUNDARY, Vocabulary
+from rankgan.models.rankers.text_network import TextNetwork
 
 _BANDS = 16  # counts of 0, 1, 2 to 3, 4 to 7, ...
 _RARE_BANDS = 3  # a model file has no n-gram of these
@@ -23,7 +25,7 @@ class NgramBagSettings(Settings):
     embedding: PositiveInt = 16
 
 
-class NgramBag(nn.Module):
+class NgramBag(TextNetwork):
     """The mean embedding of a sentence's n-grams, by their length and their count in `training`.
 
     A training sentence is counted as if it were left out. Otherwise it could be told from every
@@ -49,6 +51,12 @@ class NgramBag(nn.Module):
         tables = {"sentences": self._hashes(training).unique(), "ngrams": ngrams, "counts": counts}
         for name, table in (tables | {"edges": 2 ** torch.arange(_BANDS - 1)}).items():
             self.register_buffer(name, table)
+
+    @classmethod
+    def blank(cls, stored: dict[str, Any], vocabulary: Vocabulary) -> Self:
+        settings, space = NgramBagSettings(**stored["settings"]), space_of(vocabulary)
+        nothing = torch.zeros(1, space.max_length, dtype=torch.long)
+        return cls(settings, space, nothing, vocabulary.settings.min_count)
 
     @torch.no_grad()
     def shareable(self) -> Self:

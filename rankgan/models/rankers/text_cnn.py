@@ -1,6 +1,6 @@
 """The sentence encoder of RankGAN's ranker and SeqGAN's discriminator."""
 
-from typing import cast
+from typing import Any, Self, cast
 
 import torch
 import torch.nn.functional as F
@@ -10,10 +10,12 @@ from torch import Tensor, nn
 from rankgan.core.devices import cpu_path
 from rankgan.core.products import Linear, linear
 from rankgan.core.settings import Dropout, Settings
+from rankgan.data.corpus import space_of
 from rankgan.data.sequences import Space
-from rankgan.data.vocabulary import BOUNDARY
+from rankgan.data.vocabulary import BOUNDARY, Vocabulary
 from rankgan.models.generators.recurrent import prefix_tree
 from rankgan.models.kernels.max_over_time import max_over_time
+from rankgan.models.rankers.text_network import TextNetwork
 
 # (width, count): 1,720 in all, as in the code of both papers' authors.
 AUTHORS_FILTERS = (
@@ -33,13 +35,16 @@ class TextCNNSettings(Settings):
     pretrained_lr: PositiveFloat = Field(5e-5, repr=False)  # `adversary_lr` would wreck it
 
 
-class TextCNN(nn.Module):
+class TextCNN(TextNetwork):
     """Convolutions of several widths, ReLU, max over time, a highway layer and dropout."""
+
+    settings: TextCNNSettings
 
     def __init__(self, settings: TextCNNSettings, space: Space) -> None:
         super().__init__()
         self.settings, self.space = settings, space
-        self.length = max(space.max_length, *(width for width, _ in settings.filters))
+        self.widest = max(width for width, _ in settings.filters)
+        self.length = max(space.max_length, self.widest)
         self.size = sum(count for _, count in settings.filters)
         self.embedding = nn.Embedding(space.size, settings.embedding)
         nn.init.uniform_(self.embedding.weight, -1, 1)
@@ -49,21 +54,26 @@ class TextCNN(nn.Module):
         self.highway = Linear(self.size, 2 * self.size)  # the transform's and the gate's
         self.dropout = nn.Dropout(settings.dropout)
 
+    @classmethod
+    def blank(cls, stored: dict[str, Any], vocabulary: Vocabulary) -> Self:
+        return cls(TextCNNSettings(**stored["settings"]), space_of(vocabulary))
+
     def forward(self, tokens: Tensor) -> Tensor:
         """(N, T) -> (N, size): the feature vector y_s of RankGAN Eq. 2."""
         # Always the same length and padding, so that a score depends on the sentence alone.
         tokens = F.pad(self.space.clean(tokens), (0, self.length - tokens.shape[1]), value=BOUNDARY)
+        if cpu_path(tokens):  # later windows hold only padding, as the last one that is kept does
+            tokens = tokens[:, : int(self.space.words(tokens).sum(1).max()) + self.widest]
         if self.training or torch.is_grad_enabled() or not cpu_path(tokens):
             return cast(Tensor, self.dropout(self._mix(self._convolve(tokens)))).float()
         *_, (distinct, _, inverse) = prefix_tree(tokens, self.space.size)
-        tokens = tokens.new_empty(len(distinct), self.length).index_copy_(0, inverse, tokens)
+        tokens = tokens.new_empty(len(distinct), tokens.shape[1]).index_copy_(0, inverse, tokens)
         features = self._look_up(tokens)
         for block in features.split(2048):
             block.copy_(self._mix(block))
         return features.index_select(0, inverse)
 
     def floats_per_sentence(self) -> int:
-        """Working memory without gradients, on the path that this device takes."""
         if cpu_path(self.embedding.weight):
             return 3 * self.size
         size, shapes = self.embedding.embedding_dim, self.settings.filters
@@ -103,7 +113,7 @@ class TextCNN(nn.Module):
             columns = weight.permute(2, 0, 1).flatten(0, 1)  # (width * count, E)
             table = linear(embedded, columns).view(-1, count)  # (U * width, count)
             column = torch.arange(width, device=tokens.device)
-            rows = max(1, _BLOCK_FLOATS // (self.length * count))
+            rows = max(1, _BLOCK_FLOATS // (tokens.shape[1] * count))
             outputs = pooled[:, done : done + count].split(rows)
             for block, output in zip(tokens.split(rows), outputs, strict=True):
                 windows = block.unfold(1, width, 1) * width + column  # (n, windows, width)

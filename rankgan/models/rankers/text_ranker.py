@@ -1,4 +1,4 @@
-"""The networks of text adversaries, and the form in which a model file keeps one."""
+"""The form in which a model file keeps a text adversary."""
 
 from typing import Any, Self
 
@@ -8,16 +8,16 @@ from torch import Tensor, nn
 
 from rankgan.data.corpus import space_of
 from rankgan.data.vocabulary import Vocabulary
+from rankgan.models.generators.policy import Policy
 from rankgan.models.rankers.hub_encoder import HubEncoder
-from rankgan.models.rankers.ngram_bag import NgramBag, NgramBagSettings
 from rankgan.models.rankers.text_cnn import TextCNN, TextCNNSettings
-from rankgan.models.rankers.text_reader import blank_parts, pretrained_parts
+from rankgan.models.rankers.text_network import TEXT_NETWORKS, TextNetwork, network_class
+from rankgan.models.rankers.text_reader import pretrained_parts
 
-TextNetwork = TextCNN | NgramBag | HubEncoder
 _AT_ONCE = 1024
 
 
-def text_network(settings: TextCNNSettings, vocabulary: Vocabulary) -> TextCNN | HubEncoder:
+def text_network(settings: TextCNNSettings, vocabulary: Vocabulary) -> TextNetwork:
     if settings.pretrained:
         return HubEncoder(settings, vocabulary, *pretrained_parts(settings.pretrained))
     return TextCNN(settings, space_of(vocabulary))
@@ -47,25 +47,17 @@ class TextRanker(nn.Module):
         return F.linear(features, self.weight, self.bias).sigmoid().mean(1)
 
     def describe(self) -> dict[str, Any]:
-        network = self.network
+        network, kinds = self.network, {name: kind for kind, (_, name) in TEXT_NETWORKS.items()}
         return {
-            "network": {TextCNN: "cnn", NgramBag: "ngrams", HubEncoder: "hub"}[type(network)],
+            "network": kinds[type(network).__name__],
             "settings": network.settings.model_dump(),
-            "architecture": network.architecture() if isinstance(network, HubEncoder) else None,
+            "architecture": network.architecture(),
             "cosine": self.cosine,
         }
 
     @classmethod
-    def blank(cls, stored: dict[str, Any], vocabulary: Vocabulary) -> Self:
+    def blank(cls, stored: dict[str, Any], vocabulary: Vocabulary, generator: Policy) -> Self:
         """Its buffers take their sizes from the file."""
-        space, network = space_of(vocabulary), stored["network"]
-        built: TextNetwork
-        if network == "ngrams":
-            bag, nothing = NgramBagSettings(**stored["settings"]), torch.zeros(1, space.max_length)
-            built = NgramBag(bag, space, nothing.long(), vocabulary.settings.min_count)
-        elif network == "hub":
-            settings = TextCNNSettings(**stored["settings"])
-            built = HubEncoder(settings, vocabulary, *blank_parts(stored["architecture"]))
-        else:
-            built = TextCNN(TextCNNSettings(**stored["settings"]), space)
-        return cls(built, torch.zeros(0, built.size), torch.zeros(0), stored["cosine"])
+        network = network_class(stored["network"]).blank(stored, vocabulary)
+        network.attach(generator)
+        return cls(network, torch.zeros(0, network.size), torch.zeros(0), stored["cosine"])

@@ -11,7 +11,9 @@ from rankgan.core.errors import UserError
 from rankgan.core.products import replace_linear_layers
 
 _AT_ONCE = 128
-_MOST_TOKENS = 256
+_WINDOW = 256  # tokens; a longer text is read in several
+# W windows' ids (W, L) and mask (W, L), the text that each is of (W,), and the count of texts.
+_Block = tuple[Tensor, Tensor, Tensor, int]
 
 
 def pretrained_parts(name: str) -> tuple[Any, str]:
@@ -36,7 +38,7 @@ class TextReader(nn.Module):
         self.body = body
         self.size: int = body.config.hidden_size
         self.definition, self.tokenizer = tokenizer, Tokenizer.from_str(tokenizer)
-        self.tokenizer.enable_truncation(_MOST_TOKENS)
+        self.tokenizer.enable_truncation(_WINDOW)
         self.tokenizer.enable_padding(pad_id=body.config.pad_token_id or 0)
         self.tokenizer.encode_special_tokens = True
 
@@ -44,16 +46,32 @@ class TextReader(nn.Module):
         return {"config": hub.configuration(self.body), "tokenizer": self.definition}
 
     def read(self, texts: list[str]) -> Tensor:
-        """(N, size). Equal texts, of which rollouts have many, are read once."""
-        distinct = sorted(dict.fromkeys(texts), key=len)  # so that a batch has little padding
-        starts = range(0, len(distinct), _AT_ONCE)
-        features = torch.cat([self._mean(distinct[at : at + _AT_ONCE]) for at in starts])
-        rows = {text: row for row, text in enumerate(distinct)}
-        return features[torch.tensor([rows[text] for text in texts], device=features.device)]
+        """(N, size)."""
+        return self.encode(*self.tokenize(texts))
 
-    def _mean(self, texts: list[str]) -> Tensor:
+    def tokenize(self, texts: list[str]) -> tuple[list[_Block], Tensor]:
+        """The distinct texts, and (N,) which each one is. Rollouts have many equal ones."""
+        distinct = sorted(dict.fromkeys(texts), key=len)  # so that a block has little padding
+        starts = range(0, len(distinct), _AT_ONCE)
+        rows = {text: row for row, text in enumerate(distinct)}
+        order = torch.tensor([rows[text] for text in texts], device=self.body.device)
+        return [self._block(distinct[at : at + _AT_ONCE]) for at in starts], order
+
+    def encode(self, blocks: list[_Block], order: Tensor) -> Tensor:
+        return torch.cat([self._mean(*block) for block in blocks])[order]
+
+    def _block(self, texts: list[str]) -> _Block:
         encoded = self.tokenizer.encode_batch([text or " " for text in texts])
-        mask = torch.tensor([each.attention_mask for each in encoded], device=self.body.device)
-        ids = mask.new_tensor([each.ids for each in encoded])
+        windows = [
+            (row, w) for row, first in enumerate(encoded) for w in (first, *first.overflowing)
+        ]
+        ids = torch.tensor([window.ids for _, window in windows], device=self.body.device)
+        mask = ids.new_tensor([window.attention_mask for _, window in windows])
+        return ids, mask, ids.new_tensor([row for row, _ in windows]), len(texts)
+
+    def _mean(self, ids: Tensor, mask: Tensor, owners: Tensor, count: int) -> Tensor:
         hidden: Tensor = self.body(input_ids=ids, attention_mask=mask).last_hidden_state.float()
-        return (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+        sums = hidden.new_zeros(count, self.size).index_add(
+            0, owners, (hidden * mask[..., None]).sum(1)
+        )
+        return sums / mask.new_zeros(count).index_add(0, owners, mask.sum(1)).clamp(min=1)[:, None]

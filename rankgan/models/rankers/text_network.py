@@ -1,0 +1,56 @@
+"""What a text adversary and a model file know of a ranker's network."""
+
+from abc import ABC, abstractmethod
+from importlib import import_module
+from typing import Any, Self
+
+from torch import Tensor, nn
+
+from rankgan.core.settings import Settings
+from rankgan.data.vocabulary import Vocabulary
+from rankgan.models.generators.policy import Policy
+
+# The name that a model file has for it: its file in this folder, and its class.
+TEXT_NETWORKS = {
+    "cnn": ("text_cnn", "TextCNN"),
+    "ngrams": ("ngram_bag", "NgramBag"),
+    "hub": ("hub_encoder", "HubEncoder"),
+}
+
+
+class TextNetwork(nn.Module, ABC):
+    """From sentences (N, T) to their features (N, size), which is what `forward` must do."""
+
+    size: int
+    settings: Settings
+    own_lr: float | None = None  # in place of the adversary's
+
+    @classmethod
+    @abstractmethod
+    def blank(cls, stored: dict[str, Any], vocabulary: Vocabulary) -> Self:
+        """For a model file's weights, from its `settings` and `architecture`."""
+
+    @abstractmethod
+    def floats_per_sentence(self) -> int:
+        """Working memory without gradients, on the path that this device takes."""
+
+    def attach(self, generator: Policy) -> None:
+        """Before it is trained or loaded. `generator.copy()` shares an adapter's frozen base."""
+
+    def prepare(self, tokens: Tensor) -> tuple[Any, ...]:
+        """What `forward` would do on the host. An update passes this on, after the tokens."""
+        return ()
+
+    def architecture(self) -> dict[str, Any] | None:
+        """What a model file needs to build it, beyond the settings."""
+        return None
+
+    def shareable(self) -> Self:
+        """As a model file may hold it: without what would give the training text away."""
+        return self
+
+
+def network_class(kind: str) -> type[TextNetwork]:
+    file, name = TEXT_NETWORKS[kind]
+    network: type[TextNetwork] = getattr(import_module(f"{__package__}.{file}"), name)
+    return network
