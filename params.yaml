@@ -17,6 +17,7 @@ run:
 # An experiment's block overrides the defaults at the end of this file, under the same keys. Its
 # `run` holds its own methods and seeds, where those are not the lists above. The demos and the
 # published experiments take one thread, so that the number of cores does not change their bytes.
+# Leave the empty blocks: DVC watches only keys that are written, and so sees what you add to them.
 experiments:
   demo_oracle:
     kind: oracle

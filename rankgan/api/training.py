@@ -21,7 +21,7 @@ from rankgan.core.files import require_file
 from rankgan.core.jobs.job import Job
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.runtime import Runtime, RuntimeSettings, start
-from rankgan.core.settings import OWN_NETWORKS, Settings
+from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import write_features
 from rankgan.data.seen import seen_by, seen_in_prepared
@@ -34,7 +34,7 @@ from rankgan.preparation.readers.columns import Wanted
 from rankgan.preparation.readers.text_files import read_corpus
 from rankgan.preparation.splitting import Prepared
 from rankgan.preparation.vocabularies import vocabulary_settings
-from rankgan.project.choices import PLAIN_BACKBONE, Choices
+from rankgan.project.choices import Choices
 from rankgan.project.defaults import shared_values
 from rankgan.project.sizing import Reader, caption_reader, sentence_reader, sized_settings
 from rankgan.training.likelihood import PretrainSettings
@@ -55,11 +55,6 @@ _KEYWORDS = {
     "pretrain.start_from": "start_from",
     "vocabulary.tokenizer": "tokenizer",
 }
-_PAPERS = {
-    "pretrain.generator": ("generator", "lstm"),
-    "vocabulary": ("tokenizer", "words"),
-    "features": ("backbone", PLAIN_BACKBONE),
-}
 
 
 @checked
@@ -77,7 +72,7 @@ def train(
     seed: int = 0,
     device: str | None = None,
 ) -> Model:
-    """A model from sentences, a file of them, or (picture, caption) pairs.
+    """A model from sentences, a file of them, or (image, caption) pairs.
 
     `method` is a method's name, a function from a list of sentences to their scores, or a class
     of your own that makes a `Reward` from a `Corpus`.
@@ -138,8 +133,8 @@ def _reader(data: Data, column: str | None) -> tuple[Kind, Reader]:
         match row:
             case str() if text:
                 pass
-            case (str() | os.PathLike() as picture, str()) if not text:
-                require_file(Path(picture))
+            case (str() | os.PathLike() as image, str()) if not text:
+                require_file(Path(image))
             case _:
                 raise UserError(
                     "give only sentences, or only (picture's path, caption) pairs; "
@@ -147,7 +142,7 @@ def _reader(data: Data, column: str | None) -> tuple[Kind, Reader]:
                 )
     if text:
         return "text", sentence_reader({None: [line.strip() for line in rows if line.strip()]})
-    paths = [str(Path(picture).absolute()) for picture, _ in rows]
+    paths = [str(Path(image).absolute()) for image, _ in rows]
     records = [Record(image_name(path), row[1]) for path, row in zip(paths, rows, strict=True)]
     return "captions", caption_reader(records, Path(), dict.fromkeys(paths))
 
@@ -159,13 +154,6 @@ def _params(kind: Kind, read: Reader, choices: Choices, settings: dict[str, Any]
         raise UserError(f"settings: {flat[0]}: pass a dict of its keys")
     if keys := leaves(settings).keys() & _KEYWORDS.keys():
         raise UserError(f"settings: {min(keys)}: pass it as the keyword {_KEYWORDS[min(keys)]}")
-    if not choices.start_from:  # a section that the caller sizes is about the papers' parts
-        given = {key for key in _PAPERS if any(k.startswith(key) for k in leaves(settings))}
-        papers = dict(_PAPERS[key] for key in given - KINDS[kind].unread_sections)
-        if choices.network not in OWN_NETWORKS:
-            papers.pop("tokenizer", None)
-            papers.pop("backbone", None)
-        choices = Choices(**papers | choices.model_dump(exclude_none=True))
     sized = sized_settings(read, kind, choices, project=False, reading=settings.get("vocabulary"))
     values = shared_values(kind, sized)
     for block in values["methods"].values():  # the caller's loop wins over a method's own

@@ -70,7 +70,7 @@ def caption(
     if ids and not coco:
         raise UserError("--ids gives the ids for --coco FILE; add that")
     if ids:
-        read_ids(ids)  # a mistake in it need not wait for the pictures
+        read_ids(ids)  # a mistake in it need not wait for the images
     if sidecar:
         _require_own_sidecars(image_paths(images))
     try:
@@ -84,11 +84,11 @@ def caption(
         raise unreadable
 
 
-def _require_own_sidecars(pictures: list[Path]) -> None:
+def _require_own_sidecars(images: list[Path]) -> None:
     owners: dict[Path, Path] = {}
-    for picture in map(Path.absolute, pictures):
-        if (owner := owners.setdefault(picture.with_suffix(".txt"), picture)) != picture:
-            raise UserError(f"--sidecar: {owner} and {picture} would share one file; rename one")
+    for image in map(Path.absolute, images):
+        if (owner := owners.setdefault(image.with_suffix(".txt"), image)) != image:
+            raise UserError(f"--sidecar: {owner} and {image} would share one file; rename one")
 
 
 def _write_sidecars(captions: "Captions", force: bool) -> None:
@@ -96,8 +96,8 @@ def _write_sidecars(captions: "Captions", force: bool) -> None:
     from rankgan.core.files import replace_text
 
     kept = []
-    for picture, texts in captions.items():
-        if os.path.lexists(file := Path(picture).with_suffix(".txt")) and not force:
+    for image, texts in captions.items():
+        if os.path.lexists(file := Path(image).with_suffix(".txt")) and not force:
             kept.append(str(file))
         else:
             replace_text(file, "".join(f"{text}\n" for text in texts))

@@ -28,7 +28,8 @@ def run(
         ),
     ] = None,
     devices: Annotated[
-        str | None, typer.Option(help="To share among the stages, as cuda:0,cuda:1 or 0,1.")
+        list[str] | None,
+        typer.Option(help="To share among the stages, as cuda:0,cuda:1 or 0,1; repeatable."),
     ] = None,
     cluster: Annotated[
         Cluster | None,
@@ -46,7 +47,7 @@ def run(
         raise UserError("--method and --seed choose among one experiment's runs; name it")
     if devices and cluster:
         raise UserError("Slurm gives each job its devices; set cluster.gpus in place of --devices")
-    named, params = _devices(devices), Params()
+    named, params = _devices(devices or []), Params()
 
     from rankgan.pipeline.running.hardware import Workers, default_jobs
     from rankgan.pipeline.running.run import Request, dry_run, run_pipeline
@@ -66,8 +67,8 @@ def run(
         say(verdict)
 
 
-def _devices(listed: str | None) -> list[str]:
-    names = [] if listed is None else [name.strip() for name in listed.split(",")]
+def _devices(lists: list[str]) -> list[str]:
+    names = [name.strip() for listed in lists for name in listed.split(",")]
     for name in names:
         if not re.fullmatch(r"cpu|mps|cuda|(cuda:)?[0-9]+", name):
             raise UserError(f"--devices: '{name}' is none of cpu, mps, cuda, cuda:N and N")

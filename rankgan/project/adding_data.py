@@ -33,7 +33,8 @@ from rankgan.preparation.splitting import (
     project_lines,
 )
 from rankgan.preparation.vocabularies import vocabulary_settings
-from rankgan.project.user_files import Given, readable_images, take_captions, take_text
+from rankgan.project.user_files import Given, take_text
+from rankgan.project.user_images import readable_images, take_captions
 
 
 def add_data(name: str | None, given: Given) -> None:

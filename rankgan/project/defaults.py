@@ -1,6 +1,6 @@
 """The sections of params.yaml, written out from their classes: `-S` reaches only written keys."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,7 @@ def shared_values(
 
 
 def shared_sections(
-    kind: Kind | None = None, changes: dict[str, Any] | None = None, without: tuple[str, ...] = ()
+    kind: Kind | None = None, changes: dict[str, Any] | None = None, without: Collection[str] = ()
 ) -> str:
     """The same as YAML, `without` some dotted keys."""
     notes = dict(_NOTES)

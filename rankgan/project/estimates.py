@@ -20,11 +20,11 @@ _NARROW, _NARROW_PRODUCTS_A_SECOND, _WIDE_PRODUCTS_A_SECOND = 128, 18e9, 48e9  #
 _HUB_PRODUCTS_A_SECOND = 55e9  # with AVX2; the two gains below are guesses
 _AVX512_GAIN, _BFLOAT16_GAIN = 1.5, 1.5
 _SECONDS_A_STAGE, _SECONDS_A_HUB_STAGE = 4, 12
-_SECONDS_A_PICTURE = {"resnet18": 0.03, "resnet50": 0.07, "resnet101": 0.12, "resnet152": 0.17}
-_HUB_SECONDS_A_PICTURE = 0.17
+_SECONDS_AN_IMAGE = {"resnet18": 0.03, "resnet50": 0.07, "resnet101": 0.12, "resnet152": 0.17}
+_HUB_SECONDS_AN_IMAGE = 0.17
 _JUDGE_HEAD_WEIGHTS, _JUDGE_READER_WEIGHTS = 3e6, 11e6  # the reader's without its embeddings
 _JUDGE_BYTES, _TOKENIZER_BYTES = 105e6, 4e6
-_REQUEST = 18  # tokens around a picture's
+_REQUEST = 18  # tokens around an image's
 _STEPPING = 2  # a token that is drawn costs this many that are read
 _CHECKED = 32  # samples of the check for collapse
 
@@ -38,10 +38,10 @@ class _Pretrained(NamedTuple):
     """Multiply-adds, and the weights that a model file holds."""
 
     token: float
-    prefix: float  # of a picture's tokens
+    prefix: float  # of an image's tokens
     tower: float
     stored: float
-    features: int  # numbers a picture
+    features: int  # numbers an image
 
 
 def costs(values: dict[str, Any], prepared: Prepared, methods: int) -> Costs:
@@ -86,7 +86,7 @@ def _from_nothing(values: dict[str, Any], prepared: Prepared, methods: int, leng
 def _from_hub(values: dict[str, Any], prepared: Prepared, methods: int, length: float) -> Costs:
     """An adapter's training costs two passes. The ranker is taken to earn its rounds."""
     pretrain, loop = values["pretrain"], values["adversarial"]
-    model, pictures = _sizes(values), "features" in values
+    model, has_images = _sizes(values), "features" in values
     each, passes = length * model.token, 2 if pretrain["generator"]["adapter_rank"] else 3
     drawn = model.prefix + _STEPPING * each
 
@@ -100,7 +100,7 @@ def _from_hub(values: dict[str, Any], prepared: Prepared, methods: int, length: 
         )
 
     scoring = read("validation") + read("test") + _CHECKED * 2 * drawn
-    if pictures:
+    if has_images:
         held_out = _items(prepared) - len(prepared.splits["train"])
         scoring += held_out * (2 * model.prefix + 4 * _STEPPING * each)
         scoring += (5 * min(held_out, 100) + 72) * drawn
@@ -117,9 +117,11 @@ def _from_hub(values: dict[str, Any], prepared: Prepared, methods: int, length: 
     products += scoring + methods * method + _items(prepared) * model.tower
     rate = _HUB_PRODUCTS_A_SECOND * (_BFLOAT16_GAIN if has_bfloat16(CPU) else 1)
     rate *= _AVX512_GAIN if torch.backends.cpu.get_cpu_capability() == "AVX512" else 1
-    seconds = products / rate + _SECONDS_A_HUB_STAGE * (4 + 2 * pictures + 2 * methods)
+    seconds = products / rate + _SECONDS_A_HUB_STAGE * ((6 if has_images else 4) + 2 * methods)
     file = 4 * model.stored + _TOKENIZER_BYTES
-    disk = file * (2 * (2 - pictures) + 6 * methods) + 3 * 2 * model.features * _items(prepared)
+    disk = file * ((2 if has_images else 4) + 6 * methods) + 3 * 2 * model.features * _items(
+        prepared
+    )
     return Costs(seconds, disk)
 
 
@@ -153,4 +155,4 @@ def _items(prepared: Prepared) -> int:
 
 
 def _image_seconds(features: dict[str, Any], prepared: Prepared) -> float:
-    return _SECONDS_A_PICTURE.get(features["backbone"], _HUB_SECONDS_A_PICTURE) * _items(prepared)
+    return _SECONDS_AN_IMAGE.get(features["backbone"], _HUB_SECONDS_AN_IMAGE) * _items(prepared)

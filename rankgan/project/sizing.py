@@ -1,15 +1,17 @@
-"""Where a user's project departs from the defaults, so that her data trains on a laptop."""
+"""A user's settings: the presets that fit her data, and the sizes that are computed from it."""
 
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 import torch
+from ruamel.yaml import YAML
 
+from rankgan.core import hub
 from rankgan.core.config.overrides import merge
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
@@ -18,84 +20,34 @@ from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.enough import too_little_data
 from rankgan.data.seen import image_hashes
 from rankgan.data.splits import DataSettings
-from rankgan.data.subwords import DEFAULT_SIZE, Subwords
 from rankgan.data.tokenizer import tokenize
 from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
-from rankgan.models.decoding.captions import UNSEARCHED
 from rankgan.preparation.readers.captions.caption_files import Record
 from rankgan.preparation.readers.text_files import BySplit
 from rankgan.preparation.splitting import Prepared, match_captions, prepare_lines
-from rankgan.preparation.vocabularies import inherited, origin
-from rankgan.project.choices import Choices, independent_judge
+from rankgan.project.choices import BEST_BACKBONE, PLAIN_BACKBONE, Choices
+from rankgan.project.vocabulary_sizing import LONGEST_FOR_ROLLOUTS, sized_vocabulary
 
 Reader = Callable[[DataSettings, VocabularySettings], Prepared]
+Sections = dict[str, Any]
 
-_SHARE_THAT_FITS, _HEADROOM, _LEAST_ROOM = 0.98, 1.5, 20
-_LONGEST_FOR_ROLLOUTS = 64  # they cost the square of the length
 _WORDS_OF_A_PARAGRAPH, _WORDS_A_BATCH = 64, 1024
 _MOST_HELD_OUT = 5000
-_LARGEST_VOCABULARY = 10_000  # so that time grows no faster than the data
-_DATA: dict[str, Any] = {"stable": True, "drop_markers": True}
-_NO_ROLLOUTS = {"methods": {"pg_bleu": {"adversarial": {"rollouts": 0}}}}
-_CNN = {"network": {"filters": [[1, 64], [2, 128], [3, 64]]}}
-_LOOP = {"baseline": "mean", "adversary_steps": 1, "adversary_lr": 0.003}
-# Every sample costs a hundred times the LSTM's, so all that draws them is cut down.
-_FOR_HUB = {
-    "pretrain": {"lr_decay": True, "dropout": 0.0, "monitor_samples": 16},
-    "adversarial": {"rollouts": 0, "adversary_batch_size": 16, "monitor_samples": 64},
-    "runtime": {"checkpoint_seconds": 120},
-}
-_SMALL_CNN = {"network": {"embedding": 16}}  # it has a row for each of 50,000 tokens
-_FOR_HUB_TEXT = {
-    "adversarial": {
-        **{"rounds": 10, "batch_size": 16, "kl_weight": 0.02},
-        **{"adversary_pretrain_steps": 100, "adversary_pretrain_samples": 128},
-    },
-    "methods": {
-        "rankgan": _SMALL_CNN | {"references": 4, "comparisons": 4},
-        "seqgan": _SMALL_CNN,
-        "rankgan_authors": {"references": 4, "adversarial": {"batch_size": 16}},
-        "rankgan_ngrams": {"adversarial": {"adversary_pretrain_steps": 30}},
-        "pg_bleu": {"adversarial": {"rollouts": 0}},
-    },
-    "evaluate": {"text": {"samples": 100, "temperatures": [0.8, 1.0], "sweep_samples": 50}},
-}
-_DISCRIMINATOR = {"network": {"pretrained": "intfloat/e5-small-v2", "hidden": 256}}
-_SEARCH = UNSEARCHED["one"] | {"no_repeat": 0}
-_FOR_HUB_CAPTIONS = {
-    "adversarial": {
-        **{"rounds": 50, "batch_size": 8, "draws": 4, "lr_decay": True, "adversary_steps": 0},
-        **{"adversary_pretrain_steps": 200, "adversary_pretrain_samples": 256},
-    },
-    "methods": {
-        **dict.fromkeys(("ggan", "ggan_no_reg"), _DISCRIMINATOR),
-        **dict.fromkeys(("cal", "cal_cider"), _DISCRIMINATOR | {"look_alikes": 4}),
-        "scst": {"adversarial": {"baseline": "mean"}},
-    },
-    "encoder": {"steps": 200},
-    "evaluate": {
-        "captions": {
-            "decodings": {
-                "greedy": {"no_repeat": 0},
-                "beam": _SEARCH,
-                "sample": None,
-                "rerank": None,
-            },
-            "headline": dict.fromkeys(("ggan", "ggan_no_reg", "cal", "shuffled_reward"), "beam"),
-            "few_images": 50,
-        }
-    },
-    "compare": {"ablation": []},
-}
+_ENGLISH_READER = "sentence-transformers/all-MiniLM-L6-v2"
+_MULTILINGUAL_READER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def sentence_reader(lines: BySplit) -> Reader:
     return partial(prepare_lines, lines, Path())
 
 
-def caption_reader(records: list[Record], folder: Path, pictures: Iterable[str]) -> Reader:
-    hashes = image_hashes(folder, pictures)
+def caption_reader(records: list[Record], folder: Path, images: Iterable[str]) -> Reader:
+    hashes = image_hashes(folder, images)
     return partial(match_captions, records, list(hashes), Path(), hashes=hashes)
+
+
+def preset(name: str) -> Sections:
+    return dict(YAML(typ="safe").load(Path(__file__).parent / "presets" / f"{name}.yaml"))
 
 
 def sized_settings(
@@ -104,44 +56,121 @@ def sized_settings(
     choices: Choices,
     project: bool = True,
     reading: dict[str, Any] | None = None,
-) -> dict[str, Any]:
+) -> Sections:
     """From a first reading of the data, with no word dropped and no sentence cut.
 
     Only a `project` has a judge, and stops a method whose adversary has learned nothing.
     `reading` has the keys of `vocabulary` that the caller will set herself.
     """
-    pictures = KINDS[kind].has_images
-    if choices.backbone and not pictures:
+    if choices.backbone and not KINDS[kind].has_images:
         say("warning: text has no pictures, so the backbone is not used")
-    survey = read(DataSettings(**_DATA), VocabularySettings(min_count=1, max_length=MAX_LENGTH))
+    data = DataSettings(**preset("base")["data"])
+    survey = read(data, VocabularySettings(min_count=1, max_length=MAX_LENGTH))
     choices = choices.completed(kind, survey.texts("train"))
     fixed = choices.sections(kind)
-    items = sum(map(len, survey.splits.values()))
-    # A share and not a count, which new data would push old items out of.
-    held_out = min(0.1, float(f"{_MOST_HELD_OUT / items:.2g}"))
-    sentences = len(survey.sentences("train"))
-    width = 64 if sentences < 5000 else 256 if pictures and sentences > 20_000 else 128
-    vocabulary = _for_vocabulary(survey, fixed, reading or {})
-    sized = {"data": _DATA | {"validation": held_out, "test": held_out}, "vocabulary": vocabulary}
+    vocabulary = sized_vocabulary(survey, fixed, reading or {})
     _warn_of_little_data(survey.texts("train"), choices, fixed["vocabulary"])
-    by_kind = _for_captions(width, fixed) if pictures else _for_text()
+
+    sizes = _SIZES[kind](survey, fixed)
+    layers = [preset("base"), preset(kind), {"vocabulary": vocabulary}, *sizes.for_any_generator()]
     if choices.network in OWN_NETWORKS:
-        by_network = _for_network(choices, pictures, sentences, width)
-        words = sum(map(len, survey.sentences("train"))) // sentences
-        if words > _WORDS_OF_A_PARAGRAPH:  # a full batch of those leaves an epoch few updates
-            by_network["pretrain"]["batch_size"] = max(4, _WORDS_A_BATCH // words)
+        layers += [preset("transformer")] if choices.network == "transformer" else []
+        layers.append({"pretrain": sizes.pretrain_small(choices)})
     else:
-        adapted = fixed["pretrain"]["generator"]["adapter_rank"] > 0
-        by_network = _for_pretrained(adapted, pictures, sentences, len(survey.splits["train"]))
-    sized = reduce(merge, [sized, by_kind, by_network, fixed])
-    if vocabulary["max_length"] > _LONGEST_FOR_ROLLOUTS:
-        sized = reduce(merge, [sized, {"adversarial": {"rollouts": 0}}, _NO_ROLLOUTS])
-    if project and not pictures:
-        sized["adversarial"]["stop_at_chance"] = True
-    if project and pictures:
-        judge = independent_judge(fixed["features"]["backbone"], survey.texts("train"))
-        sized["encoder"]["judge"] = judge
-    return sized
+        layers += [preset("pretrained"), preset(f"pretrained_{kind}")]
+        layers += [] if fixed["pretrain"]["generator"]["adapter_rank"] else [preset("no_adapter")]
+        layers.append({"pretrain": sizes.pretrain_from_hub()})
+    if vocabulary["max_length"] > LONGEST_FOR_ROLLOUTS:
+        layers.append(preset("long_records"))
+    if project:
+        layers.append(sizes.for_project())
+    return reduce(merge, [*layers, fixed])
+
+
+class _TextSizes:
+    """The settings that are computed from the data. Another kind overrides what differs."""
+
+    widest = 128
+    transformer_epochs, transformer_sentences = 3, 80_000  # it gets at least these
+
+    def __init__(self, survey: Prepared, fixed: Sections) -> None:
+        self.survey, self.fixed = survey, fixed
+        self.sentences = count = len(survey.sentences("train"))
+        self.width = 64 if count < 5000 else 128 if count <= 20_000 else self.widest
+
+    def for_any_generator(self) -> Iterator[Sections]:
+        items = sum(map(len, self.survey.splits.values()))
+        # A share and not a count, which new data would push old items out of.
+        share = min(0.1, float(f"{_MOST_HELD_OUT / items:.2g}"))
+        yield {"data": {"validation": share, "test": share}}
+
+    def pretrain_small(self, choices: Choices) -> dict[str, Any]:
+        sentences, width = self.sentences, self.width
+        # Early stopping makes more epochs harmless, where the machine can afford them.
+        effort = 3 if torch.cuda.is_available() or (os.cpu_count() or 1) >= 16 else 1
+        # An epoch of a few updates says little, so tiny data waits longer.
+        pretrain: dict[str, Any] = {"patience": 4 if sentences >= 1000 else 10}
+        if choices.network == "transformer":
+            epochs = max(self.transformer_epochs, self.transformer_sentences // sentences)
+            pretrain["generator"] = {"hidden": 128 if sentences < 20_000 else 192}
+            pretrain["epochs"] = min(30, effort * epochs)
+        else:
+            pretrain["generator"] = {"embedding": width, "hidden": width}
+            pretrain["epochs"] = min(40, effort * max(3, 200_000 // sentences))
+            pretrain["lr"] = {64: 0.01, 128: 0.004, 256: 0.002}[width]
+        if choices.start_from:
+            pretrain |= {"lr": 0.001, "epochs": math.ceil(pretrain["epochs"] / 2)}
+        words = sum(map(len, self.survey.sentences("train"))) // sentences
+        if words > _WORDS_OF_A_PARAGRAPH:  # a full batch of those leaves an epoch few updates
+            pretrain["batch_size"] = max(4, _WORDS_A_BATCH // words)
+        return pretrain
+
+    def pretrain_from_hub(self) -> dict[str, Any]:
+        # From a few hundred sentences on, a second epoch only overfits.
+        epochs = min(3, max(1, 400 // self.sentences))
+        return {"epochs": epochs, "batch_size": 8 if self.sentences < 1000 else 16}
+
+    def for_project(self) -> Sections:
+        return {"adversarial": {"stop_at_chance": True}}
+
+
+class _CaptionSizes(_TextSizes):
+    widest = 256
+    transformer_epochs, transformer_sentences = 8, 30_000
+
+    def for_any_generator(self) -> Iterator[Sections]:
+        yield from super().for_any_generator()
+        joint = {"network": {"embedding": self.width // 2, "hidden": self.width}}
+        yield {"methods": dict.fromkeys(preset("captions")["methods"], joint), "encoder": joint}
+        # A small captioner stutters, and the report recommends a decoding as it was scored.
+        short_tokens = self.fixed["vocabulary"]["tokenizer"] in ("subwords", "unspaced")
+        guard = {"no_repeat": 5 if short_tokens else 2}
+        yield {"evaluate": {"captions": {"decodings": {"greedy": guard, "beam": guard}}}}
+
+    def pretrain_from_hub(self) -> dict[str, Any]:
+        images = len(self.survey.splits["train"])
+        four_images = round(4 * self.sentences / images)
+        return {"epochs": 2 if images < 1000 else 1, "batch_size": four_images}
+
+    def for_project(self) -> Sections:
+        judge = independent_judge(self.fixed["features"]["backbone"], self.survey.texts("train"))
+        return {"encoder": {"judge": judge}}
+
+
+_SIZES = {"text": _TextSizes, "captions": _CaptionSizes}
+
+
+def independent_judge(backbone: str, texts: list[str]) -> dict[str, Any]:
+    """Settings for `encoder.judge`, on another family of backbone than the captioners'."""
+    english = 2 * sum(map(str.isascii, texts)) > len(texts)
+    try:
+        text = hub.pinned(_ENGLISH_READER if english else _MULTILINGUAL_READER)
+        images = hub.pinned(BEST_BACKBONE) if "resnet" in backbone.lower() else PLAIN_BACKBONE
+    except UserError as error:
+        say(f"note: there is no judge, so the report gives no verdict on recall: {error}")
+        return {}
+    steps = min(1500, max(200, len(texts) // 20))
+    return {"text": text, "features": {"backbone": images}, "steps": steps, "monitor_every": 25}
 
 
 def _warn_of_little_data(texts: list[str], choices: Choices, reading: dict[str, Any]) -> None:
@@ -149,110 +178,3 @@ def _warn_of_little_data(texts: list[str], choices: Choices, reading: dict[str, 
     pretrained = choices.network not in OWN_NETWORKS or bool(choices.start_from)
     if why := too_little_data(counts.total(), len(counts), pretrained):
         say(f"warning: Too little data. {why}")
-
-
-def _for_vocabulary(
-    survey: Prepared, fixed: dict[str, Any], given: dict[str, Any]
-) -> dict[str, Any]:
-    words = sum(len(words) for split in survey.splits for words in survey.sentences(split))
-    min_count = 1 if words < 10_000 else 2 if words < 200_000 else 5
-    sized: dict[str, Any] = {"min_count": min_count, "size": _LARGEST_VOCABULARY}
-    values = fixed["vocabulary"] | given | origin(fixed["pretrain"])
-    reading = VocabularySettings.parse("settings: vocabulary", values)
-    vocabulary = inherited(reading, Path())
-    if isinstance(vocabulary, Subwords):
-        del sized["size"]
-    elif reading.tokenizer == "subwords":
-        sized["size"] = min(DEFAULT_SIZE, max(1000, round(words // 50, -3)))
-        training = reading.model_copy(update=sized | given)
-        vocabulary = Subwords.train(survey.texts("train"), training)
-    elif reading.start_from:
-        sized["size"] += len(vocabulary.words)
-    texts = [text for split in survey.splits for text in survey.texts(split)]
-    lengths = sorted(len(vocabulary.spell(text)) for text in texts)
-    limit = reading.max_length if "max_length" in given else _length_limit(lengths)
-    if reading.tokenizer == "unspaced":
-        sized["min_count"] = 1
-        if lengths[-1] > limit and "max_length" not in given:
-            sized["too_long"] = "drop"  # half a molecule is none
-    elif lengths[len(lengths) // 2] == 1:
-        say("warning: most lines are one token, so there is nothing to learn; try `unspaced`")
-    return sized | {"max_length": limit}
-
-
-def _length_limit(lengths: list[int]) -> int:
-    """Room for nearly all of the sorted `lengths` and an end token, but not for a stray one."""
-    needed = lengths[math.ceil(_SHARE_THAT_FITS * len(lengths)) - 1]
-    if needed > MAX_LENGTH:
-        over = sum(length > MAX_LENGTH for length in lengths)
-        raise UserError(
-            f"{over:,} of the {len(lengths):,} records are longer than the limit of {MAX_LENGTH} "
-            f"tokens (the longest has {lengths[-1]:,}), and a model of their beginnings would "
-            "never learn to end. Split them into paragraphs or sentences, or leave them out"
-        )
-    most = _LONGEST_FOR_ROLLOUTS if needed < _LONGEST_FOR_ROLLOUTS else MAX_LENGTH
-    return min(lengths[-1] + 1, max(_LEAST_ROOM, int(_HEADROOM * needed)), most)
-
-
-def _for_pretrained(adapted: bool, pictures: bool, sentences: int, items: int) -> dict[str, Any]:
-    lr = (1e-3 if pictures else 2e-3) if adapted else 1e-4
-    # From a few hundred sentences on, a second epoch only overfits.
-    pretrain = {"lr": lr, "epochs": min(3, max(1, 400 // sentences))}
-    pretrain["batch_size"] = 8 if sentences < 1000 else 16
-    if pictures:  # a batch is about four pictures
-        pretrain |= {"epochs": 2 if items < 1000 else 1, "batch_size": round(4 * sentences / items)}
-    tuning = {"pretrain": pretrain, "adversarial": {"lr": lr / 10}}
-    return reduce(merge, [_FOR_HUB, _FOR_HUB_CAPTIONS if pictures else _FOR_HUB_TEXT, tuning])
-
-
-def _for_network(choices: Choices, pictures: bool, sentences: int, width: int) -> dict[str, Any]:
-    # Early stopping makes more epochs harmless, where the machine can afford them.
-    effort = 3 if torch.cuda.is_available() or (os.cpu_count() or 1) >= 16 else 1
-    sections: dict[str, Any] = {
-        "pretrain": {
-            "generator": {"embedding": width, "hidden": width},
-            "epochs": min(40, effort * max(3, 200_000 // sentences)),
-            "lr": {64: 0.01, 128: 0.004, 256: 0.002}[width],
-        }
-    }
-    if choices.network == "transformer":
-        fewest, enough = (8, 30_000) if pictures else (3, 80_000)
-        sections = {"adversarial": {"lr": 1e-4}}
-        sections["pretrain"] = {
-            "generator": {"hidden": 128 if sentences < 20_000 else 192},
-            "epochs": min(30, effort * max(fewest, enough // sentences)),
-            **{"batch_size": 32, "lr": 0.003, "lr_decay": True},
-        }
-    # An epoch of a few updates says little, so tiny data waits longer.
-    sections["pretrain"]["patience"] = 4 if sentences >= 1000 else 10
-    if choices.start_from:
-        sections["pretrain"] |= {"lr": 0.001, "epochs": -(-sections["pretrain"]["epochs"] // 2)}
-    return sections
-
-
-def _for_text() -> dict[str, Any]:
-    loop = {"start": "mle_best", "batch_size": 32, "rollouts": 4, "lr": 0.001, "monitor_every": 20}
-    return {
-        "pretrain": {"dropout": 0.2},
-        "adversarial": _LOOP | loop,
-        "methods": {
-            "seqgan": _CNN,
-            "rankgan": _CNN | {"references": 8, "comparisons": 8},
-            "rankgan_authors": _CNN,
-        },
-        "evaluate": {"text": {"samples": 2000, "sweep_samples": 1000}},
-    }
-
-
-def _for_captions(width: int, fixed: dict[str, Any]) -> dict[str, Any]:
-    # A small captioner stutters, and the report recommends a decoding as it was scored.
-    guard = {"no_repeat": 5 if fixed["vocabulary"]["tokenizer"] in ("subwords", "unspaced") else 2}
-    joint = {"network": {"embedding": width // 2, "hidden": width, "dropout": 0.2}}
-    loop = {"rollouts": 2, "lr": 5e-4, "adversary_pretrain_steps": 400}
-    return {
-        "pretrain": {"lr_decay": True, "dropout": 0.25},
-        "adversarial": _LOOP | loop | {"monitor_every": 25, "monitor_samples": 500},
-        "methods": dict.fromkeys(("ggan", "ggan_no_reg", "cal", "cal_cider"), joint),
-        "encoder": joint | {"steps": 800},
-        "evaluate": {"captions": {"decodings": {"greedy": guard, "beam": guard}}},
-    }

@@ -53,9 +53,8 @@ def test_the_written_defaults_add_nothing_to_the_classes(name, tmp_path):
     assert resolved(bare, name) == resolved(PARAMS, name)
 
 
-def test_params_is_short_and_has_no_placeholder():
+def test_params_is_short_and_has_every_section():
     assert len(PARAMS.path.read_text().splitlines()) <= 380
-    assert "{}" not in PARAMS.path.read_text().partition(defaults.MARK)[0]
     assert set(PARAMS.get("")) == {"run", "experiments", "methods", *CLASSES}
 
 

@@ -13,7 +13,8 @@ from rankgan.preparation.readers.captions.caption_files import Record, read_capt
 from rankgan.preparation.readers.captions.image_names import Finder
 from rankgan.preparation.readers.columns import Wanted
 from rankgan.preparation.readers.text_files import read_stored
-from rankgan.project.user_files import take_captions, take_text
+from rankgan.project.user_files import take_text
+from rankgan.project.user_images import take_captions
 from tests.helpers import ROOT, cli
 
 A, B, C = "A fox naps on a wall.", "Two crows share a wire.", "Rain fills the old trough."

@@ -19,7 +19,8 @@ from rankgan.preparation.readers import text_files
 from rankgan.preparation.readers.captions.caption_files import read_captions
 from rankgan.preparation.readers.columns import Wanted
 from rankgan.preparation.readers.text_files import read_added, read_corpus, read_lines, read_stored
-from rankgan.project.user_files import take_captions, take_text
+from rankgan.project.user_files import take_text
+from rankgan.project.user_images import take_captions
 
 NEW = Wanted()
 WRITERS = {

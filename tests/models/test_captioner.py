@@ -21,7 +21,7 @@ from rankgan.models.decoding.rollouts import rollout_scores
 from rankgan.models.generators.hub.captioner import REQUEST
 from rankgan.models.model_file import load_model
 from rankgan.preparation.readers.columns import Wanted
-from rankgan.project.user_files import take_captions
+from rankgan.project.user_images import take_captions
 from tests.helpers import RUNTIME, cli, edit_params, load_yaml, printed, refused, write_hub_model
 from tests.projects import run
 from tests.tiny_captioner import log_probability, write_captioner

@@ -108,7 +108,7 @@ def test_each_stage_gets_a_free_device_and_its_share_of_the_cores(own, monkeypat
     in_dvc(own, "commit", "--force", "pipeline")
     monkeypatch.setattr(scheduler, "Process", Idle)
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
-    refused(own, "run", "--devices", "0,cuda:1")
+    refused(own, "run", "--devices", "0", "--devices", "cuda:1")
     assert given.keys() == {f"mine_pretrain@{seed}" for seed in (1, 2, 3)}
     assert {own["RANKGAN_DEVICE"] for own in given.values()} == {"cuda:0", "cuda:1"}
     assert {own.get("OMP_NUM_THREADS") for own in given.values()} == {None if threads else "4"}

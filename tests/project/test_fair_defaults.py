@@ -11,7 +11,7 @@ from rankgan.core.config.runs import runs_of
 from rankgan.core.errors import UserError
 from rankgan.core.jobs.job import Job
 from rankgan.demos.scenes import write_scenes
-from rankgan.project.choices import independent_judge
+from rankgan.project.sizing import independent_judge
 from rankgan.training.method_settings import method_run
 from tests.helpers import ROOT, cli, edit_params, load_yaml, sentences
 

@@ -6,6 +6,7 @@ way, its keys are `experiments.NAME...` here.
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,8 @@ from rankgan.core.layout import EXPERIMENTS
 from rankgan.core.settings import S, describe
 
 PARAMS_FILE = Path("params.yaml")
+# Beside it, the blocks that `init` sized for methods that no run lists yet. They lie under its own.
+UNLISTED_METHODS = Path("unlisted-methods.yaml")
 SECTIONS = (
     *("oracle", "data", "vocabulary", "features", "pretrain", "adversarial"),
     *("methods", "encoder", "evaluate", "compare", "report", "run", "runtime", "cluster"),
@@ -60,6 +63,9 @@ class Params:
         self._warned: set[str] = set()
         self._own: dict[str, Path] = {}
         self._grids: dict[str, dict[str, dict[str, dict[str, Any]]]] = {}
+        self.unlisted_file = path.parent / UNLISTED_METHODS
+        has_unlisted = values is None and self.unlisted_file.exists()
+        self.unlisted = self.document(self.unlisted_file) if has_unlisted else {}
         self.require_known("", ("demo", "experiments", *SECTIONS))
         inside = [str(name) for name in self.block("experiments").values]
         if values is None:
@@ -77,6 +83,8 @@ class Params:
 
     def where(self, key: str) -> str:
         """How a message names a key."""
+        if key and not self.has(key) and value_at(self.unlisted, key):
+            return f"{self.unlisted_file}: {key}"
         return ": ".join(filter(None, map(str, self.place(key))))
 
     def get(self, key: str) -> Any:
@@ -165,10 +173,12 @@ class Params:
         return Block(key, fixed), Block(f"{key}.grid", point)
 
     def block(self, key: str) -> Block:
-        values = self.get(key)
-        if not isinstance(values, dict | None if key else dict):
-            raise UserError(f"{self.where(key)}: must be a block of keys (got {values!r:.60})")
-        return Block(key, values or {})
+        unlisted, own = value_at(self.unlisted, key), self.get(key)
+        if not isinstance(own, dict | None if key else dict):
+            raise UserError(f"{self.where(key)}: must be a block of keys (got {own!r:.60})")
+        if not isinstance(unlisted, dict | None):
+            raise UserError(f"{self.unlisted_file}: {key or 'it'} must be a block of keys")
+        return Block(key, merge(unlisted or {}, own or {}))
 
     def blocks(self, experiment: str, *sections: str) -> list[Block]:
         """Each section's shared block, then the experiment's overrides."""
@@ -191,7 +201,8 @@ class Params:
             taken = [key for key in nulls if value_at(inherited, key) is not None]
             layers = {parent: pruned(values, taken) for parent, values in layers.items()}
             # Over a shared value, null is a value too, as in `patience: null`.
-            layers[name] = pruned(own, [key for key in taken if not self.has(key)])
+            shared = self.block("").values
+            layers[name] = pruned(own, [key for key in taken if value_at(shared, key) is None])
         return layers
 
     def inherited(self, experiment: str, section: str) -> Block:
@@ -239,9 +250,11 @@ class Params:
 
     def is_as_committed(self, file: Path) -> bool:
         """Whether it is a file of params in which only empty blocks or comments have changed."""
+        file = self.path if file == self.unlisted_file else file
         if file not in (self.path, *self._own.values()):
             return False
-        return leaves(self.document(file)) == leaves(_as_committed(file, "HEAD") or {})
+        now = self.block("").values if file == self.path else self.document(file)
+        return leaves(now) == leaves(_as_committed(file, "HEAD"))
 
     def edited(self, key: str) -> bool:
         """Since the last commit, or since the last one that recorded a run."""
@@ -256,11 +269,14 @@ class Params:
         )
 
 
-def _as_committed(file: Path, commit: str) -> Any:
-    try:
-        return _load_yaml(file, ask_git("show", f"{commit}:./{file.name}", folder=file.parent))
-    except UserError:
-        return None
+def _as_committed(file: Path, commit: str) -> dict[str, Any]:
+    """With the unlisted methods, since a block's move from there is no edit."""
+    values: dict[str, Any] = {}
+    for name in (UNLISTED_METHODS, file.name):
+        with suppress(UserError):
+            then = _load_yaml(file, ask_git("show", f"{commit}:./{name}", folder=file.parent))
+            values = merge(values, then) if isinstance(then, dict) else values
+    return values
 
 
 def value_at(value: Any, key: str) -> Any:

@@ -1,7 +1,7 @@
 """Editing params.yaml, with its comments and layout left as they are."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -68,19 +68,28 @@ def set_keys(params: Params, changes: dict[str, Any]) -> None:
             _set(*place(key), on_one_line(value))
 
 
-def add_missing(params: Params, keys: Iterable[str]) -> bool:
-    """Write those that are not there, as empty blocks or with their defaults. Say if any was."""
-    missing = [key for key in dict.fromkeys(keys) if not params.has(key)]
+def add_missing(params: Params, keys: Collection[str]) -> bool:
+    """Write those that are not there, and say if any was.
+
+    An unlisted method's block moves here. Any other is empty, and a single key has its default.
+    """
+    moved = [key for key in dict.fromkeys(keys) if value_at(params.unlisted, key) is not None]
+    missing = [key for key in dict.fromkeys(keys) if not params.has(key) and key not in moved]
     defaults = Params(SHIPPED_PARAMS)
     set_keys(params, {key: defaults.get(key) if key in SINGLE_KEYS else {} for key in missing})
-    return bool(missing)
+    if moved:
+        unlisted = _read(params.unlisted_file)
+        with _editing(params) as place:
+            for key in moved:
+                _fill(*place(key), _pop(unlisted, key))
+        edit_text(params.unlisted_file, dumped(unlisted))
+    return bool(missing or moved)
 
 
 def remove_keys(params: Params, keys: Iterable[str]) -> None:
     with _editing(params) as place:
         for document, key in map(place, filter(params.has, keys)):
-            parent, _, name = key.rpartition(".")
-            del value_at(document, parent)[name]
+            _pop(document, key)
 
 
 @contextmanager
@@ -91,12 +100,35 @@ def _editing(params: Params) -> Iterator[Callable[[str], tuple[Any, str]]]:
     def place(key: str) -> tuple[Any, str]:
         file, inner = params.place(key)
         if file not in documents:
-            documents[file] = parsed(read_text(file, MAX_PARAMS_MB).replace("\r\n", "\n"))
+            documents[file] = _read(file)
         return documents[file], inner
 
     yield place
     for file, document in documents.items():
         edit_text(file, dumped(document))
+
+
+def _read(file: Path) -> Any:
+    return parsed(read_text(file, MAX_PARAMS_MB).replace("\r\n", "\n"))
+
+
+def _pop(document: Any, key: str) -> Any:
+    parent, _, name = key.rpartition(".")
+    return value_at(document, parent).pop(name)
+
+
+def _fill(document: Any, key: str, value: Any) -> None:
+    """Set the key, but keep whatever the user has written under it."""
+    parent, _, name = key.rpartition(".")
+    block, written = value_at(document, parent), value_at(document, key)
+    if isinstance(value, dict) and isinstance(written, dict) and written:
+        for inner in value:
+            _fill(document, f"{key}.{inner}", value[inner])
+    elif block == {}:
+        block.fa.set_block_style()  # or all that follows would go on its one line
+        block[name] = value
+    elif name not in (block or ()) or (isinstance(value, dict) and not written):
+        _set(document, key, value)
 
 
 def _set(document: Any, key: str, value: Any) -> None:

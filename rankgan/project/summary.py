@@ -1,0 +1,63 @@
+"""What `init` says of a new project: its cost, what was chosen, and what would do better."""
+
+from typing import Any
+
+import torch
+
+from rankgan.core import hub
+from rankgan.core.files import MEGABYTE
+from rankgan.core.settings import OWN_NETWORKS
+from rankgan.preparation.splitting import Prepared
+from rankgan.project.choices import BEST_BACKBONE, WRITER
+from rankgan.project.estimates import costs
+from rankgan.project.hub_models import hub_models
+
+
+def summary(values: dict[str, Any], prepared: Prepared, methods: int, copied_bytes: int) -> str:
+    network = values["pretrain"]["generator"]["network"]
+    backbone = hub.repository(values["features"]["backbone"]) if "features" in values else ""
+    seconds, disk = costs(values, prepared, methods)
+    megabytes = max(10, round((disk + copied_bytes) / MEGABYTE, -1))
+    download = sum(map(hub.download_bytes, hub_models(values)))
+    lines = [
+        f"time: about {_time(seconds)}",
+        f"download: {download / MEGABYTE:,.0f} MB, once" if download else "download: none",
+        f"disk: about {megabytes:,.0f} MB in the project",
+        f"chosen: {_chosen(values, network, backbone, methods)}",
+        f"for better results: {_advice(values, network, backbone)}",
+    ]
+    return "\n".join(lines)
+
+
+def _time(seconds_on_two_cores: float) -> str:
+    cores = torch.get_num_threads()
+    minutes = seconds_on_two_cores / 60 / min(4, (cores / 2) ** 0.7)
+    time = f"{minutes / 60:.0f} hours" if minutes > 100 else f"{max(2, round(minutes))} minutes"
+    time += f" on {cores} cores" if cores > 1 else " on 1 core"
+    return f"{time}; less on your GPU" if torch.cuda.is_available() else time
+
+
+def _chosen(values: dict[str, Any], network: str, backbone: str, methods: int) -> str:
+    chosen, epochs = [f"generator {hub.repository(network)}"], values["pretrain"]["epochs"]
+    if rank := values["pretrain"]["generator"]["adapter_rank"]:
+        chosen.append(f"an adapter of rank {rank}")
+    if network in OWN_NETWORKS:
+        chosen.append(f"tokenizer {values['vocabulary']['tokenizer']}")
+        chosen += [f"backbone {backbone}"] if backbone else []
+    if backbone and (judge := values["encoder"]["judge"])["text"]:
+        chosen.append(f"a judge on {hub.repository(judge['features']['backbone'])}")
+    chosen.append(f"up to {epochs} epochs" if epochs > 1 else f"up to {epochs} epoch")
+    chosen += [f"{values['adversarial']['rounds']} rounds"] if methods else []
+    return ", ".join(chosen)
+
+
+def _advice(values: dict[str, Any], network: str, backbone: str) -> str:
+    small = network in OWN_NETWORKS and not values["pretrain"]["start_from"]
+    if not small or values["vocabulary"]["tokenizer"] == "unspaced":
+        return "more data, by `rankgan add`"
+    better = [f"for English, --generator {hub.CAPTIONER if backbone else WRITER}, which is slower"]
+    if backbone and backbone != BEST_BACKBONE:
+        better.append(f"--backbone {BEST_BACKBONE}")
+    if backbone and network == "lstm":
+        better.append("--generator transformer")
+    return "; ".join(better)
