@@ -12,6 +12,7 @@ from typing import Any
 import typer
 
 from rankgan.core.files import read_json, write_text
+from rankgan.core.kinds import KINDS
 from rankgan.project.defaults import shared_values
 from rankgan.publishing import publication
 from rankgan.report.statistics.temperature_curves import Axes, lead
@@ -46,7 +47,7 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def scores(experiment: str, decoding: str = "") -> Any:
     """Test scores by method, in the form of the metrics file."""
     folder = PUBLISHED / experiment
-    if read_json(folder / "record.json")["kind"] != "captions":
+    if not KINDS[read_json(folder / "record.json")["kind"]].has_references:
         return read_json(folder / "metrics.json")
     # That file decodes each captioner in its own way, and the verdict all alike.
     results = publication.open_publication(folder)
@@ -101,11 +102,12 @@ def pretrained_captioner() -> str:
 def sure_ranker() -> str:
     found = publication.open_publication(PUBLISHED / "coco_text_ranker")
     qualities, rows = ("lm_nll", "bleu_2", "mauve"), []
+    axes = [Axes(quality, "self_bleu_2") for quality in qualities]
     for method in ("rankgan_filter", "rankgan", "shuffled_reward"):
-        for heat in (1.0, 0.9, 0.8):
-            leads = (lead(found, method, Axes(q, "self_bleu_2"), heat=heat) for q in qualities)
+        for temperature in (1.0, 0.9, 0.8):
+            leads = (lead(found, method, own, temperature=temperature) for own in axes)
             cells = (f"{each.mean:+.3f} ± {each.margin:.3f}" for each in leads)
-            rows.append([f"`{method}`", f"{heat:g}", *cells])
+            rows.append([f"`{method}`", f"{temperature:g}", *cells])
     return table(["Model", "Temperature", *(COLUMNS[q][0] for q in qualities)], rows)
 
 

@@ -29,20 +29,18 @@ def export(
     from rankgan.core.config.params import Params
     from rankgan.core.files import read_json
     from rankgan.core.jobs.job import require_output
+    from rankgan.core.kinds import KINDS
     from rankgan.core.layout import Layout
-    from rankgan.report import study as studies
+    from rankgan.report import human_study
     from rankgan.report.pages.examples import read_texts
 
-    kind, paths = Params().kind(experiment), Layout(experiment)
-    texts = {
-        m: read_texts(
-            require_output(paths.scores(m, seed), f"evaluate {experiment} {m} --seed {seed}"), kind
-        )
-        for m in methods
-    }
-    captions = kind == "captions"
-    images = read_json(paths.prepared / "images.json")["names"]["test"] if captions else []
-    studies.export(output, texts, images, pairs, n, seed)
+    kind, paths = KINDS[Params().kind(experiment)], Layout(experiment)
+    texts = {}
+    for method in methods:
+        made_by = f"evaluate {experiment} {method} --seed {seed}"
+        texts[method] = read_texts(require_output(paths.scores(method, seed), made_by))
+    images = read_json(paths.prepared / "images.json")["names"]["test"] if kind.has_images else []
+    human_study.export(output, texts, images, pairs, n, seed)
     typer.echo(
         f"give each rater a copy of {output / 'sheet.csv'}; keep key.json from them", err=True
     )
@@ -58,7 +56,7 @@ def tally(
     """Print mean grades, or shares of wins, with 95% intervals."""
     import pandas as pd
 
-    from rankgan.report import study as studies
+    from rankgan.report import human_study
 
-    rows = studies.tally(key, sheets)
+    rows = human_study.tally(key, sheets)
     typer.echo(json.dumps(rows) if as_json else pd.DataFrame(rows).round(3).to_string(index=False))

@@ -12,7 +12,10 @@ _TRAINING = ("pretrain", "adversarial", "evaluate")
 
 
 class ExperimentKind:
+    name: Kind
     label: str  # under a report's title
+    items = "sentences"  # what its splits are counted in
+    usage: tuple[str, ...] = ("sample",)  # the command that uses a model, and its other arguments
     stages: tuple[str, ...]  # in order; the first prepares the data
     sections: tuple[str, ...]  # of params.yaml, besides those that every kind reads
     default_methods: tuple[str, ...]  # which `init` lists
@@ -28,8 +31,14 @@ class ExperimentKind:
 
     headline: tuple[str, ...]  # metrics: quality first, then what a model could give up to get it
     first_table: tuple[str, ...]  # of a report
+    more_tables: tuple[tuple[str, ...], ...] = ()
     metric_functions = ""  # the field of a `Metric` that names its function for this kind
     key_figure = "quality_diversity.svg"
+
+    @property
+    def is_free_text(self) -> bool:
+        """Whether its samples are scored against the held-out text as a whole."""
+        return self.is_language and not self.has_references
 
     @property
     def unread_sections(self) -> set[str]:
@@ -40,7 +49,7 @@ class ExperimentKind:
 class Oracle(ExperimentKind):
     """Sequences from a known LSTM, which gives any sample's true likelihood."""
 
-    label = "Synthetic sequences"
+    name, label = "oracle", "Synthetic sequences"
     stages = ("oracle", *_TRAINING, "report")
     sections = ("oracle",)
     default_methods = ("rankgan",)
@@ -52,20 +61,25 @@ class Oracle(ExperimentKind):
 class Text(ExperimentKind):
     """Sentences."""
 
-    label = "Text"
+    name, label = "text", "Text"
     stages = ("vocabulary", *_TRAINING, "report")
     sections = ("data", "vocabulary")
     default_methods = ("rankgan", "shuffled_reward")
     reader = "rankgan.preparation.splitting:prepare_text"
     headline = ("bleu_2", "self_bleu_2", "heldout_nll")
     first_table = (*headline, "lm_nll", "mauve", "length", "cut", "copied")
+    more_tables = (
+        ("bleu_3", "bleu_4", *(f"bleu_{n}_nltk324" for n in (2, 3, 4))),
+        ("self_bleu_4", "distinct_3", "entropy", "bits_per_byte"),
+    )
     metric_functions = "text"
 
 
 class Captions(ExperimentKind):
     """Images, each with its captions."""
 
-    label = "Captions"
+    name, label, items = "captions", "Captions", "images"
+    usage = ("caption", "PICTURES")
     stages = ("vocabulary", "features", "encoder", *_TRAINING, "compare", "report")
     sections = ("data", "vocabulary", "features", "encoder", "compare")
     default_methods = ("ggan", "cal")
@@ -77,8 +91,12 @@ class Captions(ExperimentKind):
     evaluation = "evaluate.captions"
     headline = ("cider", "recall_1", "heldout_nll")
     first_table = ("cider", "bleu_4", "judge_recall_1", "recall_1", "unique", "vendi", "length")
+    more_tables = (
+        ("meteor", "rouge_l", "spice", "heldout_nll", "diversity", "novel", "words_used"),
+        tuple(f"{by}recall_{n}" for by in ("", "judge_") for n in (3, 5, 10)),
+    )
     metric_functions = "captions"
     key_figure = "accuracy_recall.svg"
 
 
-KINDS: dict[Kind, ExperimentKind] = {"oracle": Oracle(), "text": Text(), "captions": Captions()}
+KINDS: dict[Kind, ExperimentKind] = {kind.name: kind for kind in (Oracle(), Text(), Captions())}

@@ -46,8 +46,8 @@ class Item:
     coco_id: int | None = None
     split: str | None = None
     added: bool = False  # after the project's first data
-    content: int | None = None  # a hash of the sentence, or of the picture's file
-    copies: list[str] = field(default_factory=list)  # the picture's other names
+    content: int | None = None  # a hash of the sentence, or of the image's file
+    copies: list[str] = field(default_factory=list)  # the image's other names
 
 
 @dataclass(frozen=True)
@@ -204,14 +204,14 @@ def match_captions(
     texts, markers = unmarked(texts) if data.drop_markers else (texts, 0)
     for place, record in enumerate(tracked("captions", given)):
         image = finder.find(record.image)
-        late = place >= len(records) or image_name(image or "") in added.pictures
+        late = place >= len(records) or image_name(image or "") in added.images
         if image is None:
             absent[record.image] = None
         elif words := sieve(texts[place]):
             item = items.setdefault(image, Item(image=image, coco_id=record.coco_id, added=late))
             item.sentences.append(words)
             item.texts.append(texts[place])
-            if item.added == late:  # a later caption moves no picture
+            if item.added == late:  # a later caption moves no image
                 _assign(item, record.split)
     if absent and not items:
         raise UserError(
@@ -247,14 +247,14 @@ def match_captions(
 
 
 def _merged(items: list[Item]) -> list[Item]:
-    """Equal files are one picture, under its first name. If the data parts them, it trains."""
+    """Equal files are one image, under its first name. If the data parts them, it trains."""
     first: dict[object, Item] = {}
     for item in sorted(items, key=lambda item: item.added):
         if (kept := first.setdefault(item.content or item.image, item)) is not item:
             kept.sentences += item.sentences
             kept.texts += item.texts
             kept.copies.append(str(item.image))
-            if kept.added == item.added:  # a later copy moves no picture
+            if kept.added == item.added:  # a later copy moves no image
                 kept.split = next((s for s in SPLITS if s in (kept.split, item.split)), None)
     return sorted(first.values(), key=lambda item: image_name(str(item.image)))
 
@@ -266,7 +266,7 @@ def _assign(item: Item, split: str | None) -> None:
 
 
 def _candidates(items: list[Item], data: DataSettings, seen: Seen) -> list[Candidate]:
-    """A picture is known by its name, and a sentence by its words, however it is tokenized."""
+    """An image is known by its name, and a sentence by its words, however it is tokenized."""
     keys = [image_name(item.image or "") for item in items]
     if keys and Path(keys[0]).is_absolute():  # `train` splits them as a project would
         folders = zip(*(key.split("/")[:-1] for key in keys), strict=False)

@@ -27,20 +27,20 @@ from rankgan.core.files import (
 )
 from rankgan.core.layout import Layout
 from rankgan.metrics.own import SECTION, OwnMetric
-from rankgan.report.figures.plots import key_figure
-from rankgan.report.files import report_files, write_metrics
-from rankgan.report.outputs import written_in
-from rankgan.report.pages.examples import WITHHELD, Examples, image_file
+from rankgan.report.contents import report_files, write_metrics
+from rankgan.report.pages.examples import WITHHELD, Examples
 from rankgan.report.settings import ReportSettings
-from rankgan.report.statistics.results import Results, Stored, read_comparison, read_runs
+from rankgan.report.statistics.results import Results
+from rankgan.report.statistics.scores import Stored, read_comparison, read_runs
 from rankgan.report.stored import (
     METRICS_FILE,
     README_FILE,
     RECORD_FILE,
     RECORD_VERSION,
     read_record,
+    written_in,
 )
-from rankgan.report.verdicts.verdict import Findings
+from rankgan.report.verdicts.findings import Findings
 
 RESULTS_FILE = "results.json.gz"
 _BEFORE_VERSION_4 = ("scores", "comparison.json", "examples.json")
@@ -89,7 +89,7 @@ def read_publication(folder: Path) -> Publication:
 
 
 def upgrade(folder: Path, record: dict[str, Any]) -> Publication:
-    """Versions 1 to 3 have a file for each run and picture. Those are left where they are."""
+    """Versions 1 to 3 have a file for each run and image. Those are left where they are."""
 
     class Unpacked(Layout):
         def scores(self, method: str, seed: int | str) -> Path:
@@ -105,8 +105,8 @@ def upgrade(folder: Path, record: dict[str, Any]) -> Publication:
         "decoded": {method: {} for method in methods},
         "worst_of": "cal" if "cal" in methods else "".join(methods[-1:]),
     }
-    pictures = {n: (folder / image_file(n)).read_bytes() for n in shown["pictures"]}
-    examples = replace(Examples.parse(in_version_1 | shown | {"pictures": {}}), pictures=pictures)
+    files = {n: (folder / f"picture-{n}.jpg").read_bytes() for n in shown["pictures"]}
+    examples = replace(Examples.parse(in_version_1 | shown | {"pictures": {}}), thumbnails=files)
     scores = read_runs(paths, record["methods"], record["seeds"])
     return Publication(record, scores, read_comparison(paths, record["kind"], scores), examples)
 
@@ -120,11 +120,9 @@ def write_publication(results: Results, record: dict[str, Any]) -> None:
     else:
         say(WITHHELD)
     head = {"format": "publication", "version": RECORD_VERSION, "experiment": paths.experiment}
-    runs = {"kind": results.kind, "methods": results.methods, "seeds": results.seeds}
-    scores, comparison = (
-        _shared_scores(results, settings),
-        read_comparison(paths, results.kind, results.methods),
-    )
+    runs = {"kind": results.kind.name, "methods": results.methods, "seeds": results.seeds}
+    scores = _shared_scores(results, settings)
+    comparison = read_comparison(paths, results.kind.name, results.methods)
     with atomic(paths.published) as partial:
         partial.mkdir()
         _copy(paths.published, partial)
@@ -153,14 +151,12 @@ def add_seeds(results: Results, record: dict[str, Any]) -> None:
     }
     added = _shared_scores(results, settings)
     scores = {method: own | added[method] for method, own in published.scores.items()}
-    comparison, more = (
-        published.comparison,
-        read_comparison(paths, results.kind, results.methods)["seeds"],
-    )
+    comparison = published.comparison
+    more = read_comparison(paths, results.kind.name, results.methods)["seeds"]
     comparison["seeds"] |= {seed: more[seed] for seed in more if int(seed) in results.seeds}
     with atomic(folder) as partial:
         _copy(folder, partial)
-        if results.kind == "captions":  # the hash that one run of every seed would record
+        if "compare" in results.kind.stages:  # the hash that one run of every seed would record
             write_json(whole := partial / "joined.json", comparison)
             joined["outputs"][paths.comparison.as_posix()] = sha256(whole)
             whole.unlink()
@@ -182,14 +178,14 @@ def _write(published: Publication, settings: ReportSettings, folder: Path) -> No
     _write_results(published, folder / RESULTS_FILE)
     write_metrics(found.results, folder / METRICS_FILE, folder / "curves.csv")
     kept = (".gitignore", RECORD_FILE, RESULTS_FILE, METRICS_FILE, README_FILE)
-    rules = "".join(f"!{name}\n" for name in (*kept, key_figure(found.results)))
+    rules = "".join(f"!{name}\n" for name in (*kept, found.results.kind.key_figure))
     write_text(folder / ".gitignore", f"# `rankgan publish --rebuild` writes the rest.\n*\n{rules}")
     for name, content in report_files(found, published.examples, settings).items():
         (folder / name).write_bytes(content)
 
 
 def _write_results(published: Publication, path: Path) -> None:
-    """Each picture's scores are most of the bytes, and a page reads only the first seed's."""
+    """Each image's scores are most of the bytes, and a page reads only the first seed's."""
     first = str(published.record["seeds"][0])
     scores = {
         method: {
@@ -219,10 +215,11 @@ def _copy(folder: Path, into: Path) -> None:
 def _shared_scores(results: Results, settings: ReportSettings) -> Stored:
     """Draws may repeat the user's captions, and a small test set's word use spells them out."""
     stored = read_runs(results.paths, results.methods, results.seeds)
-    if results.kind == "captions" and not settings.share_examples:
-        for run in (run for by_seed in stored.values() for run in by_seed.values()):
+    for run in (run for by_seed in stored.values() for run in by_seed.values()):
+        if not settings.share_examples:
             run.pop("draws", None)
-            run["word_use"] = [row for row in run["word_use"] if not row["word"]]
+            if "word_use" in run:
+                run["word_use"] = [row for row in run["word_use"] if not row["word"]]
     return stored
 
 

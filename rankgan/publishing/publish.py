@@ -86,9 +86,9 @@ def _require_current(params: Params, experiment: str, runs: RunSettings) -> bool
 def _stored_settings(results: Results) -> Iterator[tuple[str, Any]]:
     """What the outputs themselves say that they were made with, each with its stage."""
     prepared = read_json(results.paths.prepared / "vocabulary.json")["provenance"]["settings"]
-    yield "oracle" if results.kind == "oracle" else "vocabulary", prepared
+    yield results.kind.stages[0], prepared
     for method, seed in product(results.models, results.seeds):
-        stage = "pretrain" if method in baselines(results.kind) else f"adversarial {method}"
+        stage = "pretrain" if method in baselines(results.kind.name) else f"adversarial {method}"
         yield stage, results.runs[method, seed].settings
 
 

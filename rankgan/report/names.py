@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rankgan.core.config.grid import as_written
-from rankgan.core.kinds import Kind
+from rankgan.core.kinds import KINDS, Kind
 from rankgan.methods import registry
 
 _BASELINES = (
@@ -75,8 +75,7 @@ def decoding_label(how: dict[str, Any]) -> str:
 
 
 def scope(kind: Kind, seeds: Sequence[int]) -> str:
-    data = {"oracle": "Synthetic sequences", "text": "Text", "captions": "Captions"}[kind]
-    return f"{data}, {len(seeds)} seed{'s' * (len(seeds) > 1)}."
+    return f"{KINDS[kind].label}, {len(seeds)} {'seeds' if len(seeds) > 1 else 'seed'}."
 
 
 def listed(names: Sequence[str], most: int = 4) -> str:

@@ -3,7 +3,7 @@
 from pydantic import Field, NonNegativeInt
 
 from rankgan.core.settings import Settings
-from rankgan.report.verdicts.papers import Paper
+from rankgan.report.papers import Paper
 
 
 class ReportSettings(Settings):

@@ -65,8 +65,9 @@ def agreement(ours: dict[str, Any], theirs: dict[str, Any], metric: str) -> str:
 
 
 def headline_table(summary: Summary, kind: Kind, own: Iterable[str] = ()) -> str:
-    judged = summary["mle"].get("judge_recall_1") is not None  # then the verdict rests on that
-    keys = [f"judge_{key}" if judged and key == "recall_1" else key for key in KINDS[kind].headline]
+    # The verdict rests on the pretrained judge's recall, where there is one.
+    recall = "recall_1" if summary["mle"].get("judge_recall_1") is None else "judge_recall_1"
+    keys = [recall if key == "recall_1" else key for key in KINDS[kind].headline]
     rows = [
         {"method": method, **{metric: _figure(scores, metric) for metric in (*keys, *own)}}
         for method, scores in summary.items()

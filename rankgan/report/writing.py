@@ -7,13 +7,16 @@ from rankgan.core.files import read_json, remove
 from rankgan.core.jobs.job import Job
 from rankgan.core.layout import SCORES_FILE
 from rankgan.metrics.own import own_metrics
-from rankgan.report.files import Rest, report_files, write_brief, write_metrics
-from rankgan.report.outputs import cached_files, note_written, written_in
+from rankgan.report.contents import report_files, write_brief, write_metrics
+from rankgan.report.outputs import cached_files
 from rankgan.report.pages.examples import Examples
 from rankgan.report.pages.index import write_index
+from rankgan.report.pages.report import Rest
 from rankgan.report.settings import ReportSettings
-from rankgan.report.statistics.results import Results, is_compared
-from rankgan.report.verdicts.verdict import Findings
+from rankgan.report.statistics.results import Results
+from rankgan.report.statistics.scores import is_compared
+from rankgan.report.stored import note_written, written_in
+from rankgan.report.verdicts.findings import Findings
 
 Run = tuple[str, int]  # a method and a seed
 
@@ -38,9 +41,8 @@ def make_report(job: Job, runs: RunSettings, finished: Sequence[Run] = ()) -> No
     results = Results.load(paths, job.kind, runs).with_own(own)
     found = Findings(results, settings.paper)
     shown = Examples.gather(results, settings, found.choice)
-    files = report_files(
-        found, shown, settings, rest, cached_files(job.params, job.experiment, runs)
-    )
+    cached = cached_files(job.params, job.experiment, runs)
+    files = report_files(found, shown, settings, rest, cached)
     files[".gitignore"] = paths.ignored_in_report(job.kind).encode()
     outputs = (paths.report / name for name in files)
     obsolete = written_in(paths.report) - files.keys()

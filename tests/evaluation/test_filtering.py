@@ -10,9 +10,9 @@ from rankgan.core.runtime import CPU
 from rankgan.metrics.monitored.collapse import collapse_check
 from rankgan.models.decoding.sampling import sample
 from rankgan.models.model_file import load_model
-from rankgan.report.statistics.comparisons import against_cooled_mle
 from rankgan.report.verdicts.choice import choose
-from rankgan.report.verdicts.verdict import Findings
+from rankgan.report.verdicts.contests import against_cooled_mle
+from rankgan.report.verdicts.findings import Findings
 from tests.helpers import cli, edit_params, refused, tiny_generator
 from tests.planted import gathered, text
 from tests.report.test_claims import run

@@ -13,6 +13,13 @@ from rankgan.core.config.runs import runs_of
 from rankgan.pipeline.validation import settings_of
 from rankgan.publishing.publication import open_publication, read_publication
 from rankgan.publishing.publish import _unlike
+from rankgan.report import contents
+from rankgan.report.figures import catalogue, details
+from rankgan.report.figures.drawing import Drawn
+from rankgan.report.outputs import cached_files
+from rankgan.report.pages.examples import Examples
+from rankgan.report.settings import ReportSettings
+from rankgan.report.verdicts.findings import Findings
 from tests.helpers import ROOT, cli
 
 PUBLISHED = sorted(path.name for path in (ROOT / "reports/published").glob("*/"))
@@ -52,6 +59,20 @@ def test_a_published_experiment_has_the_scores_of_its_runs_and_the_settings_of_n
             file = json.dumps(by_seed[str(seed)], indent=1, ensure_ascii=False) + "\n"
             known = record["outputs"][f"runs/{name}/scores/{method}/{seed}/scores.json"]
             assert hashlib.sha256(file.encode()).hexdigest() == known
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_params_foretell_every_table_and_figure_of_a_report(name, monkeypatch):
+    """These have each kind, with and without sweeps, and text with and without a judge."""
+    for module in (catalogue, details):  # drawing is slow, and only the names matter
+        for drawing in [key for key, own in vars(module).items() if hasattr(own, "__wrapped__")]:
+            monkeypatch.setattr(module, drawing, lambda *_: Drawn("", b""))
+    monkeypatch.setattr(contents, "report_pages", lambda *_: {"report.html": b""})
+    results = open_publication(ROOT / "reports/published" / name)
+    made = contents.report_files(Findings(results), Examples({"mle": {}}), ReportSettings())
+    params = Params(ROOT / "params.yaml")
+    in_git = {"about.json", "verdict.json", results.kind.key_figure}
+    assert made.keys() - in_git == {*cached_files(params, name, runs_of(params, name))}
 
 
 def test_the_shuffled_control_has_the_settings_and_the_start_of_the_runs_it_is_set_beside():

@@ -15,7 +15,6 @@ from rankgan.cli.publish import publish
 from rankgan.core.errors import UserError
 from rankgan.publishing import publish as publishing
 from rankgan.publishing.publication import open_publication, read_publication
-from rankgan.report.pages.examples import image_file
 from tests.helpers import COLOURS, ROOT, cli, contents, edit_params, refused, shell
 
 METHODS = {"t": "seqgan", "c": "cal"}
@@ -79,7 +78,12 @@ def revealing(files):
 @pytest.mark.parametrize("name", METHODS)
 def test_she_sees_her_data_and_git_gets_none_of_it(project, name):
     page = (project / f"reports/{name}/report.html").read_bytes()
-    assert HER_WORDS.search(page) and (b"image/jpeg" in page) == (name == "c")
+    assert HER_WORDS.search(page) and b"image/jpeg" not in page
+    linked = re.findall(r'<img src="(?!data:)(.*?)"', page.decode())
+    assert bool(linked) == (name == "c")
+    for thumbnail in ((project / "reports" / name / link).resolve() for link in linked):
+        assert thumbnail.parent == project / "runs/c/thumbnails"
+        assert SECRET not in thumbnail.read_bytes()
     assert "report.share_examples" in cli(project, "publish", name).stderr
     choose(project, name, 1)
     cli(project, "publish", name, "--add")
@@ -100,9 +104,9 @@ def test_she_can_share_examples_and_their_thumbnails_have_no_metadata(project):
     cli(project, "publish", "c")
     files = contents(project / "reports/published/c")
     assert {"README.md", "results.json.gz"} <= {*revealing(files)}
-    numbers = read_publication(project / "reports/published/c").examples.pictures
-    assert numbers
-    for thumbnail in (files[image_file(n)] for n in numbers):
+    thumbnails = read_publication(project / "reports/published/c").examples.thumbnails
+    assert thumbnails
+    for thumbnail in thumbnails.values():
         assert SECRET not in thumbnail
         assert [marker for marker, _ in Image.open(io.BytesIO(thumbnail)).applist] == ["APP0"]
 

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from rankgan.report.statistics.evidence import decide, estimate, exceeds, t_interval
+from rankgan.report.statistics.differences import estimate, exceeds, t_interval
 from rankgan.report.statistics.temperature_curves import Axes, lead
 from rankgan.report.verdicts.claims import caption_claims, oracle_claims
+from rankgan.report.verdicts.rule import decide
 from tests.planted import captions, gathered
 
 
@@ -90,7 +91,7 @@ def test_a_model_more_varied_than_mle_can_be_is_cooled_to_meet_it(cooled, gap):
     found = lead(table, "cot", Axes("oracle_nll", "heldout_nll"))
     assert found.mean == pytest.approx(gap)
     assert found.label.endswith("at temperature 0.8")
-    colder = lead(table, "cot", Axes("oracle_nll", "heldout_nll"), heat=0.5)
+    colder = lead(table, "cot", Axes("oracle_nll", "heldout_nll"), temperature=0.5)
     assert colder.mean == pytest.approx(8.1 - 5)
 
 

@@ -3,10 +3,10 @@
 import pytest
 
 from rankgan.metrics.monitored.dead_adversary import dead_rounds
-from rankgan.report.figures import plots as figures
+from rankgan.report.figures import key_figure
 from rankgan.report.pages import tables
 from rankgan.report.pages.latex import as_latex
-from rankgan.report.verdicts.verdict import Findings
+from rankgan.report.verdicts.findings import Findings
 from tests.helpers import cli
 from tests.planted import captions, text
 
@@ -87,5 +87,5 @@ def test_a_papers_files_have_footnotes_and_no_advice():
     latex = as_latex(tables.headline(results))
     assert "\nRankGAN$^a$ & " in latex and "\nSeqGAN$^b$ & " in latex and "broken" not in latex
     assert "$^a$ Overlap with" in latex and "$^b$ Mode collapse" in latex
-    svg = figures.quality_diversity(results, Findings(results).choice, "bleu_2").svg
+    svg = key_figure.quality_diversity(results, Findings(results).choice, "bleu_2").svg
     assert "Selected on validation" in svg and "to use" not in svg

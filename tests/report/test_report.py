@@ -14,12 +14,13 @@ from playwright.sync_api import sync_playwright
 from rankgan.publishing import publish as publishing
 from rankgan.publishing.publication import open_publication, rebuild
 from rankgan.report import names
-from rankgan.report.files import Rest, report_files
+from rankgan.report.contents import report_files
 from rankgan.report.pages.examples import Examples
 from rankgan.report.pages.index import write_index
+from rankgan.report.pages.report import Rest
 from rankgan.report.pages.templates import as_markdown, markdown_text
 from rankgan.report.settings import ReportSettings
-from rankgan.report.verdicts.verdict import Findings
+from rankgan.report.verdicts.findings import Findings
 from tests.helpers import ROOT, cli, edit_params, needs
 
 HOSTILE = "<script>document.title='x'</script> =1+1 | *a* [b](c)"

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from rankgan.core.errors import UserError
-from rankgan.report.study import export, tally
+from rankgan.report.human_study import export, tally
 from tests.helpers import cli
 
 TEXTS = {"first": [f"good {n}" for n in range(9)], "second": [f"poor {n}" for n in range(9)]}

@@ -6,11 +6,10 @@ import shutil
 import numpy as np
 import pytest
 
-from rankgan.report.figures import key_figure
-from rankgan.report.figures import plots as figures
+from rankgan.report.figures import catalogue, details, key_figure
 from rankgan.report.pages import tables
 from rankgan.report.pages.latex import as_latex
-from rankgan.report.verdicts.verdict import Findings
+from rankgan.report.verdicts.findings import Findings
 from tests import planted
 from tests.helpers import shell
 
@@ -51,8 +50,8 @@ def test_a_collapsed_run_is_not_picked():
 def test_each_swept_setting_has_a_figure_with_a_line_for_each_value_of_the_others():
     leads = {(g, lr): [g / 100, g / 100 + lr / 10, 0] for g in (8, 1) for lr in (1, 2)}
     (sweep,) = swept(leads).sweeps
-    assert [*figures.sweep_files(sweep).values()] == ["gamma", "adversarial.lr"]
-    bleu = figures.by_setting.__wrapped__(sweep, "gamma").axes[0]
+    assert [*catalogue.sweep_files(sweep).values()] == ["gamma", "adversarial.lr"]
+    bleu = details.by_setting.__wrapped__(sweep, "gamma").axes[0]
     for lr, bars in zip((1, 2), bleu.containers, strict=True):
         seeds = 0.5 + np.array([leads[1, lr], leads[8, lr]])
         assert bars.get_label() == f"adversarial.lr {lr}"
@@ -80,8 +79,8 @@ def test_a_legend_of_long_names_is_not_cut():
 
 def test_a_pdf_is_the_same_every_time_and_has_no_bitmap_font():
     (sweep,) = swept({(1, 1): [0] * 3, (8, 1): [0.2] * 3}).sweeps
-    pdf = figures.by_setting(sweep, "gamma").pdf
-    assert pdf == figures.by_setting(sweep, "gamma").pdf and b"/Type3" not in pdf
+    pdf = details.by_setting(sweep, "gamma").pdf
+    assert pdf == details.by_setting(sweep, "gamma").pdf and b"/Type3" not in pdf
 
 
 @pytest.mark.skipif(not all(map(shutil.which, ("pdflatex", "pdftotext"))), reason="needs LaTeX")

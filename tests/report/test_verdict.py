@@ -1,6 +1,5 @@
 """The verdict and each warning on planted results: where it must fire, and where it must not."""
 
-import json
 import shlex
 from dataclasses import replace
 
@@ -9,10 +8,10 @@ import pytest
 
 from rankgan.models.decoding.captions import Decoding
 from rankgan.report import terminal
-from rankgan.report.figures import plots as figures
+from rankgan.report.figures.key_figure import accuracy_recall, cal_weights
 from rankgan.report.pages import tables
 from rankgan.report.verdicts.claims import caption_claims
-from rankgan.report.verdicts.verdict import Findings
+from rankgan.report.verdicts.findings import Findings
 from tests.planted import BEAM, captions, text
 
 GAIN, LOSS = {"lead": 0.05}, {"lead": -0.05}
@@ -309,18 +308,17 @@ def test_the_trade_off_joins_only_models_that_differ_in_the_rewards_weight():
         "cal": {"methods.cal": {}, "adversarial": {"rounds": 10}},
     }
     results = captions(50, **dict.fromkeys(settings, NO_ADVERSARY))
-    assert "s weight" not in figures.accuracy_recall(results, Findings(results).choice).svg
+    assert "s weight" not in accuracy_recall(results, Findings(results).choice).svg
     for method, own in settings.items():
         results.first(method).settings = own
     joined = [("scst", 0), ("cal_cider_light", 0.5), ("cal_cider", 3)]
-    assert list(results.cal_weights.items()) == joined
-    assert "s weight" in figures.accuracy_recall(results, Findings(results).choice).svg
+    assert list(cal_weights(results).items()) == joined
+    assert "s weight" in accuracy_recall(results, Findings(results).choice).svg
 
 
-def test_one_seed_is_never_said_to_win(tmp_path):
+def test_one_seed_is_never_said_to_win():
     found = Findings(text(rankgan=GAIN, seqgan=LOSS, constant_reward={}))
-    found.save(tmp_path)
-    printed = terminal.verdict_lines(json.loads((tmp_path / "verdict.json").read_text()))
+    printed = terminal.verdict_lines(found.as_json())
     said = " ".join([printed, found.advice.detail, *(s.detail for s in found.statements())])
     assert "ahead on this one seed" in printed and "RankGAN ahead; SeqGAN behind" in said
     assert not {"beat", "won", "lost", "clear"} & set(
@@ -399,10 +397,9 @@ LOW = {"beam": 0.1, "rerank": 0.05}
         (text(), 4.0, False),
     ],
 )
-def test_when_every_model_is_too_poor_that_comes_first(results, unigram, poor, tmp_path):
+def test_when_every_model_is_too_poor_that_comes_first(results, unigram, poor):
     results.first("human").yardstick = {"unigram_nll": unigram}
-    Findings(results).save(tmp_path)
-    printed = terminal.verdict_lines(json.loads((tmp_path / "verdict.json").read_text()))
+    printed = terminal.verdict_lines(Findings(results).as_json())
     assert printed.strip().startswith("Every model is too poor to use. The least poor is") == poor
 
 

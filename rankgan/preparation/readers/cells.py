@@ -24,7 +24,7 @@ SPLITS = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 SUFFIX = "|".join(map(re.escape, EXTENSIONS))
-TAG = r"(?:#[\w-]+){0,3}#\d+(?:#[\w-]+)?"  # Flickr's, after a picture's name: `#0` or `#en#0`
+TAG = r"(?:#[\w-]+){0,3}#\d+(?:#[\w-]+)?"  # Flickr's, after an image's name: `#0` or `#en#0`
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 WEEKDAY, _DAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}", r"\d\d?(?:st|nd|rd|th)?"
 _TIME = r"[\d:.+, -]*(?:[ap]m ?)?(?:(?:gmt|utc)[\d:+-]*|[a-z]{1,2}[sd]t)?"

@@ -1,4 +1,4 @@
-"""Which columns of a table hold the text, the picture and the split: by content, then by name."""
+"""Which columns of a table hold the text, the image and the split: by content, then by name."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -152,11 +152,11 @@ def checked(entry: Entry, where: str) -> Entry:
     return entry._replace(split=cells.SPLITS.get(name))
 
 
-def choose_columns(table: Table, wanted: Wanted, pictures: bool) -> Columns:
+def choose_columns(table: Table, wanted: Wanted, has_images: bool) -> Columns:
     if not table.rows:
-        what = "holds no captions" if pictures else "is empty, but for any header"
+        what = "holds no captions" if has_images else "is empty, but for any header"
         raise UserError(f"{table.path}: the file {what}")
-    image = [_image_column(table, wanted)] if pictures else []
+    image = [_image_column(table, wanted)] if has_images else []
     samples = {column: _sample(table, column) for column in range(len(table.names))}
     chats = [column for column in samples if cells.mostly(read_turns, samples[column], 0.5)]
     role = [column for column in samples if _holds_roles(table, column)][:1]
@@ -178,7 +178,7 @@ def choose_columns(table: Table, wanted: Wanted, pictures: bool) -> Columns:
         chats = [c for c in chats if has_roles(t for cell in samples[c] for t in read_turns(cell))]
     if chats and set(texts) <= set(chats):
         texts = _with_replies(table, texts or chats, several=bool(texts))
-    texts = texts or _texts(table, samples, kinds, pictures)
+    texts = texts or _texts(table, samples, kinds, has_images)
     for column in texts:
         what = kinds.get(column, "roles" if column in role else "pictures' names")
         if what and not (what == "numbers" and cells.stem(table.names[column]) in cells.TEXT_NAMES):
@@ -215,7 +215,7 @@ def _with_replies(table: Table, chats: list[int], several: bool) -> list[int]:
 
 
 def image_columns(table: Table) -> list[int]:
-    """Those that hold pictures' names, or else are named for them. The likeliest is first."""
+    """Those that hold images' names, or else are named for them. The likeliest is first."""
     names = list(map(cells.plain, table.names))
     named = [names.index(name) for name in cells.IMAGE_NAMES if name in names]
     samples = {
@@ -244,7 +244,7 @@ def _image_column(table: Table, wanted: Wanted) -> int:
     return keys[0]
 
 
-def _texts(table: Table, samples: Samples, kinds: dict[int, str], pictures: bool) -> list[int]:
+def _texts(table: Table, samples: Samples, kinds: dict[int, str], has_images: bool) -> list[int]:
     """The column of varied prose, or with a text's name. In doubt, it asks."""
     stems = {column: cells.stem(table.names[column]) for column in samples}
     texts = {column: _flat(samples[column]) for column in samples if not kinds[column]}
@@ -270,9 +270,9 @@ def _texts(table: Table, samples: Samples, kinds: dict[int, str], pictures: bool
     if any(stems[column] in ("caption", "text", "sentence") for column in likely):
         likely = [column for column in likely if stems[column] not in _ASIDES]
     shared = stems[likely[0]] if len({stems[column] for column in likely}) == 1 else ""
-    if pictures and shared:  # `caption 1` and `caption 2`
+    if has_images and shared:  # `caption 1` and `caption 2`
         return [column for column in texts if stems[column] == shared]
-    if len(likely) > 1 and not (pictures and not table.headed and prose >= set(likely)):
+    if len(likely) > 1 and not (has_images and not table.headed and prose >= set(likely)):
         raise UserError(
             f"{table.path}: {_spelled(table, likely)} could each be the text; name one with {ASK}"
             + (shared and f", or all as '{shared}'")

@@ -14,7 +14,7 @@ from rankgan.preparation.readers import cells
 MAX_LINE_CHARACTERS, MAX_COLUMNS = 100_000, 1000
 DELIMITERS = "\t|;,"
 SAMPLE = 200  # rows that decide a table's layout
-_PICTURE_KEY = rf'[^\t|;,"]{{1,300}}?(?:(?:{cells.SUFFIX})(?:#[\w-]+)*|\S{cells.TAG})'
+_IMAGE_KEY = rf'[^\t|;,"]{{1,300}}?(?:(?:{cells.SUFFIX})(?:#[\w-]+)*|\S{cells.TAG})'
 _BARE_KEY = r"[\w./-]{0,200}[\d_][\w-]{0,200}"
 
 
@@ -51,13 +51,13 @@ def require_columns(path: Path, count: int) -> None:
 
 
 def from_text(path: Path, text: str, names: set[str], keyed: bool) -> tuple[list[Row], str]:
-    """The rows and their delimiter. If `keyed`, each row is known to name a picture."""
+    """The rows and their delimiter. If `keyed`, each row is known to name an image."""
     # A lone carriage return ends a line only in a file that has no other line ends.
     text = text.replace("\r\n", "\n").replace("\ufeff", "")
     lines = split_lines(path, text.replace("\r", " " if "\n" in text.rstrip() else "\n"))
     if hint := re.fullmatch(r'"?sep=([^"\w ])"?', lines[0]):  # Excel's
         return list(_rows(path, ["", *lines[1:]], hint[1])), hint[1]
-    lines = _with_tabs(lines, _PICTURE_KEY)
+    lines = _with_tabs(lines, _IMAGE_KEY)
     evidence = {each: _evidence(trial(lines, each), each, names) for each in DELIMITERS}
     best = max(evidence, key=evidence.__getitem__)
     if not any(evidence[best]):
@@ -67,7 +67,7 @@ def from_text(path: Path, text: str, names: set[str], keyed: bool) -> tuple[list
 
 
 def _with_tabs(lines: list[str], key: str) -> list[str]:
-    """In Flickr's form, a space may stand for the tab after a picture's name."""
+    """In Flickr's form, a space may stand for the tab after an image's name."""
     spaced = re.compile(rf"^({key}) +(?=[^ \t|;,])", re.IGNORECASE)
     sample = [line.replace("\t", " ", 1) for line in lines[:SAMPLE] if line.strip()]
     if not cells.mostly(spaced.match, sample, 0.51):
@@ -133,13 +133,13 @@ def _quoted(lines: list[str], at: int, delimiter: str) -> tuple[list[str], int] 
         return found, 1
     # An unclosed quotation mark swallows the rows after it, up to the next one.
     inside = [part.split(delimiter) for cell in found for part in cell.split("\n")[1:]]
-    pictures = any(cells.is_image(cell) for row in inside for cell in row[:-1])
+    has_images = any(cells.is_image(cell) for row in inside for cell in row[:-1])
     written = lines[at : at + taken]
     shapes = {tuple(map(cells.kind, own.split(delimiter))) for own in written}
     by_writer = quotes or any('""' in own or f'"{delimiter}"' in own for own in written)
     alike = not by_writer and list(map(len, shapes)) == [len(found)] and len(found) > 1
-    if not (pictures or alike):
+    if not (has_images or alike):
         return found, taken
-    if quotes or not (pictures or taken > 2):
+    if quotes or not (has_images or taken > 2):
         raise csv.Error("a quoted cell may run into the next row")
     return None

@@ -94,7 +94,7 @@ def parse_document(content: Content) -> Any:
 
 
 def from_document(path: Path, document: Any, names: set[str], keyed: bool) -> list[Row]:
-    """The keys, if the records have any, are row 0. If `keyed`, each is known to name a picture."""
+    """The keys, if the records have any, are row 0. If `keyed`, each is known to name an image."""
     records = _as_list(path, document, names, keyed) if isinstance(document, dict) else document
     if not isinstance(records, list):
         raise UserError(f"{path}: holds one JSON value, and not a list of records")

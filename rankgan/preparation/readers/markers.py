@@ -13,7 +13,7 @@ def unmarked_parts(texts: list[str]) -> tuple[list[list[str]], int]:
     are HTML too, and go only if most texts have one there.
     """
     tagged = sum(bool(re.search(r"^\s*<s>|</s>\s*$", text)) for text in texts)
-    marker = _MARKER + "|</?s>" * (2 * tagged > len(texts))
+    marker = f"{_MARKER}|</?s>" if 2 * tagged > len(texts) else _MARKER
     pieces = re.compile(f"({marker})", re.IGNORECASE)
     count, found = 0, []
     for text in texts:

@@ -69,7 +69,7 @@ class Scored:
         return [entry._replace(text=text) for entry, text in zip(entries, texts, strict=True)]
 
     def _entries(self, file: Path) -> list[Entry]:
-        """Bare ids are pictures' names here, since the other side has captions."""
+        """Bare ids are images' names here, since the other side has captions."""
         if os.path.isdir(file):  # noqa: PTH112 (a long name is no error)
             return read_folder(file, self.wanted if metadata_files(file) else Wanted())
         try:

@@ -58,7 +58,7 @@ class Table:
 
 
 def read_table(content: Content, given: set[str], keyed: bool) -> Table:
-    """`given` has the columns' names that the user gave. If `keyed`, each row names a picture."""
+    """`given` has the columns' names that the user gave. If `keyed`, each row names an image."""
     path, names = content.path, cells.NAMES | given
     if content.form == "text":
         return _table(path, given, *delimited.from_text(path, content.text(), names, keyed))
@@ -170,9 +170,9 @@ def _table(path: Path, given: set[str], rows: list[Row], delimiter: str = "") ->
         if titled or (row.width("") >= min(2, width) and _is_header(sample[at:], at - full, given)):
             body = [other for other in rows[at + 1 :] if other.cells != row.cells]  # joined files
             return Table(path, row.cells[: row.width("")], body, delimiter, _titles(rows, at))
-    # A title that is padded to full width may be a text, unless rows need a picture.
-    pictures = any(map(cells.is_image, sample[-1].cells))
-    sizes = [row.width("") if pictures else len(row.cells) for row in sample]
+    # A title that is padded to full width may be a text, unless rows need an image.
+    has_images = any(map(cells.is_image, sample[-1].cells))
+    sizes = [row.width("") if has_images else len(row.cells) for row in sample]
     at = next(
         i for i, size in enumerate(sizes) if size >= min(2, width) or cells.kind(rows[i].cells[0])
     )
@@ -239,7 +239,7 @@ def _columns(rows: list[Row]) -> list[tuple[str, list[str]]]:
 
 
 def _over_values(name: str, column: list[str], share: float) -> bool:
-    """Whether a word stands above numbers, dates, pictures' names or the like."""
+    """Whether a word stands above numbers, dates, images' names or the like."""
     if cells.kind(name) or cells.plain(name) in _MISSING or not any(map(cells.kind, column[:3])):
         return False
     return cells.mostly(cells.kind, [c for c in column if cells.plain(c) not in _MISSING], share)

@@ -12,9 +12,8 @@ from matplotlib.patches import Rectangle
 from scipy.sparse.csgraph import connected_components
 
 from rankgan.core.config.runs import HUMAN
-from rankgan.core.kinds import KINDS
 from rankgan.report.figures.drawing import add_legend, drawing, heading, new_figure, shape
-from rankgan.report.statistics.evidence import Floats
+from rankgan.report.statistics.differences import Floats
 from rankgan.report.statistics.results import Results
 from rankgan.report.verdicts.choice import Choice
 
@@ -28,12 +27,12 @@ def quality_diversity(results: Results, choice: Choice, y: str) -> Figure:
     x, sweep, lines = results.key_scores[1], results.rows("sweep"), {}
     points = results.test[[x, y]].copy()
     advised = points.loc[[choice.method]]
-    for method in KINDS[results.kind].pretrained if len(sweep) else ():
+    for method in results.kind.pretrained if len(sweep) else ():
         rows = sweep[(sweep.method == method) & (sweep.split == "test")]
         lines[method] = line = rows[[x, y]].astype(float).groupby(rows.temperature).mean().dropna()
         if method == choice.method and choice.decoding != "1":
             advised = line[[f"{temperature:g}" == choice.decoding for temperature in line.index]]
-    if results.kind == "text":
+    if results.kind.is_language:
         points.loc[HUMAN, x] = results.human_sameness
 
     def behind(axes: Axes) -> None:
@@ -54,7 +53,7 @@ def accuracy_recall(results: Results, choice: Choice) -> Figure:
     others = [name for name in rows.decoding.unique() if name != results.common_decoding]
 
     def behind(axes: Axes) -> None:
-        if weights := results.cal_weights:
+        if weights := cal_weights(results):
             line = points.groupby("method").mean().loc[list(weights)].to_numpy()
             axes.plot(*line.T, "--", color="#666666", lw=1, label="By CAL's weight, as marked")
             for weight, point in zip(weights.values(), line, strict=True):
@@ -69,6 +68,25 @@ def accuracy_recall(results: Results, choice: Choice) -> Figure:
 
     advised = results.under(choice.decoding).test.loc[[choice.method], scores]
     return _figure(results, points, advised, behind)
+
+
+def cal_weights(results: Results) -> dict[str, float]:
+    """CAL's weight over CIDEr's, rising, of the models that differ in no other loop setting.
+
+    Self-critical training is weight 0.
+    """
+    weights: dict[str, float] = {}
+    loops = {}
+    for method in results.contenders:
+        settings = results.first(method).settings
+        mixed = settings.get("methods.cal_cider", {})
+        if mixed.get("cider_weight"):
+            weights[method] = mixed["cal_weight"] / mixed["cider_weight"]
+        elif "methods.scst" in settings:
+            weights[method] = 0.0
+        loops[method] = settings.get("adversarial")
+    alike = [m for m in weights if "cal_cider" in loops and loops[m] == loops["cal_cider"]]
+    return {m: weights[m] for m in sorted(alike, key=weights.__getitem__) if len(alike) > 1}
 
 
 def _figure(

@@ -1,4 +1,4 @@
-"""The sentences and pictures that a page shows. Nothing here is picked by hand."""
+"""The sentences and images that a page shows. Nothing here is picked by hand."""
 
 import base64
 import io
@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 
 from rankgan.core.files import read_json
-from rankgan.core.kinds import Kind
 from rankgan.core.layout import CAPTIONS_FILE, DECODED_FILE, SAMPLES_FILE
 from rankgan.core.randomness import Key
 from rankgan.data.image_files import open_image
@@ -34,38 +33,38 @@ class Examples:
     # By method, then by decoding or temperature.
     decoded: dict[str, dict[str, Texts]] = field(default_factory=dict)
     names: dict[int, str] = field(default_factory=dict)
-    pictures: dict[int, bytes] = field(default_factory=dict)
+    thumbnails: dict[int, bytes] = field(default_factory=dict)
     worst_of: str = ""  # whose worst captions the images beyond the random ones show
 
     @classmethod
     def gather(cls, results: Results, settings: ReportSettings, choice: Choice) -> Self:
         paths, count = results.paths, settings.samples
         folders = {method: paths.scores(method, results.seeds[0]) for method in results.methods}
-        captions = results.kind == "captions"
-        shown = _images(results, count, choice) if captions else list(range(count))
+        shown = _images(results, count, choice) if results.common_decoding else list(range(count))
 
         def picked(lines: list[str]) -> Texts:
             return {n: lines[n] for n in shown if n < len(lines)}
 
         texts, decoded = {}, {}
         for method, folder in folders.items():
-            texts[method] = picked(read_texts(folder, results.kind))
+            texts[method] = picked(read_texts(folder))
             wanted = {results.common_decoding, choice.decoding if method == choice.method else ""}
             stored = read_json(folder / DECODED_FILE) if (folder / DECODED_FILE).exists() else {}
             decoded[method] = {how: picked(stored[how]) for how in stored if how in wanted}
-        if not captions:
+        if not results.kind.has_images:
             return cls(texts, decoded)
         listing = read_json(paths.prepared / "images.json")
         names, source = picked(listing["names"]["test"]), listing["source"]
         copied = shown if settings.pictures and not source["precomputed"] else []
         files = {n: paths.raw / source["images"] / names[n] for n in copied}
-        # A clone may have the features and not the pictures.
-        pictures = {n: _thumbnail(file) for n, file in files.items() if file.exists()}
-        return cls(texts, decoded, names, pictures, choice.method)
+        # A clone may have the features and not the images.
+        thumbnails = {n: _thumbnail(file) for n, file in files.items() if file.exists()}
+        return cls(texts, decoded, names, thumbnails, choice.method)
 
     def as_json(self) -> dict[str, Any]:
-        pictures = {n: base64.b64encode(content).decode() for n, content in self.pictures.items()}
-        return vars(self) | {"pictures": pictures}
+        encoded = {n: base64.b64encode(content).decode() for n, content in self.thumbnails.items()}
+        texts = {"texts": self.texts, "decoded": self.decoded, "names": self.names}
+        return {**texts, "pictures": encoded, "worst_of": self.worst_of}
 
     @classmethod
     def parse(cls, stored: dict[str, Any]) -> Self:
@@ -84,9 +83,9 @@ class Examples:
         )
 
 
-def read_texts(folder: Path, kind: Kind) -> list[str]:
+def read_texts(folder: Path) -> list[str]:
     """A run's samples, or its test captions, in the order they were made."""
-    if kind == "captions":
+    if (folder / CAPTIONS_FILE).exists():
         return [row["caption"] for row in read_json(folder / CAPTIONS_FILE)]
     return (folder / SAMPLES_FILE).read_text(encoding="utf-8").split("\n")[:-1]
 
@@ -95,10 +94,6 @@ def random_images(results: Results, count: int) -> list[int]:
     """From those that have noise draws."""
     drawn = len(results.first("mle").draws[0])
     return [int(n) for n in (Key(0) / "gallery").rng().permutation(drawn)[:count]]
-
-
-def image_file(image: int) -> str:
-    return f"picture-{image}.jpg"
 
 
 def _images(results: Results, count: int, choice: Choice) -> list[int]:
@@ -110,8 +105,8 @@ def _images(results: Results, count: int, choice: Choice) -> list[int]:
 
 
 def _thumbnail(path: Path) -> bytes:
-    picture, content = open_image(path), io.BytesIO()
-    picture.thumbnail(_THUMBNAIL)
-    picture.info.clear()  # or Pillow writes the file's comment again
-    picture.save(content, "JPEG", quality=85)
+    image, content = open_image(path), io.BytesIO()
+    image.thumbnail(_THUMBNAIL)
+    image.info.clear()  # or Pillow writes the file's comment again
+    image.save(content, "JPEG", quality=85)
     return content.getvalue()

@@ -1,10 +1,10 @@
-"""The cards of examples.j2: each method's samples, or each picture with every method's caption."""
+"""The cards of examples.j2: each method's samples, or each image with every method's caption."""
 
 from typing import NamedTuple
 
 from rankgan.core.config.runs import HUMAN
-from rankgan.report.pages.examples import Examples, Texts, image_file, random_images
-from rankgan.report.pages.tables import Cell, Table, method_cell, table
+from rankgan.report.pages.cells import Cell, Table, method_cell, table
+from rankgan.report.pages.examples import Examples, Texts, random_images
 from rankgan.report.statistics.results import Results
 from rankgan.report.verdicts.choice import Choice
 
@@ -12,8 +12,8 @@ from rankgan.report.verdicts.choice import Choice
 class Card(NamedTuple):
     texts: Table
     others: Table | None = None  # folded away
-    name: str = ""  # of the picture in the user's data
-    picture: str = ""  # its thumbnail's file
+    name: str = ""  # of the image in the user's data
+    number: int | None = None  # of the image in the test split
 
 
 def samples(results: Results, shown: Examples, choice: Choice) -> list[Card]:
@@ -34,7 +34,7 @@ def decoded_alike(results: Results, shown: Examples) -> bool:
     return all(results.common_decoding in shown.decoded[method] for method in results.models)
 
 
-def pictures(
+def captioned(
     results: Results, shown: Examples, choice: Choice, count: int
 ) -> tuple[list[Card], list[Card]]:
     """The random ones, and the worst."""
@@ -60,12 +60,8 @@ def pictures(
             if draws := [d[image] for d in results.first(method).draws if image < len(d)]:
                 sampled = method_cell(results, method, "samples")
                 others.append([sampled, Cell("\n".join(draws)), Cell("")])
-        return Card(
-            captions([row(*pair, image) for pair in pairs]),
-            captions(others) if others else None,
-            shown.names[image],
-            image_file(image) if image in shown.pictures else "",
-        )
+        first = captions([row(*pair, image) for pair in pairs])
+        return Card(first, captions(others) if others else None, shown.names[image], image)
 
     random = [image for image in random_images(results, count) if image in shown.names]
     return [*map(card, random)], [card(image) for image in shown.names if image not in random]

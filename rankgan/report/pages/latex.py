@@ -3,7 +3,8 @@
 from string import ascii_lowercase
 
 from rankgan.core.console import printable
-from rankgan.report.pages.tables import FLAWS, Cell, Table
+from rankgan.report.pages.cells import Cell, Table
+from rankgan.report.verdicts.flaws import FLAWS
 
 _COMMANDS = {
     **{character: f"\\{character}" for character in "#$%&_{}"},

@@ -1,6 +1,6 @@
 """An experiment's runs, gathered over methods and seeds."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
@@ -8,55 +8,29 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rankgan.core.config.grid import name_part
 from rankgan.core.config.overrides import leaves
 from rankgan.core.config.runs import HUMAN, RunSettings, baselines
 from rankgan.core.errors import UserError
-from rankgan.core.files import check_format, read_json
-from rankgan.core.kinds import KINDS, Kind
-from rankgan.core.layout import SCORES_FILE, SCORES_VERSION, Layout
+from rankgan.core.kinds import KINDS, ExperimentKind, Kind
+from rankgan.core.layout import Layout
 from rankgan.metrics import registry
 from rankgan.metrics.monitored.dead_adversary import dead_rounds
 from rankgan.metrics.own import OwnMetric
 from rankgan.models.held_out_auc import HeldOutAuc
 from rankgan.report import names
-from rankgan.report.statistics.scores import Scores, upgrade
+from rankgan.report.statistics.scores import Scores, Stored, read_comparison, read_runs, upgrade
 
 CONTROLS = ("constant_reward", "shuffled_reward")
-_JUDGED = {"bleu_2": "lm_nll", "recall_1": "judge_recall_1"}
-
-
-Stored = dict[str, dict[str, Any]]  # each scores.json as it is, by method and then by seed
-
-
-def read_runs(paths: Layout, methods: Iterable[str], seeds: Iterable[int]) -> Stored:
-    def read(method: str, seed: int) -> Any:
-        path = paths.scores(method, seed) / SCORES_FILE
-        check_format(path, stored := read_json(path), "scores", SCORES_VERSION)
-        return stored
-
-    return {method: {str(seed): read(method, seed) for seed in seeds} for method in methods}
-
-
-def is_compared(kind: Kind, methods: Iterable[str]) -> bool:
-    """Whether the `compare` stage runs. With MLE alone, there is no discriminator to ask."""
-    return kind == "captions" and bool({*methods} - {*baselines(kind)})
-
-
-def read_comparison(paths: Layout, kind: Kind, methods: Iterable[str]) -> dict[str, Any]:
-    """What the discriminators made of each other's captions."""
-    if not is_compared(kind, methods):
-        return {"seeds": {}}
-    comparison: dict[str, Any] = read_json(paths.comparison)
-    check_format(paths.comparison, comparison, "comparison", 1)
-    return comparison
+_BY_JUDGE = {"bleu_2": "lm_nll", "recall_1": "judge_recall_1"}  # a pretrained model's counterparts
 
 
 @dataclass(frozen=True)
 class Results:
     paths: Layout
-    kind: Kind
+    kind: ExperimentKind
     methods: tuple[str, ...]
     seeds: tuple[int, ...]
     runs: dict[tuple[str, int], Scores]  # by method and seed
@@ -87,7 +61,8 @@ class Results:
                 run.items = run.items | more["items"]
                 run.clusters_paper = more["clusters"]
         decoded_by = runs["mle", seeds[0]].decoded_by
-        return cls(paths, kind, tuple(stored), seeds, runs, pd.DataFrame(ablation), decoded_by)
+        methods = tuple(stored)
+        return cls(paths, KINDS[kind], methods, seeds, runs, pd.DataFrame(ablation), decoded_by)
 
     def first(self, method: str) -> Scores:
         return self.runs[method, self.seeds[0]]
@@ -99,7 +74,7 @@ class Results:
         return self.own.get(key) or registry.metric(key)
 
     def name(self, method: str) -> str:
-        if method == HUMAN and self.kind == "oracle":
+        if method == HUMAN and not self.kind.is_language:
             return "Oracle's own"
         base = self.base(method) if method in self.methods else ""
         filtered = f", best of {count}" if (count := self.candidates(method)) else ""
@@ -183,7 +158,7 @@ class Results:
 
     @property
     def _trained(self) -> list[str]:
-        others = (m for m in self.methods if m not in baselines(self.kind))
+        others = (m for m in self.methods if m not in baselines(self.kind.name))
         return [m for m in others if self.base(m) != "untrained" and not all(self._stops(m))]
 
     @property
@@ -195,45 +170,9 @@ class Results:
         others = (method for method in self._trained if method not in self.controls)
         return [method for method in others if len(self.ended_dead(method)) < len(self.seeds)]
 
-    @property
-    def cal_weights(self) -> dict[str, float]:
-        """CAL's weight over CIDEr's, rising, of the models that differ in no other loop setting.
-
-        Self-critical training is weight 0.
-        """
-        weights: dict[str, float] = {}
-        loops = {}
-        for method in self.contenders:
-            settings = self.first(method).settings
-            mixed = settings.get("methods.cal_cider", {})
-            if mixed.get("cider_weight"):
-                weights[method] = mixed["cal_weight"] / mixed["cider_weight"]
-            elif "methods.scst" in settings:
-                weights[method] = 0.0
-            loops[method] = settings.get("adversarial")
-        alike = [m for m in weights if "cal_cider" in loops and loops[m] == loops["cal_cider"]]
-        return {m: weights[m] for m in sorted(alike, key=weights.__getitem__) if len(alike) > 1}
-
-    def plain_parts(self, method: str) -> list[str] | None:
-        """The runs that train as a mixed method does, less its adversary. None if it is not mixed.
-
-        Besides its adversary, a method may learn from CIDEr and from a likelihood term.
-        """
-
-        def loop(run: str) -> dict[str, Any]:
-            own = self.first(run).settings.get("adversarial", {})
-            return {k: v for k, v in own.items() if not k.startswith(("adversary_", "monitor_"))}
-
-        sections = self.first(method).settings.values()
-        likelihood = loop(method).get("mle_weight", 0)
-        if any(section.get("cider_weight") for section in sections):
-            parts = [run for run in self.contenders if self.base(run) == "scst"]
-        elif likelihood and self.adversary_aucs(method):
-            parts = self.controls
-        else:
-            return None
-        parts = [run for run in parts if loop(run).get("mle_weight", 0) == likelihood]
-        return [run for run in parts if loop(run) == loop(method)] or parts
+    def items(self, method: str, metric: str) -> NDArray[np.float64]:
+        """The first seed's score of each test item, for a bootstrap. Empty if not stored."""
+        return np.array(self.first(method).items.get(metric, ()), float)
 
     def mean(self, method: str, metric: str, split: str = "test") -> float:
         """Over the seeds. NaN if it was not measured, so that no comparison with it holds."""
@@ -247,8 +186,8 @@ class Results:
     def key_scores(self) -> tuple[str, str]:
         """The key figure's: quality, and what is traded for it. A pretrained judge comes first."""
         first, second = (
-            judged if (judged := _JUDGED.get(key)) and self.measured(judged) else key
-            for key in KINDS[self.kind].headline[:2]
+            _BY_JUDGE[key] if key in _BY_JUDGE and self.measured(_BY_JUDGE[key]) else key
+            for key in self.kind.headline[:2]
         )
         return first, second
 
@@ -289,7 +228,7 @@ class Results:
         for key, run in self.runs.items():
             rows = [row for row in run.decodings if row["decoding"] == decoding]
             if rows or key[0] == HUMAN:
-                metrics = {split: _unjudged(scores) for split, scores in run.metrics.items()}
+                metrics = {split: _without_paper(own) for split, own in run.metrics.items()}
                 for row in rows:
                     metrics[row["split"]] |= _numbers(row)
                 items = run.items_by_decoding.get(decoding, run.items)
@@ -306,7 +245,7 @@ class Results:
     @cached_property
     def common_decoding(self) -> str:
         """Of the decodings that every captioner has, the best on validation. Text has none."""
-        if self.kind != "captions":
+        if not self.kind.has_references:
             return ""
         by_decoding = self.validation_cider.fillna(0).groupby("decoding", sort=False)
         shared = by_decoding.mean()[by_decoding.size() == len(self.models)]
@@ -317,10 +256,10 @@ class Results:
     @cached_property
     def alike(self) -> Self:
         """With every model decoded in the same way."""
-        return self.under(self.common_decoding) if self.kind == "captions" else self
+        return self.under(self.common_decoding) if self.common_decoding else self
 
     def decoding_words(self, decoding: str) -> str:
-        if self.kind != "captions":
+        if not decoding:
             return "sampling at temperature 1"
         how = self.decoded_by.get(decoding)
         return names.decoding_words(how) if how else f"the decoding '{decoding}'"
@@ -328,11 +267,8 @@ class Results:
     def decoding_label(self, decoding: str) -> str:
         """In a few words, unless they would fit another decoding too."""
         labels = {name: names.decoding_label(how) for name, how in self.decoded_by.items() if how}
-        return (
-            labels[decoding]
-            if [*labels.values()].count(labels.get(decoding, "")) == 1
-            else decoding
-        )
+        label = labels.get(decoding, "")
+        return label if [*labels.values()].count(label) == 1 else decoding
 
     def summary(self) -> dict[str, dict[str, float | None]]:
         """reports/metrics: test means and sample standard deviations over the seeds."""
@@ -347,7 +283,7 @@ class Results:
 
     def brief(self) -> dict[str, dict[str, float | None]]:
         """reports/brief: validation means alone, since people choose by what DVC shows them."""
-        keys = [*KINDS[self.kind].headline, *self.own]
+        keys = [*self.kind.headline, *self.own]
         table = self.by_run("validation").reindex(columns=keys)
         return {
             method: {
@@ -367,13 +303,13 @@ class Results:
             method: round(fmean(self.runs[method, seed].start_epoch for seed in self.seeds))
             for method in self.methods
         }
-        points["step"] += points.method.map(starts) * (points.phase == "adversarial")
+        points["step"] += points.method.map(starts).where(points.phase == "adversarial", 0)
         tidy = points.drop(columns="phase").melt(["method", "seed", "step"], var_name="metric")
         return tidy.dropna()[["metric", "method", "seed", "step", "value"]]
 
 
-def _unjudged(scores: dict[str, Any]) -> dict[str, Any]:
-    """The discriminators judge each model's own decoding alone."""
+def _without_paper(scores: dict[str, Any]) -> dict[str, Any]:
+    """The discriminators score each model's own decoding alone."""
     return {name: value for name, value in scores.items() if not name.endswith("_paper")}
 
 

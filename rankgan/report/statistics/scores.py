@@ -1,12 +1,17 @@
-"""One run's scores as the report reads them, whichever release stored them."""
+"""Reading the runs' scores, whichever release stored them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from rankgan.core.layout import SCORES_VERSION
+from rankgan.core.config.runs import baselines
+from rankgan.core.files import check_format, read_json
+from rankgan.core.kinds import KINDS, Kind
+from rankgan.core.layout import SCORES_FILE, SCORES_VERSION, Layout
 
 Row = dict[str, Any]
+Stored = dict[str, dict[str, Any]]  # each scores.json as it is, by method and then by seed
 
 
 @dataclass
@@ -42,6 +47,29 @@ class Scores:
     clusters_paper: list[float] = field(default_factory=list)
     word_use: list[Row] = field(default_factory=list)
     draws: list[list[str]] = field(default_factory=list)
+
+
+def read_runs(paths: Layout, methods: Iterable[str], seeds: Iterable[int]) -> Stored:
+    def read(method: str, seed: int) -> Any:
+        path = paths.scores(method, seed) / SCORES_FILE
+        check_format(path, stored := read_json(path), "scores", SCORES_VERSION)
+        return stored
+
+    return {method: {str(seed): read(method, seed) for seed in seeds} for method in methods}
+
+
+def is_compared(kind: Kind, methods: Iterable[str]) -> bool:
+    """Whether the `compare` stage runs. With MLE alone, there is no discriminator to ask."""
+    return "compare" in KINDS[kind].stages and bool({*methods} - {*baselines(kind)})
+
+
+def read_comparison(paths: Layout, kind: Kind, methods: Iterable[str]) -> dict[str, Any]:
+    """What the discriminators made of each other's captions."""
+    if not is_compared(kind, methods):
+        return {"seeds": {}}
+    comparison: dict[str, Any] = read_json(paths.comparison)
+    check_format(paths.comparison, comparison, "comparison", 1)
+    return comparison
 
 
 def upgrade(stored: Row, pretraining: list[Row]) -> Scores:

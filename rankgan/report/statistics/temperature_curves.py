@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rankgan.core.kinds import KINDS
 from rankgan.metrics import registry
-from rankgan.report.statistics.evidence import (
+from rankgan.report.statistics.differences import (
     Difference,
     Floats,
     from_resamples,
@@ -28,37 +27,35 @@ class Axes:
     matched: bool = False  # with the samples weighted to the human sentences' lengths
 
     def __str__(self) -> str:
-        at = (
-            f"{registry.metric(self.quality).label} at equal {registry.metric(self.sameness).label}"
-        )
-        return at + (" and length" if self.matched else "")
+        quality, sameness = (registry.metric(key).label for key in (self.quality, self.sameness))
+        return f"{quality} at equal {sameness}" + (" and length" if self.matched else "")
 
 
 def axes_of(results: Results, method: str = "mle") -> list[Axes]:
     """A gain must show on all of these."""
-    if results.kind == "oracle":
+    if not results.kind.is_language:
         # Held-out NLL hardly notices a model that repeats a few likely phrases. Self-BLEU does.
         axes = [Axes("oracle_nll", "heldout_nll"), Axes("oracle_nll", "self_bleu_2")]
         return axes[1:] if results.candidates(method) else axes  # chosen samples have no NLL
-    stored = bool(results.first("mle").parts)
-    axes = [Axes("bleu_2", "self_bleu_2", matched) for matched in (False, True)[: 1 + stored]]
-    return axes + [Axes("lm_nll", "self_bleu_2")] * results.measured("lm_nll")
+    axes = [Axes("bleu_2", "self_bleu_2")]
+    axes += [Axes("bleu_2", "self_bleu_2", matched=True)] if results.first("mle").parts else []
+    return axes + ([Axes("lm_nll", "self_bleu_2")] if results.measured("lm_nll") else [])
 
 
-def matching_heat(results: Results, method: str, split: str) -> float:
+def matching_temperature(results: Results, method: str, split: str) -> float:
     """1; or for an oracle's model that is more varied than MLE can be, the highest that is not."""
 
     def nlls(name: str, seed: int) -> dict[float, float]:
         points = _sweep(results.runs[name, seed], split).items()
-        return {heat: row["heldout_nll"] for heat, (row, _) in points if row.get("heldout_nll")}
+        return {t: row["heldout_nll"] for t, (row, _) in points if row.get("heldout_nll")}
 
-    def within(heat: float, seed: int) -> bool:
-        reached = [nll for mle in KINDS["oracle"].pretrained for nll in nlls(mle, seed).values()]
-        return nlls(method, seed)[heat] >= min(reached, default=0)
+    def within(temperature: float, seed: int) -> bool:
+        reached = [nll for mle in results.kind.pretrained for nll in nlls(mle, seed).values()]
+        return nlls(method, seed)[temperature] >= min(reached, default=0)
 
-    heats = nlls(method, results.seeds[0]) if results.kind == "oracle" else {}
-    fit = (h for h in heats if h <= 1 and all(within(h, seed) for seed in results.seeds))
-    return max(fit, default=1.0) if 1 in heats else 1.0
+    sampled = {} if results.kind.is_language else nlls(method, results.seeds[0])
+    fit = (t for t in sampled if t <= 1 and all(within(t, seed) for seed in results.seeds))
+    return max(fit, default=1.0) if 1 in sampled else 1.0
 
 
 def lead(
@@ -67,24 +64,25 @@ def lead(
     axes: Axes,
     split: str = "test",
     over: str | None = None,
-    heat: float | None = None,
+    temperature: float | None = None,
 ) -> Difference:
     """The method's quality less cooled MLE's; or with `over`, less that method's own lead.
 
-    `heat` is the method's own temperature, among those sampled.
+    `temperature` is the method's own temperature, among those sampled.
     """
     label = f"{axes}, lead over {results.name(over) if over else 'cooled MLE'}"
-    involved = [method, *KINDS[results.kind].pretrained, *([over] if over else [])]
+    involved = [method, *results.kind.pretrained, *([over] if over else [])]
     if not set(involved) <= set(results.methods):
         return Difference(label)
-    heats = {name: heat or matching_heat(results, name, split) for name in (method, over or method)}
-    label += "" if heats[method] == 1 else f", at temperature {heats[method]:g}"
+    pair = (method, over or method)
+    at = {name: temperature or matching_temperature(results, name, split) for name in pair}
+    label += "" if at[method] == 1 else f", at temperature {at[method]:g}"
     counts = {len(_parts(results.first(m), split).get(axes.quality, ())) for m in involved}
     blocks = counts.pop() if len(counts) == len(results.seeds) == 1 else 0
 
     def bounds(name: str, seed: int) -> Floats:
-        mles = [results.runs[m, seed] for m in KINDS[results.kind].pretrained]
-        own = _point(*_at(results.runs[name, seed], heats[name], split), axes, blocks > 0)
+        mles = [results.runs[m, seed] for m in results.kind.pretrained]
+        own = _point(*_at(results.runs[name, seed], at[name], split), axes, blocks > 0)
         return _bounds(own, mles, axes, split, resample=blocks > 0)
 
     found = [bounds(method, s) - (bounds(over, s)[::-1] if over else 0) for s in results.seeds]
@@ -109,9 +107,9 @@ def _sweep(run: Scores, split: str) -> dict[float, Scored]:
     return dict(sorted(own.items()))
 
 
-def _at(run: Scores, heat: float, split: str) -> Scored:
+def _at(run: Scores, temperature: float, split: str) -> Scored:
     plain = run.metrics.get(split, {}), _parts(run, split)
-    return plain if heat == 1 else _sweep(run, split)[heat]
+    return plain if temperature == 1 else _sweep(run, split)[temperature]
 
 
 def _bounds(
@@ -147,7 +145,7 @@ def _point(
     """(2, R): sameness, and quality with the sign that makes more of it better."""
     values = []
     for metric in (axes.sameness, axes.quality):
-        own = parts.get(metric + "_matched" * axes.matched)
+        own = parts.get(f"{metric}_matched" if axes.matched else metric)
         if scores.get(metric) is None or (axes.matched and not own):
             return None
         own = own or [scores[metric]]

@@ -1,1 +1,1 @@
-"""What the scores mean: which model to use, and what to beware of."""
+"""What the scores mean. `rule` decides each claim, and `findings` gathers all for the pages."""

@@ -7,14 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rankgan.core.config.runs import HUMAN
-from rankgan.core.kinds import KINDS
 from rankgan.metrics import registry
-from rankgan.metrics.monitored.repetition import repeats_phrases
 from rankgan.report import names
 from rankgan.report.statistics.results import Results
+from rankgan.report.verdicts.flaws import collapsed, recites
 
 _LENGTH = 0.15  # as a share of the human length
-_CUT = _COPIED = 0.1  # as shares of the samples, above the human text's own
+_CUT = 0.1  # as a share of the samples, above the human text's own
 _LEAST_TEST_ITEMS = 200
 _CHANCE_AUC = 0.6
 _OVERFIT, _STILL_FALLING = 0.03, 0.01  # as shares of the validation NLL
@@ -28,31 +27,9 @@ class Caution(NamedTuple):
 
 
 def cautions(results: Results) -> list[Caution]:
-    rules = (_collapse, _recitation, _lengths, _cut, _small_test, _beyond_human, _chance)
-    return [
-        found for rule in (_warm_start, *rules, _schedule, _undefined) for found in rule(results)
-    ]
-
-
-def collapsed(results: Results, method: str, split: str = "test") -> bool:
-    """The stored flag; or its rule for phrases, which scores of version 1 were not held to."""
-    if results.mean(method, "collapsed", split) > 0:
-        return True
-    # Fewer sentences are more distinct, so a smaller human set would condemn a sound model.
-    fair = results.first(HUMAN).distinct_samples >= results.first(method).distinct_samples > 0
-    human = results.mean(HUMAN, "distinct_3")  # of validation sentences, in either split
-    return fair and repeats_phrases(results.mean(method, "distinct_3", split), human)
-
-
-def recites(results: Results, copied: float) -> bool:
-    """Held-out sentences repeat training ones too, where few sentences are possible."""
-    return copied > results.mean(HUMAN, "copied") + _COPIED
-
-
-def unsound(results: Results, method: str) -> bool:
-    """On validation data, so that it can bar a model from being chosen."""
-    copied = results.mean(method, "copied", "validation")
-    return collapsed(results, method, "validation") or recites(results, copied)
+    first = (_warm_start, _collapse, _recitation, _lengths, _cut)
+    rules = (*first, _small_test, _beyond_human, _chance, _schedule, _undefined)
+    return [found for rule in rules for found in rule(results)]
 
 
 def _flag(
@@ -133,17 +110,17 @@ def _cut(results: Results) -> Iterator[Caution]:
 
 def _small_test(results: Results) -> Iterator[Caution]:
     if 0 < (count := results.first("mle").test_items) < _LEAST_TEST_ITEMS:
-        unit = "images" if results.kind == "captions" else "sentences"
         text = (
-            f"With {count} {unit}, another test set could put the models in another order, however "
-            f"many seeds are run. Trust only wide gaps, or test on {_LEAST_TEST_ITEMS} or more."
+            f"With {count} {results.kind.items}, another test set could put the models in another "
+            "order, however many seeds are run. Trust only wide gaps, or test on "
+            f"{_LEAST_TEST_ITEMS} or more."
         )
         yield Caution("A test set too small to rank the models", [], text)
 
 
 def _beyond_human(results: Results) -> Iterator[Caution]:
-    count = 2 if results.kind == "captions" else 1
-    scores = dict.fromkeys((*KINDS[results.kind].headline[:count], *results.key_scores[:count]))
+    count = 2 if results.kind.has_images else 1  # recall, the second, can be gamed too
+    scores = dict.fromkeys((*results.kind.headline[:count], *results.key_scores[:count]))
 
     def figure(method: str) -> str:
         found = []
@@ -160,7 +137,7 @@ def _beyond_human(results: Results) -> Iterator[Caution]:
     why = (
         "These scores favour safe, common phrases, or captions picked to please an encoder, and a "
         "human caption has one reference fewer"
-        if results.kind == "captions"
+        if results.kind.has_references
         else "The score favours safe, common phrases"
     )
     text = f"{{}}. {why}. It does not mean better than real data."
@@ -188,7 +165,7 @@ def _schedule(results: Results) -> Iterator[Caution]:
         epoch = round(fmean(curve.argmin() + 1 for curve in curves))
         so = (
             "The epoch was chosen by CIDEr, so its best captions suffer less than its sampled ones"
-            if results.kind == "captions"
+            if results.kind.has_references
             else "So it is a weak baseline: compare with MLE (best epoch)"
         )
         text = (
@@ -210,12 +187,10 @@ def _undefined(results: Results) -> Iterator[Caution]:
     methods: dict[str, None] = {}
     for (method, _), run in results.runs.items():
         for key, reason in run.undefined.get("test", {}).items():
-            if key in registry.METRICS and not (
-                results.candidates(method) and key in _OF_GENERATOR
-            ):
-                by_reason.setdefault(reason, {})[registry.metric(key).label] = methods[method] = (
-                    None
-                )
+            expected = results.candidates(method) and key in _OF_GENERATOR
+            if key in registry.METRICS and not expected:
+                by_reason.setdefault(reason, {})[registry.metric(key).label] = None
+                methods[method] = None
     if by_reason:
         lines = (f"{names.listed([*keys], 9)}: {reason}." for reason, keys in by_reason.items())
         yield Caution("Too little data for some scores", [*methods], " ".join(lines))

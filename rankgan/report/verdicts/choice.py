@@ -4,10 +4,10 @@ import shlex
 from typing import Any, NamedTuple
 
 from rankgan.core.layout import Layout
-from rankgan.report.statistics.comparisons import against_cooled_mle
 from rankgan.report.statistics.results import Results
-from rankgan.report.statistics.temperature_curves import matching_heat
-from rankgan.report.verdicts.cautions import recites, unsound
+from rankgan.report.statistics.temperature_curves import matching_temperature
+from rankgan.report.verdicts.contests import against_cooled_mle
+from rankgan.report.verdicts.flaws import recites, unsound
 
 
 class Choice(NamedTuple):
@@ -20,28 +20,28 @@ class Choice(NamedTuple):
 
 def choose(results: Results) -> Choice:
     sound = [m for m in results.contenders if not (unsound(results, m) or results.ended_dead(m))]
-    return (_captioner if results.kind == "captions" else _generator)(results, sound)
+    return (_by_cider if results.kind.has_references else _by_lead)(results, sound)
 
 
-def _generator(results: Results, sound: list[str]) -> Choice:
+def _by_lead(results: Results, sound: list[str]) -> Choice:
     decided = against_cooled_mle(results, "validation")
     # BLEU cannot vouch for a model that was trained to raise it.
-    sound = [m for m in sound if results.kind == "oracle" or results.base(m) != "pg_bleu"]
+    sound = [m for m in sound if not results.kind.is_language or results.base(m) != "pg_bleu"]
     sound = [m for m in sound if not (results.candidates(m) and results.ranks_by_chance(m))]
     if winners := [method for method in sound if decided[method].verdict == "holds"]:
         method = max(winners, key=lambda m: min(d.mean for d in decided[m].differences))
-        heat = matching_heat(results, method, "validation")
+        temperature = matching_temperature(results, method, "validation")
         several = len(results.seeds) > 1
         lead = "clear lead over cooled MLE" if several else "lead over cooled MLE, on this one seed"
         why = f"On validation data it has the widest {lead}."
     else:
-        method, heat = "mle_best", _temperature(results)
+        method, temperature = "mle_best", _temperature(results)
         why = "Of MLE's epochs it fits the validation data best"
         why += ", and no other model is a real gain there." if results.contenders else "."
-        why += "" if heat == 1 else " Cooled this far, it is still as varied as real text."
+        why += "" if temperature == 1 else " Cooled this far, it is still as varied as real text."
     flags = ["--candidates", str(count)] if (count := results.candidates(method)) else []
-    command = _command(results, "sample", method, "--temperature", _number(heat), *flags)
-    return Choice(method, f"{heat:g}", f"at temperature {heat:g}", why, command)
+    command = _command(results, method, "--temperature", _number(temperature), *flags)
+    return Choice(method, f"{temperature:g}", f"at temperature {temperature:g}", why, command)
 
 
 def _temperature(results: Results) -> float:
@@ -55,7 +55,7 @@ def _temperature(results: Results) -> float:
     return float(min(means.index[fit], default=1))
 
 
-def _captioner(results: Results, sound: list[str]) -> Choice:
+def _by_cider(results: Results, sound: list[str]) -> Choice:
     cider = results.validation_cider
     cider = cider[cider.index.isin(["mle", *sound], level="method")].dropna()
     cider = cider.loc[[not _refused(results, *pair) for pair in cider.index]]
@@ -67,7 +67,7 @@ def _captioner(results: Results, sound: list[str]) -> Choice:
         why = f"It has the best validation CIDEr, {cider.max():.3f}"
         why += "." if method == "mle" else f"; MLE's best is {cider.loc[['mle']].max():.3f}."
     flags = _flags(results.decoded_by.get(decoding))
-    command = _command(results, "caption", method, "PICTURES", *flags)
+    command = _command(results, method, *flags)
     return Choice(method, decoding, f"by {results.decoding_words(decoding)}", why, command)
 
 
@@ -85,13 +85,14 @@ def _flags(how: dict[str, Any] | None) -> list[str]:
     for name in (*own, "candidates", "length_power", "no_repeat"):
         flags += [f"--{name.replace('_', '-')}", _number(how.get(name, 0))]
     flags += ["--prompt", how["prompt"]] if how.get("prompt") else []
-    return flags + ["--distinct"] * how.get("distinct", False)
+    return flags + (["--distinct"] if how.get("distinct") else [])
 
 
 def _number(value: float) -> str:
     return str(value).removesuffix(".0")
 
 
-def _command(results: Results, verb: str, method: str, *more: str) -> str:
+def _command(results: Results, method: str, *flags: str) -> str:
+    verb, *arguments = results.kind.usage
     model = Layout(results.paths.experiment).model(method, results.seeds[0])
-    return shlex.join(["rankgan", verb, model.as_posix(), *more])
+    return shlex.join(["rankgan", verb, model.as_posix(), *arguments, *flags])

@@ -7,19 +7,12 @@ from typing import Any
 import numpy as np
 
 from rankgan.metrics import registry
+from rankgan.report.papers import PUBLISHED, Paper
 from rankgan.report.statistics import temperature_curves
-from rankgan.report.statistics.evidence import (
-    Decided,
-    Difference,
-    Floats,
-    decide,
-    estimate,
-    exceeds,
-    t_interval,
-)
+from rankgan.report.statistics.differences import Difference, estimate, exceeds, t_interval
 from rankgan.report.statistics.results import CONTROLS, Results
 from rankgan.report.statistics.scores import Scores
-from rankgan.report.verdicts.papers import PUBLISHED, Paper
+from rankgan.report.verdicts.rule import Decided, decide
 
 Claim = tuple[str, list[Difference]]
 OURS = "Our question: "  # begins a claim that is not the paper's
@@ -99,15 +92,11 @@ def _set_size_margins(results: Results) -> list[Difference]:
     margins = []
     for method in _resized(results):
         change = results.test["oracle_nll"][method] - results.test["oracle_nll"]["rankgan"]
-        by_item = np.subtract(*(_items(results, m, "oracle_nll") for m in (method, "rankgan")))
+        by_item = np.subtract(*(results.items(m, "oracle_nll") for m in (method, "rankgan")))
         for word, sign in (("plus", 1), ("less", -1)):
             label = f"{_NEGLIGIBLE} {word} ({results.name(method)} less RankGAN)"
             margins.append(estimate(label, *(_NEGLIGIBLE + sign * d for d in (change, by_item))))
     return margins
-
-
-def _items(results: Results, method: str, metric: str) -> Floats:
-    return np.array(results.first(method).items.get(metric, ()), float)
 
 
 def text_claims(results: Results, paper: Paper) -> Iterator[Claim]:
@@ -115,10 +104,8 @@ def text_claims(results: Results, paper: Paper) -> Iterator[Claim]:
         return [exceeds(results, m, method, other) for other in others for m in PUBLISHED[paper]]
 
     # In the paper's COCO table, SeqGAN is below MLE in BLEU-4.
-    yield (
-        "SeqGAN has a higher BLEU than MLE",
-        higher("seqgan", "mle")[: 2 if paper == "coco_text" else 3],
-    )
+    orders = 2 if paper == "coco_text" else 3
+    yield "SeqGAN has a higher BLEU than MLE", higher("seqgan", "mle")[:orders]
     for method in _rankgans(results):
         yield f"{results.name(method)} has a higher BLEU than MLE", higher(method, "mle")
         yield f"{results.name(method)} has a higher BLEU than SeqGAN", higher(method, "seqgan")
@@ -129,7 +116,7 @@ def text_claims(results: Results, paper: Paper) -> Iterator[Claim]:
     if paper == "coco_text":
         novel = Difference("One half less the share copied")
         if "rankgan" in results.methods:
-            copied = results.test["copied"]["rankgan"], _items(results, "rankgan", "copied")
+            copied = results.test["copied"]["rankgan"], results.items("rankgan", "copied")
             novel = estimate(novel.label, *(0.5 - share for share in copied))
         yield "Most of RankGAN's sentences are not in the training set (section 4.3)", [novel]
     if paper != "shakespeare":
@@ -137,8 +124,9 @@ def text_claims(results: Results, paper: Paper) -> Iterator[Claim]:
 
 
 def caption_claims(results: Results) -> Iterator[Claim]:
-    def rare_words(run: Scores) -> float:
-        return float(np.mean([row["share"] for row in run.word_use if not row["word"]]))
+    def more_rare_words(*runs: Scores) -> float:
+        a, b = (np.mean([row["share"] for row in run.word_use if not row["word"]]) for run in runs)
+        return float(a - b)
 
     def worst_cluster(higher: Scores, lower: Scores) -> float:
         return float(np.nanmin(np.array(higher.clusters, float) - np.array(lower.clusters, float)))
@@ -163,26 +151,15 @@ def caption_claims(results: Results) -> Iterator[Claim]:
     for score in ("recall_1_paper", recall):
         by = f"by {_MEASURES[score]} (Table 4)"
         yield f"Recall: CAL above G-GAN above MLE, {by}", descending(results, score, *order)
-        yield (
-            f"G-GAN needs its regulariser, {by}",
-            descending(results, score, "ggan", "ggan_no_reg"),
-        )
+        yield f"G-GAN needs its regulariser, {by}", [exceeds(results, score, "ggan", "ggan_no_reg")]
     pairs = [(f"{results.name(a)} less {results.name(b)}", [a, b]) for a, b in pairwise(order)]
     yield (
         "That order of diversity is in every cluster, by the separate encoder (Table 2)",
-        [
-            per_seed(results, f"Least over clusters, {name}", pair, worst_cluster)
-            for name, pair in pairs
-        ],
+        [per_seed(results, f"Least over clusters, {n}", pair, worst_cluster) for n, pair in pairs],
     )
     yield (
         "CAL uses more rare words than G-GAN, and G-GAN than MLE (Figure 7)",
-        [
-            per_seed(
-                results, f"Share of rare words, {n}", p, lambda a, b: rare_words(a) - rare_words(b)
-            )
-            for n, p in pairs
-        ],
+        [per_seed(results, f"Share of rare words, {n}", p, more_rare_words) for n, p in pairs],
     )
     yield "People prefer CAL to G-GAN, and both to MLE (Figure 4)", []
     # Re-ranking raises recall by itself, so these decode every model alike.

@@ -2,41 +2,20 @@
 
 from collections.abc import Iterator
 from math import isnan
-from typing import NamedTuple
 
 from rankgan.core.config.runs import HUMAN
-from rankgan.core.kinds import KINDS
 from rankgan.core.settings import OWN_NETWORKS
 from rankgan.data.enough import too_little_data
 from rankgan.metrics import registry
 from rankgan.report import names
 from rankgan.report.statistics.results import Results
+from rankgan.report.verdicts.flaws import broken, mle_overlap, overlap
+from rankgan.report.verdicts.rule import Statement
 
 TOO_LITTLE, TOO_POOR = "Too little data.", "Every model is too poor to use."
-_OF_MLE = 2 / 3
 _OF_HUMAN_BLEU, _OF_HUMAN_CIDER = 1 / 2, 1 / 3
-_LEAST_CIDER = 0.25  # with one caption a picture, people have no score
+_LEAST_CIDER = 0.25  # with one caption an image, people have no score
 _OF_UNIGRAM = 0.95
-
-
-class Statement(NamedTuple):
-    answer: str
-    detail: str
-
-
-def overlap(results: Results) -> str:
-    """The score that falls when samples stop resembling the data."""
-    return "cider" if results.kind == "captions" else "bleu_2"
-
-
-def broken(results: Results, method: str) -> bool:
-    """Training left it far below MLE. Such a model may lie where no cooled MLE can be compared."""
-    alike = (results.whole or results).alike  # a decoding alone can halve a CIDEr
-    return method != HUMAN and alike.mean(method, overlap(alike)) < _OF_MLE * _mles(alike)
-
-
-def _mles(results: Results) -> float:
-    return min(results.mean(method, overlap(results)) for method in KINDS[results.kind].pretrained)
 
 
 def failures(results: Results) -> Iterator[Statement]:
@@ -51,7 +30,7 @@ def failures(results: Results) -> Iterator[Statement]:
         figures = "; ".join(f"{alike.name(m)} {alike.mean(m, key):.3f}" for m in found)
         yield Statement(
             f"Training broke {names.listed([*map(alike.name, found)])}.",
-            f"{registry.metric(key).label}: {figures}, against {_mles(alike):.3f} for MLE.",
+            f"{registry.metric(key).label}: {figures}, against {mle_overlap(alike):.3f} for MLE.",
         )
 
 
@@ -87,12 +66,12 @@ def _too_poor(results: Results) -> Iterator[str]:
     key = overlap(results)
     human = results.mean(HUMAN, key)
     people = "" if isnan(human) else f", against {human:.3f} for people"
-    if results.kind == "captions":
+    if results.kind.has_references:
         rows = results.rows("decodings").query("split == 'test'")
         best = rows.cider.astype(float).groupby([rows.method, rows.decoding]).mean().max()
         if best < (_LEAST_CIDER if isnan(human) else _OF_HUMAN_CIDER * human):
             yield f"The best CIDEr under any decoding is {best:.3f}{people}."
-    elif results.kind == "text":
+    elif results.kind.is_language:
         # A model that repeats one good phrase has a high BLEU, and is of no use either.
         sound = [m for m in results.models if not results.mean(m, "collapsed") > 0]
         if (best := max(results.mean(m, key) for m in sound or ["mle"])) < _OF_HUMAN_BLEU * human:

@@ -41,7 +41,7 @@ def read_entries(path: Path, wanted: Wanted) -> tuple[list[Entry], Wanted]:
 
 
 def table_entries(table: Table, wanted: Wanted) -> tuple[list[Entry], Wanted]:
-    columns = choose_columns(table, wanted, pictures=True)
+    columns = choose_columns(table, wanted, has_images=True)
     say(columns.describe())
     return _unflagged(table.path, columns.entries()), columns.chosen()
 
@@ -76,7 +76,7 @@ def as_records(entries: list[Entry]) -> list[Record]:
 
 
 def read_ids(path: Path) -> dict[str, int | str]:
-    """Each picture's id in COCO annotations, which need hold no captions."""
+    """Each image's id in COCO annotations, which need hold no captions."""
     document = parse_document(open_content(path, MAX_CAPTIONS_MB))
     try:
         return {str(_file_name(image)): image["id"] for image in document["images"]}
@@ -139,15 +139,15 @@ class Additions(NamedTuple):
     """The new captions that `rankgan add` keeps in files of their own."""
 
     records: tuple[Record, ...] = ()
-    pictures: frozenset[str] = frozenset()  # copied in, whichever file holds their captions
+    images: frozenset[str] = frozenset()  # copied in, whichever file holds their captions
 
     def __or__(self, later: "Additions") -> "Additions":
-        return Additions(self.records + later.records, self.pictures | later.pictures)
+        return Additions(self.records + later.records, self.images | later.images)
 
     def to_dict(self) -> dict[str, Any]:
         header = {"format": "additions", "version": ADDITIONS_VERSION}
         records = [record._asdict() for record in self.records]
-        return header | {"pictures": sorted(self.pictures), "records": records}
+        return header | {"pictures": sorted(self.images), "records": records}
 
 
 def read_additions(paths: Iterable[Path]) -> Additions:

@@ -1,4 +1,4 @@
-"""Matching one file's names and ids for pictures with another's."""
+"""Matching one file's names and ids for images with another's."""
 
 import re
 from collections import defaultdict
@@ -56,18 +56,18 @@ class Finder:
         return self.find(plainer) if plainer else None
 
 
-def image_ids(pictures: Iterable[str], annotations: Path | None = None) -> dict[str, ImageId]:
+def image_ids(images: Iterable[str], annotations: Path | None = None) -> dict[str, ImageId]:
     """From COCO annotations; without them, the number in a COCO file name, or else the path."""
     if annotations is None:
-        return {picture: coco_id(picture) for picture in pictures}
+        return {image: coco_id(image) for image in images}
     ids = read_ids(annotations)
     finder = Finder(ids)
-    names = {picture: finder.find(image_name(picture)) for picture in pictures}
-    if absent := [picture for picture, name in names.items() if name is None]:
+    names = {image: finder.find(image_name(image)) for image in images}
+    if absent := [image for image, name in names.items() if name is None]:
         raise UserError(f"{annotations} has no id for {some(absent, 3)}")
-    return {picture: ids[str(name)] for picture, name in names.items()}
+    return {image: ids[str(name)] for image, name in names.items()}
 
 
-def coco_id(picture: str) -> ImageId:
-    number = re.fullmatch(r"(?:COCO_\w+_)?(\d{12})", Path(picture).stem)
-    return int(number[1]) if number else picture
+def coco_id(image: str) -> ImageId:
+    number = re.fullmatch(r"(?:COCO_\w+_)?(\d{12})", Path(image).stem)
+    return int(number[1]) if number else image

@@ -23,7 +23,7 @@ from rankgan.core.files import (
 )
 from rankgan.core.randomness import Key
 from rankgan.report.pages.sheets import write_sheet
-from rankgan.report.statistics.evidence import t_interval
+from rankgan.report.statistics.differences import t_interval
 
 MAX_SHEET_MB = 16
 _ANSWERS = {
@@ -54,18 +54,16 @@ def export(
     for place, index in enumerate(rng.permutation(len(shown)), 1):
         (number, methods), item = shown[index], f"s{study}-{place}"
         columns = zip(("a", "b") if pairs else ("text",), methods, strict=True)
-        picture = {"image": images[number]} if images else {}
-        rows.append(
-            {"item": item, **picture, **{c: texts[m][number] for c, m in columns}, answer: ""}
-        )
+        image = {"image": images[number]} if images else {}
+        cells = {column: texts[method][number] for column, method in columns}
+        rows.append({"item": item, **image, **cells, answer: ""})
         key[item] = methods
     with atomic(folder) as partial:
         partial.mkdir()
         write_text(partial / ".gitignore", "# The sheets quote your data.\n*.csv\n")
         write_sheet(partial / "sheet.csv", pd.DataFrame(rows), "utf-8-sig")  # the BOM is for Excel
-        write_json(
-            partial / "key.json", {"format": "study", "version": 1, "answer": answer, "items": key}
-        )
+        stored = {"format": "study", "version": 1, "answer": answer, "items": key}
+        write_json(partial / "key.json", stored)
 
 
 def tally(key_file: Path, sheets: Sequence[Path]) -> list[dict[str, Any]]:
@@ -84,25 +82,14 @@ def tally(key_file: Path, sheets: Sequence[Path]) -> list[dict[str, Any]]:
     groups = defaultdict(list)
     for item, values in answers.items():
         methods, mean = key["items"][item], sum(values) / len(values)
-        groups[" over ".join(sorted(methods))].append(
-            (mean if methods == sorted(methods) else 1 - mean, len(values))
-        )
+        mean = mean if methods == sorted(methods) else 1 - mean
+        groups[" over ".join(sorted(methods))].append((mean, len(values)))
     rows = []
     for name, items in sorted(groups.items()):
-        result, several = t_interval(name, [mean for mean, _ in items]), len(items) > 1
-        interval = {
-            "low": result.low if several else None,
-            "high": result.high if several else None,
-        }
-        rows.append(
-            {
-                "name": name,
-                "mean": result.mean,
-                **interval,
-                "items": len(items),
-                "answers": sum(n for _, n in items),
-            }
-        )
+        result = t_interval(name, [mean for mean, _ in items])
+        low, high = (result.low, result.high) if len(items) > 1 else (None, None)
+        counts = {"items": len(items), "answers": sum(n for _, n in items)}
+        rows.append({"name": name, "mean": result.mean, "low": low, "high": high, **counts})
     return rows
 
 
@@ -110,9 +97,8 @@ def _read_sheet(path: Path, key: dict[str, Any]) -> Iterator[tuple[str, float]]:
     column, text = key["answer"], read_text(path, MAX_SHEET_MB)
     for delimiter in ",;\t":
         try:
-            reader = csv.reader(
-                io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
-            )
+            lines = io.StringIO(text, newline=None)
+            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
             rows = [[cell.strip().lower() for cell in row] for row in reader]
         except csv.Error as error:
             raise UserError(f"{path}: not a CSV sheet: {error}") from None

@@ -8,12 +8,11 @@ from typing import Any
 import pandas as pd
 
 from rankgan.core.config.grid import as_written
-from rankgan.core.kinds import KINDS
 from rankgan.report import names
-from rankgan.report.statistics.evidence import decide, t_interval
+from rankgan.report.statistics.differences import t_interval
 from rankgan.report.statistics.results import Results
-from rankgan.report.verdicts.cautions import unsound
-from rankgan.report.verdicts.failures import Statement
+from rankgan.report.verdicts.flaws import unsound
+from rankgan.report.verdicts.rule import Statement, decide
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Sweep:
     def scores(self) -> pd.DataFrame:
         """The main ones on validation data, by run and seed. The first decides."""
         results = self.results
-        main = (*results.key_scores, *KINDS[results.kind].headline, *results.own)
+        main = (*results.key_scores, *results.kind.headline, *results.own)
         table = results.by_run("validation").loc[list(self.settings)]
         return table.reindex(columns=list(dict.fromkeys(main))).dropna(axis=1, how="all")
 

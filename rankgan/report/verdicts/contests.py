@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from math import nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rankgan.metrics.registry import LOWER
 from rankgan.report.statistics import temperature_curves
-from rankgan.report.statistics.evidence import Decided, Difference, decide, exceeds
+from rankgan.report.statistics.differences import Difference, exceeds
 from rankgan.report.statistics.results import Results
-from rankgan.report.verdicts.failures import broken, overlap
+from rankgan.report.verdicts.flaws import broken, overlap
+from rankgan.report.verdicts.rule import Decided, decide
 
 PLAIN = "the same training with no adversary"
 Leads = Callable[[str, str | None], list[Difference]]  # of a method, over another or over MLE
@@ -23,18 +24,17 @@ class Contest(NamedTuple):
 
 
 def contests(results: Results) -> list[Contest]:
-    """On the test split. The separate encoder shares CAL's loss, so it judges no recall here."""
+    """On the test split. The separate encoder shares CAL's loss, so its recall is left out."""
     alike = results.alike
-    if results.kind == "captions":
+    if results.kind.has_references:
         measures = {"cider": "In accuracy (CIDEr)"}
         if results.measured("judge_recall_1"):
             measures["judge_recall_1"] = "In telling pictures apart (judge's recall at 1)"
         found = [_contest(alike, measures[key], "MLE", _by_score(alike, key)) for key in measures]
     else:
-        lengths = " and length" * any(axes.matched for axes in temperature_curves.axes_of(results))
-        found = [
-            _contest(alike, f"At equal variety{lengths}", "cooled MLE", _cooled(alike, "test"))
-        ]
+        matched = any(axes.matched for axes in temperature_curves.axes_of(results))
+        measure = "At equal variety and length" if matched else "At equal variety"
+        found = [_contest(alike, measure, "cooled MLE", _cooled(alike, "test"))]
     for method, decided in found[0].against_mle.items():
         if broken(results, method) and decided.verdict != "does not hold":
             gap = exceeds(alike, overlap(alike), method, "mle")
@@ -52,6 +52,28 @@ def own_contests(results: Results) -> dict[str, Contest]:
 
 def against_cooled_mle(results: Results, split: str) -> dict[str, Decided]:
     return _decided({m: _cooled(results, split)(m, None) for m in results.contenders})
+
+
+def plain_parts(results: Results, method: str) -> list[str] | None:
+    """The runs that train as a mixed method does, less its adversary. None if it is not mixed.
+
+    Besides its adversary, a method may learn from CIDEr and from a likelihood term.
+    """
+
+    def loop(run: str) -> dict[str, Any]:
+        own = results.first(run).settings.get("adversarial", {})
+        return {k: v for k, v in own.items() if not k.startswith(("adversary_", "monitor_"))}
+
+    sections = results.first(method).settings.values()
+    likelihood = loop(method).get("mle_weight", 0)
+    if any(section.get("cider_weight") for section in sections):
+        parts = [run for run in results.contenders if results.base(run) == "scst"]
+    elif likelihood and results.adversary_aucs(method):
+        parts = results.controls
+    else:
+        return None
+    parts = [run for run in parts if loop(run).get("mle_weight", 0) == likelihood]
+    return [run for run in parts if loop(run) == loop(method)] or parts
 
 
 def _by_score(alike: Results, metric: str) -> Leads:
@@ -74,7 +96,7 @@ def _contest(results: Results, measure: str, rival: str, leads: Leads) -> Contes
     plain = {
         method: over(method, parts) or [Difference(f"Lead over {PLAIN}")]
         for method in results.contenders
-        if (parts := results.plain_parts(method)) is not None
+        if (parts := plain_parts(results, method)) is not None
     }
     against_mle = {method: leads(method, None) for method in results.contenders}
     controls = {method: over(method, results.controls) for method in results.contenders}

@@ -1,7 +1,7 @@
-"""Which figures a report has, and all of them but the key figure."""
+"""The figures in a report's folded sections."""
 
 import math
-import re
+from functools import cache
 
 import matplotlib as mpl
 import numpy as np
@@ -10,50 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from rankgan.core.config.grid import as_written
-from rankgan.core.kinds import KINDS
-from rankgan.report.figures.drawing import Drawn, add_legend, drawing, heading, new_figure, shape
-from rankgan.report.figures.key_figure import accuracy_recall, quality_diversity
+from rankgan.report.figures.drawing import add_legend, drawing, heading, new_figure, shape
 from rankgan.report.statistics.results import Results
-from rankgan.report.statistics.sweeps import Sweep
-from rankgan.report.verdicts.verdict import Findings
-
-
-def key_figure(results: Results) -> str:
-    return KINDS[results.kind].key_figure
-
-
-def draw_all(found: Findings, words: bool) -> dict[str, Drawn]:
-    """By file. `words` allows the one that shows the user's words."""
-    results, choice = found.results, found.choice
-    if results.kind == "captions":
-        drawn = {key_figure(results): accuracy_recall(results, choice)}
-        drawn["cluster_diversity.svg"] = cluster_diversity(results)
-        if words:
-            drawn["word_use.svg"] = word_use(results)
-    else:
-        drawn = {key_figure(results): quality_diversity(results, choice, results.key_scores[0])}
-        for key in other_qualities(results):
-            drawn[f"quality_diversity_{key}.svg"] = quality_diversity(results, choice, key)
-    for sweep in found.sweeps:
-        drawn |= {name: by_setting(sweep, key) for name, key in sweep_files(sweep).items()}
-    return drawn | {"learning_curves.svg": learning_curves(results)}
-
-
-def sweep_files(sweep: Sweep) -> dict[str, str]:
-    """A figure for each setting in which some runs differ, and in no other."""
-    keys = (key for key in sweep.keys if sweep.lines(key) and not sweep.scores.empty)
-    return {re.sub(r"[^\w-]", "_", f"sweep_{sweep.method}_{key}") + ".svg": key for key in keys}
-
-
-def other_qualities(results: Results) -> list[str]:
-    """The measures that a language model displaced from the key figure, or added."""
-    displaced = results.key_scores[0] == "lm_nll"
-    return [key for key in ("bleu_2", "mauve") if displaced and results.measured(key)]
+from rankgan.report.verdicts.sweeps import Sweep
 
 
 def curve_metrics(results: Results) -> list[str]:
     measured = set(results.curves().metric)
-    wanted = (KINDS[results.kind].headline[0], "heldout_nll", "entropy", "adversary_auc")
+    wanted = (results.kind.headline[0], "heldout_nll", "entropy", "adversary_auc")
     return [metric for metric in wanted if metric in measured]
 
 
@@ -93,9 +57,8 @@ def by_setting(sweep: Sweep, key: str) -> Figure:
             seeds = np.array([sweep.scores[metric][run] for run in runs])
             error = seeds.std(1, ddof=1) if seeds.shape[1] > 1 else None
             axes.plot(x, seeds, ".", color=colour, alpha=0.45)
-            axes.errorbar(
-                x, seeds.mean(1), error, color=colour, capsize=3, label=others, **shape(n)
-            )
+            means = seeds.mean(1)
+            axes.errorbar(x, means, error, color=colour, capsize=3, label=others, **shape(n))
         axes.set(title=heading(sweep.results.metric(metric)), xlabel=key)
     for axes in panels[count:]:
         axes.remove()
@@ -116,7 +79,7 @@ def _setting_axis(axes: Axes, values: dict[str, object]) -> dict[str, float]:
         axes.minorticks_off()
     ticks = dict(sorted((places[run], labels[run]) for run in values))
     crowded = len(ticks) * max(map(len, ticks.values())) > 24
-    axes.set_xticks([*ticks], ticks.values(), rotation=45 * crowded)
+    axes.set_xticks([*ticks], ticks.values(), rotation=45 if crowded else 0)
     return places
 
 
@@ -130,26 +93,18 @@ def word_use(results: Results) -> Figure:
         for position, row in use[use.method == method].groupby("position"):
             left = row.share.cumsum() - row.share
             colours = [palette(n % 8) if word else "#dddddd" for n, word in enumerate(row.word)]
-            bars = axes.barh(
-                np.full(len(row), position), row.share, left=left, color=colours, height=0.9
-            )
-            labels = [
-                word or f"* {share:.2f}" for word, share in zip(row.word, row.share, strict=True)
-            ]
-            fitting = [
-                t if s > 0.009 * len(t) + 0.005 else ""
-                for t, s in zip(labels, row.share, strict=True)
-            ]
-            axes.bar_label(bars, fitting, label_type="center", fontsize=7)
-        axes.set(
-            title=results.name(method),
-            xlim=(0, 1),
-            ylim=(5.5, 0.5),
-            yticks=range(1, 6),
-            xticks=[],
-            ylabel="Position",
-        )
+            places = np.full(len(row), position)
+            bars = axes.barh(places, row.share, left=left, color=colours, height=0.9)
+            axes.bar_label(bars, [*map(_label, row.word, row.share)], label_type="center", size=7)
+        axes.set(title=results.name(method), xlim=(0, 1), xticks=[])
+        axes.set(ylabel="Position", ylim=(5.5, 0.5), yticks=range(1, 6))
     return figure
+
+
+def _label(word: str, share: float) -> str:
+    """Nothing, if its bar is too narrow for it."""
+    text = word or f"* {share:.2f}"
+    return text if share > 0.009 * len(text) + 0.005 else ""
 
 
 @drawing
@@ -159,17 +114,16 @@ def cluster_diversity(results: Results) -> Figure:
     for index, method in enumerate(results.methods):
         mean = np.array([results.runs[method, s].clusters for s in results.seeds], float).mean(0)
         clusters = np.arange(1, len(mean) + 1)
-        axes.bar(
-            clusters - 0.4 + (index + 0.5) * width,
-            mean,
-            width,
-            color=results.colours[method],
-            label=results.name(method),
-        )
-        axes.set(
-            xticks=clusters,
-            xlabel="k-means cluster of the test images",
-            ylabel=heading(results.metric("diversity")),
-        )
+        places = clusters - 0.4 + (index + 0.5) * width
+        axes.bar(places, mean, width, color=results.colours[method], label=results.name(method))
+    diversity = heading(results.metric("diversity"))
+    axes.set(xticks=clusters, xlabel="k-means cluster of the test images", ylabel=diversity)
     add_legend(figure)
+    return figure
+
+
+@cache
+@drawing
+def notice(text: str) -> Figure:
+    (figure := Figure(figsize=(5, 1))).text(0.5, 0.5, text, ha="center", va="center")
     return figure

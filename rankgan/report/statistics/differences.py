@@ -1,9 +1,7 @@
-"""The rule that turns results into a verdict."""
+"""Differences between methods, each with its standard error: over seeds, or over test items."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,15 +11,7 @@ from rankgan.core.randomness import Key
 from rankgan.report.statistics.results import Results
 
 Floats = NDArray[np.float64]
-Verdict = Literal["holds", "does not hold", "inconclusive", "not run"]
-RULE = (
-    "A claim is one or more differences that should be positive. It holds if all are clearly above "
-    "zero, does not hold if any is clearly below, and is inconclusive otherwise. Clearly means "
-    "that p is under 0.05 after Holm's correction for the number of claims in its table; the "
-    "intervals are 95% and uncorrected. It is not run if a method, a judge or a human study that "
-    "it needs is missing, or if it needs a temperature or lengths beyond those sampled."
-)
-_LEVEL = 0.05
+LEVEL = 0.05
 _RESAMPLES = 1000
 _LEAST_ITEMS = 10  # fewer can all agree by luck, and a bootstrap then sees no error at all
 
@@ -35,7 +25,7 @@ class Difference:
 
     @property
     def margin(self) -> float:
-        return float(stats.t.ppf(1 - _LEVEL / 2, self.freedom) * self.error)
+        return float(stats.t.ppf(1 - LEVEL / 2, self.freedom) * self.error)
 
     @property
     def low(self) -> float:
@@ -59,28 +49,6 @@ class Difference:
             f"{self.low:+.3g} to {self.high:+.3g}" if np.isfinite(self.low) else "no interval"
         )
         return f"{self.label}: {self.mean:+.3g} ({interval})"
-
-
-class Decided(NamedTuple):
-    verdict: Verdict
-    p: float  # corrected; NaN where there was nothing to test
-    differences: list[Difference]
-
-
-def basis(results: Results) -> str:
-    """What the intervals rest on, and what they leave out."""
-    if len(results.seeds) > 1:
-        unmatched = results.kind == "text" and not results.first("mle").items
-        return f"Comparisons rest on {len(results.seeds)} seeds, by paired t tests." + (
-            " Lengths were not stored, so a lead may come from length alone." if unmatched else ""
-        )
-    if not results.first("mle").items:
-        return "With one seed, and no scores stored for a bootstrap, no comparison can be decided."
-    items = "images" if results.kind == "captions" else "sentences and samples"
-    return (
-        f"With one seed, comparisons rest on a paired bootstrap over the test {items}. "
-        "It ignores the spread of seeds, so another seed may disagree."
-    )
 
 
 def t_interval(label: str, values: ArrayLike) -> Difference:
@@ -130,30 +98,6 @@ def exceeds(results: Results, metric: str, higher: str, lower: str) -> Differenc
     label = f"{results.metric(metric).label}, {results.name(higher)} less {results.name(lower)}"
     if not {higher, lower} <= set(results.methods) or metric not in results.test:
         return Difference(label)
-    a, b = (np.array(results.first(m).items.get(metric, ()), float) for m in (higher, lower))
+    a, b = (results.items(m, metric) for m in (higher, lower))
     by_seed = results.test[metric][higher] - results.test[metric][lower]
     return estimate(label, by_seed, a - b if len(a) == len(b) else ())
-
-
-def decide(claims: Sequence[list[Difference]]) -> list[Decided]:
-    """Verdicts on a family of claims, with at most a 5% chance that any is wrong."""
-    leanings = [_leaning(differences) for differences in claims]
-    tested = sorted((p, n) for n, (_, p) in enumerate(leanings) if not np.isnan(p))
-    decided = [Decided("not run", np.nan, differences) for differences in claims]
-    corrected = 0.0
-    for place, (p, n) in enumerate(tested):  # Holm
-        corrected = min(1.0, max(corrected, p * (len(tested) - place)))
-        verdict = leanings[n][0] if corrected < _LEVEL else "inconclusive"
-        decided[n] = Decided(verdict, corrected, claims[n])
-    return decided
-
-
-def _leaning(differences: list[Difference]) -> tuple[Verdict, float]:
-    """Every difference must hold, so the weakest decides; any may fail, so each try is charged."""
-    known = [difference for difference in differences if not np.isnan(difference.mean)]
-    against = [difference.p * len(known) for difference in known if difference.mean <= 0]
-    if against and (len(known) == len(differences) or min(against) < _LEVEL):
-        return "does not hold", min(1.0, *against)
-    if not known or len(known) < len(differences):
-        return "not run", np.nan
-    return "holds", max(difference.p for difference in known)
