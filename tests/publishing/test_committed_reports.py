@@ -72,7 +72,10 @@ def test_params_foretell_every_table_and_figure_of_a_report(name, monkeypatch):
     made = contents.report_files(Findings(results), Examples({"mle": {}}), ReportSettings())
     params = Params(ROOT / "params.yaml")
     in_git = {"about.json", "verdict.json", results.kind.key_figure}
-    assert made.keys() - in_git == {*cached_files(params, name, runs_of(params, name))}
+    cached = {*cached_files(params, name, runs_of(params, name))}
+    assert made.keys() - in_git <= cached
+    # Variants that differ in several settings at once give no figure for any one of them.
+    assert all(re.fullmatch(r"sweep_.*\.pdf", file) for file in cached - made.keys())
 
 
 def test_the_shuffled_control_has_the_settings_and_the_start_of_the_runs_it_is_set_beside():

@@ -1,5 +1,6 @@
 """What the `report` stage writes, and its pages in a browser."""
 
+import base64
 import csv
 import json
 import re
@@ -9,6 +10,7 @@ import statistics
 from functools import cache
 
 import pytest
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from rankgan.publishing import publish as publishing
@@ -27,6 +29,12 @@ HOSTILE = "<script>document.title='x'</script> =1+1 | *a* [b](c)"
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 800}
 A4 = {"width": 718, "height": 1047}  # less its margins
 in_a_browser = needs(shutil.which("chromium"), "needs chromium")
+
+
+def figure_in(folder, description):
+    """The SVG that a report's page embeds."""
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    return base64.b64decode(re.search(f'base64,([^"]*)" alt="{description}"', page)[1]).decode()
 
 
 def test_metrics_are_means_over_the_listed_runs_only(finished, tmp_path):
@@ -147,8 +155,9 @@ def test_no_page_holds_a_control_character(finished, tmp_path, monkeypatch):
     cli(project, "report", "c")
     monkeypatch.setattr(publishing, "_require_current", lambda *_: True)
     cli(project, "publish", "c")
-    for file in ("c/README.md", "c/report.html", "c/word_use.svg", "published/c/README.md"):
-        written = (project / "reports" / file).read_text(encoding="utf-8")
+    files = ("c/README.md", "c/report.html", "published/c/README.md")
+    texts = [(project / "reports" / file).read_text(encoding="utf-8") for file in files]
+    for written in (*texts, figure_in(project / "reports/c", "Word use")):
         assert r"\x1b" in written and not re.search("[\x1b\x07\x9b]", written)
 
 
@@ -182,7 +191,9 @@ def visit(browser):
 
     yield opened
     context.close()
-    assert all(re.fullmatch(r"data:.*|file:.*\.html", url) for url in requests)
+    assert all(
+        re.fullmatch(r"data:.*|file:.*(\.html|/thumbnails/\w+\.jpg)", url) for url in requests
+    )
 
 
 def unfold(page):
@@ -258,6 +269,22 @@ def test_the_gallery_has_every_methods_caption_in_one_decoding_and_a_human_one(v
 
 
 @in_a_browser
+def test_the_gallery_shows_thumbnails_that_lie_outside_the_report(visit, finished, tmp_path):
+    project = shutil.copytree(finished, tmp_path / "a projéct")
+    listing = json.loads((file := project / "data/prepared/c/images.json").read_text())
+    listing["source"] |= {"precomputed": None, "images": "."}
+    file.write_text(json.dumps(listing))
+    for name in listing["names"]["test"]:
+        Image.new("RGB", (480, 300), "teal").save(project / "data/raw/c" / name)
+    edit_params(project, {"report": {"pictures": True}})
+    cli(project, "report", "c")
+    page = visit(project / "reports/c/report.html", LAPTOP)
+    widths = page.locator(".card img").evaluate_all("all => all.map(i => i.naturalWidth)")
+    assert widths and widths == [240] * page.locator(".card").count()
+    assert "image/jpeg" not in page.content()
+
+
+@in_a_browser
 def test_a_method_has_one_colour_in_every_table_and_figure(visit, built):
     folder = built("oracle")
     page = visit(folder / "report.html", LAPTOP)
@@ -266,8 +293,8 @@ def test_a_method_has_one_colour_in_every_table_and_figure(visit, built):
     )
     colours = dict(dots)
     assert len({*map(tuple, dots)}) == len({*colours.values()}) == 15
-    for figure in ("quality_diversity.svg", "learning_curves.svg"):
-        legend = (folder / figure).read_text().partition('id="legend_1"')[2]
+    for figure in ("Quality and variety", "Learning curves"):
+        legend = figure_in(folder, figure).partition('id="legend_1"')[2]
         entry = r"(?:fill|stroke): (#(?!1c1c1c)\w+).*?>([^<>]+)</text>"  # a mark's edge is dark
         drawn = {name: colour for colour, name in re.findall(entry, legend, re.S)}
         assert all(drawn[m] == colours[m] for m in ("MLE", "SeqGAN", "RankGAN (strong)"))

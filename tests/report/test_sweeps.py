@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rankgan.report.figures import catalogue, details, key_figure
-from rankgan.report.pages import tables
+from rankgan.report.pages.cells import table
 from rankgan.report.pages.latex import as_latex
 from rankgan.report.verdicts.findings import Findings
 from tests import planted
@@ -86,8 +86,8 @@ def test_a_pdf_is_the_same_every_time_and_has_no_bitmap_font():
 @pytest.mark.skipif(not all(map(shutil.which, ("pdflatex", "pdftotext"))), reason="needs LaTeX")
 def test_users_text_stays_text_in_latex(tmp_path):
     text = r"[1] *a* \input{x} 5% $b$ & #c <d> | e--f"
-    table = tables.table(["Model", "Score"], [["a_b^c~", "1 ± 2"], [text, "3"]])
-    (tmp_path / "table.tex").write_text(as_latex(table))
+    cells = table(["Model", "Score"], [["a_b^c~", "1 ± 2"], [text, "3"]])
+    (tmp_path / "table.tex").write_text(as_latex(cells))
     (tmp_path / "p.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
     )
