@@ -26,6 +26,7 @@ class ExperimentKind:
     has_images = False
 
     reader: str  # the `vocabulary` stage's function from raw files to splits
+    monitor: str  # what measures its curves during training
     evaluator = "rankgan.evaluation.text:TextEvaluator"
     evaluation = "evaluate.text"  # the evaluator's section of params.yaml
 
@@ -54,6 +55,7 @@ class Oracle(ExperimentKind):
     sections = ("oracle",)
     default_methods = ("rankgan",)
     is_language = False
+    monitor = "rankgan.training.monitor:OracleMonitor"
     headline = ("oracle_nll", "heldout_nll")
     first_table = (*headline, "self_bleu_2", "distinct_3", "entropy")
 
@@ -66,6 +68,7 @@ class Text(ExperimentKind):
     sections = ("data", "vocabulary")
     default_methods = ("rankgan", "shuffled_reward")
     reader = "rankgan.preparation.splitting:prepare_text"
+    monitor = "rankgan.training.monitor:TextMonitor"
     headline = ("bleu_2", "self_bleu_2", "heldout_nll")
     first_table = (*headline, "lm_nll", "mauve", "length", "cut", "copied")
     more_tables = (
@@ -87,6 +90,7 @@ class Captions(ExperimentKind):
     has_references = True
     has_images = True
     reader = "rankgan.preparation.splitting:prepare_captions"
+    monitor = "rankgan.training.monitor:CiderMonitor"
     evaluator = "rankgan.evaluation.captions:CaptionEvaluator"
     evaluation = "evaluate.captions"
     headline = ("cider", "recall_1", "heldout_nll")

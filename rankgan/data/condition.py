@@ -1,7 +1,7 @@
 """What a generator is given before it writes."""
 
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -11,12 +11,14 @@ from torch import Tensor
 class Condition:
     """Each part has a row for each sentence, or is None. Plain text has no part at all.
 
-    A new part is one more field: selecting and joining rows take every field along.
+    A new part is one more field before `layout`: selecting and joining rows take it along.
     """
 
     features: Tensor | None = None  # (B, (1 + cells) * F): an image's, pooled first
     noise: Tensor | None = None  # (B, Z); kept so that later passes see the same policy
     groups: Tensor | None = None  # (B,): each row's item in its split, such as its image
+    # No part: what `Policy.prepare` worked out for one whole batch. Other rows go without it.
+    layout: Any = None
 
     def __getitem__(self, rows: Tensor | slice) -> Self:
         return type(self)(*(take(part, rows) for part in self._parts()))
@@ -43,7 +45,7 @@ class Condition:
         return features.new_zeros(len(features), size) if self.noise is None else self.noise
 
     def _parts(self) -> list[Tensor | None]:
-        return [getattr(self, part.name) for part in fields(self)]
+        return [getattr(self, part.name) for part in fields(self) if part.name != "layout"]
 
 
 NO_CONDITION = Condition()

@@ -13,6 +13,7 @@ from safetensors.numpy import load_file
 from torch import Tensor
 
 from rankgan.core.files import read_json
+from rankgan.core.kinds import KINDS
 from rankgan.core.randomness import Key
 from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.feature_store import FeatureStore
@@ -109,6 +110,7 @@ class Corpus:
         self.folder, self.features_file = folder, features
         self.vocabulary = load_vocabulary(folder / "vocabulary.json")
         self.space = space_of(self.vocabulary)
+        self.kind = KINDS["captions" if features else "text" if self.space.has_end else "oracle"]
         self.store = FeatureStore(features) if features else None
         self.feature_size: int = self.store.width if self.store else 0
         self.cells: int = self.store.cells if self.store else 0  # of each image's grid

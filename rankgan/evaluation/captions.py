@@ -266,7 +266,7 @@ class CaptionEvaluator(Evaluator):
         embedded = embed_captions(self.encoder, self.corpus, captions)
         places = embedding.ranks(self.encoder, self.features[split], embedded)
         recalls, too_few, found = embedding.retrieval(places)
-        judged, too_few_to_judge, judge_found = self._judged(split, words)
+        judged, too_few_for_judge, judge_found = self._judged(split, words)
         own = self.own(captions, references, parts=split == "test")
         metrics = {
             **accuracy,
@@ -293,7 +293,7 @@ class CaptionEvaluator(Evaluator):
             **own.parts,
         }
         reasons = self.scorer.reasons([*scored.values()]) | undefined.for_samples(words)
-        reasons |= undefined.for_images(len(captions)) | too_few | too_few_to_judge | own.reasons
+        reasons |= undefined.for_images(len(captions)) | too_few | too_few_for_judge | own.reasons
         if len(captions) < 2:
             reasons["diversity"] = "it needs two images"
         return Measured(captions, undefined.withhold(metrics, reasons), items, reasons)

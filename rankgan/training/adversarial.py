@@ -17,7 +17,7 @@ from rankgan.models.image_input import centre
 from rankgan.training.adversarial_steps import AdversaryStep, GeneratorStep
 from rankgan.training.loop import Curve, Loop
 from rankgan.training.method_settings import AdversarialSettings
-from rankgan.training.monitor import Monitor, held_out_auc
+from rankgan.training.monitor import held_out_auc, monitor_of
 from rankgan.training.ranker_choice import KeptRanker, RankerChoice, is_due
 from rankgan.training.workspace import Workspace
 
@@ -103,7 +103,7 @@ class _Game:
             learners.append(self.adversary_step.learner)
         self.loop = Loop(learners, key, runtime, workspace, self._done)
         self.shared = workspace and workspace.pretraining
-        self.monitor = Monitor(generator, corpus, settings.monitor_samples)
+        self.monitor = monitor_of(generator, corpus, settings.monitor_samples)
         self.choice: RankerChoice | None = None
         if self.adversary is not None and not (corpus.is_conditioned or rank()):
             self.choice = RankerChoice(generator, self.adversary, corpus)
@@ -119,9 +119,8 @@ class _Game:
                 self.loop.write_state(self.shared, first=1)  # unless another method is at it
         self.begin(self.warm_up, 0)
         self.keep_ranker_if_best(0)
-        self.loop.stop_if(
-            self.measure(0, self.settings.stop_at_chance and self.settings.rounds > 0)
-        )
+        may_stop = self.settings.stop_at_chance and self.settings.rounds > 0
+        self.loop.stop_if(self.measure(0, may_stop))
 
     def measure(self, finished: int, may_stop: bool = False) -> bool:
         """Add a point to the curve. The first rank says whether the run should stop."""

@@ -26,11 +26,13 @@ from rankgan.training.policy_gradient import (
 from rankgan.training.step import Learner, Logged, Step
 
 _NEGATIVES_AT_ONCE = 512
+Pair = tuple[Batch, Batch, LossInputs]  # human and generated
 
 
 class Valued(NamedTuple):
     real: Batch
     fake: Batch
+    learned: Batch  # `fake`, and after it `real` if there is a likelihood term
     values: Tensor  # (B, T): each generated token's advantage
     logged: Logged
     own: LossInputs
@@ -58,24 +60,25 @@ class GeneratorStep(Step[Valued]):
         reward.before_generating()
         real = self.train.draw(settings.batch_size, key / "real")
         paired = repeated(real, settings.draws)
-        fake = generate(generator, paired, key)
+        fake = generator.prepare(generate(generator, paired, key))
+        learned = generator.prepare(_with_real(fake, paired)) if settings.mle_weight else fake
         values, logged = torch.zeros_like(fake.tokens, dtype=torch.float32), {}
         if reward.policy_gradient:
             how = settings.rollouts, settings.baseline, key / "rollouts", self.runtime
             values, rewards = advantages(generator, reward, real, fake, *how)
             logged["reward"] = rewards.mean()
-        return Valued(paired, fake, values, logged, reward.generator_loss_inputs(fake))
+        return Valued(paired, fake, learned, values, logged, reward.generator_loss_inputs(fake))
 
     def loss(self, inputs: Valued) -> tuple[Tensor, Logged]:
         """The policy gradient's, with the reward's own loss, the KL and the likelihood terms."""
-        (real, fake, values, logged, own), settings = inputs, self.settings
+        (real, fake, learned, values, logged, own), settings = inputs, self.settings
         with self.runtime.autocast():
             own_loss = self.reward.generator_loss(real, fake, values, **own)
             values = self.reward.token_values(fake, values)
         if own_loss is not None:
             logged = logged | {"generator_loss": own_loss}
         with self.runtime.autocast():
-            log_p = log_pi(self.model, _with_real(fake, real) if settings.mle_weight else fake)
+            log_p = log_pi(self.model, learned)
             if self.reference:
                 kl = divergence(log_p[: len(fake)], self.reference, fake)
                 values, logged = values - settings.kl_weight * kl, logged | {"kl": kl[:, 0].mean()}
@@ -89,7 +92,7 @@ def _with_real(fake: Batch, real: Batch) -> Batch:
     return Batch(torch.cat([fake.tokens, real.tokens]), Condition.joined([fake.condition] * 2))
 
 
-class AdversaryStep(Step[tuple[Batch, Batch, LossInputs]]):
+class AdversaryStep(Step[Pair]):
     """Its own loss, on human and generated sentences. Dropout is on only here."""
 
     def __init__(
@@ -106,7 +109,7 @@ class AdversaryStep(Step[tuple[Batch, Batch, LossInputs]]):
         self._drawn: dict[Key, tuple[Batch, Batch]] = {}
         self._pool: Batch | None = None
 
-    def prepare(self, key: Key, number: int) -> tuple[Batch, Batch, LossInputs]:
+    def prepare(self, key: Key, number: int) -> Pair:
         """`number` counts the run's updates of both players, with the pretraining's first."""
         settings, warm_up = self.settings, self.settings.adversary_pretrain_steps
         if number >= warm_up:
@@ -122,13 +125,13 @@ class AdversaryStep(Step[tuple[Batch, Batch, LossInputs]]):
         with self.runtime.autocast():
             return real, fake, self.adversary.loss_inputs(real, fake)
 
-    def loss(self, inputs: tuple[Batch, Batch, LossInputs]) -> tuple[Tensor, Logged]:
+    def loss(self, inputs: Pair) -> tuple[Tensor, Logged]:
         real, fake, own = inputs
         with self.runtime.autocast():
             loss = self.model.train()(real, fake, **own)
         return loss, {"adversary_loss": loss}
 
-    def update(self, inputs: tuple[Batch, Batch, LossInputs]) -> tuple[Tensor, Logged]:
+    def update(self, inputs: Pair) -> tuple[Tensor, Logged]:
         result = super().update(inputs)
         self.model.eval()  # not before the backward pass, which cuDNN would refuse
         return result

@@ -16,7 +16,7 @@ from rankgan.data.corpus import Corpus, Rows, Split
 from rankgan.data.sequences import Batch, Space
 from rankgan.models.generators.policy import GeneratorSettings, Policy
 from rankgan.training.loop import Curve, Loop
-from rankgan.training.monitor import Monitor
+from rankgan.training.monitor import monitor_of
 from rankgan.training.step import Learner, Logged, Step
 from rankgan.training.workspace import Workspace
 
@@ -70,7 +70,8 @@ class LikelihoodStep(Step[Batch]):
         self.learner.lr.fill_(learning_rate(settings, number, settings.epochs * self.per_epoch))
         epoch, index = divmod(number, self.per_epoch)
         real = self.train.batch(self._order(key / "order" / epoch)[index * size :][:size])
-        return Batch(real.tokens, self.generator.with_noise(real.condition, key / number))
+        condition = self.generator.with_noise(real.condition, key / number)
+        return self.generator.prepare(Batch(real.tokens, condition))
 
     def loss(self, batch: Batch) -> tuple[Tensor, Logged]:
         with self.runtime.autocast():
@@ -89,16 +90,13 @@ def pretrain(
     key = Key(seed) / "pretrain"
     generator.place(runtime.device)
     update = LikelihoodStep(generator, corpus.train, settings, runtime)
-    per_epoch = update.per_epoch
+    per_epoch, steps = update.per_epoch, settings.epochs * update.per_epoch
 
     def done(steps: int) -> str:
         return f"{round(steps / per_epoch, 2):g} of {settings.epochs} epochs"
 
     loop = Loop([update.learner], key, runtime, workspace, done)
-    monitor, steps = (
-        Monitor(generator, corpus, settings.monitor_samples),
-        settings.epochs * per_epoch,
-    )
+    monitor = monitor_of(generator, corpus, settings.monitor_samples)
     for step in loop.steps("pretrain", steps):
         loop.update(update, key, step)
         epoch, index = divmod(step, per_epoch)

@@ -97,7 +97,7 @@ def require_workable(job: Job, name: str, run: MethodRun) -> None:
     pretrain = job.params.settings(PretrainSettings, job.params.blocks(job.experiment, "pretrain"))
     needed, network = run.method.generator, pretrain.generator.network
     try:
-        if run.loop.draws > 1 and job.kind != "captions":
+        if run.loop.draws > 1 and not KINDS[job.kind].has_references:
             raise UserError("adversarial.draws is for captions; for text, raise its batch_size")
         if needed not in (None, network) and not pretrain.start_from:
             raise UserError(

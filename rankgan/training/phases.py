@@ -47,8 +47,8 @@ def pretrained_models(
         )
     _require_gentle(generator, "pretrain.lr", settings.lr)
     last, best, curve = pretrain(generator, corpus, settings, seed, runtime, workspace)
-    # A captioner's `mle` is its best on validation.
-    generators = {"mle": best} if corpus.is_conditioned else {"mle": last, "mle_best": best}
+    # Where a kind has only `mle`, that is the best on validation.
+    generators = dict.fromkeys(corpus.kind.pretrained, last) | {corpus.kind.pretrained[-1]: best}
     models = {
         method: ModelParts(corpus.vocabulary, generator, extractor=corpus.extractor)
         for method, generator in generators.items()

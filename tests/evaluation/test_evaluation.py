@@ -16,7 +16,7 @@ from rankgan.evaluation.text import TextEvaluation, TextEvaluator
 from rankgan.metrics.monitored.likelihood import unigram_nll
 from rankgan.models.decoding.captions import Decoding, write_out
 from rankgan.models.model_file import load_model
-from rankgan.training.monitor import Monitor
+from rankgan.training.monitor import monitor_of
 from tests.helpers import ROOT, cli, edit_params, load_yaml, refused
 
 
@@ -38,7 +38,7 @@ def test_evaluation_changes_no_weights(finished, corpora, tmp_path):
         path = finished / f"runs/{kind}/models/{method}/0"
         model = load_model(path, CPU)
         evaluator(model, method, Key(0), tmp_path)
-        Monitor(model.generator, corpora[kind], 8)()
+        monitor_of(model.generator, corpora[kind], 8)()
         model.save(tmp_path / "after")
         assert (tmp_path / "after").read_bytes() == (path / "model.safetensors").read_bytes()
     torch.testing.assert_close(

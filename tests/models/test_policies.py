@@ -259,3 +259,5 @@ def test_any_hub_generator_reads_a_condition_as_transformers_reads_that_prefix(k
     )
     expected = logits.log_softmax(2).gather(2, tokens[..., None])[..., 0] * SPACE.actions(tokens)
     torch.testing.assert_close(policy(tokens, condition), expected)
+    prepared = policy.prepare(Batch(tokens, condition)).condition
+    assert prepared.layout and torch.equal(policy(tokens, prepared), policy(tokens, condition))

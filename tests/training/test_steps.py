@@ -4,10 +4,27 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from rankgan.core import hub
 from rankgan.core.devices import as_accelerator
+from rankgan.core.randomness import Key
+from rankgan.data.corpus import Split
+from rankgan.methods.constant_reward import ConstantReward
+from rankgan.models.generators.hub.policy import CAUSAL_CLASS, HubPolicy
+from rankgan.models.generators.policy import GeneratorSettings
 from rankgan.training import likelihood
+from rankgan.training.adversarial_steps import GeneratorStep
+from rankgan.training.likelihood import LikelihoodStep, PretrainSettings
+from rankgan.training.method_settings import AdversarialSettings
 from rankgan.training.step import Step
-from tests.helpers import cli, edit_params, refused, use_generator, write_hub_model
+from tests.helpers import (
+    RUNTIME,
+    cli,
+    edit_params,
+    refused,
+    tiny_generator,
+    use_generator,
+    write_hub_model,
+)
 from tests.methods.test_rewards import EVERY
 
 
@@ -88,3 +105,22 @@ def test_a_loss_that_was_not_finite_is_named_by_its_own_update(project, monkeypa
         message = refused(project, "pretrain", "t", "--seed", 1)
     assert "the loss or its gradient is not finite after 0.5 of 3 epochs; lower lr" in message
     assert ("The last good checkpoint, after 0.5 of 3 epochs" in message) == (seconds == 0)
+
+
+def test_a_hub_generator_lays_its_shared_prefixes_out_before_the_update(
+    corpora, updated, monkeypatch
+):
+    monkeypatch.setattr("transformers.masking_utils.is_tracing", lambda *_: True)
+    corpus, facts = corpora["c"], {"first": 0, "before": [1], "cells": 1, "after": [2]}
+    config = tiny_generator(corpus.space, network="llama").architecture()["config"]
+    network = hub.blank_network(CAUSAL_CLASS, config)
+    generator = HubPolicy(GeneratorSettings(network="llama"), corpus.space, network, facts)
+    pooled = Split.features  # 8 numbers; four times over, they are 16 and a cell of 16
+    monkeypatch.setattr(Split, "features", lambda *given: pooled(*given).repeat(1, 4))
+    loop = AdversarialSettings(batch_size=4, rollouts=0, kl_weight=0.1, mle_weight=0.1)
+    for step in (
+        LikelihoodStep(generator, corpus.train, PretrainSettings(batch_size=7), RUNTIME),
+        GeneratorStep(generator, ConstantReward(), corpus.train, loop, RUNTIME),
+    ):
+        assert step.update(step.prepare(Key(0), 0))[0].isfinite()
+    assert updated == {"LikelihoodStep", "GeneratorStep"}

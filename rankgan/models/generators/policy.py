@@ -102,6 +102,10 @@ class Policy(nn.Module, ABC):
         """What a model file needs to build the network, beyond the settings."""
         return None
 
+    def prepare(self, batch: Batch) -> Batch:
+        """The same batch, with a `layout` if `read` would have to make one on the host."""
+        return batch
+
     def imitation_loss(self, batch: Batch) -> Tensor | float:
         """What pretraining adds to the likelihood's loss, for a part that this does not train."""
         return 0.0
@@ -183,8 +187,7 @@ class Policy(nn.Module, ABC):
         """(..., B, T), where `head` takes hidden (N, H) and tokens (N,) to (..., N)."""
         tokens, chosen = batch.tokens, self.space.actions(batch.tokens)
         steps = int(chosen.sum(1).max()) if cpu_path(tokens) else tokens.shape[1]
-        inputs = F.pad(tokens[:, : steps - 1], (1, 0), value=BOUNDARY)
-        hidden = self.read(inputs, batch.condition, dropout)
+        hidden = self.read(teacher_inputs(tokens[:, :steps]), batch.condition, dropout)
         if not cpu_path(tokens):
             flat = head(F.dropout(hidden.flatten(0, 1), dropout), tokens.flatten())
             return flat.view(*flat.shape[:-1], *tokens.shape) * chosen
@@ -193,8 +196,12 @@ class Policy(nn.Module, ABC):
 
     def log_distributions(self, batch: Batch, places: Tensor) -> Tensor:
         """(N, V): log pi of every word, at each of the batch's N `Space.action_places`."""
-        inputs = F.pad(batch.tokens[:, :-1], (1, 0), value=BOUNDARY)
-        hidden = self.read(inputs, batch.condition, 0.0)
+        hidden = self.read(teacher_inputs(batch.tokens), batch.condition, 0.0)
         return F.log_softmax(self.output(hidden.flatten(0, 1)[places]).float(), 1)
 
     forward = log_probs  # DDP averages gradients only for a call of the module
+
+
+def teacher_inputs(tokens: Tensor) -> Tensor:
+    """(B, T) -> (B, T): what is read just before each token is chosen."""
+    return F.pad(tokens[:, :-1], (1, 0), value=BOUNDARY)

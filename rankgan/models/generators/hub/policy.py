@@ -1,6 +1,7 @@
 """A pretrained causal language model as the generator: tuned in full, or through an adapter."""
 
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -12,19 +13,15 @@ from rankgan.core import hub
 from rankgan.core.devices import cpu_path, has_bfloat16
 from rankgan.core.errors import UserError
 from rankgan.data.condition import Condition, take
-from rankgan.data.sequences import Space
+from rankgan.data.sequences import Batch, Space
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.generators.cached import Cache, CachedPolicy
-from rankgan.models.generators.hub.adapters import (
-    add_adapter,
-    cast_to_bfloat16,
-    clear_adapter,
-    freeze,
-)
+from rankgan.models.generators.hub import adapters
 from rankgan.models.generators.hub.layers import as_hub_cache, speed_up
-from rankgan.models.generators.packing import even_rows, pack
-from rankgan.models.generators.policy import GeneratorSettings, State
+from rankgan.models.generators.hub.prefix import Prefixes
+from rankgan.models.generators.packing import Packed, even_rows, pack
+from rankgan.models.generators.policy import GeneratorSettings, State, teacher_inputs
 
 CAUSAL_CLASS = "AutoModelForCausalLM"
 _PACKABLE = ("gpt2", "llama")  # others may have windows or biases, which a plain mask would undo
@@ -43,9 +40,7 @@ class HubPolicy(CachedPolicy):
 
     `facts` go into the model file. `first` is what it reads for our start token. An adapter on a
     model from the hub has that model's pinned name as `base`, and its tokenizer's `end`.
-
-    A condition is read as a prefix: the tokens `before`, an image's `cells` and the tokens `after`.
-    That is often longer than the sentence, so rows with one condition compute it once.
+    One that reads images has `before`, `cells` and `after`, for its `Prefixes`.
     """
 
     auto_class = CAUSAL_CLASS
@@ -62,8 +57,8 @@ class HubPolicy(CachedPolicy):
         self.body.get_input_embeddings().padding_idx = None  # that row may be any token's now
         self.body.config.tie_word_embeddings = network.config.tie_word_embeddings
         if settings.adapter_rank:
-            add_adapter(self.body, settings.adapter_rank)
-            freeze(self, stored="base" not in facts)
+            adapters.add_adapter(self.body, settings.adapter_rank)
+            adapters.freeze(self, stored="base" not in facts)
         speed_up(self.body)
         limit = getattr(self.body.config, "max_position_embeddings", None) or space.max_length
         if space.max_length > limit:
@@ -143,7 +138,7 @@ class HubPolicy(CachedPolicy):
         return super().place(device)
 
     def _cast_to_bfloat16(self) -> None:
-        cast_to_bfloat16(self.body)
+        adapters.cast_to_bfloat16(self.body)
         self.in_bfloat16 = True
 
     @torch.no_grad()
@@ -153,7 +148,7 @@ class HubPolicy(CachedPolicy):
         It is of the base alone, so a model has one precision before, in and after its training.
         """
         base, end = self.copy(), self.facts["end"]
-        clear_adapter(base.body)
+        adapters.clear_adapter(base.body)
         tokenizer = hub.open_pretrained("AutoTokenizer", self.facts["base"])
         ids = tokenizer(_PROBE, add_special_tokens=False).input_ids
         ids = [BOUNDARY, *(end if token == BOUNDARY else token for token in ids)]
@@ -182,26 +177,13 @@ class HubPolicy(CachedPolicy):
         hidden = self.output.weight.new_zeros(count, self.output.in_features)
         if condition.is_empty:
             return hidden, Cache.empty(count, self.device)
-        vectors, owners = self._prefixes_of(condition)
+        prefixes = Prefixes.of(condition, self.feature_size, self.facts)
+        vectors = prefixes.vectors(self.body.get_input_embeddings())
         cache = Cache.empty(len(vectors), self.device).extended(vectors.shape[1], self.longest)
         size = _PREFIXES_AT_ONCE if cpu_path(vectors) else len(vectors)
         for first in range(0, len(vectors), size):
             self._attend(vectors[first : first + size], cache.rows(slice(first, first + size)))
-        return hidden, cache.rows(owners)
-
-    def _prefixes_of(self, condition: Condition) -> tuple[Tensor, Tensor]:
-        """Each distinct condition's vectors (U, P, H), and (N,) whose a row is."""
-        grids = condition.require_features().unflatten(1, (-1, self.feature_size))
-        # By the pooled vector, and on the CPU, since MPS has no `unique` of rows.
-        distinct, owners = grids[:, 0].cpu().unique(dim=0, return_inverse=True)
-        owners = owners.to(self.device)
-        rows = (owners == torch.arange(len(distinct), device=self.device)[:, None]).byte().argmax(1)
-        table = self.body.get_input_embeddings()
-        before, after = (
-            table(owners.new_tensor(self.facts[part])).expand(len(rows), -1, -1)
-            for part in ("before", "after")
-        )
-        return torch.cat([before, grids[rows, 1:], after], 1), owners
+        return hidden, cache.rows(prefixes.owners)
 
     def attend(self, tokens: Tensor, cache: Cache) -> Tensor:
         return self._attend(self._embed(tokens), cache)
@@ -215,12 +197,24 @@ class HubPolicy(CachedPolicy):
         ours = as_hub_cache(cache, self.layers(), steps)
         return self._run(vectors, mask, cache.positions(steps), ours)
 
+    def prepare(self, batch: Batch) -> Batch:
+        if batch.condition.is_empty:
+            return batch
+        layout = self._layout(teacher_inputs(batch.tokens), batch.condition)
+        return Batch(batch.tokens, replace(batch.condition, layout=layout))
+
+    def _layout(self, inputs: Tensor, condition: Condition) -> tuple[Prefixes, Packed]:
+        prefixes = Prefixes.of(condition, self.feature_size, self.facts)
+        length = self.longest - self.space.max_length
+        return prefixes, pack(inputs, self._live(inputs), prefixes.owners, length)
+
     def read(self, inputs: Tensor, condition: Condition, dropout: float) -> Tensor:
         """Any dropout turns the model's own on too, at its own rates."""
         if not condition.is_empty:
-            prefixes, owners = self._prefixes_of(condition)
-            packed = pack(inputs, self._live(inputs), owners, prefixes.shape[1])
-            vectors = torch.cat([prefixes, self._embed(packed.tokens)], 1)
+            prefixes, packed = condition.layout or self._layout(inputs, condition)
+            packed = packed._replace(places=packed.places[:, : inputs.shape[1]])
+            vectors = prefixes.vectors(self.body.get_input_embeddings())
+            vectors = torch.cat([vectors, self._embed(packed.tokens)], 1)
         elif cpu_path(inputs) and self.body.config.model_type in _PACKABLE:
             live = self._live(inputs)
             packed = pack(inputs, live, even_rows(live))
@@ -259,9 +253,8 @@ class HubPolicy(CachedPolicy):
         if self.body.training != (dropout > 0):  # it visits every layer
             self.body.train(dropout > 0)
         kind = vectors.device.type
-        with torch.autocast(
-            kind, torch.bfloat16, self.in_bfloat16 or torch.is_autocast_enabled(kind)
-        ):
+        enabled = self.in_bfloat16 or torch.is_autocast_enabled(kind)
+        with torch.autocast(kind, torch.bfloat16, enabled):
             result = self.body(
                 inputs_embeds=vectors,
                 attention_mask=mask,
