@@ -54,7 +54,7 @@ def within_images(groups: Sequence[Words], references: Sequence[Words]) -> dict[
     return {
         **{f"div_{n}": float(np.mean([_div(group, n) for group in groups])) for n in (1, 2)},
         "mbleu_4": _mutual_bleu(groups),
-        "self_cider": float(np.mean([_spread(rows[a:b]) for a, b in pairwise(bounds)])),
+        "self_cider": float(np.mean([_self_cider(rows[a:b]) for a, b in pairwise(bounds)])),
         "oracle_cider": float(np.maximum.reduceat(accuracy, bounds[:-1]).mean()),
     }
 
@@ -77,7 +77,7 @@ def _mutual_bleu(groups: Sequence[Words]) -> float:
     return float(np.average(scores, weights=images))
 
 
-def _spread(rows: sparse.csr_array) -> float:
+def _self_cider(rows: sparse.csr_array) -> float:
     """Self-CIDEr (Wang and Chan, 2019): -log_m of the largest singular value's share."""
     roots = np.sqrt(np.linalg.eigvalsh((rows @ rows.T).toarray()).round(12).clip(min=0))
     return float(np.log(roots.sum() / roots[-1]) / np.log(len(roots))) if roots[-1] else 0.0
