@@ -7,12 +7,14 @@ import re
 import shlex
 import shutil
 import statistics
+from dataclasses import replace
 from functools import cache
 
 import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
+from rankgan.core.kinds import Captions
 from rankgan.publishing import publish as publishing
 from rankgan.publishing.publication import open_publication, rebuild
 from rankgan.report import names
@@ -102,6 +104,20 @@ def test_a_partial_report_names_the_runs_that_it_lacks():
     readme = files["README.md"].decode()
     assert "**Listed, but not in this report.** seqgan (seed 0, 2); cot (seed 0).\n" in readme
     assert "| seqgan | 1 | 0.250 |  |  |" in readme
+
+
+def test_a_kind_with_references_and_no_images_gets_a_report_of_its_own():
+    class Answers(Captions):
+        has_images, usage, key_figure = False, ("answer", "FILE"), "answers.svg"
+        headline = ("cider", "distinct_2", "heldout_nll")
+
+    results = replace(open_publication(ROOT / "reports/published/flickr8k"), kind=Answers())
+    files = report_files(Findings(results), Examples(), ReportSettings())
+    figures = {name for name in files if name.endswith(".pdf")}
+    assert figures == {"answers.pdf", "learning_curves.pdf"} and "decodings.csv" in files
+    readme = files["README.md"].decode()
+    assert re.search(r"rankgan answer \S+ FILE --strategy", readme) and "(answers.svg)" in readme
+    assert "In accuracy (CIDEr)" in readme and "<b>The paper" not in readme
 
 
 def test_the_command_to_copy_runs(finished):

@@ -19,6 +19,10 @@ from rankgan.report.stored import README_FILE
 from rankgan.report.verdicts.findings import Findings
 from rankgan.report.verdicts.rule import RULE, basis
 
+_IN_TEMPLATE: dict[str, Any] = {"rule": RULE, "sources": SOURCES, "withheld": WITHHELD}
+_IN_TEMPLATE |= {"tables": tables, "catalogue": catalogue, "gallery": gallery}
+_IN_TEMPLATE |= {"basis": basis, "curve_metrics": curve_metrics}
+
 
 class Rest(NamedTuple):
     """The listed runs that a report does not cover."""
@@ -40,12 +44,8 @@ def report_pages(
     }
     for number, content in shown.thumbnails.items():
         images[number] = _linked(results.paths, content) if rest else _embedded("jpeg", content)
-    values = {
-        **{"title": results.paths.experiment, "results": results, "found": found, "rest": rest},
-        **{"shown": shown, "settings": settings, "basis": basis(results)},
-        **{"rule": RULE, "sources": SOURCES, "withheld": WITHHELD, "curve_metrics": curve_metrics},
-        **{"tables": tables, "catalogue": catalogue, "gallery": gallery},
-    }
+    values = _IN_TEMPLATE | {"title": results.paths.experiment, "rest": rest}
+    values |= {"results": results, "found": found, "shown": shown, "settings": settings}
     readme, page = as_markdown("report.j2", **values), as_page("report.j2", images=images, **values)
     return {README_FILE: readme.encode(), PAGE_FILE: page.encode()}
 
