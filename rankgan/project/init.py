@@ -1,4 +1,4 @@
-"""`rankgan init`: check a user's data, write a project around it, and say what was chosen."""
+"""`rankgan init`: check a user's data, and write a project around it."""
 
 import shutil
 import subprocess

@@ -18,6 +18,7 @@ from pycocotools.coco import COCO
 
 import rankgan
 from rankgan.core.randomness import Key
+from rankgan.data.condition import Condition
 from rankgan.data.sequences import Space
 from rankgan.data.tokenizer import as_sentence
 from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
@@ -63,7 +64,9 @@ def test_several_beams_are_the_likeliest_captions_with_their_confidences(tiny):
     every = every[(every != UNKNOWN).all(1)]
     found = several_captions(model, features, 4, Decoding(strategy="beam", beam=40), Key(0))
     for image, captions in zip(features, found, strict=True):
-        chances, best = model.generator(every, image.expand(len(every), -1)).sum(1).topk(4)
+        chances, best = (
+            model.generator(every, Condition(image.expand(len(every), -1))).sum(1).topk(4)
+        )
         assert captions == model.vocabulary.texts(every[best].tolist())
         steps = [min(3, len(caption.split()) + 1) for caption in captions]
         expected = [math.exp(chance / n) for chance, n in zip(chances, steps, strict=True)]

@@ -79,7 +79,7 @@ def test_train_gives_the_pipelines_own_model(tmp_path):
         ({"absent.png": "a b"}, {}, "absent.png: no such file"),
         (NEW, {"method": 3}, "give a name, a function"),
         (NEW, {"method": "rankgan", "settings": {"adversarial": {"batch_size": 4}}}, "must exceed"),
-        (NEW, {"settings": {"methods": {"rankgn": {}}}}, "did you mean 'rankgan'"),
+        (NEW, {"settings": {"methods": {"rankgn": {"gamma": 2}}}}, "did you mean 'rankgan'"),
         (NEW, {"settings": {"vocabulary": {"tokenizer": "subwords"}}}, "the keyword tokenizer"),
         ([("absent.png", "a b")], {}, "absent.png: no such file"),
         (NEW, {"method": "rankgn"}, "did you mean 'rankgan'"),

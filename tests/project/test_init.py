@@ -1,6 +1,5 @@
 import json
 import shutil
-import site
 import sys
 from functools import partial
 from pathlib import Path
@@ -266,7 +265,7 @@ def test_from_a_wheel_a_project_runs_and_a_new_version_makes_it_stale(tmp_path, 
         *tmp_path.glob("*.whl"),
         PYTHONPATH="",
     )
-    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    (packages / "borrowed.pth").write_text(str(Path(typer.__file__).parents[1]))
     assert not (packages / "stages").exists()
     assert contents(packages / "rankgan/project/experiments") == contents(ROOT / "experiments")
     ours = {name for name in contents(ROOT / "rankgan") if "__pycache__" not in name}

@@ -78,7 +78,7 @@ def test_records_beyond_the_limit_are_refused_unless_the_caller_cuts_them(tmp_pa
     with pytest.raises(rankgan.UserError, match=cause):
         rankgan.train(lines, generator="lstm")
     settings = {"vocabulary": {"max_length": 12}, "pretrain": {"epochs": 1, "monitor_samples": 8}}
-    samples = rankgan.train(lines, settings=settings).sample(20)
+    samples = rankgan.train(lines, tokenizer="words", settings=settings).sample(20)
     assert max(len(sample.split()) for sample in samples) == 12
 
 
