@@ -62,7 +62,8 @@ def updated(monkeypatch):
 @pytest.mark.parametrize(("kind", "method"), EVERY)
 def test_no_methods_update_waits(project, updated, kind, method):
     edit_params(project, {"adversarial": {"kl_weight": 0.1, "mle_weight": 0.1, "lr_decay": True}})
-    edit_params(project, {"methods": {"cal": {"look_alikes": 2}}})
+    short = {"adversarial": {"rounds": 1, "adversary_pretrain_steps": 0, "monitor_samples": 2}}
+    edit_params(project, {"methods": {"cal": {"look_alikes": 2}}, "experiments": {kind: short}})
     cli(project, "adversarial", kind, method)
     assert ("AdversaryStep" in updated) != (method in ("pg_bleu", "scst", "constant_reward"))
     assert "GeneratorStep" in updated

@@ -18,13 +18,9 @@ def beam_search(
     width: int,
     condition: Condition = NO_CONDITION,
     banned: Sequence[int] = (),
-    length_power: float = 0.0,
-    no_repeat: int = 0,
-    prompt: Sequence[int] = (),
 ) -> Tensor:
     """(count, T): the likeliest sentence found."""
-    rules = banned, length_power, no_repeat, prompt
-    return beams(generator, count, width, condition, *rules)[:, 0]
+    return beams(generator, count, width, condition, banned)[:, 0]
 
 
 @torch.no_grad()

@@ -71,7 +71,7 @@ class TextReader(nn.Module):
 
     def _mean(self, ids: Tensor, mask: Tensor, owners: Tensor, count: int) -> Tensor:
         hidden: Tensor = self.body(input_ids=ids, attention_mask=mask).last_hidden_state.float()
-        sums = hidden.new_zeros(count, self.size).index_add(
-            0, owners, (hidden * mask[..., None]).sum(1)
-        )
-        return sums / mask.new_zeros(count).index_add(0, owners, mask.sum(1)).clamp(min=1)[:, None]
+        totals = (hidden * mask[..., None]).sum(1)
+        sums = hidden.new_zeros(count, self.size).index_add(0, owners, totals)
+        lengths = hidden.new_zeros(count).index_add(0, owners, mask.sum(1).float())
+        return sums / lengths.clamp(min=1)[:, None]
