@@ -71,7 +71,9 @@ def check_pipeline(experiment: str | None) -> None:
         validate(params, name)
         if not graph.is_demo(params, name) and (missing := missing_data(params, name)):
             say(f"note: {missing}")  # no error, since `dvc repro --pull` may get it
-    if not write_plan()[1]:
+    # `dvc exp run -S` cannot start again. A variant's new setting gives its report a new figure.
+    harmless = "DVC_EXP_BASELINE_REV" in os.environ and Plan(params).adds_only_figures()
+    if not write_plan()[1] or harmless:
         return
     if ".dvc/tmp/exps" in Path.cwd().as_posix():
         raise UserError(

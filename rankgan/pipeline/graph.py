@@ -4,6 +4,7 @@ vocabulary - [features] -+- pretrain - METHOD - evaluate - [compare] - report
 oracle ------------------+  [encoder]                        [for captions only]
 """
 
+import os
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -87,9 +88,7 @@ class _Graph:
         self.kind_name = params.kind(experiment)
         self.kind, self.paths = KINDS[self.kind_name], Layout(experiment)
         self.methods, paths = Methods(params, experiment), self.paths
-        # DVC does not look inside a link to a folder, unless that is a dependency itself.
-        links = sorted(path for path in paths.raw.glob("*") if path.is_symlink() and path.is_dir())
-        self.raw = [paths.raw, *links]
+        self.raw = [paths.raw, *_linked_folders(paths.raw)]
         self.data = [paths.prepared, paths.features] if self.has("features") else [paths.prepared]
         self.judges = [paths.encoder] if self.has("encoder") else []
         self.pretrained = [paths.model(name, EACH_SEED) for name in self.kind.pretrained]
@@ -197,7 +196,9 @@ class _Graph:
         keys = (self.params.overrides(self.experiment, block) for block in dict.fromkeys(blocks))
         own = (key for overrides in keys for key in overrides)
         # An empty variant would be a run with no method, in an experiment that this one extends.
-        return [*shared, *(key for key in own if ".variants." not in key or self.params.has(key))]
+        own = (key for key in own if ".variants." not in key or self.params.has(key))
+        parents = filter(self.params.has, self.params.overrides(self.experiment, "extends"))
+        return [*shared, *parents, *own]
 
     def _listing(self, stage: Stage) -> Stage:
         """For a stage that reads which runs there are."""
@@ -255,6 +256,19 @@ def is_demo(params: Params, experiment: str) -> bool:
 def marker(file: Path) -> Path:
     """The constant output through which a pipeline's first stages wait for its check."""
     return file.with_name(MARKER)
+
+
+def _linked_folders(folder: Path) -> list[Path]:
+    """At any depth. DVC does not look inside one, unless that is a dependency itself."""
+    found, seen = [], {folder.resolve()}
+    for parent, names, _ in os.walk(folder, followlinks=True):
+        for path in [Path(parent, name) for name in sorted(names)]:
+            if path.resolve() in seen:  # a link that leads back
+                names.remove(path.name)
+            elif path.is_symlink():
+                found.append(path)
+            seen.add(path.resolve())
+    return sorted(found)
 
 
 def _metric_sources(metrics: Iterable[OwnMetric]) -> list[Path]:

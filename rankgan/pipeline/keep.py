@@ -9,7 +9,7 @@ from typing import Any
 
 from rankgan.core.config.overrides import leaves, merge, nested
 from rankgan.core.config.params import PARAMS_FILE, RETIRED, Params, value_at
-from rankgan.core.config.runs import runs_of
+from rankgan.core.config.runs import RunSettings
 from rankgan.core.console import say
 from rankgan.core.errors import some
 from rankgan.core.files import read_json
@@ -63,8 +63,14 @@ def _changed_settings(params: Params, stage: Stage, entry: Entry) -> list[str]:
         for file, own in entry.get("params", {}).items()
         for key, value in own.items()
     }
-    if not any(recorded.values()):
-        return _departures_of_outputs(params, stage)
+    if not any(recorded.values()):  # one release's locks held no settings
+        scores = stage.id.stage in ("evaluate", "compare")  # they do not say, and are quick to make
+        return ["perhaps its settings"] if scores else _departures_of_outputs(params, stage)
+    blocks = [params.place(key) for key in stage.keys]
+    for (file, key), value in recorded.items():
+        read = any(file == f and f"{key}.".startswith(f"{block}.") for f, block in blocks)
+        if value and not read and not key.startswith("run."):
+            return [key]  # such as a block of an experiment that it no longer extends
     documents: dict[Path, Any] = {}
     for (file, key), value in recorded.items():
         documents[file] = merge(documents.get(file, {}), nested(key, value))
@@ -82,26 +88,29 @@ def _changed_settings(params: Params, stage: Stage, entry: Entry) -> list[str]:
         return {key: v for key, v in found.items() if key not in RETIRED and ".grid." not in key}
 
     then, now = settings(as_recorded), settings(params.get)
-    return [key for key in then | now if then.get(key) != now.get(key)]
+    changed = [key for key in then | now if then.get(key) != now.get(key)]
+    # `dvc commit`, or an earlier release's `--keep`, may have put other settings in the lock.
+    return changed or _departures_of_outputs(params, stage)
 
 
 def _departures_of_outputs(params: Params, stage: Stage) -> list[str]:
-    """For the release whose locks held no settings. Its data and models say what made them."""
+    """Prepared data, features and models say what settings made them."""
     from rankgan.data.feature_store import FeatureFile
     from rankgan.data.model_header import read_header
     from rankgan.pipeline.departures import departures
     from rankgan.pipeline.validation import settings_of  # it imports torch
 
     which, out = stage.id, next(iter(stage.outs))
-    if which.stage in ("evaluate", "compare"):
-        return ["perhaps its settings"]  # scores do not say, and are quick to make again
+    if which.stage in ("demo", "evaluate", "compare"):
+        return []
     if which.stage == "features":
         stored = FeatureFile(out).header()
     elif (out / "vocabulary.json").exists():
         stored = read_json(out / "vocabulary.json")
     else:
         stored = read_header(out / MODEL_FILE)
-    now = settings_of(params, which.experiment, runs_of(params, which.experiment))
+    methods = (which.method,) if which.method else ()
+    now = settings_of(params, which.experiment, RunSettings(methods=methods))
     own = now[f"{which.stage} {which.method}".strip()]
     return [*departures(params, which.experiment, own, stored["provenance"]["settings"])]
 

@@ -35,12 +35,6 @@ def start_dvc(root: Path) -> None:
         config["core"] |= {"analytics": False, "check_update": False}
 
 
-def is_cached(md5: str) -> bool:
-    """Whether the cache has this output, or a remote may."""
-    with repository() as repo:
-        return bool(repo.config["remote"] or repo.cache.local.exists(md5))
-
-
 def fetch_outputs(targets: list[str]) -> None:
     """Put these stages' recorded outputs in place, as far as the cache or a remote has them."""
     with repository() as repo:

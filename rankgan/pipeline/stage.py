@@ -11,6 +11,7 @@ from rankgan.core.config.runs import HUMAN
 from rankgan.core.jobs.sources import STAGE_CODE
 
 CHECK = "pipeline"  # the first stage of every dvc.yaml, which checks params.yaml
+GATHERING = ("compare", "report")  # they read every run, and train nothing
 # Until `Stage.instances` fills them in, these stand for each value of a matrix.
 EACH_SEED, EACH_METHOD = "${item.seed}", "${item.method}"
 _COMMAND = re.compile(

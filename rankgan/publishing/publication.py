@@ -43,7 +43,6 @@ from rankgan.report.stored import (
 from rankgan.report.verdicts.findings import Findings
 
 RESULTS_FILE = "results.json.gz"
-_BEFORE_VERSION_4 = ("scores", "comparison.json", "examples.json")
 
 
 @dataclass(frozen=True)
@@ -124,9 +123,8 @@ def write_publication(results: Results, record: dict[str, Any]) -> None:
     scores = _shared_scores(results, settings)
     comparison = read_comparison(paths, results.kind.name, results.methods)
     with atomic(paths.published) as partial:
-        partial.mkdir()
         _copy(paths.published, partial)
-        for name in (*written_in(paths.published), RESULTS_FILE, *_BEFORE_VERSION_4):
+        for name in (RESULTS_FILE, *_unpacked_files(paths.published)):
             remove(partial / name)
         _write(Publication(head | runs | record, scores, comparison, examples), settings, partial)
 
@@ -202,9 +200,20 @@ def _write_results(published: Publication, path: Path) -> None:
         path.write_bytes(gzip.compress(text, mtime=0))
 
 
+def _unpacked_files(folder: Path) -> set[str]:
+    """What versions 1 to 3 have in the place of the one compressed file."""
+    if not (folder / "examples.json").exists():
+        return set()
+    images = (file.name for file in folder.glob("picture-*.jpg"))
+    return {"scores", "comparison.json", "examples.json", *images}
+
+
 def _copy(folder: Path, into: Path) -> None:
-    """`shutil.copytree` would go on after a failure, and raise them all as one list."""
-    for path in sorted(folder.rglob("*")):
+    """All but the pages, tables and figures, which are written again."""
+    into.mkdir()
+    again = written_in(folder) - _unpacked_files(folder)
+    # `shutil.copytree` would go on after a failure, and raise them all as one list.
+    for path in sorted({*folder.rglob("*")} - {folder / name for name in again}):
         (copy := into / path.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
         if path.is_dir() and not path.is_symlink():
             copy.mkdir()

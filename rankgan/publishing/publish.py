@@ -45,8 +45,9 @@ def publish_experiment(params: Params, experiment: str, add: bool, force: bool) 
     if changed := _unlike(params, experiment, settings, _stored_settings(results)):
         raise UserError(f"out of date: {some(changed)} changed since its models were trained")
     done = [run for s in experiment_stages(params, experiment, runs) for _, run in s.instances()]
-    record = origin(params, done) | cost(done[:-1]) | {"settings": settings}
-    files = (file for run in done[:-1] for out in run.outs for file in tracked_files(out))
+    done = [run for run in done if run.id.stage != "report"]  # the publication writes its own
+    record = origin(params, done) | cost(done) | {"settings": settings}
+    files = (file for run in done for out in run.outs for file in tracked_files(out))
     record["outputs"] = {file.as_posix(): sha256(file) for file in files}
     require_same_own_code(record["code"] | (code_in(earlier) if earlier and add else {}), done)
     if earlier and add:

@@ -14,10 +14,10 @@ ABOUT_FILE, ABOUT_VERSION = "about.json", 1
 METRICS_FILE = "metrics.json"
 README_FILE = "README.md"
 # What releases wrote that kept no list of their files.
-_EARLIER = (
-    r"picture-\d+\.jpg|(word_use|learning_curves|cluster_diversity|quality_diversity_\w+)\.svg"
+_EARLIER = re.compile(
+    r"picture-\d+\.jpg|sweep_[\w-]+\.(svg|pdf|tex)"
+    r"|(word_use|learning_curves|cluster_diversity|quality_diversity_\w+)\.(svg|pdf)"
 )
-_EARLIER_SWEEPS = r"sweep_[\w-]+\.(svg|pdf|tex)|(word_use|quality_diversity_\w+)\.pdf"
 
 
 def read_verdict(folder: Path) -> dict[str, Any]:
@@ -35,11 +35,10 @@ def read_about(folder: Path) -> dict[str, Any]:
 def written_in(folder: Path) -> set[str]:
     """The names that rankgan has written there. Any other file is the user's, and stays."""
     about = read_about(folder) if (folder / ABOUT_FILE).exists() else {"files": []}
-    earlier = _EARLIER if "files" in about else f"{_EARLIER}|{_EARLIER_SWEEPS}"
-    names = {file.name for file in folder.glob("*") if re.fullmatch(earlier, file.name)}
+    earlier = (file.name for file in folder.glob("*") if _EARLIER.fullmatch(file.name))
     # After `git checkout`, about.json is another commit's and the ignored files are not.
     here = read_json(_log(folder)) if _log(folder).exists() else []
-    return names | {Path(name).name for name in (*about.get("files", ()), *here)} - {"", ".."}
+    return {Path(name).name for name in (*about.get("files", earlier), *here)} - {"", ".."}
 
 
 def note_written(folder: Path, names: Iterable[str]) -> None:

@@ -21,7 +21,7 @@ from tests.helpers import (
     save_yaml,
     shell,
 )
-from tests.projects import add_stages, in_dvc, mine, run, running, stale
+from tests.projects import add_stages, in_dvc, mine, run, running, stages_in_this_process, stale
 
 
 def test_a_seed_that_has_just_left_its_list_outlasts_gc_before_any_command_of_ours(own):
@@ -62,6 +62,7 @@ def test_a_model_that_is_marked_to_stay_at_home_is_never_pushed(own, tmp_path, l
 
 def test_her_files_beside_a_report_stay_and_ours_that_are_obsolete_go(own):
     hers = {"notes.md": b"mine", "sweep_by_hand.pdf": b"%PDF", "drafts/a.tex": b"a"}
+    hers["learning_curves.svg"] = b"converted from the PDF"
     folders = own / "reports/mine", own / "reports/published/mine"
     for folder in folders:
         (folder / "drafts").mkdir()
@@ -161,3 +162,58 @@ def test_a_full_disk_in_a_worker_gets_one_message(own, capfd):
     add_stages(own, a=["ln -s /dev/full .rankgan/logs/.a.partial && touch a.out"])
     said = run(own, ok=False).stderr + capfd.readouterr().err
     assert "No space left on device" in said and "Traceback" not in said
+
+
+@pytest.mark.parametrize("mark", [{"push": False}, {"cache": False}])
+def test_a_page_is_as_private_as_the_data_that_it_quotes(own, tmp_path, mark):
+    document = load_yaml(own / "dvc.yaml")
+    document["stages"]["mine_vocabulary"]["outs"] = [{"data/prepared/mine": mark}]
+    save_yaml(own / "dvc.yaml", document)
+    in_dvc(own, "remote", "add", "--default", "store", tmp_path / "remote")
+    cli(own, "pipeline")
+    in_dvc(own, "push")
+    sent = contents(tmp_path / "remote").values()
+    private = ("reports/mine/report.html", "data/prepared/mine/train.txt")
+    assert sent and not [name for name in private if (own / name).read_bytes() in sent]
+
+
+def test_git_ignores_a_page_before_there_is_one(tmp_path):
+    """A queued experiment brings the page back, and not the .gitignore of its own copy."""
+    cli(tmp_path, "init", ".")
+    assert shell(tmp_path, "git", "check-ignore", "reports/demo_text/report.html")
+
+
+def test_a_table_that_she_adds_to_git_stays_there(own):
+    shell(own, "git", "add", "--force", "reports/mine/table.tex")
+    edit_params(own, {"report": {"samples": 1}})
+    assert ran(run(own).stderr) == {"mine_report"} and not stale(own)
+    assert "table.tex" in shell(own, "git", "ls-files", "reports/mine")
+
+
+def test_a_clone_that_lacks_a_model_keeps_its_record_for_the_one_that_has_it(own, tmp_path):
+    shell(tmp_path, "git", "clone", "--quiet", own, "clone")
+    edit_params(clone := tmp_path / "clone", {"run": {"text": {"methods": []}}})
+    cli(clone, "pipeline")
+    commit(clone)
+    shell(own, "git", "pull", "--quiet", clone)
+    in_dvc(own, "checkout")
+    assert (own / "runs/mine/models/rankgan/0/model.safetensors").exists()
+
+
+def test_a_merge_does_not_put_an_older_model_in_an_unlisted_ones_place(own):
+    shell(own, "git", "checkout", "--quiet", "-b", "note")
+    edit_params(own, {"report": {"note": "A note."}})
+    run(own)
+    commit(own)
+    shell(own, "git", "checkout", "--quiet", "-b", "other", "note~")
+    for changes in ({"adversarial": {"lr": 0.5}}, {"run": {"text": {"methods": []}}}):
+        edit_params(own, changes)
+        run(own)
+    commit(own)
+    models, merge = contents(own / "runs/mine/models"), ["git", "merge", "note"]
+    assert subprocess.run(merge, cwd=own, env=environment(), capture_output=True).returncode
+    shell(own, "git", "checkout", "--ours", "params.yaml")
+    with stages_in_this_process():
+        cli(own, "pipeline")
+    in_dvc(own, "checkout")
+    assert contents(own / "runs/mine/models") == models and not stale(own)

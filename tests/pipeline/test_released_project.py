@@ -8,7 +8,7 @@ from unittest.mock import Mock
 import pytest
 
 from rankgan.core.config.overrides import leaves
-from rankgan.pipeline import upgrade
+from rankgan.pipeline import migration
 from tests.helpers import ROOT, cli, commit, contents, edit_params, load_yaml, ran, refused, shell
 from tests.projects import in_dvc, run, stages_in_this_process, stale
 
@@ -113,7 +113,7 @@ def test_an_interrupted_upgrade_is_finished_and_takes_the_page_out_of_git(planne
     assert "report.html" in shell(planned, "git", "ls-files", "reports/mine")
     shutil.rmtree(planned / ".rankgan")
     with monkeypatch.context() as patch:
-        patch.setattr(upgrade, "_renew_reports", Mock(side_effect=KeyboardInterrupt))
+        patch.setattr(migration, "_renew_reports", Mock(side_effect=KeyboardInterrupt))
         refused(planned, "pipeline")
     cli(planned, "pipeline")
     commit(planned)

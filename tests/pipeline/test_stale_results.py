@@ -17,6 +17,7 @@ from tests.helpers import (
     load_yaml,
     ran,
     refused,
+    save_yaml,
     sentences,
     shell,
     write_hub_model,
@@ -111,7 +112,13 @@ def test_under_dvc_repro_too_a_report_refuses_runs_that_are_out_of_date(own):
 
 def upgraded(project, monkeypatch):
     """As if another release were installed."""
-    for module in ("pipeline.upgrade", "pipeline.checks", "publishing.origin", "core.jobs.job"):
+    for module in (
+        "pipeline.upgrade",
+        "pipeline.migration",
+        "pipeline.checks",
+        "publishing.origin",
+        "core.jobs.job",
+    ):
         monkeypatch.setattr(f"rankgan.{module}.version_line", lambda: "rankgan 9 abc")
     cli(project, "pipeline")
 
@@ -226,3 +233,39 @@ def test_keep_does_not_forgive_data_that_the_earlier_code_misread(own, monkeypat
 def test_a_stored_record_of_code_opens():
     package, own = code_of(ROOT / "tests/stored/v1")
     assert package.startswith("rankgan 0.1.0 ") and own == {"brevity.py": "ab" * 32}
+
+
+def test_keep_does_not_trust_settings_that_only_the_lock_has(own, monkeypatch):
+    edit_params(own, {"methods": {"rankgan": {"gamma": 64.0}}})
+    in_dvc(own, "commit", "--force")
+    upgraded(own, monkeypatch)
+    said = cli(own, "pipeline", "--keep").stderr
+    assert "mine_rankgan@0 is not kept, since methods.rankgan.gamma changed" in said
+
+
+def test_keep_sees_the_settings_of_an_experiment_that_is_no_longer_extended(own):
+    first = load_yaml(own / "params.yaml")
+    parent = {"kind": "text", "evaluate": {"text": {"samples": 9}}}
+    edit_params(own, {"experiments": {"few": parent, "mine": {"extends": "few"}}})
+    run(own)
+    save_yaml(own / "params.yaml", first)
+    assert "is not kept" in cli(own, "pipeline", "--keep").stderr
+    assert "mine_baselines@0" in stale(own)
+
+
+def test_a_report_follows_the_order_of_the_variants(own):
+    variants = {name: {"method": "constant_reward"} for name in "ab"}
+    for order in ("ab", "ba"):
+        params = load_yaml(own / "params.yaml")
+        params["experiments"]["mine"]["variants"] = {name: variants[name] for name in order}
+        (own / "params.yaml").write_text(json.dumps(params))
+        run(own)
+        assert "".join(json.loads((own / "reports/metrics/mine.json").read_text())).endswith(order)
+
+
+def test_a_variants_new_setting_needs_no_second_command_under_exp_run(own):
+    edit_params(own, mine(variants={"w": {"method": "rankgan", "gamma": 2}}))
+    run(own)
+    commit(own)
+    option = "+experiments.mine.variants.w.references=2"
+    assert "mine_w@0" in ran(in_dvc(own, "exp", "run", "-S", option))

@@ -83,10 +83,12 @@ def test_a_variant_shares_the_pretrained_model_and_reruns_alone(own):
     assert stale(own) == {"pipeline", "mine_wide@0", "mine_report"}
 
 
-def test_a_change_inside_a_linked_folder_is_seen(own, tmp_path):
+@pytest.mark.parametrize("link", ["linked", "photos/2020/linked"])
+def test_a_change_inside_a_linked_folder_is_seen(own, tmp_path, link):
     (tmp_path / "elsewhere").mkdir()
     (tmp_path / "elsewhere/a").write_text("1")
-    (own / "data/raw/mine/linked").symlink_to(tmp_path / "elsewhere")
+    (own / "data/raw/mine/photos/2020").mkdir(parents=True)
+    (own / "data/raw/mine" / link).symlink_to(tmp_path / "elsewhere")
     run(own)
     (tmp_path / "elsewhere/a").write_text("22")
     assert stale(own) == {"mine_vocabulary"}

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from rankgan.core.config.params import Params, value_at
-from rankgan.core.errors import UserError
+from rankgan.core.errors import UserError, some
 from rankgan.core.files import edit_text
 from rankgan.core.git import ask_git, has_conflicts
 from rankgan.core.layout import INDEX, PIPELINE_FILE, Layout
@@ -43,40 +43,43 @@ def resolve_conflicts(params: Params) -> list[Path]:
 def _pipeline(file: Path, *texts: str) -> str:
     """Each side's changes to the user's stages and marks. Ours are written anew afterwards."""
     base, ours, theirs = (parsed(text) or {} for text in texts)
-
-    def join(old: Any, into: Any, other: Any, generated: bool, where: str) -> None:
-        for key in [*dict.fromkeys([*into, *other])]:
-            was, mine, new = (side.get(key) for side in (old, into, other))
-            if new in (was, mine):
-                continue
-            if mine == was and new is None:
-                del into[key]
-            elif mine == was:
-                into[key] = new
-            elif isinstance(mine, dict) and isinstance(new, dict):
-                written = generated or (where == "stages" and is_ours(key, mine))
-                join(was or {}, mine, new, written, key)
-            elif generated and key == "outs":  # of two, the one with marks counts
-                mine.extend(out for out in new if out not in mine and out not in (was or ()))
-            elif not generated and where != "stages":
-                raise UserError(
-                    f"{file}: both branches changed {where}'s {key}; merge that by hand"
-                )
-
-    join(base, ours, theirs, False, file.name)
+    stages = [document.setdefault("stages", {}) for document in (base, ours, theirs)]
+    disputed = []
+    for name in _take_changes(*stages):
+        old, mine, new = (side.get(name) or {} for side in stages)
+        if not is_ours(name, mine or new):
+            disputed.append(name)
+        elif mine and new and "outs" in _take_changes(old, mine, new):
+            mine["outs"] = [*mine["outs"], *new["outs"]]  # so that the marks of both are read
+    theirs["stages"] = ours["stages"]
+    if disputed := disputed + _take_changes(base, ours, theirs):
+        raise UserError(f"{file}: both branches changed {some(disputed)}; merge that by hand")
     return dumped(ours)
 
 
 def _lock(params: Params, *versions: dict[str, Any]) -> dict[str, Any]:
     """Whole records from either side. Lines of both would name one run's model for another's."""
-    base, ours, theirs = (version.get("stages") or {} for version in versions)
-    stages = dict(ours)
-    for name, entry in theirs.items():
-        mine = ours.get(name, {})
-        only_theirs = not mine or mine == base.get(name)
-        if only_theirs or (_fits(params, entry) and not _fits(params, mine)):
-            stages[name] = entry
-    return versions[1] | {"stages": stages}
+    base, ours, theirs = (dict(version.get("stages") or {}) for version in versions)
+    for name in _take_changes(base, ours, theirs):
+        if name in theirs and (name not in ours or not _fits(params, ours[name])):
+            ours[name] = theirs[name]
+    return versions[1] | {"stages": ours}
+
+
+def _take_changes(base: Any, ours: Any, theirs: Any) -> list[str]:
+    """Give `ours` what only `theirs` has changed since `base`, and return the disputed keys."""
+    disputed = []
+    for key in [*dict.fromkeys([*ours, *theirs])]:
+        old, mine, new = (side.get(key) for side in (base, ours, theirs))
+        if new in (old, mine):
+            continue
+        if mine != old:
+            disputed.append(key)
+        elif new is None:
+            del ours[key]
+        else:
+            ours[key] = new
+    return disputed
 
 
 def _fits(params: Params, entry: Entry) -> bool:

@@ -14,7 +14,8 @@ from rankgan.core.config.runs import listed_experiments, runs_of
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import edit_text, remove, replace_text
-from rankgan.core.layout import EXPERIMENTS, PIPELINE_FILE
+from rankgan.core.git import ask_git
+from rankgan.core.layout import EXPERIMENTS, PIPELINE_FILE, Layout
 from rankgan.pipeline import graph
 from rankgan.pipeline.files.dvc_files import (
     Entry,
@@ -26,12 +27,14 @@ from rankgan.pipeline.files.dvc_files import (
     users_stages,
     write_lock,
 )
+from rankgan.pipeline.files.marks import privacy
 from rankgan.pipeline.files.params_file import add_missing
 from rankgan.pipeline.files.records import UNLISTED_FILE, Records, write_unlisted
 from rankgan.pipeline.raw_data import data_owner, share_data
 from rankgan.pipeline.stage import Stage, StageId
 
 PLOT_TEMPLATE = Path("reports/curves.vl.json")
+_QUOTED = ("vocabulary", "evaluate")  # the stages whose outputs a report shows
 _SHOWN: dict[str, list[Any]] = {
     "params": [PARAMS_FILE.name],
     "metrics": ["reports/brief"],
@@ -76,9 +79,26 @@ class Plan:
         for pipeline in sorted(self.pipelines, key=lambda p: len(p.stages), reverse=True):
             changed |= _write(pipeline)
         write_unlisted(self._unlisted)
+        for name in self.homes:  # now, since a queued experiment's copy would keep its own
+            paths = Layout(name)
+            if not (ignore := paths.report / ".gitignore").exists():
+                replace_text(ignore, paths.ignored_in_report(self.params.kind(name)))
         if new := self._records.newly_unlisted(self._unlisted):
             say(f"{UNLISTED_FILE} keeps {some(new, 2)}, which no listed run makes")
         return changed
+
+    def adds_only_figures(self) -> bool:
+        """Whether the pipeline on the disk would run the same stages, and only keep fewer files."""
+        for pipeline in self.pipelines:
+            before = stages_in(pipeline.file)
+            for name, entry in pipeline.document["stages"].items():
+                old = before.get(name, {})
+                kept = all(out in entry.get("outs", ()) for out in old.get("outs", ()))
+                if not kept or old | {"outs": None} != entry | {"outs": None}:
+                    return False
+            if before.keys() != pipeline.document["stages"].keys():
+                return False
+        return True
 
     def _has_run(self, experiment: str) -> bool:
         if StageId("report", experiment).name in stages_in(own_file(experiment)):
@@ -122,16 +142,38 @@ class Plan:
                 document[key] = ours + [x for x in before.get(key, ()) if not own.search(str(x))]
         if not theirs:  # release 542ffcc read its seeds through these
             document.pop("vars", None)
-        document["stages"] = {stage.id.name: self._entry(stage, file) for stage in stages} | theirs
+        document["stages"] = {s.id.name: self._entry(s, file, stages) for s in stages} | theirs
         return Pipeline(file, stages, document, self._records.lock(file, stages, theirs))
 
-    def _entry(self, stage: Stage, file: Path) -> dict[str, Any]:
-        marks, outs = self._records.marks(stage), []
-        marked = marks.pop("outs", {})
-        for path, ours in stage.outs.items():
-            out = path.as_posix()
-            flags = ours | self._records.marked_while_unlisted(path) | marked.get(out, {})
-            outs.append({out: flags} if flags else out)
+    def _outputs(self, stage: Stage) -> dict[str, dict[str, Any]]:
+        """Each with our flags and the user's marks."""
+        marked = self._records.marks(stage).get("outs", {})
+        return {
+            out: ours | self._records.marked_while_unlisted(path) | marked.get(out, {})
+            for path, ours in stage.outs.items()
+            for out in [path.as_posix()]
+        }
+
+    def _report_outputs(self, report: Stage, stages: list[Stage]) -> dict[str, dict[str, Any]]:
+        """They quote the data and the samples, so they are as private as any of those."""
+        experiment, inherited = report.id.experiment, dict[str, Any]()
+        for stage in stages:
+            if stage.id.experiment == experiment and stage.id.stage in _QUOTED:
+                for flags in self._outputs(stage).values():
+                    inherited |= privacy(flags)
+        # A user may have added one to git, for a paper's sake. DVC then refuses to cache it.
+        in_git = ask_git("ls-files", "-z", "--", Layout(experiment).report.as_posix()).split("\0")
+        outs = self._outputs(report)
+        for out, flags in outs.items():
+            if "cache" not in flags:
+                outs[out] = {"cache": False} if out in in_git else inherited | flags
+        return outs
+
+    def _entry(self, stage: Stage, file: Path, stages: list[Stage]) -> dict[str, Any]:
+        is_report = stage.id.stage == "report"
+        outputs = self._report_outputs(stage, stages) if is_report else self._outputs(stage)
+        outs = [{out: flags} if flags else out for out, flags in outputs.items()]
+        marks = {key: value for key, value in self._records.marks(stage).items() if key != "outs"}
         entry = {
             "desc": stage.desc,
             # Written out: under `${...}`, `dvc gc` would free a seed as soon as it is unlisted.

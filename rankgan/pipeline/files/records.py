@@ -1,6 +1,5 @@
 """Carrying DVC's record of each run through a rewrite of the pipeline, so that none is lost."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,14 +9,15 @@ from rankgan.core.files import edit_text, remove
 from rankgan.core.layout import PIPELINE_FILE, WORK
 from rankgan.pipeline import graph
 from rankgan.pipeline.files.dvc_files import Entry, as_yaml, read_yaml, stages_in, users_stages
+from rankgan.pipeline.files.marks import ON_OUTPUTS, Marks, marks_of, marks_on, stands_for
 from rankgan.pipeline.stage import Stage, StageId
 
 # Outputs that no stage makes any more. With this file, DVC still keeps, pushes and restores them.
 UNLISTED_FILE = Path("unlisted.dvc")
 # Where the release that had a `plan` stage kept the records of unlisted runs.
 EARLIER_LOCKS = WORK / "locks"
-_OUT_MARKS = ("push", "remote")
 _ABOUT = "# Runs that params.yaml no longer lists. Delete this to let `dvc gc` free them.\n"
+Place = tuple[Path, str]  # a file of params, and a key in it
 
 
 class Records:
@@ -30,7 +30,7 @@ class Records:
         self._marks: dict[str, Any] = dict(self._stored.get("meta", {}).get("marks", {}))
         for file in files:
             ours = stages_in(file).keys() - users_stages(file).keys()
-            self._marks |= {name: _marks_of(stages_in(file)[name]) for name in ours}
+            self._marks |= {name: marks_of(stages_in(file)[name]) for name in ours}
 
     def __contains__(self, which: StageId) -> bool:
         return which in self._entries
@@ -38,8 +38,7 @@ class Records:
     def of(self, experiment: str) -> list[Entry]:
         return [entry for which, entry in self._entries.items() if which.experiment == experiment]
 
-    def marks(self, stage: Stage) -> dict[str, Any]:
-        """Its `frozen`, `desc` and `meta`, and under `outs` each output's `push` and `remote`."""
+    def marks(self, stage: Stage) -> Marks:
         return dict(self._marks.get(stage.id.name, {}))
 
     def lock(self, file: Path, stages: list[Stage], theirs: Collection[str]) -> dict[str, Entry]:
@@ -71,17 +70,14 @@ class Records:
             for key, value in own.items()
         }
         keys = {self.params.place(key): self.params.get(key) for key in run.keys}
-        for place, value in keys.items():
-            old = recorded.get(place)
-            if not value and place not in recorded:
-                recorded[place] = value  # an empty block overrides nothing
-            elif run.id.method and _without_grid(old) == _without_grid(value) and old:
-                recorded[place] = value  # this run's own values in a grid are in its name
-        paths = {path.as_posix() for path in (*run.deps, *run.code)}
-        lost = {dep["path"] for dep in deps} - paths
-        if lost or any(value for place, value in recorded.items() if place not in keys):
-            # DVC does not notice a key or an input that a stage has lost. It does a new input.
+        if _differs_unseen(run, {dep["path"] for dep in deps}, recorded, keys):
+            # To DVC, a dependency that the entry lacks is new. The rest is there for `--keep`.
             deps = [dep for dep in deps if Path(dep["path"]) not in (run.code or run.deps)[:1]]
+        for place, value in keys.items():
+            if place not in recorded and value in ({}, None):
+                recorded[place] = value  # an empty block overrides nothing
+            elif run.id.method and _differs_in_grid_alone(recorded.get(place), value):
+                recorded[place] = value  # this run's own values in a grid are in its name
         params: dict[str, Any] = {}
         for (path, key), value in sorted(recorded.items(), key=lambda item: item[0][1]):
             params.setdefault(path.as_posix(), {})[key] = value
@@ -95,14 +91,14 @@ class Records:
         runs, marks = [], dict[str, Any]()
         for which, entry in self._entries.items():
             paths = (out for out in entry.get("outs", ()) if out["path"] not in listed)
-            own = [out for out in paths if out["path"].startswith(("runs/", "data/"))]
-            if own := [out for out in own if out["path"] in self._kept or _is_available(out)]:
+            # Whether or not this clone has them, since another may.
+            if own := [out for out in paths if out["path"].startswith(("runs/", "data/"))]:
                 runs.append(entry)
                 name = which.name
                 marks |= {name: self._marks[name]} if self._marks.get(name) else {}
                 for out in own:  # a mark that the user made in unlisted.dvc stays too
                     marked = self._kept.get(out["path"], {}) | out
-                    outs[out["path"]] = marked | _marks_on(out["path"], marks.get(name, {}))
+                    outs[out["path"]] = marked | marks_on(out["path"], marks.get(name, {}))
         meta = {key: value for key, value in (("runs", runs), ("marks", marks)) if value}
         return {"outs": [*outs.values()]} | ({"meta": meta} if meta else {}) if outs else {}
 
@@ -118,8 +114,8 @@ class Records:
 
     def marked_while_unlisted(self, out: Path) -> dict[str, Any]:
         """The marks in unlisted.dvc on any output that a stage's `out` stands for."""
-        found = (kept for path, kept in self._kept.items() if _matches(out.as_posix(), path))
-        return {key: kept[key] for kept in found for key in _OUT_MARKS if key in kept}
+        found = (kept for path, kept in self._kept.items() if stands_for(out.as_posix(), path))
+        return {key: kept[key] for kept in found for key in ON_OUTPUTS if key in kept}
 
 
 def write_unlisted(document: dict[str, Any]) -> None:
@@ -129,35 +125,26 @@ def write_unlisted(document: dict[str, Any]) -> None:
         edit_text(UNLISTED_FILE, _ABOUT + as_yaml(document))
 
 
-def _marks_of(stage: dict[str, Any]) -> dict[str, Any]:
-    """What a user may add to a stage of ours. With `push: false` she keeps an output at home."""
-    marks = {key: stage[key] for key in ("frozen", "desc", "meta") if key in stage}
-    if graph.is_our_description(marks.get("desc")):
-        del marks["desc"]
-    flagged = (
-        item for out in stage.get("outs", ()) if isinstance(out, dict) for item in out.items()
-    )
-    outs = {path: {k: own[k] for k in _OUT_MARKS if k in (own or ())} for path, own in flagged}
-    outs = {path: own for path, own in outs.items() if own}
-    return marks | ({"outs": outs} if outs else {})
-
-
-def _marks_on(path: str, marks: dict[str, Any]) -> dict[str, Any]:
-    found = (own for template, own in marks.get("outs", {}).items() if _matches(template, path))
-    return next(found, {})
-
-
-def _matches(template: str, path: str) -> bool:
-    parts = re.split(r"\$\{item\.\w+\}", template)
-    return bool(re.fullmatch("[^/]+".join(map(re.escape, parts)), path))
-
-
 def _without_marks(out: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in out.items() if key not in _OUT_MARKS}
+    return {key: value for key, value in out.items() if key not in ON_OUTPUTS}
 
 
-def _without_grid(block: Any) -> Any:
-    return block | {"grid": None} if isinstance(block, dict) and "grid" in block else block
+def _differs_unseen(
+    run: Stage, deps: set[str], recorded: dict[Place, Any], now: dict[Place, Any]
+) -> bool:
+    """DVC does not notice a lost key or input, or another order of the variants."""
+    if deps - {path.as_posix() for path in (*run.deps, *run.code)}:
+        return True
+    for place, value in recorded.items():
+        lists_runs = place[1].rpartition(".")[2] == "variants"
+        if value and (place not in now or (lists_runs and [*value] != [*(now[place] or ())])):
+            return True
+    return False
+
+
+def _differs_in_grid_alone(old: Any, new: Any) -> bool:
+    grids = all(isinstance(block, dict) and "grid" in block for block in (old, new))
+    return grids and old | {"grid": None} == new | {"grid": None}
 
 
 def _id_of(entry: Entry) -> StageId | None:
@@ -175,12 +162,3 @@ def _entries(files: list[Path]) -> Iterator[tuple[StageId, Entry]]:
             e for name, e in stages_in(lock).items() if name.partition("@")[0] not in theirs
         ]
     return ((which, entry) for entry in entries if (which := _id_of(entry)))
-
-
-def _is_available(out: dict[str, Any]) -> bool:
-    """A clone of a project with no remote has records of outputs that it can never get."""
-    if Path(out["path"]).exists():
-        return True
-    from rankgan.pipeline.repository import is_cached  # slow to import
-
-    return is_cached(out["md5"])

@@ -17,7 +17,7 @@ from rankgan.pipeline.files.plan import Plan, write_plan
 from rankgan.pipeline.raw_data import missing_data
 from rankgan.pipeline.running.hardware import Workers
 from rankgan.pipeline.running.scheduler import Scheduler
-from rankgan.pipeline.stage import StageId
+from rankgan.pipeline.stage import GATHERING, StageId
 from rankgan.pipeline.tracker import DvcStage, Tracker, tracking
 
 
@@ -177,6 +177,8 @@ def _report_part(
         raise UserError(f"{stages.experiment} has changed since this run began; run it again")
     covered = RunSettings(methods=tuple(methods), seeds=tuple(seeds))
     report_outside_dvc(stages.params, stages.experiment, covered, finished)
-    stages.tracker.cache_outputs(stages.report)
+    for stage, ours in stages.tracker.ours.items():
+        if ours.id.experiment == stages.experiment and ours.id.stage in GATHERING:
+            stages.tracker.cache_outputs(stage)
     waiting = len(stages.scoring(listed)) - len(done)
     say(f"Listed runs not done: {waiting}. `rankgan run {stages.experiment}` runs them")
