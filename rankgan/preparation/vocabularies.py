@@ -20,15 +20,15 @@ from rankgan.data.vocabulary_file import vocabulary_from
 _SPACE = normalizers.Prepend(" ")
 
 
-def origin(pretrain: dict[str, Any]) -> dict[str, Any]:
+def vocabulary_source(pretrain: dict[str, Any]) -> dict[str, Any]:
     """What a vocabulary takes from a `pretrain` block, whose own class would import torch."""
     start, network = pretrain.get("start_from"), leaves(pretrain).get("generator.network")
     return {"start_from": start, "source": None if start or network in OWN_NETWORKS else network}
 
 
 def vocabulary_settings(job: Job) -> VocabularySettings:
-    """The `vocabulary` section, and from `pretrain` its origin: no other key there matters."""
-    source = Block("pretrain", origin(job.params.merged(job.experiment, "pretrain")))
+    """The `vocabulary` section, and from `pretrain` its source: no other key there matters."""
+    source = Block("pretrain", vocabulary_source(job.params.merged(job.experiment, "pretrain")))
     return job.settings(VocabularySettings, "vocabulary", [*job.blocks("vocabulary"), source])
 
 

@@ -22,7 +22,7 @@ from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
 from rankgan.pipeline.repository import start_dvc
 from rankgan.pipeline.upgrade import start_pipeline
-from rankgan.preparation.vocabularies import origin
+from rankgan.preparation.vocabularies import vocabulary_source
 from rankgan.project.choices import Choices
 from rankgan.project.defaults import shared_values
 from rankgan.project.hub_models import fetch, hub_models, listed_models
@@ -78,7 +78,7 @@ def _own_files(name: str, given: Given, choices: Choices, held: ExitStack) -> Fi
     read, stored, images = _read(given, held)
     sized = sized_settings(read, kind, choices)
     sized["data"] |= {"column": stored.columns.text, "image_column": stored.columns.image}
-    vocabulary = VocabularySettings(**sized["vocabulary"], **origin(sized["pretrain"]))
+    vocabulary = VocabularySettings(**sized["vocabulary"], **vocabulary_source(sized["pretrain"]))
     prepared = read(DataSettings(**sized["data"]), vocabulary)
     say("\n".join(prepared.summary()))
     values = shared_values(kind, sized)

@@ -9,7 +9,7 @@ from rankgan.core.errors import UserError
 from rankgan.data.subwords import DEFAULT_SIZE, Subwords
 from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
 from rankgan.preparation.splitting import Prepared
-from rankgan.preparation.vocabularies import inherited, origin
+from rankgan.preparation.vocabularies import inherited, vocabulary_source
 
 LONGEST_FOR_ROLLOUTS = 64  # they cost the square of the length
 _SHARE_THAT_FITS, _HEADROOM, _LEAST_ROOM = 0.98, 1.5, 20
@@ -22,7 +22,7 @@ def sized_vocabulary(
     words = sum(len(words) for split in survey.splits for words in survey.sentences(split))
     min_count = 1 if words < 10_000 else 2 if words < 200_000 else 5
     sized: dict[str, Any] = {"min_count": min_count, "size": _LARGEST_VOCABULARY}
-    values = fixed["vocabulary"] | given | origin(fixed["pretrain"])
+    values = fixed["vocabulary"] | given | vocabulary_source(fixed["pretrain"])
     reading = VocabularySettings.parse("settings: vocabulary", values)
     vocabulary = inherited(reading, Path())
     if isinstance(vocabulary, Subwords):

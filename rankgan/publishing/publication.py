@@ -135,7 +135,7 @@ def add_seeds(results: Results, record: dict[str, Any]) -> None:
     published, settings = read_publication(folder), _settings(folder, record)
     earlier = published.record
     _require_alike(results, record["outputs"], published.results, earlier["outputs"])
-    origin = {key: record[key] for key in ("commit", "uncommitted", "package")}
+    made_by = {key: record[key] for key in ("commit", "uncommitted", "package")}
     times, known = (earlier["seconds"], record["seconds"]), earlier["hardware"]
     joined: dict[str, Any] = earlier | {
         "seeds": [*earlier["seeds"], *results.seeds],
@@ -145,7 +145,7 @@ def add_seeds(results: Results, record: dict[str, Any]) -> None:
         "settings": record["settings"],
         "outputs": earlier["outputs"] | record["outputs"],
         "code": earlier.get("code", {}) | record["code"],
-        "added": [*earlier.get("added", ()), {"seeds": results.seeds} | origin],
+        "added": [*earlier.get("added", ()), {"seeds": results.seeds} | made_by],
     }
     added = _shared_scores(results, settings)
     scores = {method: own | added[method] for method, own in published.scores.items()}

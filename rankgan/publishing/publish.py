@@ -17,7 +17,7 @@ from rankgan.pipeline.partial_report import compare_outside_dvc
 from rankgan.pipeline.running.run import ExperimentStages
 from rankgan.pipeline.tracker import tracking
 from rankgan.pipeline.validation import settings_of
-from rankgan.publishing.origin import code_in, cost, origin, require_same_own_code
+from rankgan.publishing.provenance import code_in, cost, provenance, require_same_own_code
 from rankgan.publishing.publication import add_seeds, write_publication
 from rankgan.report.statistics.results import Results
 from rankgan.report.stored import ABOUT_FILE, read_about, read_record
@@ -46,7 +46,7 @@ def publish_experiment(params: Params, experiment: str, add: bool, force: bool) 
         raise UserError(f"out of date: {some(changed)} changed since its models were trained")
     done = [run for s in experiment_stages(params, experiment, runs) for _, run in s.instances()]
     done = [run for run in done if run.id.stage != "report"]  # the publication writes its own
-    record = origin(params, done) | cost(done) | {"settings": settings}
+    record = provenance(params, done) | cost(done) | {"settings": settings}
     files = (file for run in done for out in run.outs for file in tracked_files(out))
     record["outputs"] = {file.as_posix(): sha256(file) for file in files}
     require_same_own_code(record["code"] | (code_in(earlier) if earlier and add else {}), done)

@@ -116,7 +116,7 @@ def upgraded(project, monkeypatch):
         "pipeline.upgrade",
         "pipeline.migration",
         "pipeline.checks",
-        "publishing.origin",
+        "publishing.provenance",
         "core.jobs.job",
     ):
         monkeypatch.setattr(f"rankgan.{module}.version_line", lambda: "rankgan 9 abc")

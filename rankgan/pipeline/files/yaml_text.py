@@ -39,15 +39,15 @@ def laid_out(values: dict[str, Any], notes: dict[str, str], prefix: str = "") ->
     for name, value in values.items():
         key, block[name] = prefix + name, on_one_line(value)
         line = "  " * key.count(".") + dumped({name: block[name]}).rstrip()
-        spread = len(line) > _WIDTH + 1 and isinstance(value, dict | list)
+        as_block = len(line) > _WIDTH + 1 and isinstance(value, dict | list)
         if isinstance(value, dict) and value:
             noted = any(inner in notes for inner in leaves(value, f"{key}."))
-            if spread := spread or noted or key.count(".") < 2:
+            if as_block := as_block or noted or key.count(".") < 2:
                 block[name] = laid_out(value, notes, f"{key}.")
-        elif spread:
+        elif as_block:
             block[name].fa.set_block_style()
         if key in notes:
-            used = len(line.partition(":")[0]) + 1 if spread else len(line)
+            used = len(line.partition(":")[0]) + 1 if as_block else len(line)
             block.yaml_add_eol_comment(notes[key], name, max(_COMMENT_COLUMN, used + 2))
     return block
 

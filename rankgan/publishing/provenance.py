@@ -22,7 +22,7 @@ CodeByRun = dict[str, dict[str, Any] | None]
 _UNKNOWN = "an earlier release"
 
 
-def origin(params: Params, runs: list[Stage]) -> dict[str, Any]:
+def provenance(params: Params, runs: list[Stage]) -> dict[str, Any]:
     """It names a commit only if that has the code which made every run."""
     made = {out: code_of(out) for run in runs if run.id.seed for out in run.outs}
     code = {out.as_posix(): own and own._asdict() for out, own in made.items()}
