@@ -46,7 +46,7 @@ stages:
     - data/prepared/demo_oracle
 
   demo_oracle_pretrain:
-    desc: Train the generator by maximum likelihood (MLE).
+    desc: Train by maximum likelihood. For text, mle is the last epoch, mle_best the best.
     matrix: {seed: [0]}
     cmd: rankgan pretrain demo_oracle --seed ${item.seed}
     params:
@@ -73,7 +73,7 @@ stages:
     - runs/demo_oracle/models/mle_best/${item.seed}
 
   demo_oracle_rankgan:
-    desc: Train the MLE generator further, by the method rankgan.
+    desc: Train on from MLE. Rewarded by a ranker, as in the paper's equations.
     matrix: {seed: [0]}
     cmd: rankgan adversarial demo_oracle rankgan --seed ${item.seed}
     params:
@@ -104,7 +104,7 @@ stages:
     - runs/demo_oracle/models/rankgan/${item.seed}
 
   demo_oracle_shuffled_reward:
-    desc: Train the MLE generator further, by the method shuffled_reward.
+    desc: Train on from MLE. A control, each sentence gets another's rewards.
     matrix: {seed: [0]}
     cmd: rankgan adversarial demo_oracle shuffled_reward --seed ${item.seed}
     params:
@@ -127,7 +127,6 @@ stages:
     - stages/adversarial.py
     - rankgan/methods/base.py
     - rankgan/methods/cal.py
-    - rankgan/methods/discriminator.py
     - rankgan/methods/rankgan.py
     - rankgan/methods/shuffled_reward.py
     - rankgan/core
@@ -201,7 +200,7 @@ stages:
     - runs/demo_oracle/scores/${item.method}/${item.seed}
 
   demo_oracle_report:
-    desc: Gather the scores into a verdict, tables, figures and a page.
+    desc: Write the verdict and scores for git, and the page, tables and figures for DVC.
     cmd: rankgan report demo_oracle
     params:
     - report
@@ -259,7 +258,7 @@ stages:
     - data/prepared/demo_text
 
   demo_text_pretrain:
-    desc: Train the generator by maximum likelihood (MLE).
+    desc: Train by maximum likelihood. For text, mle is the last epoch, mle_best the best.
     matrix: {seed: [0]}
     cmd: rankgan pretrain demo_text --seed ${item.seed}
     params:
@@ -286,7 +285,7 @@ stages:
     - runs/demo_text/models/mle_best/${item.seed}
 
   demo_text_seqgan:
-    desc: Train the MLE generator further, by the method seqgan.
+    desc: Train on from MLE. Rewarded by a binary classifier.
     matrix: {seed: [0]}
     cmd: rankgan adversarial demo_text seqgan --seed ${item.seed}
     params:
@@ -317,7 +316,7 @@ stages:
     - runs/demo_text/models/seqgan/${item.seed}
 
   demo_text_rankgan:
-    desc: Train the MLE generator further, by the method rankgan.
+    desc: Train on from MLE. Rewarded by a ranker, as in the paper's equations.
     matrix: {seed: [0]}
     cmd: rankgan adversarial demo_text rankgan --seed ${item.seed}
     params:
@@ -409,7 +408,7 @@ stages:
     - runs/demo_text/scores/${item.method}/${item.seed}
 
   demo_text_report:
-    desc: Gather the scores into a verdict, tables, figures and a page.
+    desc: Write the verdict and scores for git, and the page, tables and figures for DVC.
     cmd: rankgan report demo_text
     params:
     - report
@@ -518,7 +517,7 @@ stages:
     - runs/demo_scenes/encoder
 
   demo_scenes_pretrain:
-    desc: Train the generator by maximum likelihood (MLE).
+    desc: Train by maximum likelihood. For text, mle is the last epoch, mle_best the best.
     matrix: {seed: [0]}
     cmd: rankgan pretrain demo_scenes --seed ${item.seed}
     params:
@@ -545,7 +544,7 @@ stages:
     - runs/demo_scenes/models/mle/${item.seed}
 
   demo_scenes_ggan:
-    desc: Train the MLE generator further, by the method ggan.
+    desc: Train on from MLE. Rewarded by a binary classifier.
     matrix: {seed: [0]}
     cmd: rankgan adversarial demo_scenes ggan --seed ${item.seed}
     params:
@@ -565,7 +564,6 @@ stages:
     - runs/demo_scenes/models/mle/${item.seed}
     - stages/adversarial.py
     - rankgan/methods/base.py
-    - rankgan/methods/discriminator.py
     - rankgan/methods/ggan.py
     - rankgan/core
     - rankgan/data
@@ -577,7 +575,7 @@ stages:
     - runs/demo_scenes/models/ggan/${item.seed}
 
   demo_scenes_cal:
-    desc: Train the MLE generator further, by the method cal.
+    desc: Train on from MLE. Rewarded for fitting a picture better than other captions.
     matrix: {seed: [0]}
     cmd: rankgan adversarial demo_scenes cal --seed ${item.seed}
     params:
@@ -598,7 +596,6 @@ stages:
     - stages/adversarial.py
     - rankgan/methods/base.py
     - rankgan/methods/cal.py
-    - rankgan/methods/discriminator.py
     - rankgan/core
     - rankgan/data
     - rankgan/models
@@ -707,7 +704,7 @@ stages:
     - runs/demo_scenes/comparison.json
 
   demo_scenes_report:
-    desc: Gather the scores into a verdict, tables, figures and a page.
+    desc: Write the verdict and scores for git, and the page, tables and figures for DVC.
     cmd: rankgan report demo_scenes
     params:
     - report

@@ -8,7 +8,7 @@ from pydantic_core import PydanticCustomError
 from rankgan.core.errors import UserError, suggest
 
 # Our generators: the name of a file in models/generators, and its class. Any other is a hub model.
-OWN_NETWORKS = {
+BUILT_IN_GENERATORS = {
     "lstm": "LSTMPolicy",
     "transformer": "TransformerPolicy",
     "relational": "RelationalPolicy",

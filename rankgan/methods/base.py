@@ -21,7 +21,7 @@ from rankgan.models.rankers.text_ranker import TextRanker
 
 # Keyword arguments of a loss: tensors that were made on the host, since the loss may read none.
 LossInputs = dict[str, Any]
-Read = tuple[Any, ...]  # what a network's `prepare` gave
+HostInputs = tuple[Any, ...]  # what a network's `prepare` gave
 
 
 class LoopSettings(Protocol):
@@ -162,11 +162,11 @@ class NetworkAdversary(Adversary):
     def loss_inputs(self, real: Batch, fake: Batch) -> LossInputs:
         return {"read": self.read(torch.cat([real.tokens, fake.tokens]))}
 
-    def read(self, tokens: Tensor) -> Read:
+    def read(self, tokens: Tensor) -> HostInputs:
         return self.network.prepare(tokens[own_rows(tokens)])
 
 
-def encoded(encode: Callable[..., Tensor], read: Read, *batches: Tensor) -> Tensor:
+def encoded(encode: Callable[..., Tensor], read: HostInputs, *batches: Tensor) -> Tensor:
     """All the batches' sentences, with the ranks sharing the work."""
     return sharded(lambda tokens: encode(tokens, *read), torch.cat(batches))
 
@@ -186,7 +186,7 @@ class CaptionDiscriminator(NetworkAdversary):
         captions = each(self.network.captions, candidates)
         return self.network.similarity(images[:, None], captions)[:, 0]
 
-    def similarities(self, real: Batch, fake: Batch, read: Read) -> tuple[Tensor, Tensor]:
+    def similarities(self, real: Batch, fake: Batch, read: HostInputs) -> tuple[Tensor, Tensor]:
         """(B, B) of image i with human caption j, and (B,) of image i with its generated one."""
         images = sharded(self.network.images, real.condition.require_features())
         captions = encoded(self.network.captions, read, real.tokens, fake.tokens)

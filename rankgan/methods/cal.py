@@ -16,8 +16,8 @@ from rankgan.data.look_alikes import look_alikes
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import (
     CaptionDiscriminator,
+    HostInputs,
     LossInputs,
-    Read,
     encoded,
     log_odds,
 )
@@ -25,7 +25,7 @@ from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings, joint_encoder
 
 KINDS = ("captions",)
-_Alike = tuple[Tensor, Read] | None  # (B * K, T): a caption of each image's K look-alikes
+_Alike = tuple[Tensor, HostInputs] | None  # (B * K, T): a caption of each image's K look-alikes
 
 
 class MethodSettings(Settings):
@@ -61,7 +61,9 @@ class CAL(CaptionDiscriminator):
     def loss_inputs(self, real: Batch, fake: Batch) -> LossInputs:
         return super().loss_inputs(real, fake) | {"alike": self._alike(real)}
 
-    def forward(self, real: Batch, fake: Batch, read: Read = (), alike: _Alike = None) -> Tensor:
+    def forward(
+        self, real: Batch, fake: Batch, read: HostInputs = (), alike: _Alike = None
+    ) -> Tensor:
         """Minus Eq. 4: E log D(h | I, C) + E log(1 - D(g | I, C))."""
         human, machine = self.similarities(real, fake, read)
         human = self._with_look_alikes(human, real, alike)

@@ -6,7 +6,7 @@ from torch import Tensor
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
-from rankgan.methods.base import CaptionDiscriminator, Read
+from rankgan.methods.base import CaptionDiscriminator, HostInputs
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings, joint_encoder
 
@@ -26,7 +26,7 @@ class GGAN(CaptionDiscriminator):
         images = self.network.images(real.condition.require_features())
         return lambda candidates, rows: self.match(images[rows], candidates).sigmoid()
 
-    def forward(self, real: Batch, fake: Batch, read: Read = ()) -> Tensor:
+    def forward(self, real: Batch, fake: Batch, read: HostInputs = ()) -> Tensor:
         """Minus Eq. 8: E log D(h) + log(1 - D(g)) + log(1 - D(u)); u is every other image's h."""
         human, machine = self.similarities(real, fake, read)
         objective = F.logsigmoid(human.diagonal()) + F.logsigmoid(-machine)

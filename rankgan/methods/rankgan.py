@@ -12,9 +12,9 @@ from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import (
+    HostInputs,
     LoopSettings,
     NetworkAdversary,
-    Read,
     each,
     encoded,
     log_odds,
@@ -65,7 +65,7 @@ class RankGAN(NetworkAdversary):
 
         return score
 
-    def forward(self, real: Batch, fake: Batch, read: Read = ()) -> Tensor:
+    def forward(self, real: Batch, fake: Batch, read: HostInputs = ()) -> Tensor:
         """Minus Eq. 7: E log R(real | U, C-) - E log R(fake | U, C+).
 
         Eq. 1 has + E log (1 - R(fake | U, C+)) as its second term. That is bounded, so it gains

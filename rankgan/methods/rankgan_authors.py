@@ -9,9 +9,9 @@ from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.methods.base import (
+    HostInputs,
     LoopSettings,
     NetworkAdversary,
-    Read,
     each,
     encoded,
     require_batches_over,
@@ -58,7 +58,7 @@ class AuthorsRankGAN(NetworkAdversary):
             self.network.shareable(), weight, -(human @ weight.T).mean(0), cosine=True
         )
 
-    def forward(self, real: Batch, fake: Batch, read: Read = ()) -> Tensor:
+    def forward(self, real: Batch, fake: Batch, read: HostInputs = ()) -> Tensor:
         """Minus Eq. 7 with one softmax over the batch, whose normaliser cancels."""
         features = encoded(self.network, read, real.tokens, fake.tokens)
         relevance = cosines(features, features[: self.references]).sum(-1)

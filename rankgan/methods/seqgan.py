@@ -10,7 +10,7 @@ from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.data.vocabulary import Vocabulary
-from rankgan.methods.base import NetworkAdversary, Read, each, encoded
+from rankgan.methods.base import HostInputs, NetworkAdversary, each, encoded
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.rankers.text_cnn import TextCNNSettings
 from rankgan.models.rankers.text_network import TextNetwork
@@ -46,7 +46,7 @@ class Classifier(NetworkAdversary):
         weight, bias = self.head.weight.diff(dim=0), self.head.bias.diff()
         return TextRanker(self.network.shareable(), weight, bias, cosine=False)
 
-    def forward(self, real: Batch, fake: Batch, read: Read = ()) -> Tensor:
+    def forward(self, real: Batch, fake: Batch, read: HostInputs = ()) -> Tensor:
         """Mean cross-entropy (SeqGAN Eq. 5), plus l2 / 2 times the head's squared weights."""
         human, machine = encoded(self._logit, read, real.tokens, fake.tokens).chunk(2)
         entropy = -(F.logsigmoid(human).mean() + F.logsigmoid(-machine).mean()) / 2

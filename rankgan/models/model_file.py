@@ -58,7 +58,7 @@ class ModelParts:
         if self.ranker is None:
             raise UserError(
                 "this model holds no text adversary; use one that rankgan or seqgan trained. "
-                "Files of format version 1, and those of your own methods, keep none"
+                "Files of format version 1, and those of your own adversaries, keep none"
             )
         return self.ranker
 

@@ -5,7 +5,6 @@ oracle ------------------+  [encoder]                        [for captions only]
 """
 
 import os
-import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +16,7 @@ from rankgan.core.jobs.own_code import files_used
 from rankgan.core.jobs.sources import package_name, stage_sources
 from rankgan.core.kinds import KINDS
 from rankgan.core.layout import DEMOS, PIPELINE_FILE, RESERVED, Layout
-from rankgan.methods.registry import Methods
+from rankgan.methods.registry import METHODS, Method, Methods
 from rankgan.metrics.own import SECTION, OwnMetric, own_metrics
 from rankgan.pipeline.stage import CHECK, EACH_METHOD, EACH_SEED, Stage, StageId
 from rankgan.report.outputs import cached_files
@@ -38,12 +37,12 @@ DESCRIPTIONS = {
     "vocabulary": "Split the raw data, build the vocabulary and encode the splits.",
     "features": "Extract the images' features to HDF5.",
     "encoder": "Train the encoders that measure diversity and recall.",
-    "pretrain": "Train the generator by maximum likelihood (MLE).",
-    "adversarial": "Train the MLE generator further, by the method {}.",
+    "pretrain": "Train by maximum likelihood. For text, mle is the last epoch, mle_best the best.",
+    "adversarial": "Train on from MLE.",
     "baselines": "Score human text and the MLE generator on the held-out splits.",
     "evaluate": "Score each method's generator on the held-out splits.",
     "compare": "Measure diversity and recall in the CAL paper's protocol.",
-    "report": "Gather the scores into a verdict, tables, figures and a page.",
+    "report": "Write the verdict and scores for git, and the page, tables and figures for DVC.",
 }
 _IN_GIT = {"cache": False}
 
@@ -125,7 +124,8 @@ class _Graph:
             point = self.params.variant(self.experiment, run)[1].values
             deps = [*self.data, *self.pretrained, *self.methods[name].deps, *local_models(point)]
             outs = [self.paths.model(run, EACH_SEED)]
-            yield self._stage("adversarial", sections, [*deps, *sources], outs, (run,), seeded=True)
+            stage = self._stage("adversarial", sections, [*deps, *sources], outs, (run,), True)
+            yield replace(stage, desc=_description(self.methods[name]))
 
     def evaluate(self) -> Iterable[Stage]:
         own = own_metrics(self.params, self.experiment).values()
@@ -177,7 +177,7 @@ class _Graph:
             matrix["seed"] = self.runs.seeds
         return Stage(
             id=which,
-            desc=DESCRIPTIONS["baselines" if HUMAN in methods else stage].format(which.method),
+            desc=DESCRIPTIONS["baselines" if HUMAN in methods else stage],
             sections=sections,
             keys=self._keys(sections),
             deps=[file for file in files if not package_name(file)],
@@ -241,8 +241,12 @@ def demo_stage() -> Stage:
 
 
 def is_our_description(text: object) -> bool:
-    patterns = (re.escape(ours).replace(r"\{\}", r"\S+") for ours in DESCRIPTIONS.values())
-    return any(re.fullmatch(pattern, str(text)) for pattern in patterns)
+    return text in (*DESCRIPTIONS.values(), *map(_description, METHODS.values()))
+
+
+def _description(method: Method) -> str:
+    general = DESCRIPTIONS["adversarial"]
+    return f"{general} {method.meaning.replace(':', ',')}." if method.meaning else general
 
 
 def in_checkout() -> bool:

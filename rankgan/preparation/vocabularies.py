@@ -11,7 +11,7 @@ from rankgan.core.config.overrides import Block, leaves
 from rankgan.core.errors import UserError
 from rankgan.core.hub import is_captioner, open_pretrained
 from rankgan.core.jobs.job import Job
-from rankgan.core.settings import OWN_NETWORKS
+from rankgan.core.settings import BUILT_IN_GENERATORS
 from rankgan.data.model_header import read_header
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
@@ -23,7 +23,10 @@ _SPACE = normalizers.Prepend(" ")
 def vocabulary_source(pretrain: dict[str, Any]) -> dict[str, Any]:
     """What a vocabulary takes from a `pretrain` block, whose own class would import torch."""
     start, network = pretrain.get("start_from"), leaves(pretrain).get("generator.network")
-    return {"start_from": start, "source": None if start or network in OWN_NETWORKS else network}
+    return {
+        "start_from": start,
+        "source": None if start or network in BUILT_IN_GENERATORS else network,
+    }
 
 
 def vocabulary_settings(job: Job) -> VocabularySettings:

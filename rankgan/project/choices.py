@@ -14,7 +14,7 @@ from rankgan.core import hub
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.kinds import KINDS, Kind
-from rankgan.core.settings import OWN_NETWORKS, Settings
+from rankgan.core.settings import BUILT_IN_GENERATORS, Settings
 from rankgan.data.model_header import model_path
 from rankgan.data.tokenizer import Tokenizer, lacks_spaces
 from rankgan.features.settings import FeatureSettings
@@ -61,7 +61,7 @@ class Choices(Settings):
             raise UserError(f"{start} decides the generator, tokenizer, case and backbone")
         if backbone and Path(backbone).is_dir():
             backbone = Path(backbone).absolute()  # a folder is known by the / in its name
-        if generator and generator not in OWN_NETWORKS and Path(generator).is_dir():
+        if generator and generator not in BUILT_IN_GENERATORS and Path(generator).is_dir():
             generator = Path(generator).absolute()  # a captioner's is its backbone too
         paths = {"generator": generator, "backbone": backbone}
         paths["start_from"] = start and model_path(Path(start))
@@ -87,13 +87,17 @@ class Choices(Settings):
             generator = _available(usual.pretrained, "a small network")
         small = "transformer" if words >= usual.words_for_a_transformer else "lstm"
         chosen = {"generator": generator or small}
-        if chosen["generator"] not in OWN_NETWORKS:
+        if chosen["generator"] not in BUILT_IN_GENERATORS:
             chosen["tokenizer"] = "subwords"
         elif lacks_spaces(texts):
             chosen["tokenizer"] = "unspaced"
         else:
             chosen["tokenizer"] = usual.tokenizer
-        if KINDS[kind].has_images and not self.backbone and chosen["generator"] in OWN_NETWORKS:
+        if (
+            KINDS[kind].has_images
+            and not self.backbone
+            and chosen["generator"] in BUILT_IN_GENERATORS
+        ):
             chosen["backbone"] = _available(BEST_BACKBONE, PLAIN_BACKBONE) or PLAIN_BACKBONE
         return self.parse("options", chosen | self.model_dump(exclude_none=True))
 
@@ -104,7 +108,7 @@ class Choices(Settings):
         tokenizer, has_images = self.tokenizer or "subwords", KINDS[kind].has_images
         generator: dict[str, Any] = {"network": self.network}
         features = {"backbone": self.backbone or PLAIN_BACKBONE}
-        if self.network not in OWN_NETWORKS:
+        if self.network not in BUILT_IN_GENERATORS:
             rank = _USUAL[kind].adapter_rank
             self._check_pretrained(has_images, rank)
             generator = {"network": hub.pinned(self.network), "adapter_rank": rank}
@@ -128,7 +132,7 @@ class Choices(Settings):
             raise UserError(f"{self.network} brings its own subwords; leave out the tokenizer")
         if has_images and self.backbone:
             raise UserError(f"{self.network} brings its own vision tower; leave out the backbone")
-        near = get_close_matches(self.network.lower(), OWN_NETWORKS, 1, 0.7)
+        near = get_close_matches(self.network.lower(), BUILT_IN_GENERATORS, 1, 0.7)
         if near and "/" not in self.network and not Path(self.network).is_dir():
             raise UserError(f"unknown generator '{self.network}'; did you mean '{near[0]}'?")
         if has_images:
@@ -150,7 +154,7 @@ class Choices(Settings):
         return {
             key: (name, Path(path))
             for key, (name, path) in given.items()
-            if path and path not in OWN_NETWORKS and Path(path).exists()
+            if path and path not in BUILT_IN_GENERATORS and Path(path).exists()
         }
 
 

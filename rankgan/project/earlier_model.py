@@ -5,7 +5,7 @@ from typing import Any
 
 from rankgan.core.errors import UserError
 from rankgan.core.kinds import KINDS, Kind
-from rankgan.core.settings import OWN_NETWORKS
+from rankgan.core.settings import BUILT_IN_GENERATORS
 from rankgan.data.feature_store import upgraded
 from rankgan.data.model_header import read_header
 from rankgan.features.settings import RESIZES, Extractor
@@ -37,7 +37,7 @@ class EarlierModel:
         if made.backbone == "other":
             raise UserError(f"{self.path}: rankgan cannot make its features from pictures")
         features = made.model_dump(include={"backbone", "weights", "crop", "grid"})
-        if network not in OWN_NETWORKS:
+        if network not in BUILT_IN_GENERATORS:
             del features["grid"]  # its tower decides that
         if made.local:
             features["weights"] = str(self.backbone_weights())

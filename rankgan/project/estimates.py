@@ -9,7 +9,7 @@ import torch
 from rankgan.core import hub
 from rankgan.core.devices import has_bfloat16
 from rankgan.core.runtime import CPU
-from rankgan.core.settings import OWN_NETWORKS
+from rankgan.core.settings import BUILT_IN_GENERATORS
 from rankgan.data.model_header import read_header
 from rankgan.models.generators.hub.policy import CAUSAL_CLASS
 from rankgan.models.generators.leaked import GOAL
@@ -49,7 +49,7 @@ def costs(values: dict[str, Any], prepared: Prepared, methods: int) -> Costs:
     generator, texts = values["pretrain"]["generator"], prepared.texts("train")
     some, limit = texts[:: 1 + len(texts) // 1000], values["vocabulary"]["max_length"]
     length = 1 + float(np.mean([min(limit, len(prepared.vocabulary.spell(t))) for t in some]))
-    count = _from_nothing if generator["network"] in OWN_NETWORKS else _from_hub
+    count = _from_nothing if generator["network"] in BUILT_IN_GENERATORS else _from_hub
     seconds, disk = count(values, prepared, methods, length)
     if "encoder" in values and (judge := values["encoder"]["judge"])["text"]:
         pairs = judge["steps"] * min(judge["batch_size"], len(prepared.splits["train"]))

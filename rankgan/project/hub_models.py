@@ -9,7 +9,7 @@ from rankgan.core.config.params import Params
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.kinds import KINDS
-from rankgan.core.settings import OWN_NETWORKS
+from rankgan.core.settings import BUILT_IN_GENERATORS
 from rankgan.features.settings import Extractor, FeatureSettings
 from rankgan.project.defaults import shared_values
 from rankgan.training.encoder import JudgeFeatures
@@ -26,7 +26,9 @@ def hub_models(values: dict[str, Any]) -> Models:
         del flat["pretrain.generator.network"]  # the model to start from holds it whole
     names = (name for key, name in flat.items() if name and key.endswith(_NAMING))
     local = ("./", "/")
-    models: Models = {n: None for n in names if n not in OWN_NETWORKS and not n.startswith(local)}
+    models: Models = {
+        n: None for n in names if n not in BUILT_IN_GENERATORS and not n.startswith(local)
+    }
     backbones: list[FeatureSettings] = []
     if "features" in values and not values["data"]["precomputed"]:
         backbones.append(FeatureSettings(**values["features"]))

@@ -6,7 +6,7 @@ from typing import Any
 
 from rankgan.core.config.params import PARAMS_FILE, UNLISTED_METHODS
 from rankgan.core.kinds import KINDS, Kind
-from rankgan.core.settings import OWN_NETWORKS
+from rankgan.core.settings import BUILT_IN_GENERATORS
 from rankgan.methods.registry import METHODS
 from rankgan.pipeline.files.yaml_text import dumped, laid_out
 from rankgan.pipeline.sections import CLASSES
@@ -25,7 +25,7 @@ _ABOUT_UNLISTED = """\
 def default_methods(kind: Kind, sized: dict[str, Any]) -> tuple[str, ...]:
     """A pretrained captioner's methods take longer than all else, and are run when asked for."""
     methods = KINDS[kind].default_methods
-    if sized["pretrain"]["generator"]["network"] in OWN_NETWORKS:
+    if sized["pretrain"]["generator"]["network"] in BUILT_IN_GENERATORS:
         return methods
     return () if KINDS[kind].has_images else methods[:1]
 

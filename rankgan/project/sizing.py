@@ -16,7 +16,7 @@ from rankgan.core.config.overrides import merge
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.kinds import KINDS, Kind
-from rankgan.core.settings import OWN_NETWORKS
+from rankgan.core.settings import BUILT_IN_GENERATORS
 from rankgan.data.enough import too_little_data
 from rankgan.data.seen import image_hashes
 from rankgan.data.splits import DataSettings
@@ -73,7 +73,7 @@ def sized_settings(
 
     sizes = _SIZES[kind](survey, fixed)
     layers = [preset("base"), preset(kind), {"vocabulary": vocabulary}, *sizes.for_any_generator()]
-    if choices.network in OWN_NETWORKS:
+    if choices.network in BUILT_IN_GENERATORS:
         layers += [preset("transformer")] if choices.network == "transformer" else []
         layers.append({"pretrain": sizes.pretrain_small(choices)})
     else:
@@ -175,6 +175,6 @@ def independent_judge(backbone: str, texts: list[str]) -> dict[str, Any]:
 
 def _warn_of_little_data(texts: list[str], choices: Choices, reading: dict[str, Any]) -> None:
     counts = Counter(token for text in texts for token in tokenize(text, **reading))
-    pretrained = choices.network not in OWN_NETWORKS or bool(choices.start_from)
+    pretrained = choices.network not in BUILT_IN_GENERATORS or bool(choices.start_from)
     if why := too_little_data(counts.total(), len(counts), pretrained):
         say(f"warning: Too little data. {why}")

@@ -6,7 +6,7 @@ import torch
 
 from rankgan.core import hub
 from rankgan.core.files import MEGABYTE
-from rankgan.core.settings import OWN_NETWORKS
+from rankgan.core.settings import BUILT_IN_GENERATORS
 from rankgan.preparation.splitting import Prepared
 from rankgan.project.choices import BEST_BACKBONE, WRITER
 from rankgan.project.estimates import costs
@@ -41,7 +41,7 @@ def _chosen(values: dict[str, Any], network: str, backbone: str, methods: int) -
     chosen, epochs = [f"generator {hub.repository(network)}"], values["pretrain"]["epochs"]
     if rank := values["pretrain"]["generator"]["adapter_rank"]:
         chosen.append(f"an adapter of rank {rank}")
-    if network in OWN_NETWORKS:
+    if network in BUILT_IN_GENERATORS:
         chosen.append(f"tokenizer {values['vocabulary']['tokenizer']}")
         chosen += [f"backbone {backbone}"] if backbone else []
     if backbone and (judge := values["encoder"]["judge"])["text"]:
@@ -52,7 +52,7 @@ def _chosen(values: dict[str, Any], network: str, backbone: str, methods: int) -
 
 
 def _advice(values: dict[str, Any], network: str, backbone: str) -> str:
-    small = network in OWN_NETWORKS and not values["pretrain"]["start_from"]
+    small = network in BUILT_IN_GENERATORS and not values["pretrain"]["start_from"]
     if not small or values["vocabulary"]["tokenizer"] == "unspaced":
         return "more data, by `rankgan add`"
     better = [f"for English, --generator {hub.CAPTIONER if backbone else WRITER}, which is slower"]

@@ -3,7 +3,7 @@
 import sys
 
 import rankgan
-from rankgan.core.settings import OWN_NETWORKS
+from rankgan.core.settings import BUILT_IN_GENERATORS
 from rankgan.models import generators
 from tests.helpers import cli, use_generator
 
@@ -34,7 +34,7 @@ class BigramPolicy(Policy):
 def test_it_trains_is_stored_and_samples(project, tmp_path, monkeypatch):
     (tmp_path / "bigram.py").write_text(BIGRAM)
     monkeypatch.setattr(generators, "__path__", [*generators.__path__, str(tmp_path)])
-    monkeypatch.setitem(OWN_NETWORKS, "bigram", "BigramPolicy")
+    monkeypatch.setitem(BUILT_IN_GENERATORS, "bigram", "BigramPolicy")
     use_generator(project, "t", "bigram")
     cli(project, "adversarial", "t", "rankgan")
     model = rankgan.load(project / "runs/t/models/rankgan/0")

@@ -1,4 +1,4 @@
-"""Building a generator by its network's name. `OWN_NETWORKS` is the registry of ours."""
+"""Building a generator by its network's name. `BUILT_IN_GENERATORS` is the registry of ours."""
 
 import math
 from importlib import import_module
@@ -9,7 +9,7 @@ import torch
 
 from rankgan.core import hub
 from rankgan.core.errors import UserError
-from rankgan.core.settings import OWN_NETWORKS
+from rankgan.core.settings import BUILT_IN_GENERATORS
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Space
 from rankgan.data.subwords import Subwords
@@ -33,7 +33,7 @@ def blank_generator(
             settings, space, architecture or {}
         )
     module = import_module(f"{__package__}.{settings.network}")
-    network: type[Policy] = getattr(module, OWN_NETWORKS[settings.network])
+    network: type[Policy] = getattr(module, BUILT_IN_GENERATORS[settings.network])
     if not feature_size:
         return network(settings, space)
     if not network.reads_images:

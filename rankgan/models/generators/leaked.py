@@ -10,7 +10,7 @@ from rankgan.data.condition import Condition
 from rankgan.data.sequences import Batch, Space
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.generators.policy import GeneratorSettings, Policy, State
-from rankgan.models.generators.recurrent import lstm_outputs, lstm_step
+from rankgan.models.generators.recurrent import lstm_step, rnn_outputs
 from rankgan.models.rankers.text_cnn import TextCNN, TextCNNSettings
 
 HORIZON, GOAL = 4, 16  # the paper's c and k
@@ -60,7 +60,7 @@ class LeakedPolicy(Policy):
         # The worker's loss does not train the manager. DDP must still find it in the graph.
         goals = goals.detach() + 0 * goals
         recent = F.pad(goals, (0, 0, HORIZON - 1, 0)).unfold(1, HORIZON, 1).sum(3)
-        worker = lstm_outputs(self.worker, F.dropout(self.embedding(inputs), dropout))
+        worker = rnn_outputs(self.worker, F.dropout(self.embedding(inputs), dropout))
         return self._steered(worker, recent)
 
     @torch.no_grad()
@@ -73,7 +73,7 @@ class LeakedPolicy(Policy):
 
     def goals(self, leaked: Tensor) -> Tensor:
         """(B, S, D) -> (B, S, D): g_t, of length 1 (Eqs. 2 and 3)."""
-        return self._unit_goal(lstm_outputs(self.manager, leaked))
+        return self._unit_goal(rnn_outputs(self.manager, leaked))
 
     def foresight(self, tokens: Tensor) -> Tensor:
         """(B, T): cos(f_(t+c) - f_t, g_t), which the manager raises (Eq. 7). 0 at padding."""

@@ -8,7 +8,7 @@ from rankgan.core.products import Linear
 from rankgan.data.condition import Condition
 from rankgan.data.sequences import Space
 from rankgan.models.generators.policy import NOISE_SCALE, GeneratorSettings, Policy, State
-from rankgan.models.generators.recurrent import lstm_outputs, lstm_step
+from rankgan.models.generators.recurrent import lstm_step, rnn_outputs
 from rankgan.models.image_input import ImageInput
 
 
@@ -47,7 +47,7 @@ class LSTMPolicy(Policy):
     def read(self, inputs: Tensor, condition: Condition, dropout: float) -> Tensor:
         h, c = self.start(len(inputs), condition, dropout)
         embedded = F.dropout(self.embedding(inputs), dropout)
-        return lstm_outputs(self.lstm, embedded, (h[None], c[None]))
+        return rnn_outputs(self.lstm, embedded, (h[None], c[None]))
 
     def floats_per_row(self) -> int:
         return 12 * self.settings.hidden

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from rankgan.core.devices import cpu_path
 from rankgan.core.products import linear
 from rankgan.core.randomness import Key
-from rankgan.core.settings import OWN_NETWORKS, Settings
+from rankgan.core.settings import BUILT_IN_GENERATORS, Settings
 from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.sequences import Batch, Space
 from rankgan.data.vocabulary import BOUNDARY
@@ -40,7 +40,7 @@ class GeneratorSettings(Settings):
 
     @property
     def from_hub(self) -> bool:
-        return self.network not in OWN_NETWORKS
+        return self.network not in BUILT_IN_GENERATORS
 
     @model_validator(mode="after")
     def _adapts_a_hub_model(self) -> Self:

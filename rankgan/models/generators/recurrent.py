@@ -23,8 +23,8 @@ def lstm_step(lstm: nn.LSTM, inputs: Tensor, state: tuple[Tensor, ...]) -> tuple
     return show.sigmoid() * c.tanh(), c
 
 
-def lstm_outputs(
-    lstm: nn.LSTM, inputs: Tensor, state: tuple[Tensor, Tensor] | None = None
+def rnn_outputs(
+    rnn: nn.RNNBase, inputs: Tensor, state: Tensor | tuple[Tensor, Tensor] | None = None
 ) -> Tensor:
     """(B, T, E) -> (B, T, H), always in float32.
 
@@ -37,7 +37,7 @@ def lstm_outputs(
         if torch.amp.is_autocast_available(kind)
         else nullcontext()
     ):
-        return cast(Tensor, lstm(inputs, state)[0])
+        return cast(Tensor, rnn(inputs, state)[0])
 
 
 def prefix_tree(tokens: Tensor, size: int) -> Iterator[tuple[Tensor, Tensor, Tensor]]:

@@ -13,7 +13,7 @@ from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY, Vocabulary
-from rankgan.models.generators.recurrent import lstm_outputs, lstm_step, prefix_tree
+from rankgan.models.generators.recurrent import lstm_step, prefix_tree, rnn_outputs
 from rankgan.models.image_input import ImageInput
 from rankgan.models.rankers.frozen_text import FrozenText
 
@@ -74,7 +74,7 @@ class JointEncoder(nn.Module):
             tokens = tokens[:, : int(last.max()) + 1]
             if not (self.training or torch.is_grad_enabled()):
                 return self._share_prefixes(tokens, last)
-        hidden = lstm_outputs(self.lstm, self.dropout(self.embedding(tokens)))
+        hidden = rnn_outputs(self.lstm, self.dropout(self.embedding(tokens)))
         return hidden[torch.arange(len(last), device=last.device), last]
 
     def _share_prefixes(self, tokens: Tensor, last: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from torch import Tensor, nn
 
+from rankgan.core.errors import UserError
 from rankgan.core.settings import Settings
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.models.generators.policy import Policy
@@ -19,16 +20,20 @@ TEXT_NETWORKS = {
 
 
 class TextNetwork(nn.Module, ABC):
-    """From sentences (N, T) to their features (N, size), which is what `forward` must do."""
+    """From sentences (N, T) to their features (N, size), which is what `forward` must do.
+
+    Rows are padded after their end, and may be empty; `space.words(tokens)` masks the words. Under
+    `precision: bf16` it runs in autocast, so call a recurrent layer through `rnn_outputs`.
+    """
 
     size: int
     settings: Settings
-    own_lr: float | None = None  # in place of the adversary's
+    own_lr: float | None = None  # in place of `adversary_lr`
 
     @classmethod
     @abstractmethod
     def blank(cls, stored: dict[str, Any], vocabulary: Vocabulary) -> Self:
-        """For a model file's weights, from its `settings` and `architecture`."""
+        """With random weights, from `stored["settings"]` and `stored["architecture"]`."""
 
     @abstractmethod
     def floats_per_sentence(self) -> int:
@@ -54,3 +59,11 @@ def network_class(kind: str) -> type[TextNetwork]:
     file, name = TEXT_NETWORKS[kind]
     network: type[TextNetwork] = getattr(import_module(f"{__package__}.{file}"), name)
     return network
+
+
+def network_kind(network: TextNetwork) -> str:
+    """Its key in `TEXT_NETWORKS`."""
+    kinds = {name: kind for kind, (_, name) in TEXT_NETWORKS.items()}
+    if (name := type(network).__name__) not in kinds:
+        raise UserError(f"{name} needs a line in TEXT_NETWORKS, or no model file could hold it")
+    return kinds[name]

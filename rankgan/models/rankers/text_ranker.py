@@ -11,7 +11,7 @@ from rankgan.data.vocabulary import Vocabulary
 from rankgan.models.generators.policy import Policy
 from rankgan.models.rankers.hub_encoder import HubEncoder
 from rankgan.models.rankers.text_cnn import TextCNN, TextCNNSettings
-from rankgan.models.rankers.text_network import TEXT_NETWORKS, TextNetwork, network_class
+from rankgan.models.rankers.text_network import TextNetwork, network_class, network_kind
 from rankgan.models.rankers.text_reader import pretrained_parts
 
 _AT_ONCE = 1024
@@ -35,7 +35,7 @@ class TextRanker(nn.Module):
 
     def __init__(self, network: TextNetwork, weight: Tensor, bias: Tensor, cosine: bool) -> None:
         super().__init__()
-        self.network, self.cosine = network, cosine
+        self.network, self.cosine, self.kind = network, cosine, network_kind(network)
         self.register_buffer("weight", weight.detach())  # (R, D)
         self.register_buffer("bias", bias.detach())  # (R,)
 
@@ -47,9 +47,9 @@ class TextRanker(nn.Module):
         return F.linear(features, self.weight, self.bias).sigmoid().mean(1)
 
     def describe(self) -> dict[str, Any]:
-        network, kinds = self.network, {name: kind for kind, (_, name) in TEXT_NETWORKS.items()}
+        network = self.network
         return {
-            "network": kinds[type(network).__name__],
+            "network": self.kind,
             "settings": network.settings.model_dump(),
             "architecture": network.architecture(),
             "cosine": self.cosine,

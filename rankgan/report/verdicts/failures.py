@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import isnan
 
 from rankgan.core.config.runs import HUMAN
-from rankgan.core.settings import OWN_NETWORKS
+from rankgan.core.settings import BUILT_IN_GENERATORS
 from rankgan.data.enough import too_little_data
 from rankgan.metrics import registry
 from rankgan.report import names
@@ -38,7 +38,7 @@ def _too_little(results: Results) -> str:
     if not (size := results.first(HUMAN).training_text):
         return ""
     pretrain = results.first("mle").settings["pretrain"]
-    from_hub = pretrain["generator"]["network"] not in OWN_NETWORKS
+    from_hub = pretrain["generator"]["network"] not in BUILT_IN_GENERATORS
     return too_little_data(**size, pretrained=from_hub or bool(pretrain["start_from"]))
 
 

@@ -1,4 +1,4 @@
-"""The one rule by which a claim holds or does not: `decide`."""
+"""The statistical test behind every verdict: whether differences are clearly above zero."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
