@@ -102,7 +102,7 @@ def test_an_own_adversary_learns_on_every_kind(project, kind):
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        ("def build(:\n", "mine/wanted.py: SyntaxError"),
+        ("def build(:\n", "mine/wanted.py, line 1: SyntaxError"),
         (
             "\nimport okapi\n",
             "mine/wanted.py, line 2: ModuleNotFoundError: No module named 'okapi'",

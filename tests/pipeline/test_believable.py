@@ -66,7 +66,7 @@ class User:
         (self.project / "data/raw/mine/text.txt").write_text("\n".join(lines))
 
     def edit_own_code(self):
-        weight = self.rng.choice(["1", "2 "])  # of two sizes, or Python's bytecode may miss it
+        weight = self.rng.choice([1, 2])
         (self.project / "weight.py").write_text(f"WEIGHT = {weight}\n")
 
     def list_or_unlist(self):
@@ -78,13 +78,13 @@ class User:
 
     def run(self):
         run(self.project)
-        assert not stale(self.project)
+        assert not self.stale()
 
     def repro(self):
         with suppress(AssertionError):  # it stops once if the stages have changed
             in_dvc(self.project, "repro")
         in_dvc(self.project, "repro")
-        assert not stale(self.project)
+        assert not self.stale()
 
     def run_with_an_edit(self):
         """Before some stage starts or just after it ends, and perhaps undone a little later."""
@@ -92,7 +92,7 @@ class User:
         saved, when = self.inputs(), self.rng.randrange(6)
         events = {when: edit, when + self.rng.choice([1, 2, 99]): lambda: self.restore(saved)}
         done = self.run_with(events)
-        assert done.exit_code or not stale(self.project) - {"pipeline"}
+        assert done.exit_code or not self.stale() - {"pipeline"}
 
     def run_with_a_kill(self):
         def kill():
@@ -144,6 +144,10 @@ class User:
         assert not self.models - {*contents(self.project / "runs/mine/models")}
         self.commits, self.experiments = [(commit, set()) for commit, _ in self.commits], []
 
+    def stale(self):
+        """After `git checkout` alone, the unlisted runs on the disk are still another commit's."""
+        return stale(self.project) - {"unlisted.dvc"}
+
     def inputs(self):
         return tuple((self.project / name).read_bytes() for name in INPUTS)
 
@@ -180,7 +184,7 @@ class User:
         return self.clean[key]
 
     def believe_dvc(self):
-        if not stale(self.project):
+        if not self.stale():
             runs, reports = self.clean_run()
             ours = contents(self.project / "runs")
             assert not [name for name in runs if ours.get(name) != runs[name]]

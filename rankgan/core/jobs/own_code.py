@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
 from types import ModuleType
-from typing import NoReturn, cast
+from typing import cast
 
 from rankgan.core.errors import UserError
 from rankgan.core.files import digest, require_file, sha256
@@ -17,28 +17,26 @@ from rankgan.core.jobs.sources import PACKAGE
 _entered: list[Path] = []
 
 
-class _Loader(SourceFileLoader):
-    def path_stats(self, path: str) -> NoReturn:
-        """Keep no bytecode: Python's check of it misses an edit within the same second."""
-        raise OSError
-
-
 def import_file(path: Path) -> ModuleType:
     """As Python runs a script: the modules beside it can be imported."""
-    require_file(path)
-    return _imported(path, path.resolve(), sha256(path))
+    contents = tuple(sha256(file) for file in sorted(files_used(path)))
+    return _imported(path, path.resolve(), contents)
 
 
 @cache
-def _imported(named: Path, path: Path, content: str) -> ModuleType:
-    loader = _Loader(f"rankgan_method_{digest(str(path))[:12]}", str(path))
+def _imported(named: Path, path: Path, contents: tuple[str, ...]) -> ModuleType:
+    loader = SourceFileLoader(f"rankgan_method_{digest(str(path))[:12]}", str(path))
     spec = cast(ModuleSpec, spec_from_loader(loader.name, loader))
     module = sys.modules[loader.name] = module_from_spec(spec)
     _enter(path.parent)
+    # Python's check of its bytecode misses an edit within the same second.
+    wrote_none, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         loader.exec_module(module)
     except Exception as error:  # it is the user's code, and can raise anything
         raise UserError(raised_in(named, error)) from None
+    finally:
+        sys.dont_write_bytecode = wrote_none
     return module
 
 
