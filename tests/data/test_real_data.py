@@ -24,7 +24,7 @@ PARAMS = Params(ROOT / "params.yaml")
 
 def project_on(real_data, folder, name):
     shutil.copy(ROOT / "params.yaml", folder)
-    shutil.copytree(ROOT / "experiments" / name, folder / "experiments" / name)
+    shutil.copytree(ROOT / "experiments", folder / "experiments")
     (folder / "data/raw").mkdir(parents=True)
     data = sources_of(PARAMS, name)[0].removeprefix("paper_")
     (folder / "data/raw" / name).symlink_to(real_data / FOLDERS.get(data, data))

@@ -1,7 +1,9 @@
 """`lm_nll` and MAUVE."""
 
+import base64
 import json
 import random
+import re
 from statistics import fmean, stdev
 
 import pytest
@@ -86,7 +88,9 @@ def test_the_reports_key_figure_is_the_judges(project, tiny):
     cli(project, "report", "t", "--method", "seqgan")
     folder = project / "reports/t"
     assert "Judge's NLL (lower is better)" in (folder / "quality_diversity.svg").read_text()
-    assert ">BLEU-2 (higher is better)" in (folder / "quality_diversity_bleu_2.svg").read_text()
+    figures = re.findall(r"svg\+xml;base64,([\w+/=]+)", (folder / "report.html").read_text("utf-8"))
+    assert any(b">BLEU-2 (higher is better)" in base64.b64decode(svg) for svg in figures[1:])
+    assert (folder / "quality_diversity_bleu_2.pdf").exists()
     assert "Judge's NLL at equal Self-BLEU-2" in (folder / "README.md").read_text("utf-8")
 
 
