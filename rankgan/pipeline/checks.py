@@ -13,7 +13,7 @@ from rankgan.pipeline import graph
 from rankgan.pipeline.files.dvc_files import is_earlier, stages_in
 from rankgan.pipeline.files.plan import Plan, deps_entry, own_file, params_entry, write_plan
 from rankgan.pipeline.files.records import EARLIER_LOCKS
-from rankgan.pipeline.stage import StageId
+from rankgan.pipeline.stage import CHECK, StageId
 
 
 def pinned_version() -> str:
@@ -40,7 +40,7 @@ def require_recordable(address: str, command: str) -> None:
     if not which or which.name != name:  # a stage of the user's that calls rankgan
         return require_this_release() if is_earlier(PIPELINE_FILE) else None
     require_this_release()
-    if which.stage in ("pipeline", "demo"):
+    if which.stage in (CHECK, "demo"):
         return
     params, experiment = Params(), which.experiment
     file = PIPELINE_FILE if name in stages_in(PIPELINE_FILE) else own_file(experiment)

@@ -166,9 +166,7 @@ class _Graph:
         which = StageId(stage, self.experiment, methods, EACH_SEED if seeded else "")
         blocks = (name for name in sections if name not in SINGLE_KEYS)
         settings = {name: self.params.merged(self.experiment, name) for name in blocks}
-        # A grid's values are for its runs to name, each its own.
-        fixed = {name: values | {"grid": None} for name, values in settings.items()}
-        files = [*dict.fromkeys([*deps, *local_models(fixed)])]
+        files = [*dict.fromkeys([*deps, *local_models(settings)])]
         sections = [*sections, *(_RUNTIME if which.uses_device else ())]
         matrix: dict[str, Sequence[str | int]] = {}
         if EACH_METHOD in methods:

@@ -18,6 +18,7 @@ from rankgan.core.layout import EXPERIMENTS, MODEL_FILE, Layout
 from rankgan.data.splits import SPLITS
 from rankgan.pipeline.files.dvc_files import Entry
 from rankgan.pipeline.files.plan import Plan
+from rankgan.pipeline.files.records import recorded_params
 from rankgan.pipeline.stage import Stage, StageId
 from rankgan.pipeline.tracker import DvcStage, Tracker
 
@@ -58,11 +59,7 @@ def _changed_data(stage: DvcStage) -> list[str]:
 
 def _changed_settings(params: Params, stage: Stage, entry: Entry) -> list[str]:
     experiment = stage.id.experiment
-    recorded = {
-        (Path(file), key): value
-        for file, own in entry.get("params", {}).items()
-        for key, value in own.items()
-    }
+    recorded = recorded_params(entry)
     if not any(recorded.values()):  # one release's locks held no settings
         scores = stage.id.stage in ("evaluate", "compare")  # they do not say, and are quick to make
         return ["perhaps its settings"] if scores else _departures_of_outputs(params, stage)

@@ -9,7 +9,7 @@ from rankgan.core.files import edit_text
 from rankgan.core.git import ask_git, has_conflicts
 from rankgan.core.layout import INDEX, PIPELINE_FILE, Layout
 from rankgan.pipeline.files.dvc_files import Entry, as_yaml, is_ours, parse_yaml
-from rankgan.pipeline.files.records import UNLISTED_FILE
+from rankgan.pipeline.files.records import UNLISTED_FILE, recorded_params
 from rankgan.pipeline.files.yaml_text import dumped, parsed
 
 
@@ -85,10 +85,9 @@ def _take_changes(base: Any, ours: Any, theirs: Any) -> list[str]:
 def _fits(params: Params, entry: Entry) -> bool:
     """Whether it ran with the settings that the merge has left."""
     return all(
-        value_at(params.document(Path(file)), key) == value
-        for file, own in entry.get("params", {}).items()
-        if Path(file).name == params.path.name and Path(file).exists()
-        for key, value in own.items()
+        value_at(params.document(file), key) == value
+        for (file, key), value in recorded_params(entry).items()
+        if file.name == params.path.name and file.exists()
     )
 
 

@@ -64,11 +64,7 @@ class Records:
             dep | {"path": marker.as_posix()} if dep["path"].endswith(marker.name) else dep
             for dep in entry.get("deps", ())
         ]
-        recorded = {
-            (Path(path), key): value
-            for path, own in entry.get("params", {}).items()
-            for key, value in own.items()
-        }
+        recorded = recorded_params(entry)
         keys = {self.params.place(key): self.params.get(key) for key in run.keys}
         if _differs_unseen(run, {dep["path"] for dep in deps}, recorded, keys):
             # To DVC, a dependency that the entry lacks is new. The rest is there for `--keep`.
@@ -116,6 +112,12 @@ class Records:
         """The marks in unlisted.dvc on any output that a stage's `out` stands for."""
         found = (kept for path, kept in self._kept.items() if stands_for(out.as_posix(), path))
         return {key: kept[key] for kept in found for key in ON_OUTPUTS if key in kept}
+
+
+def recorded_params(entry: Entry) -> dict[Place, Any]:
+    """The settings that a run had, as its entry in a lock holds them."""
+    by_file = entry.get("params", {}).items()
+    return {(Path(file), key): value for file, own in by_file for key, value in own.items()}
 
 
 def write_unlisted(document: dict[str, Any]) -> None:
