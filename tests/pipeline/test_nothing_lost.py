@@ -217,3 +217,10 @@ def test_a_merge_does_not_put_an_older_model_in_an_unlisted_ones_place(own):
         cli(own, "pipeline")
     in_dvc(own, "checkout")
     assert contents(own / "runs/mine/models") == models and not stale(own)
+
+
+def test_her_own_variables_in_dvc_yaml_stay(own):
+    file = own / "dvc.yaml"
+    file.write_text(file.read_text() + "vars: [{figures: paper}]\n")
+    cli(own, "pipeline")
+    assert load_yaml(file)["vars"] == [{"figures": "paper"}]

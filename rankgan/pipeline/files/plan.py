@@ -140,7 +140,8 @@ class Plan:
             for key, ours in _SHOWN.items():
                 own = re.compile(r"reports/(metrics|brief|curves)\b|^params.yaml$")
                 document[key] = ours + [x for x in before.get(key, ()) if not own.search(str(x))]
-        if not theirs:  # release 542ffcc read its seeds through these
+        # Release 542ffcc read its seeds through one entry there. Any other is the user's.
+        if not theirs and all(f"../../{PARAMS_FILE}:" in str(v) for v in before.get("vars", ())):
             document.pop("vars", None)
         document["stages"] = {s.id.name: self._entry(s, file, stages) for s in stages} | theirs
         return Pipeline(file, stages, document, self._records.lock(file, stages, theirs))
