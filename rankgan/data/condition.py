@@ -1,10 +1,13 @@
 """What a generator is given before it writes."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
+
+NO_TOKEN = -1  # pads a prompt; a chat template may hold any real token, the end token too
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,7 @@ class Condition:
     features: Tensor | None = None  # (B, (1 + cells) * F): an image's, pooled first
     noise: Tensor | None = None  # (B, Z); kept so that later passes see the same policy
     groups: Tensor | None = None  # (B,): each row's item in its split, such as its image
+    prompt: Tensor | None = None  # (B, P): all that comes before the response, then NO_TOKEN
     # No part: what `Policy.prepare` worked out for one whole batch. Other rows go without it.
     layout: Any = None
 
@@ -26,13 +30,19 @@ class Condition:
     @classmethod
     def joined(cls, conditions: list[Self]) -> Self:
         """Their rows, one after another. All must have the same parts."""
-        columns = zip(*(condition._parts() for condition in conditions), strict=True)
+        width = max(0 if one.prompt is None else one.prompt.shape[1] for one in conditions)
+        columns = zip(*(one._widened(width)._parts() for one in conditions), strict=True)
         return cls(*(None if parts[0] is None else torch.cat(parts) for parts in columns))
 
     @property
     def is_empty(self) -> bool:
         """Whether there is nothing for a generator to read."""
-        return self.features is None
+        return self.features is None and self.prompt is None
+
+    @property
+    def rows(self) -> int:
+        """How many; an empty condition has none, and suits any number of sentences."""
+        return next((len(part) for part in self._parts() if part is not None), 0)
 
     def require_features(self) -> Tensor:
         if self.features is None:
@@ -43,6 +53,12 @@ class Condition:
         """(B, size). The mean is zero."""
         features = self.require_features()
         return features.new_zeros(len(features), size) if self.noise is None else self.noise
+
+    def _widened(self, width: int) -> Self:
+        if self.prompt is None:
+            return self
+        padding = 0, width - self.prompt.shape[1]
+        return replace(self, prompt=F.pad(self.prompt, padding, value=NO_TOKEN))
 
     def _parts(self) -> list[Tensor | None]:
         return [getattr(self, part.name) for part in fields(self) if part.name != "layout"]
