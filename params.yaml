@@ -248,7 +248,7 @@ features:
   crop: true                # false squeezes the whole picture to 224 x 224
   grid: 0                   # also keep N x N cells, for the transformer
   batch_size: 16
-  workers: null             # loading processes; null is none on a CPU and up to 8 on a GPU
+  workers: null             # loading threads; null is none on a CPU and up to 8 on a GPU
 
 data:                       # paths are relative to data/raw/EXPERIMENT
   text: null                # one sentence a line, or a table

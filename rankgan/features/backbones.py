@@ -3,8 +3,10 @@
 import hashlib
 import math
 import pickle
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -20,7 +22,6 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
-from torch.utils.data import DataLoader, Dataset
 from torchvision.transforms import functional as transforms
 
 from rankgan.core import hub
@@ -38,24 +39,6 @@ _UNREADABLE = (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
 
 
-class _Images(Dataset[tuple[Tensor, str]]):
-    """An image's pixels and '', or blank ones and what is wrong with the file."""
-
-    def __init__(self, paths: Sequence[Path], prepare: Prepare, crop: bool) -> None:
-        self.paths, self.prepare, self.crop = paths, prepare, crop
-
-    def __getitem__(self, index: int) -> tuple[Tensor, str]:
-        try:
-            image = open_image(self.paths[index])
-        except UserError as error:
-            return self.prepare(BLANK), str(error)
-        if self.crop and max(image.size) > 20 * (side := min(image.size)):
-            # Resizing all of a thin strip could take gigabytes, and only its middle is kept.
-            left, top = (round((length - side) / 2) for length in image.size)
-            image = image.crop((left, top, left + side, top + side))
-        return self.prepare(image), ""
-
-
 class Backbone(ABC):
     def __init__(
         self, extractor: Extractor, network: nn.Module, prepare: Prepare, runtime: Runtime
@@ -66,10 +49,6 @@ class Backbone(ABC):
         self.extractor = extractor.model_copy(update={"weights_sha256": fingerprint})
         self.prepare, self.runtime = prepare, runtime
 
-    @property
-    def bytes_an_image(self) -> int:
-        return self.prepare(BLANK).nbytes
-
     @abstractmethod
     def see(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """(B, 3, height, width) -> pooled features (B, F), and their map (B, F, rows, columns)."""
@@ -79,23 +58,39 @@ class Backbone(ABC):
         self, paths: Sequence[Path], batches: Sequence[list[int]], workers: int = 0
     ) -> Iterator[tuple[Tensor, Sequence[str]]]:
         """For each batch of positions in `paths`: (B, (1 + cells) * F), and each file's error."""
-        device = self.runtime.device
-        with CPU:
-            loader = iter(
-                DataLoader(
-                    _Images(paths, self.prepare, self.extractor.crop),
-                    batch_sampler=batches,
-                    num_workers=workers,
-                    pin_memory=device.type == "cuda",
-                    generator=torch.Generator(),
-                )
-            )
-        for pixels, errors in loader:
-            with self.runtime.autocast():
-                features, maps = self.see(pixels.to(device, non_blocking=True))
-            if self.extractor.grid:
-                features = torch.cat([features, *_cells(maps.float(), self.extractor.grid)], 1)
-            yield features.float(), errors
+        last = None
+        # Threads, since forking a threaded process can deadlock. Pillow releases the GIL.
+        with ThreadPoolExecutor(max(1, workers)) as pool:
+            each = pool.map if workers else map
+            for batch in batches:
+                # The filters are the whole process's, so `open_image`'s own would race.
+                with CPU, warnings.catch_warnings():
+                    warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+                    pixels, errors = zip(*each(self._load, [paths[i] for i in batch]), strict=True)
+                if last:  # only now, so that a GPU worked on it while this batch was loaded
+                    yield last
+                last = self._features(torch.stack(pixels)), errors
+        if last:
+            yield last
+
+    def _load(self, path: Path) -> tuple[Tensor, str]:
+        """An image's pixels and '', or blank ones and what is wrong with the file."""
+        try:
+            image = open_image(path)
+        except UserError as error:
+            return self.prepare(BLANK), str(error)
+        if self.extractor.crop and max(image.size) > 20 * (side := min(image.size)):
+            # Resizing all of a thin strip could take gigabytes, and only its middle is kept.
+            left, top = (round((length - side) / 2) for length in image.size)
+            image = image.crop((left, top, left + side, top + side))
+        return self.prepare(image), ""
+
+    def _features(self, pixels: Tensor) -> Tensor:
+        with self.runtime.autocast():
+            features, maps = self.see(pixels.to(self.runtime.device))
+        if self.extractor.grid:
+            features = torch.cat([features, *_cells(maps.float(), self.extractor.grid)], 1)
+        return features.float()
 
 
 def _cells(maps: Tensor, grid: int) -> list[Tensor]:

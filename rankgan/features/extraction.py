@@ -1,8 +1,6 @@
 """Writing a feature file, from images or from features that the user brings."""
 
 import os
-import shutil
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import islice
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
     from rankgan.features.backbones import Backbone
 
 _BATCHES_A_PART = 4
-_SHARED = Path("/dev/shm")
 
 
 class Extraction:
@@ -54,8 +51,7 @@ class Extraction:
             say(f"resuming with {total - left:,} of {total:,} pictures done")
         workers = settings.workers
         if workers is None:  # on a CPU the network wants every core; a GPU waits for JPEG decoding
-            batch_bytes = settings.batch_size * backbone.bytes_an_image
-            workers = 0 if backbone.runtime.device.type == "cpu" else loaders(batch_bytes)
+            workers = 0 if backbone.runtime.device.type == "cpu" else min(8, os.cpu_count() or 1)
         results = backbone(self.paths, [batch for group in batches for batch in group], workers)
         with progress("features", total, total - left) as advance:
             for group, its_batches in zip(groups, batches, strict=True):
@@ -105,12 +101,6 @@ class Extraction:
 
 def _chunks(indices: Sequence[int], size: int) -> list[list[int]]:
     return [list(indices[start : start + size]) for start in range(0, len(indices), size)]
-
-
-def loaders(batch_bytes: int) -> int:
-    """Up to 8 processes. Each holds three batches in shared memory, of which Docker gives 64 MB."""
-    free = shutil.disk_usage(_SHARED).free if _SHARED.is_dir() else sys.maxsize
-    return min(8, os.cpu_count() or 1, free // (4 * batch_bytes * world_size()))
 
 
 def _problem(path: Path) -> str:

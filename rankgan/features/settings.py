@@ -83,7 +83,7 @@ class FeatureSettings(Settings):
     workers: NonNegativeInt | None = Field(
         None,
         exclude=True,
-        description="loading processes; null is none on a CPU and up to 8 on a GPU",
+        description="loading threads; null is none on a CPU and up to 8 on a GPU",
     )
 
     def extractor(self) -> Extractor:

@@ -1,6 +1,7 @@
 """Pictures and feature files, through a real pretrained ResNet-18."""
 
 import json
+import os
 import shutil
 import struct
 import zlib
@@ -98,15 +99,17 @@ def test_a_huge_picture_is_refused_from_its_header(tmp_path, side):
         open_image(tmp_path / "x.png")
 
 
-@pytest.mark.parametrize("workers", [0, 1])
-def test_features_equal_a_plain_torchvision_loop(tmp_path, weights, workers):
+@pytest.mark.parametrize("workers", [0, 2])
+def test_features_equal_a_plain_torchvision_loop(tmp_path, weights, workers, monkeypatch):
+    monkeypatch.delattr(os, "fork")  # it can deadlock a process that has threads
     paths = synthetic.photographs(tmp_path, 3)
-    ((ours, errors),) = backbones.ResNet(EXTRACTOR, weights, RUNTIME)(paths, [[0, 1, 2]], workers)
+    found = backbones.ResNet(EXTRACTOR, weights, RUNTIME)(paths, [[0, 1], [2]], workers)
+    blocks, errors = zip(*found, strict=True)
     theirs = textbook.extract(
         backbones.load_resnet("resnet18", weights), EXTRACTOR, paths, tmp_path / "h5", 3
     )
-    assert not any(errors)
-    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=0)
+    assert errors == (("", ""), ("",))
+    torch.testing.assert_close(torch.cat(blocks), theirs, atol=1e-3, rtol=0)
 
 
 def test_the_default_is_resnet152_with_torchvisions_preprocessing():

@@ -2,8 +2,6 @@
 
 import fcntl
 import os
-import shutil
-from types import SimpleNamespace
 
 import pytest
 import torch
@@ -15,7 +13,6 @@ from rankgan.core.files import atomic
 from rankgan.core.runtime import pick_device
 from rankgan.data.condition import NO_CONDITION
 from rankgan.data.sequences import Space
-from rankgan.features.extraction import loaders
 from rankgan.features.settings import FeatureSettings
 from rankgan.models.kernels import softmax
 from tests.helpers import cli, edit_params, random_batch, refused, sentences, tiny_generator
@@ -71,14 +68,6 @@ def test_only_writable_handles_are_synced(tmp_path, monkeypatch):
     with atomic(tmp_path / "f") as partial:
         partial.touch()
     assert [mode & os.O_ACCMODE for mode in modes] == [os.O_RDWR]
-
-
-@pytest.mark.skipif(not os.path.isdir("/dev/shm"), reason="needs /dev/shm")  # noqa: PTH112
-@pytest.mark.parametrize(("megabytes", "workers"), [(4096, 8), (64, 1), (1, 0)])
-def test_loaders_fit_shared_memory(monkeypatch, megabytes, workers):
-    monkeypatch.setattr(os, "cpu_count", lambda: 32)
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=megabytes * 2**20))
-    assert loaders(16 * 3 * 224 * 224 * 4) == workers
 
 
 @pytest.mark.parametrize("backbone", ["resnet18", "resnet50", "resnet101", "resnet152"])
