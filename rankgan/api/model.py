@@ -16,20 +16,16 @@ from rankgan.core.errors import UserError, some
 from rankgan.core.files import atomic, require_empty
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, pick_device
+from rankgan.data.condition import Condition
 from rankgan.data.image_files import find_images
 from rankgan.data.model_header import model_path
 from rankgan.data.seen import Seen, seen_in_project, sentence_hash
 from rankgan.data.subwords import Subwords
 from rankgan.features.settings import Extractor
-from rankgan.models.decoding.captions import (
-    Strategy,
-    confidences,
-    decoding_with,
-    for_a_reader,
-    several_captions,
-)
 from rankgan.models.decoding.distinct import still_alike
+from rankgan.models.decoding.settings import Strategy, decoding_with
 from rankgan.models.decoding.text import TextDecoding, as_typed, choose_sentences, spelled
+from rankgan.models.decoding.writing import confidences, for_a_reader, several_texts
 from rankgan.models.generators.hub.export import require_exportable, write_export
 from rankgan.models.model_file import ModelParts, load_model
 from rankgan.preparation.readers.columns import Wanted
@@ -157,8 +153,8 @@ class Model:
         how = decoding_with(self._parts, n, given)
         if self._parts.extractor is None:
             raise UserError(f"{self._name} is a text model; use `rankgan sample`")
-        if how.candidates > 1:
-            self._parts.require_encoder()
+        if how.needs_ranker:
+            self._parts.require_adversary()
             self._parts.require_better_than_chance()
         spelled(how.prompt, self._parts.vocabulary)  # a mistake need not wait for the images
         paths = image_paths([images] if isinstance(images, str | os.PathLike) else images)
@@ -169,7 +165,7 @@ class Model:
         good = [index for index, error in enumerate(errors) if not error]
         drawn, captions = [], Captions()
         if good:
-            drawn = several_captions(self._parts, features[good], n, how, Key(seed))
+            drawn = several_texts(self._parts, Condition(features[good]), n, how, Key(seed))
         sure = confidences(self._parts, features[good], drawn)
         for index, texts, own in zip(good, drawn, sure, strict=True):
             captions[str(paths[index])] = for_a_reader(texts, how.prompt, self._parts.vocabulary)

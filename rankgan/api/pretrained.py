@@ -15,7 +15,7 @@ from rankgan.data.corpus import space_of
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import VocabularySettings
 from rankgan.features.settings import FeatureSettings
-from rankgan.models.decoding.captions import UNSEARCHED
+from rankgan.models.decoding.settings import UNSEARCHED
 from rankgan.models.generators.hub.captioner import RANK, HubCaptioner
 from rankgan.models.generators.policy import GeneratorSettings
 from rankgan.models.model_file import ModelParts

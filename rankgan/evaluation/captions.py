@@ -16,6 +16,7 @@ from rankgan.core.kinds import KINDS
 from rankgan.core.layout import CAPTIONS_FILE, DECODED_FILE
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
+from rankgan.data.condition import Condition
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import FeatureStore
 from rankgan.data.tokenizer import letters_of
@@ -38,7 +39,8 @@ from rankgan.metrics.monitored.collapse import collapse_check
 from rankgan.metrics.monitored.java import ScoringSettings
 from rankgan.metrics.monitored.likelihood import bits_per_byte, heldout_nll
 from rankgan.metrics.monitored.text import empty_share, mean_length, variety
-from rankgan.models.decoding.captions import Decoding, told_apart, write_out
+from rankgan.models.decoding.settings import Decoding
+from rankgan.models.decoding.writing import told_apart, write_out
 from rankgan.models.model_file import ModelParts
 from rankgan.models.rankers.joint_encoder import JointEncoder
 from rankgan.models.rankers.judge import Judge
@@ -196,7 +198,7 @@ class CaptionEvaluator(Evaluator):
             ]
             record["decoded_by"] = self.settings.model_dump()["decodings"]
             noisy = Decoding(strategy="sample", noise=True)
-            first = self.features["test"][:_DRAWN_IMAGES]
+            first = Condition(self.features["test"][:_DRAWN_IMAGES])
             record["draws"] = [
                 write_out(model, first, noisy, key / "draw" / n) for n in range(_DRAWS)
             ]
@@ -220,10 +222,12 @@ class CaptionEvaluator(Evaluator):
             for split, features in self.features.items():
                 plain, own = how.model_copy(update={"distinct": False}), key / name / split
                 if not (how.distinct and (plain, split) in usual):  # else it starts from those
-                    usual[plain, split] = write_out(model, features, plain, own)
+                    usual[plain, split] = write_out(model, Condition(features), plain, own)
                 captions = usual[plain, split]
                 if how.distinct:
-                    told = told_apart(model, features, [[text] for text in captions], 1, how, own)
+                    told = told_apart(
+                        model, Condition(features), [[text] for text in captions], 1, how, own
+                    )
                     captions = [text for (text,) in told]
                 references = [entry["captions"] for entry in self.references[split]]
                 results[name, split] = self._measure(split, captions, references)
@@ -253,7 +257,7 @@ class CaptionEvaluator(Evaluator):
             scores, reasons = self.scorer.several([own[:count] for own in references], references)
             return scores | {"oracle_cider": None}, reasons
         how, features = self.settings.several_by, self.features[split][: len(references)]
-        draws = [write_out(model, features, how, key / n) for n in range(count)]
+        draws = [write_out(model, Condition(features), how, key / n) for n in range(count)]
         return self.scorer.several([*map(list, zip(*draws, strict=True))], references)
 
     def _measure(self, split: str, captions: list[str], references: list[list[str]]) -> Measured:

@@ -6,10 +6,12 @@ from pydantic import Field
 
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
+from rankgan.data.condition import Condition
 from rankgan.data.corpus import Corpus
 from rankgan.evaluation.captions import embed_captions
 from rankgan.metrics import embedding
-from rankgan.models.decoding.captions import Decoding, write_out
+from rankgan.models.decoding.settings import Decoding
+from rankgan.models.decoding.writing import write_out
 from rankgan.models.model_file import ModelParts
 from rankgan.models.rankers.joint_encoder import JointEncoder
 
@@ -78,7 +80,7 @@ def ablation(
         result = {"method": row.method, **row.decoding.model_dump()}
         result |= {"diversity": None, "diversity_paper": None, "items": {}}
         if row.method in models:
-            texts = write_out(models[row.method], features, row.decoding, key)
+            texts = write_out(models[row.method], Condition(features), row.decoding, key)
             for name, encoder in (("diversity", independent), ("diversity_paper", cal)):
                 if encoder:
                     embedded = embed_captions(encoder, corpus, texts)

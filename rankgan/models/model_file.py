@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from rankgan.core.errors import UserError
 from rankgan.core.hub import repository
 from rankgan.core.runtime import CPU
+from rankgan.data.condition import Condition
 from rankgan.data.corpus import Corpus, space_of
 from rankgan.data.feature_store import upgraded
 from rankgan.data.model_header import Arrays, blamed_on, model_path, opened, write_file
@@ -35,10 +36,11 @@ class ModelParts:
     encoder: JointEncoder | None = None  # a caption discriminator, for re-ranking
     extractor: dict[str, Any] | None = None  # how to make this model's image features
     provenance: dict[str, Any] = field(default_factory=dict)
-    ranker: TextRanker | None = None  # a text adversary
+    ranker: TextRanker | None = None  # an adversary that scores a text, given its condition
     seen: Seen | None = None  # its training data, which is never saved
-    decodings: dict[str, Any] | None = None  # a captioner's best, for `one` and for `several`
+    decodings: dict[str, Any] | None = None  # the best on validation, for `one` and for `several`
     adversary: HeldOutAuc | None = None  # of `ranker` or `encoder`, against this generator
+    labels: list[str] = field(default_factory=list)  # if its prompts are labels
 
     @property
     def ranks_by_chance(self) -> bool:
@@ -61,6 +63,36 @@ class ModelParts:
                 "Files of format version 1, and those of your own adversaries, keep none"
             )
         return self.ranker
+
+    def require_adversary(self) -> JointEncoder | TextRanker:
+        """Whichever of the two it has."""
+        if self.extractor and not self.ranker:
+            return self.require_encoder()
+        return self.encoder or self.require_ranker()
+
+    @torch.no_grad()
+    def ranker_scores(self, tokens: Tensor, condition: Condition) -> Tensor:
+        """(N, T) -> (N,): higher is better, among the texts of one condition.
+
+        For one image, the cr-score (CAL Eq. 3) rises with the similarity whatever the comparison
+        set holds. So the best caption is found without any human one.
+        """
+        adversary = self.require_adversary()
+        if isinstance(adversary, JointEncoder):
+            images = adversary.images(condition.require_features())
+            return adversary.similarity(
+                images[:, None], adversary.captions(tokens)[:, None]
+            ).flatten()
+        scores: Tensor = adversary(tokens, condition)
+        return scores
+
+    @torch.no_grad()
+    def likelihoods(self, tokens: Tensor, condition: Condition) -> Tensor:
+        """(N, T) -> (N,): the mean log-probability of a token, the end token too."""
+        generator = self.require_generator()
+        return generator.log_probs(tokens, condition).sum(1) / generator.space.actions(tokens).sum(
+            1
+        )
 
     def require_better_than_chance(self) -> None:
         """For a person's use. Evaluation scores any adversary, so as to show what it is worth."""
@@ -104,6 +136,7 @@ class ModelParts:
             "adversary": self.adversary and self.adversary._asdict(),
             "extractor": self.extractor,
             "decodings": self.decodings,
+            "labels": self.labels,
             "provenance": self.provenance,
             "vocabulary": self.vocabulary.to_dict(),
         }
@@ -165,8 +198,10 @@ def upgrade(header: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
     Version 1 lacks `architecture` and `ranker`, and versions 1 and 2 lack `decodings`.
     Versions 2 and 3 hold the hashes of the training data. Before version 5 there is no adapter,
     which is the default of the settings. Before version 6 the adversary has no held-out AUC.
+    Before version 7 there are no prompts, and so no labels.
     """
     header = dict.fromkeys(("architecture", "ranker", "decodings", "seen", "adversary")) | header
+    header.setdefault("labels", [])
     header["extractor"] = header["extractor"] and upgraded(header["extractor"])
     if "seen" in arrays:
         header["seen"] = Seen(frozenset(arrays.pop("seen").tolist()), whole=True)
@@ -176,7 +211,11 @@ def upgrade(header: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
 def _build(header: dict[str, Any]) -> ModelParts:
     vocabulary, extractor = vocabulary_from(header["vocabulary"]), header["extractor"]
     model = ModelParts(vocabulary, extractor=extractor, provenance=header["provenance"])
-    model.decodings, model.seen = header["decodings"], header["seen"]
+    model.decodings, model.seen, model.labels = (
+        header["decodings"],
+        header["seen"],
+        header["labels"],
+    )
     model.adversary = header["adversary"] and HeldOutAuc(**header["adversary"])
     space = space_of(vocabulary)
     width, cells = (extractor["width"], extractor["grid"] ** 2) if extractor else (0, 0)

@@ -10,7 +10,8 @@ from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
 from rankgan.metrics.monitored.cider import Cider
 from rankgan.metrics.monitored.ngrams import Numbering
-from rankgan.models.decoding.captions import UNSEARCHED, Decoding, several_captions
+from rankgan.models.decoding.settings import UNSEARCHED, Decoding
+from rankgan.models.decoding.writing import several_texts
 from rankgan.models.model_file import ModelParts
 
 _KEY = Key(0) / "decoding"
@@ -62,7 +63,7 @@ def _scores(
     images = np.arange(min(_IMAGES[count], validation.items))
     scores = np.zeros((len(tried), len(images)))
     for row, how in zip(scores, tried, strict=True):
-        drawn = several_captions(model, validation.features(images), count, how, _KEY)
+        drawn = several_texts(model, validation.condition(images), count, how, _KEY)
         owners = np.repeat(images, list(map(len, drawn)))
         tokens = corpus.vocabulary.encode_texts([text for own in drawn for text in own])
         np.add.at(row, owners, cider(numbering(torch.from_numpy(tokens).long()), owners) / count)

@@ -23,7 +23,8 @@ from rankgan.data.sequences import Space
 from rankgan.data.tokenizer import as_sentence
 from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
 from rankgan.demos.scenes import write_scenes
-from rankgan.models.decoding.captions import Decoding, confidences, decoding_with, several_captions
+from rankgan.models.decoding.settings import Decoding, decoding_with
+from rankgan.models.decoding.writing import confidences, several_texts
 from rankgan.models.model_file import ModelParts
 from rankgan.training.decoding_choice import clear_winner
 from tests.helpers import (
@@ -62,7 +63,7 @@ def test_several_beams_are_the_likeliest_captions_with_their_confidences(tiny):
     model, features = tiny
     every = all_sentences(model.generator.space)
     every = every[(every != UNKNOWN).all(1)]
-    found = several_captions(model, features, 4, Decoding(strategy="beam", beam=40), Key(0))
+    found = several_texts(model, Condition(features), 4, Decoding(strategy="beam", beam=40), Key(0))
     for image, captions in zip(features, found, strict=True):
         chances, best = (
             model.generator(every, Condition(image.expand(len(every), -1))).sum(1).topk(4)
@@ -75,7 +76,7 @@ def test_several_beams_are_the_likeliest_captions_with_their_confidences(tiny):
 
 def test_samples_are_distinct_and_a_fixed_decoding_gives_one(tiny):
     for how, count in ((Decoding(strategy="sample"), 6), (Decoding(strategy="greedy"), 1)):
-        for captions in several_captions(*tiny, 6, how, Key(0)):
+        for captions in several_texts(tiny[0], Condition(tiny[1]), 6, how, Key(0)):
             assert len(set(captions)) == len(captions) == count
 
 

@@ -9,7 +9,8 @@ from rankgan.data.corpus import space_of
 from rankgan.data.tokenizer import as_sentence
 from rankgan.data.vocabulary import BOUNDARY, Vocabulary, VocabularySettings
 from rankgan.demos.scenes import write_scenes
-from rankgan.models.decoding.captions import Decoding, decoding_with, several_captions, write_out
+from rankgan.models.decoding.settings import Decoding, decoding_with
+from rankgan.models.decoding.writing import several_texts, write_out
 from rankgan.models.model_file import ModelParts
 from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
 from tests.api.test_train import SHORT
@@ -52,7 +53,7 @@ def rambler():
     generator.output.weight.data.zero_()
     generator.output.bias.data = torch.tensor([0.2, 1e-9, 0.7, 0.1]).log()
     encoder = JointEncoder(JointEncoderSettings(embedding=4, hidden=6), space, 3, "dot").eval()
-    return ModelParts(vocabulary, generator, encoder), random_batch(12, space, 3).features
+    return ModelParts(vocabulary, generator, encoder), random_batch(12, space, 3).condition
 
 
 @pytest.mark.parametrize(
@@ -67,10 +68,10 @@ def rambler():
     ],
 )
 def test_a_cut_caption_loses_for_a_reader_and_counts_for_a_score(rambler, count, given):
-    model, features = rambler
+    model, images = rambler
 
     def lengths(how):
-        found = several_captions(model, features, count, how, Key(0))
+        found = several_texts(model, images, count, how, Key(0))
         assert all(found)
         return {len(caption.split()) for own in found for caption in own}
 
@@ -85,13 +86,13 @@ def test_evaluations_beam_search_keeps_the_likeliest_though_it_is_cut(rambler):
 
 def test_with_no_whole_caption_the_cut_one_is_given_and_said(rambler, capsys):
     how = decoding_with(rambler[0], 1, {"strategy": "greedy"})
-    assert several_captions(*rambler, 1, how, Key(0)) == [["a a a a"]] * 12
+    assert several_texts(*rambler, 1, how, Key(0)) == [["a a a a"]] * 12
     assert "only captions cut at 4 tokens: 12" in capsys.readouterr().err
 
 
 def test_a_caption_that_ends_just_at_the_limit_is_whole(rambler, capsys):
-    model, features = rambler
+    model, images = rambler
     model.generator.output.bias.data[BOUNDARY] += 5
     how = decoding_with(model, 30, {"strategy": "beam", "prompt": "a a a"})
-    found = several_captions(model, features[:1], 3, how, Key(0))
+    found = several_texts(model, images[:1], 3, how, Key(0))
     assert found == [["a a a", "a a a a", "a a a b"]]

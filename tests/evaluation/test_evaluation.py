@@ -9,12 +9,14 @@ from pycocoevalcap.cider.cider import Cider
 import rankgan
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
+from rankgan.data.condition import Condition
 from rankgan.data.sequences import Space
 from rankgan.evaluation import text
 from rankgan.evaluation.captions import CaptionEvaluation, CaptionEvaluator
 from rankgan.evaluation.text import TextEvaluation, TextEvaluator
 from rankgan.metrics.monitored.likelihood import unigram_nll
-from rankgan.models.decoding.captions import Decoding, write_out
+from rankgan.models.decoding.settings import Decoding
+from rankgan.models.decoding.writing import write_out
 from rankgan.models.model_file import load_model
 from rankgan.training.monitor import monitor_of
 from tests.helpers import ROOT, cli, edit_params, load_yaml, refused
@@ -163,7 +165,7 @@ def test_distinct_goes_on_from_a_search_that_was_made_and_finds_the_same(project
     cli(project, "evaluate", "c", "mle")
     found = load(project / "runs/c/scores/mle/0/decoded.json")
     model, key = load_model(project / "runs/c/models/mle/0", CPU), Key(0) / "evaluate" / "apart"
-    alone = write_out(model, corpora["c"].test.features(), Decoding(**how), key / "test")
+    alone = write_out(model, Condition(corpora["c"].test.features()), Decoding(**how), key / "test")
     assert found["apart"] == alone != found["beam"]
 
 

@@ -9,8 +9,9 @@ from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import UNKNOWN, Vocabulary, VocabularySettings
 from rankgan.models.decoding import sampling
 from rankgan.models.decoding.beam import beam_search, beams
-from rankgan.models.decoding.captions import Decoding, decode, rerank
+from rankgan.models.decoding.decoders import choose, decode
 from rankgan.models.decoding.sampling import Sampler, sample
+from rankgan.models.decoding.settings import Decoding
 from rankgan.models.model_file import ModelParts
 from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
 from tests.helpers import all_sentences, random_batch, tiny_generator
@@ -122,8 +123,12 @@ def test_reranking_takes_each_images_best_candidate():
         random_batch(4, space, 3).features,
         random_batch(24, space).tokens.view(4, 6, 5),
     )
+    model = ModelParts(Vocabulary((), VocabularySettings()), tiny_generator(space, 3), encoder)
     for image, options, chosen in zip(
-        features, candidates, rerank(encoder, features, candidates), strict=True
+        features,
+        candidates,
+        choose(model, Condition(features), candidates, Decoding()),
+        strict=True,
     ):
         scores = torch.cosine_similarity(encoder.captions(options), encoder.images(image[None]))
         assert torch.equal(chosen, options[scores.argmax()])
@@ -137,7 +142,7 @@ def test_greedy_captions_vary_only_with_noise(noise):
         torch.ones(40, 3),
     )
     model.generator.image.weight.data[:, 3:] *= 100
-    tokens = decode(model, features, Decoding(noise=noise), Key(0))
+    tokens = decode(model, Condition(features), Decoding(noise=noise), Key(0))
     assert (len(tokens.unique(dim=0)) > 1) == noise
     assert UNKNOWN not in tokens
 

@@ -9,7 +9,8 @@ from rankgan.data.corpus import space_of
 from rankgan.data.look_alikes import look_alikes
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
 from rankgan.models.decoding import distinct
-from rankgan.models.decoding.captions import Decoding, several_captions
+from rankgan.models.decoding.settings import Decoding
+from rankgan.models.decoding.writing import several_texts
 from rankgan.models.model_file import ModelParts
 from tests.helpers import all_sentences, tiny_generator
 
@@ -52,7 +53,7 @@ def test_a_caption_goes_to_one_picture_and_those_left_to_share_are_named():
 
 def test_distinct_parts_pictures_that_plain_decoding_does_not_at_a_linear_cost(model, monkeypatch):
     def captions(count, **how):
-        found = several_captions(model, pictures(count), 1, Decoding(**how), Key(0))
+        found = several_texts(model, Condition(pictures(count)), 1, Decoding(**how), Key(0))
         return len({own[0] for own in found})
 
     assert captions(8, distinct=True) > captions(8)
@@ -66,12 +67,12 @@ def test_distinct_parts_pictures_that_plain_decoding_does_not_at_a_linear_cost(m
 def test_a_search_after_a_prompt_finds_the_likeliest_caption_that_begins_so(model):
     features, every = pictures(3), all_sentences(model.generator.space)
     every = every[(every[:, 0] == model.vocabulary.ids["b"]) & (every != 1).all(1)]
-    found = several_captions(
-        model, features, 1, Decoding(strategy="beam", beam=30, prompt="b"), Key(0)
+    found = several_texts(
+        model, Condition(features), 1, Decoding(strategy="beam", beam=30, prompt="b"), Key(0)
     )
     for picture, (text,) in zip(features, found, strict=True):
         log_p = model.generator(every, Condition(picture.expand(len(every), -1))).sum(1)
         assert [text] == model.vocabulary.texts([every[log_p.argmax()].tolist()])
     for how in ({"strategy": "sample"}, {"strategy": "beam"}, {"distinct": True}):
-        drawn = several_captions(model, features, 2, Decoding(**how, prompt="c a"), Key(0))
+        drawn = several_texts(model, Condition(features), 2, Decoding(**how, prompt="c a"), Key(0))
         assert all(text.startswith("c a") for own in drawn for text in own)

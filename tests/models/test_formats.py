@@ -18,10 +18,12 @@ from rankgan.core.config.overrides import leaves
 from rankgan.core.errors import UserError
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
+from rankgan.data.condition import Condition
 from rankgan.data.feature_store import FeatureStore
 from rankgan.data.seen import Seen, seen_by
 from rankgan.data.vocabulary_file import load_vocabulary
-from rankgan.models.decoding.captions import Decoding, write_out
+from rankgan.models.decoding.settings import Decoding
+from rankgan.models.decoding.writing import write_out
 from rankgan.models.generators.oracle import published_oracle
 from rankgan.models.model_file import load_model
 from rankgan.models.rankers.judge import Judge
@@ -44,8 +46,8 @@ def results_of(folder):
         "names": store.names[:4],
         "features": features.tolist(),
         "samples": rankgan.sample(folder / "text.safetensors", 5, seed=1, device="cpu"),
-        "beam": write_out(captioner, features, Decoding(strategy="beam"), Key(0)),
-        "reranked": write_out(captioner, features, best_of_4, Key(0)),
+        "beam": write_out(captioner, Condition(features), Decoding(strategy="beam"), Key(0)),
+        "reranked": write_out(captioner, Condition(features), best_of_4, Key(0)),
     }
 
 
@@ -60,7 +62,7 @@ def results_of_version_2(folder):
     found = {
         "ids": load_vocabulary(folder / "vocabulary.json").encode_texts(lines).tolist(),
         "features": features.tolist(),
-        "beam": write_out(captioner, features, Decoding(strategy="beam"), Key(0)),
+        "beam": write_out(captioner, Condition(features), Decoding(strategy="beam"), Key(0)),
     }
     for name in ("transformer", "hub"):
         model = rankgan.load(folder / f"{name}.safetensors", device="cpu")
@@ -78,7 +80,7 @@ def results_of_version_3(folder):
     model = load_model(folder / "captioner.safetensors", CPU)
     features = torch.from_numpy(FeatureStore(STORED / "features.h5").read(np.arange(4)))
     return {
-        name: [how, write_out(model, features, Decoding(**how), Key(0))]
+        name: [how, write_out(model, Condition(features), Decoding(**how), Key(0))]
         for name, how in model.decodings.items()
     }
 
@@ -104,7 +106,9 @@ def results_of_version_5(folder):
         captioner = load_model(folder / "captioner.safetensors", CPU)
         return {
             "samples": rankgan.sample(folder / "adapter.safetensors", 4, seed=1, device="cpu"),
-            "captions": write_out(captioner, features, Decoding(strategy="sample"), Key(0)),
+            "captions": write_out(
+                captioner, Condition(features), Decoding(strategy="sample"), Key(0)
+            ),
         }
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rankgan.models.decoding.captions import Decoding
+from rankgan.models.decoding.settings import Decoding
 from rankgan.report import terminal
 from rankgan.report.figures.key_figure import accuracy_recall, cal_weights
 from rankgan.report.pages import tables
@@ -170,7 +170,8 @@ def test_the_command_is_the_scored_decoding_whatever_the_model_stores(changes):
         for flag, value in zip(flags[::2], flags[1::2], strict=True)
     }
     unread = {"beam": "temperature", "sample": "beam"}[scored["strategy"]]
-    assert given.keys() == scored.keys() - {unread, "distinct", "prompt"}  # off unless given
+    off = {"distinct", "prompt", "top_k", "top_p", "chosen_by"}  # unless given
+    assert given.keys() == scored.keys() - {unread, *off}
     assert Decoding(**given).model_dump() == scored
 
 

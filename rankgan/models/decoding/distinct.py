@@ -29,8 +29,7 @@ def log_likelihoods(
     for start in tracked("likelihoods", range(0, len(pairs), size)):
         rows, texts = zip(*pairs[start : start + size], strict=True)
         tokens = torch.from_numpy(model.vocabulary.encode_texts(texts)).long().to(features.device)
-        log_p = generator.log_probs(tokens, Condition(features[list(rows)]))
-        found += (log_p.sum(1) / generator.space.actions(tokens).sum(1)).tolist()
+        found += model.likelihoods(tokens, Condition(features[list(rows)])).tolist()
     return dict(zip(pairs, found, strict=True))
 
 
