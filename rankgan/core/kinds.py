@@ -7,7 +7,7 @@ layers, so they are named as `module:name`, and `pkgutil.resolve_name` loads the
 from typing import Literal
 
 # As params.yaml and stored files name them.
-Kind = Literal["oracle", "text", "captions"]
+Kind = Literal["oracle", "text", "captions", "responses"]
 _TRAINING = ("pretrain", "adversarial", "evaluate")
 
 
@@ -24,6 +24,7 @@ class ExperimentKind:
     is_language = True
     has_references = False  # each item has texts of its own, which its output is scored against
     has_images = False
+    has_prompts = False
 
     reader: str  # the `vocabulary` stage's function from raw files to splits
     monitor: str  # what measures its curves during training
@@ -103,4 +104,26 @@ class Captions(ExperimentKind):
     key_figure = "accuracy_recall.svg"
 
 
-KINDS: dict[Kind, ExperimentKind] = {kind.name: kind for kind in (Oracle(), Text(), Captions())}
+class Responses(ExperimentKind):
+    """Prompts, each with its responses. A label is a short prompt that many texts share."""
+
+    name, label, items = "responses", "Responses", "prompts"
+    usage = ("respond", "PROMPTS")
+    stages = ("vocabulary", *_TRAINING, "report")
+    sections = ("data", "vocabulary")
+    default_methods = ("rankgan_self", "rankgan_self_shuffled")
+    pretrained = ("mle",)
+    has_references = True
+    has_prompts = True
+    reader = "rankgan.preparation.responses:prepare_responses"
+    monitor = "rankgan.training.monitor:ReferenceMonitor"
+    evaluator = "rankgan.evaluation.responses:ResponseEvaluator"
+    evaluation = "evaluate.responses"
+    headline = ("cider", "distinct_3", "heldout_nll")
+    first_table = (*headline, "bleu_4", "length")
+    metric_functions = "captions"
+
+
+KINDS: dict[Kind, ExperimentKind] = {
+    kind.name: kind for kind in (Oracle(), Text(), Captions(), Responses())
+}

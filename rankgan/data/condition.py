@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-NO_TOKEN = -1  # pads a prompt; a chat template may hold any real token, the end token too
+from rankgan.data.vocabulary import NO_TOKEN as NO_TOKEN
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A prepared experiment, ready to hand out batches."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,17 @@ import torch
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from rankgan.core.files import read_json
 from rankgan.core.kinds import KINDS
 from rankgan.core.randomness import Key
 from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.feature_store import FeatureStore
+from rankgan.data.prompts import Prompt
+from rankgan.data.responses_file import RESPONSES_FILE, load_responses
 from rankgan.data.sequences import Batch, Space
-from rankgan.data.vocabulary import Vocabulary
+from rankgan.data.vocabulary import NO_TOKEN, Vocabulary
 from rankgan.data.vocabulary_file import load_vocabulary
 
 Rows = NDArray[np.int64]
@@ -30,7 +33,7 @@ def space_of(vocabulary: Vocabulary) -> Space:
 
 @dataclass(frozen=True)
 class Split:
-    """Sentences grouped into items: an image with its captions, or one sentence of text."""
+    """Sentences grouped into items: an image's captions, a prompt's responses, or one of text."""
 
     tokens: NDArray[np.int32]  # (N, T)
     offsets: Rows  # (items + 1,): item i has the sentences offsets[i] to offsets[i + 1]
@@ -40,6 +43,9 @@ class Split:
     store: FeatureStore | None
     store_rows: Rows
     size: Rows | None = None  # its bytes, and the bits to spell what its ids leave out
+    prompts: list[Prompt] = field(default_factory=list)  # by item
+    prompt_tokens: list[NDArray[np.int32]] = field(default_factory=list)  # each at its own length
+    responses: list[list[str]] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -53,6 +59,10 @@ class Split:
         with self.text_file.open(encoding="utf-8", newline="\n") as lines:
             yield from (line.split() for line in islice(lines, len(self)))
 
+    def references(self) -> list[list[str]]:
+        """Each prompt's responses, as they were typed."""
+        return self.responses
+
     def features(self, items: Rows | None = None) -> Tensor:
         """(len(items), (1 + cells) * F), pooled first; by default those of every image."""
         if self.store is None:
@@ -63,12 +73,17 @@ class Split:
     @property
     def is_conditioned(self) -> bool:
         """Whether each item has a condition, which its sentences share."""
-        return self.store is not None
+        return self.store is not None or bool(self.prompts)
 
     def condition(self, items: Rows) -> Condition:
         if not self.is_conditioned:
             return NO_CONDITION
-        return Condition(self.features(items), groups=torch.from_numpy(items).to(self.device))
+        groups = torch.from_numpy(items).to(self.device)
+        if not self.prompts:
+            return Condition(self.features(items), groups=groups)
+        rows = [torch.from_numpy(self.prompt_tokens[item]) for item in items]
+        prompt = pad_sequence(rows, batch_first=True, padding_value=NO_TOKEN)
+        return Condition(groups=groups, prompt=prompt.long().to(self.device))
 
     def batch(self, rows: Rows) -> Batch:
         tokens = torch.from_numpy(self.tokens[rows]).long().to(self.device)
@@ -85,8 +100,8 @@ class Split:
         """Random items, and a sentence of each. No image comes twice, as its own false negative."""
         rng = key.rng()
         items = rng.choice(self.items, min(size, self.items), replace=False)
-        if not self.is_conditioned:
-            items = np.resize(items, size)  # a tiny text repeats, so that every set is full
+        if self.store is None:  # a tiny text or a few labels repeat, so that every set is full
+            items = np.resize(items, size)
         return items, self.sentence_of(items, rng)
 
     def sentence_of(self, items: Rows, rng: np.random.Generator) -> Rows:
@@ -101,8 +116,9 @@ class Split:
             "tokens": self.tokens[: self.offsets[items]],
             "offsets": self.offsets[: items + 1],
         }
-        parts |= {"names": self.names[:items], "store_rows": self.store_rows[:items], "size": None}
-        return replace(self, **parts)
+        for name in ("names", "store_rows", "prompts", "prompt_tokens", "responses"):
+            parts[name] = getattr(self, name)[:items]
+        return replace(self, size=None, **parts)
 
 
 class Corpus:
@@ -111,6 +127,12 @@ class Corpus:
         self.vocabulary = load_vocabulary(folder / "vocabulary.json")
         self.space = space_of(self.vocabulary)
         self.kind = KINDS["captions" if features else "text" if self.space.has_end else "oracle"]
+        listing = load_responses(folder) if (folder / RESPONSES_FILE).exists() else {}
+        if listing:
+            self.kind = KINDS["responses"]
+        self.labels: list[str] = listing.get("labels", [])  # each split's prompts, if not empty
+        # For each label, real texts that are in no split, since `data.max_train` left them out.
+        self.unused: list[list[str]] = listing.get("unused", [])
         self.store = FeatureStore(features) if features else None
         self.feature_size: int = self.store.width if self.store else 0
         self.cells: int = self.store.cells if self.store else 0  # of each image's grid
@@ -119,7 +141,8 @@ class Corpus:
         images = read_json(folder / "images.json")["names"] if self.store else {}
 
         def split(name: str) -> Split:
-            names = images.get(name, [])
+            names, items = images.get(name, []), listing.get(name, [])
+            ends = arrays.get(f"{name}.prompt_ends", [])
             return Split(
                 tokens=arrays[f"{name}.tokens"],
                 offsets=arrays[f"{name}.offsets"].astype(np.int64),
@@ -129,6 +152,9 @@ class Corpus:
                 store=self.store,
                 store_rows=self.store.rows(names) if self.store else np.zeros(0, np.int64),
                 size=arrays.get(f"{name}.size"),
+                prompts=[item["prompt"] for item in items],
+                prompt_tokens=np.split(arrays[f"{name}.prompts"], ends[:-1]) if items else [],
+                responses=[item["responses"] for item in items],
             )
 
         self.train, self.validation, self.test = map(split, ("train", "validation", "test"))

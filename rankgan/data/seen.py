@@ -14,6 +14,8 @@ from rankgan.core.console import tracked
 from rankgan.core.files import check_format, read_json, sha256, write_json
 from rankgan.core.layout import Layout
 from rankgan.data.model_header import model_path, opened
+from rankgan.data.prompts import shown
+from rankgan.data.responses_file import RESPONSES_FILE, load_responses
 from rankgan.data.vocabulary_file import load_vocabulary
 
 FORMAT_VERSION = 1
@@ -71,12 +73,16 @@ def seen_in_project(model: Path, provenance: dict[str, Any]) -> Seen:
 
 
 def seen_in_prepared(folder: Path, raw: Path) -> Seen:
-    """The training images; or each sentence as written, and as the model saw it."""
+    """Its training images, prompts or labelled texts; or each sentence, as written and as seen."""
     if (folder / "images.json").exists():
         listing = read_json(folder / "images.json")
         images, names = raw / listing["source"].get("images", ""), listing["names"]["train"]
         there = [name for name in names if (images / name).is_file()]
         return Seen(frozenset(image_hashes(images, there).values()), there == names)
+    if (folder / RESPONSES_FILE).exists():
+        listing = load_responses(folder)
+        own = (i["responses"] if listing["labels"] else [i["prompt"]] for i in listing["train"])
+        return Seen(frozenset(sentence_hash(shown(text).split()) for text in chain(*own)), True)
     rows = load_file(folder / "tokens.safetensors")["train.tokens"]
     as_seen = load_vocabulary(folder / _WORDS).decode(row.tolist() for row in rows)
     with (folder / "train.txt").open(encoding="utf-8", newline="\n") as lines:

@@ -43,6 +43,8 @@ class DataSettings(Settings):
     captions: RawPaths = Field((), description="a table, COCO or Karpathy JSON, Flickr's forms")
     column: Column = Field(None, description="a table's text, by name or from 1; null finds it")
     image_column: Column = None
+    prompt_column: Column = Field(None, description="null finds chats, `prompt` or `instruction`")
+    label_column: Column = Field(None, description="with it, the counts below are for each label")
     added: RawPaths = Field((), description="what `rankgan add` wrote; it moves no earlier item")
     drop_markers: bool = Field(False, description="true takes <|endoftext|> and the like out")
     images: RawPath = Field(".", description="the folder to search for pictures")
@@ -54,6 +56,7 @@ class DataSettings(Settings):
     validation: Size = Field(0.1, description="where a split is not given: a share, or a count")
     test: Size = 0.1
     max_train: PositiveInt | None = None
+    max_held_out: PositiveInt | None = Field(None, description="in validation, and in test")
     stable: bool = Field(False, description="true: an item's split follows from the item alone")
     shuffle: bool = Field(True, description="if not stable, false holds out the last items")
     seed: Seed = 0
@@ -92,7 +95,7 @@ def _divide(items: Sequence[Candidate], settings: DataSettings, unit: str) -> di
     sizes = {name: size for name, size in sizes.items() if not parts[name]}
     pool = parts["train"]
     if settings.stable and len({items[i].key for i in pool}) > len(sizes):
-        drawn = _by_key({i: _place(items[i].key, settings.seed) for i in pool}, sizes)
+        drawn = _by_key({i: place_of(items[i].key, settings.seed) for i in pool}, sizes)
     else:
         if settings.shuffle:
             (Key(settings.seed) / "split").rng().shuffle(pool)
@@ -110,9 +113,10 @@ def _divide(items: Sequence[Candidate], settings: DataSettings, unit: str) -> di
         }
         for i, item in enumerate(items):
             if item.added and not item.seen:
-                own = item.split or _split_at(_place(item.key, settings.seed), shares)
+                own = item.split or _split_at(place_of(item.key, settings.seed), shares)
                 result[known.setdefault(item.key, own)].append(i)
     result["train"] = [*result["train"], *seen][: settings.max_train]
+    result |= {name: result[name][: settings.max_held_out] for name in SPLITS[1:]}
     return {name: sorted(positions) for name, positions in result.items()}
 
 
@@ -124,7 +128,7 @@ def _by_position(pool: list[int], sizes: dict[str, float], total: int) -> dict[s
     return parts | {"train": pool}
 
 
-def _place(key: str, seed: int) -> float:
+def place_of(key: str, seed: int) -> float:
     """Uniform from 0 to 1, and the same on every machine."""
     digest = hashlib.blake2b(f"{seed}/{key}".encode(errors="surrogatepass"), digest_size=6)
     return int.from_bytes(digest.digest()) / 2**48

@@ -40,6 +40,12 @@ def tidy(sentence: str) -> str:
     return unicodedata.normalize("NFC", " ".join(sentence.translate(_INVISIBLE).split()))
 
 
+def as_typed(text: str) -> str:
+    """Likewise, but with its line breaks and indentation."""
+    lines = text.translate(_INVISIBLE).replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", lines.strip())
+
+
 def tokenize(sentence: str, tokenizer: Tokenizer, lowercase: bool) -> list[str]:
     text = tidy(sentence.lower() if lowercase else sentence)
     words: list[str] = _PATTERNS[tokenizer].findall(

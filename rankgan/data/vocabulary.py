@@ -12,11 +12,14 @@ from pydantic import Field, PositiveInt
 
 from rankgan.core.errors import UserError
 from rankgan.core.settings import Settings
+from rankgan.data.prompts import Prompt
 from rankgan.data.tokenizer import Tokenizer, joined, tokenize
 
 BOUNDARY = 0  # the first input, the end token and the padding
 UNKNOWN = 1
-MAX_LENGTH = 512
+NO_TOKEN = -1  # pads a prompt; a chat template may hold any real token, the end token too
+MAX_LENGTH = 512  # of a sentence or a caption
+MAX_TOKENS = 2048  # of a prompt and its response together
 
 
 class VocabularySettings(Settings):
@@ -26,7 +29,7 @@ class VocabularySettings(Settings):
     lowercase: bool = Field(True, description="subwords keep their case, and only scores fold it")
     min_count: PositiveInt = Field(2, description="rarer words become the unknown token")
     min_length: PositiveInt = 1
-    max_length: int = Field(20, ge=1, le=MAX_LENGTH, description="rollouts cost its square")
+    max_length: int = Field(20, ge=1, le=MAX_TOKENS, description="rollouts cost its square")
     too_long: Literal["cut", "drop"] = Field("cut", description="or drop")
     size: PositiveInt | None = Field(
         None, description="the most words; for subwords, null is 8,000"
@@ -116,6 +119,10 @@ class Vocabulary:
     def encode_texts(self, texts: Sequence[str]) -> NDArray[np.int32]:
         return self._padded([self.spell(text) for text in texts])
 
+    def encode_prompts(self, prompts: Sequence[Prompt]) -> NDArray[np.int32]:
+        """(N, P): all that comes before each response, then NO_TOKEN. None is ever cut."""
+        raise UserError("this model was not trained on prompts or labels")
+
     def decode(self, tokens: Iterable[list[int]]) -> list[list[str]]:
         """Each row's words, as scores count them."""
         return [[self.spellings[token] for token in self._until_end(row)] for row in tokens]
@@ -149,7 +156,7 @@ class Vocabulary:
     def extends(self, other: "Vocabulary") -> bool:
         """Whether every id of `other` means the same here."""
         ours, theirs = self.to_dict(), other.to_dict()
-        same = all(ours.get(key) == theirs.get(key) for key in ("has_end", "subwords"))
+        same = all(ours.get(key) == theirs.get(key) for key in ("has_end", "subwords", "chat"))
         return same and self.words[: len(other.words)] == other.words
 
     def to_dict(self) -> dict[str, Any]:

@@ -4,14 +4,17 @@ from pathlib import Path
 from typing import Any
 
 from rankgan.core.files import check_format, read_json, write_json
+from rankgan.data.chat import ChatSubwords
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def vocabulary_from(stored: dict[str, Any]) -> Vocabulary:
     settings = VocabularySettings.parse("vocabulary", stored["settings"])
+    if "chat" in stored:
+        return ChatSubwords((), settings, **stored["subwords"], **stored["chat"])
     if "subwords" in stored:
         return Subwords((), settings, **stored["subwords"])
     return Vocabulary(tuple(stored["words"]), settings, stored["has_end"])

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from safetensors.numpy import save
 
 from rankgan.core.files import write_json, write_text
+from rankgan.data.chat import ChatSubwords
+from rankgan.data.responses_file import save_responses
 from rankgan.data.tokenizer import tidy
 from rankgan.data.vocabulary_file import save_vocabulary
 from rankgan.preparation.splitting import Prepared
@@ -30,7 +32,13 @@ def write_prepared(
         arrays[f"{name}.tokens"] = prepared.vocabulary.encode(sentences, prepared.texts(name))
         counts = [len(item.sentences) for item in items]
         arrays[f"{name}.offsets"] = np.cumsum([0, *counts]).astype(np.int32)
-    if prepared.vocabulary.has_end:
+    if isinstance(prepared.vocabulary, ChatSubwords):
+        for name, items in prepared.splits.items():
+            prompts = [prepared.vocabulary.spell_prompt(item.prompt) for item in items]
+            arrays[f"{name}.prompts"] = np.concatenate(prompts, dtype=np.int32)
+            arrays[f"{name}.prompt_ends"] = np.cumsum(list(map(len, prompts)), dtype=np.int64)
+        save_responses(folder, _listing(prepared))
+    elif prepared.vocabulary.has_end:
         arrays |= _sizes(prepared)
     (folder / "tokens.safetensors").write_bytes(save(arrays))
     if source is not None:
@@ -45,6 +53,15 @@ def write_prepared(
             for name in ("validation", "test")
         }
         write_json(folder / "references.json", references)
+
+
+def _listing(prepared: Prepared) -> dict[str, Any]:
+    labels = [item.prompt for item in prepared.splits["train"]] if prepared.has_labels else []
+    unused = {str(item.prompt): item.texts for item in prepared.unused or ()}
+    return {"labels": labels, "unused": [unused.get(str(label), []) for label in labels]} | {
+        name: [{"prompt": item.prompt, "responses": item.texts} for item in items]
+        for name, items in prepared.splits.items()
+    }
 
 
 def _sizes(prepared: Prepared) -> dict[str, NDArray[Any]]:

@@ -11,10 +11,11 @@ from rankgan.core.console import tracked
 from rankgan.core.errors import UserError, some
 from rankgan.data.feature_store import FeatureFile
 from rankgan.data.image_files import find_images
+from rankgan.data.prompts import Prompt
 from rankgan.data.seen import Seen, image_hashes, seen_by, sentence_hash
 from rankgan.data.splits import SPLITS, Candidate, DataSettings, divide
 from rankgan.data.tokenizer import tidy, tokenize
-from rankgan.data.vocabulary import Vocabulary, VocabularySettings
+from rankgan.data.vocabulary import MAX_LENGTH, Vocabulary, VocabularySettings
 from rankgan.preparation.readers.captions.caption_files import (
     Additions,
     Record,
@@ -38,7 +39,7 @@ from rankgan.preparation.vocabularies import extended, inherited
 
 @dataclass
 class Item:
-    """What a split keeps together: one sentence, or one image with its captions."""
+    """What a split keeps together: one sentence, or an image or a prompt with its texts."""
 
     sentences: list[list[str]] = field(default_factory=list)
     image: str | None = None
@@ -48,6 +49,7 @@ class Item:
     added: bool = False  # after the project's first data
     content: int | None = None  # a hash of the sentence, or of the image's file
     copies: list[str] = field(default_factory=list)  # the image's other names
+    prompt: Prompt = ""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,11 @@ class Prepared:
     splits: dict[str, list[Item]]
     notes: list[str]
     held_out_is_new: bool = True  # known to be so, to the model that training starts from
+    unused: list[Item] | None = None  # if the prompts are labels, what `data.max_train` left out
+
+    @property
+    def has_labels(self) -> bool:
+        return self.unused is not None
 
     def sentences(self, split: str) -> list[list[str]]:
         return [sentence for item in self.splits[split] for sentence in item.sentences]
@@ -66,8 +73,11 @@ class Prepared:
     def summary(self) -> list[str]:
         lines = []
         for name, items in self.splits.items():
-            images = f" of {len(items):,} images" if items[0].image else ""
-            lines.append(f"{name}: {len(self.sentences(name)):,} sentences{images}")
+            unit = f"sentences of {len(items):,} images" if items[0].image else "sentences"
+            if items[0].prompt:
+                form = "texts of {:,} labels" if self.has_labels else "responses to {:,} prompts"
+                unit = form.format(len(items))
+            lines.append(f"{name}: {len(self.sentences(name)):,} {unit}")
         train = self.sentences("train")
         lengths = sorted(map(len, train))
         return [
@@ -85,6 +95,8 @@ class _Sieve:
         self.subwords = settings.tokenizer == "subwords" or settings.source is not None
         if self.subwords and settings.too_long == "drop":
             raise UserError("vocabulary.too_long: sentences of subwords can only be cut")
+        if settings.max_length > MAX_LENGTH:
+            raise UserError(f"vocabulary.max_length: a sentence has at most {MAX_LENGTH} tokens")
         self.settings = settings
         self.counts: Counter[str] = Counter()
 
@@ -294,8 +306,11 @@ def _finish(
         raise UserError("; ".join([str(error), *notes])) from None
     splits = {name: [items[i] for i in chosen] for name, chosen in positions.items()}
     if spare := len(items) - sum(map(len, splits.values())):
-        notes = [*notes, f"{unit} left out by data.max_train: {spare:,}"]
-    doubt = _doubt([*splits["validation"], *splits["test"]], seen, unit) if start else ""
+        limits = " and ".join(
+            f"data.{k}" for k in ("max_train", "max_held_out") if getattr(data, k)
+        )
+        notes = [*notes, f"{unit} left out by {limits}: {spare:,}"]
+    doubt = doubt_about([*splits["validation"], *splits["test"]], seen, unit) if start else ""
     if doubt:
         notes = [*notes, f"warning: {start} {doubt}"]
     elif old := sum(item.content in seen.hashes for item in items):
@@ -305,7 +320,7 @@ def _finish(
     return Prepared(vocabulary, splits, notes, held_out_is_new=not doubt)
 
 
-def _doubt(held_out: list[Item], seen: Seen, unit: str) -> str:
+def doubt_about(held_out: list[Item], seen: Seen, unit: str) -> str:
     """Why the held-out items may not be new to the model that training starts from."""
     if old := sum(item.content in seen.hashes for item in held_out):
         return f"trained on {old:,} of the held-out {unit}, since too few others are new to it"

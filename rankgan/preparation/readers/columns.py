@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some, suggest
+from rankgan.data.prompts import Prompt
 from rankgan.data.splits import SPLITS
 from rankgan.data.tokenizer import tokenize
 from rankgan.preparation.readers import cells
@@ -41,6 +42,8 @@ class Wanted(NamedTuple):
 
     text: str | Sequence[str] | None = None
     image: str | None = None
+    prompt: str | None = None
+    label: str | None = None
 
     @property
     def texts(self) -> list[str]:
@@ -51,7 +54,7 @@ class Wanted(NamedTuple):
         return self.texts == [NO_COLUMN]
 
     def names(self) -> set[str]:
-        given = (*self.texts, self.image)
+        given = (*self.texts, self.image, self.prompt, self.label)
         return {cells.plain(name) for name in given if name and not name.isdecimal()} - {""}
 
 
@@ -61,6 +64,7 @@ class Entry(NamedTuple):
     image: str = ""
     coco_id: int | str | None = None
     flagged: bool = False
+    prompt: Prompt = ""  # or its label
 
 
 class Columns(NamedTuple):
@@ -72,13 +76,9 @@ class Columns(NamedTuple):
     chats: list[int]  # those of `texts` that hold whole conversations
 
     def describe(self) -> str:
-        table = self.table
         text = "the assistant's replies" if self.role or self.chats else "text"
         taken = {"pictures": self.image, text: self.texts, "roles": self.role, "splits": self.split}
-        used = [f"{what} from {_spelled(table, own)}" for what, own in taken.items() if own]
-        rest = sorted(set(range(len(table.names))).difference(*taken.values()))
-        unused = ", ".join(filter(None, [_spelled(table, rest), *table.unread]))
-        return f"{table.path.name}: {', '.join(used)}{unused and '; not used: '}{unused}"
+        return described(self.table, taken)
 
     def chosen(self) -> Wanted:
         """Names that find these columns again."""
@@ -102,7 +102,7 @@ class Columns(NamedTuple):
 
     def _as_written(self) -> Iterator[Entry]:
         table, names = self.table, list(map(cells.plain, self.table.names))
-        lists = [column for column in self.texts if _holds_lists(_sample(table, column))]
+        lists = [column for column in self.texts if _holds_lists(sample_of(table, column))]
         flags = [names.index(name) for name in map(cells.plain, FLAGS) if name in names]
         ids = [names.index(name) for name in ("cocoid", "imageid") if name in names]
         for row in table.rows:
@@ -157,13 +157,11 @@ def choose_columns(table: Table, wanted: Wanted, has_images: bool) -> Columns:
         what = "holds no captions" if has_images else "is empty, but for any header"
         raise UserError(f"{table.path}: the file {what}")
     image = [_image_column(table, wanted)] if has_images else []
-    samples = {column: _sample(table, column) for column in range(len(table.names))}
-    chats = [column for column in samples if cells.mostly(read_turns, samples[column], 0.5)]
-    role = [column for column in samples if _holds_roles(table, column)][:1]
+    samples = {column: sample_of(table, column) for column in range(len(table.names))}
+    chats, role = chat_columns(table), role_columns(table)
     samples = {c: samples[c] for c in samples if c in chats or c not in (*image, *role)}
     kinds = {c: "" if c in chats else _not_text(sample) for c, sample in samples.items()}
-    split = [column for column in samples if cells.plain(table.names[column]) == "split"]
-    split += [column for column in samples if kinds[column] == "split names"]
+    split = [column for column in split_columns(table) if column in samples]
     for column, sample in samples.items():  # "the back of 12.jpg" is a caption
         if cells.stem(table.names[column]) in cells.TEXT_NAMES and cells.mostly(_has_words, sample):
             kinds[column] = kinds[column].replace("pictures' names", "")
@@ -173,7 +171,9 @@ def choose_columns(table: Table, wanted: Wanted, has_images: bool) -> Columns:
         if not wanted.text:
             raise UserError(f"{doubt}name to {ASK}; if it is not, give its position from 1")
         say(f"note: {doubt}name to {ASK}. With a position, that row is read as data")
-    texts = list(dict.fromkeys(column for name in wanted.texts for column in _given(table, name)))
+    texts = list(
+        dict.fromkeys(column for name in wanted.texts for column in named_columns(table, name))
+    )
     if texts:  # once it is named, a column whose speakers are all people gives all their words
         chats = [c for c in chats if has_roles(t for cell in samples[c] for t in read_turns(cell))]
     if chats and set(texts) <= set(chats):
@@ -182,9 +182,34 @@ def choose_columns(table: Table, wanted: Wanted, has_images: bool) -> Columns:
     for column in texts:
         what = kinds.get(column, "roles" if column in role else "pictures' names")
         if what and not (what == "numbers" and cells.stem(table.names[column]) in cells.TEXT_NAMES):
-            raise UserError(f"{table.path}: {_spelled(table, [column])} holds {what}, not text")
+            raise UserError(f"{table.path}: {spelled(table, [column])} holds {what}, not text")
     split = [column for column in split if column not in texts][:1]
     return Columns(table, texts, image, split, role, [c for c in texts if c in chats])
+
+
+def described(table: Table, taken: dict[str, list[int]]) -> str:
+    """Which columns were `taken` for what, and which were not."""
+    used = [f"{what} from {spelled(table, own)}" for what, own in taken.items() if own]
+    rest = sorted(set(range(len(table.names))).difference(*taken.values()))
+    unused = ", ".join(filter(None, [spelled(table, rest), *table.unread]))
+    return f"{table.path.name}: {', '.join(used)}{unused and '; not used: '}{unused}"
+
+
+def chat_columns(table: Table) -> list[int]:
+    columns = range(len(table.names))
+    return [c for c in columns if cells.mostly(read_turns, sample_of(table, c), 0.5)]
+
+
+def role_columns(table: Table) -> list[int]:
+    """One or none."""
+    return [column for column in range(len(table.names)) if _holds_roles(table, column)][:1]
+
+
+def split_columns(table: Table) -> list[int]:
+    """By name, and then by content."""
+    columns = range(len(table.names))
+    named = [column for column in columns if cells.plain(table.names[column]) == "split"]
+    return named + [c for c in columns if _not_text(sample_of(table, c)) == "split names"]
 
 
 def _holds_roles(table: Table, column: int) -> bool:
@@ -198,18 +223,18 @@ def _holds_roles(table: Table, column: int) -> bool:
 
 def _with_replies(table: Table, chats: list[int], several: bool) -> list[int]:
     """Those of these columns of conversations in which the assistant speaks."""
-    turns = {c: [turn for cell in _sample(table, c) for turn in read_turns(cell)] for c in chats}
+    turns = {c: [turn for cell in sample_of(table, c) for turn in read_turns(cell)] for c in chats}
     found = [column for column in chats if replies(turns[column])]
     if not found:
         roles = sorted({f"'{turn.role:.40}'" for own in turns.values() for turn in own})
         raise UserError(
-            f"{table.path}: {_spelled(table, chats)} holds conversations with no reply by an "
+            f"{table.path}: {spelled(table, chats)} holds conversations with no reply by an "
             f"assistant; the roles are {some(roles)}. Call the one to learn from 'assistant', "
             f"or name the text's column with {ASK}"
         )
     if len(found) > 1 and not several:
         raise UserError(
-            f"{table.path}: {_spelled(table, found)} each hold conversations; name one with {ASK}"
+            f"{table.path}: {spelled(table, found)} each hold conversations; name one with {ASK}"
         )
     return found
 
@@ -219,7 +244,7 @@ def image_columns(table: Table) -> list[int]:
     names = list(map(cells.plain, table.names))
     named = [names.index(name) for name in cells.IMAGE_NAMES if name in names]
     samples = {
-        column: ["".join(images_in(cell)[:1]) for cell in _sample(table, column)]
+        column: ["".join(images_in(cell)[:1]) for cell in sample_of(table, column)]
         for column in range(len(names))
     }
     files = [c for c, sample in samples.items() if cells.mostly(cells.is_image, sample, 0.5)]
@@ -229,16 +254,16 @@ def image_columns(table: Table) -> list[int]:
 
 def _image_column(table: Table, wanted: Wanted) -> int:
     if wanted.image:
-        return _given(table, wanted.image, "--image-column")[0]
+        return named_columns(table, wanted.image, "--image-column")[0]
     if found := image_columns(table):
         return found[0]
     columns = range(len(table.names))
     # Names with no extension are the only column that has no words, or no words and no numbers.
-    keys = [c for c in columns if cells.mostly(lambda cell: " " not in cell, _sample(table, c))]
-    keys = [column for column in keys if not _not_text(_sample(table, column))] or keys
+    keys = [c for c in columns if cells.mostly(lambda cell: " " not in cell, sample_of(table, c))]
+    keys = [column for column in keys if not _not_text(sample_of(table, column))] or keys
     if len(keys) != 1 or len(columns) == 1:
         raise UserError(
-            f"{table.path}: no column holds pictures' file names, of {_spelled(table, columns)}; "
+            f"{table.path}: no column holds pictures' file names, of {spelled(table, columns)}; "
             "name it with --image-column (in params.yaml, data.image_column)"
         )
     return keys[0]
@@ -249,7 +274,7 @@ def _texts(table: Table, samples: Samples, kinds: dict[int, str], has_images: bo
     stems = {column: cells.stem(table.names[column]) for column in samples}
     texts = {column: _flat(samples[column]) for column in samples if not kinds[column]}
     if not texts:
-        held = some([f"{_spelled(table, [c])} holds {kind}" for c, kind in kinds.items()])
+        held = some([f"{spelled(table, [c])} holds {kind}" for c, kind in kinds.items()])
         raise UserError(f"{table.path}: no column holds text{held and ': '}{held}; see {ASK}")
     named = {column for column in texts if stems[column] in cells.TEXT_NAMES}
     sides = {ROLES.get(stems[column]): column for column in texts}
@@ -262,9 +287,9 @@ def _texts(table: Table, samples: Samples, kinds: dict[int, str], has_images: bo
     empty = [c for c in kinds if kinds[c] == "nothing" and stems[c] in cells.TEXT_NAMES]
     ids = all(_holds_ids(table.names[column], texts[column]) for column in likely)
     if len(table.names) > 1 and not (named or prose) and (empty or ids or not varied):
-        cause = f"{_spelled(table, empty)} is empty" if empty else "no column holds sentences"
+        cause = f"{spelled(table, empty)} is empty" if empty else "no column holds sentences"
         raise UserError(
-            f"{table.path}: {cause}, and {_spelled(table, likely)} may be labels or ids; "
+            f"{table.path}: {cause}, and {spelled(table, likely)} may be labels or ids; "
             f"to use those, name one with {ASK}"
         )
     if any(stems[column] in ("caption", "text", "sentence") for column in likely):
@@ -274,7 +299,7 @@ def _texts(table: Table, samples: Samples, kinds: dict[int, str], has_images: bo
         return [column for column in texts if stems[column] == shared]
     if len(likely) > 1 and not (has_images and not table.headed and prose >= set(likely)):
         raise UserError(
-            f"{table.path}: {_spelled(table, likely)} could each be the text; name one with {ASK}"
+            f"{table.path}: {spelled(table, likely)} could each be the text; name one with {ASK}"
             + (shared and f", or all as '{shared}'")
         )
     return likely
@@ -295,14 +320,14 @@ def _find(table: Table, name: str) -> list[int]:
     return [c for c, stem in stems if name == str(c + 1) or (stem and stem == cells.plain(name))]
 
 
-def _given(table: Table, name: str, flag: str = ASK) -> list[int]:
+def named_columns(table: Table, name: str, flag: str = ASK) -> list[int]:
     if found := _find(table, name):
         return found
     valid = [own or str(column + 1) for column, own in enumerate(table.names)]
     raise UserError(f"{table.path}: no column '{name}' for {flag}; {suggest(name, valid)}")
 
 
-def _sample(table: Table, column: int) -> list[str]:
+def sample_of(table: Table, column: int) -> list[str]:
     """Cells that are not empty, from all through the table."""
     filled = [cell for row in table.rows if column < len(row.cells) and (cell := row.cells[column])]
     return filled[:: 1 + len(filled) // SAMPLE]
@@ -335,6 +360,6 @@ def _is_prose(texts: list[str]) -> bool:
     return cells.mostly(_has_words, texts, 0.5) and median(lengths) >= 3
 
 
-def _spelled(table: Table, columns: Iterable[int]) -> str:
+def spelled(table: Table, columns: Iterable[int]) -> str:
     names = [f"'{table.names[c]:.40}'" if table.names[c] else f"column {c + 1}" for c in columns]
     return some(names, 8)

@@ -8,16 +8,22 @@ from collections.abc import Iterable
 
 from rankgan.core.errors import UserError
 from rankgan.core.files import check_format
+from rankgan.data.prompts import checked_prompt
 from rankgan.preparation.readers.columns import Entry, checked
 from rankgan.preparation.readers.formats import Content, parse_document
 
-VERSION = 1
+VERSION = 2
 
 
 def dumped_records(entries: Iterable[Entry]) -> str:
     rows: list[dict[str, object]] = [{"format": "records", "version": VERSION}]
-    for text, split, image, coco_id, _ in entries:
-        rest = {"image": image or None, "split": split, "coco_id": coco_id}
+    for text, split, image, coco_id, _, prompt in entries:
+        rest = {
+            "image": image or None,
+            "split": split,
+            "coco_id": coco_id,
+            "prompt": prompt or None,
+        }
         rows.append({"text": text} | {k: value for k, value in rest.items() if value is not None})
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
@@ -31,7 +37,9 @@ def read_records(content: Content) -> list[Entry]:
         where = f"{content.path}: record {number}"
         match {"image": "", "split": None} | row if isinstance(row, dict) else row:
             case {"text": str(text), "image": str(image), "split": str() | None as split}:
-                entries.append(checked(Entry(text, split, image, row.get("coco_id")), where))
+                prompt = checked_prompt(row.get("prompt", ""), where)
+                entry = Entry(text, split, image, row.get("coco_id"), prompt=prompt)
+                entries.append(checked(entry, where))
             case _:
                 raise UserError(f"{where} needs a `text`; that, `image` and `split` are strings")
     return entries

@@ -1,0 +1,224 @@
+"""Prompts with their responses: from two columns, from Alpaca's, from chats, or from labels."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+from rankgan.core.console import say
+from rankgan.core.errors import UserError
+from rankgan.data.prompts import Prompt, plainest
+from rankgan.data.tokenizer import as_typed, tidy
+from rankgan.preparation.readers import cells
+from rankgan.preparation.readers.columns import (
+    Entry,
+    Wanted,
+    chat_columns,
+    checked,
+    choose_columns,
+    described,
+    named_columns,
+    role_columns,
+    sample_of,
+    spelled,
+    split_columns,
+)
+from rankgan.preparation.readers.conversations import (
+    ASSISTANT,
+    ROLES,
+    USER,
+    Turn,
+    has_roles,
+    read_turns,
+    replies,
+    role_of,
+)
+from rankgan.preparation.readers.delimited import Row
+from rankgan.preparation.readers.formats import Content, open_content
+from rankgan.preparation.readers.stored_records import read_records
+from rankgan.preparation.readers.tables import Table, read_table
+from rankgan.preparation.readers.text_files import MAX_TEXT_MB, is_table
+
+ASK_PROMPT = "--prompt-column (in params.yaml, data.prompt_column)"
+_ASK_LABEL = "--label-column (in params.yaml, data.label_column)"
+# Columns with these names need no flag. In order of preference.
+_PROMPTS = ("prompt", "instruction", *(name for name in ROLES if ROLES[name] == USER))
+_RESPONSES = ("completion", "response", "output", *(n for n in ROLES if ROLES[n] == ASSISTANT))
+_INPUTS, _SYSTEMS = ("input", "context"), ("system", "systemprompt")
+_HEADERS = {"prompt", "instruction", "completion", "response", "output"}
+_CHAT_ID = re.compile("(conv|conversation|chat|dialog|dialogue|thread|session)(id)?")
+
+
+def holds_pairs(path: Path) -> bool:
+    """Whether it has chats, or columns that are named for prompts and responses."""
+    content = open_content(path, MAX_TEXT_MB)
+    if content.form == "records":
+        return any(entry.prompt for entry in read_records(content))
+    if not _is_table(content):
+        return bool(replies(read_turns(content.text())))
+    table = read_table(content, _HEADERS, False)
+    return bool(_named_prompt(table) or _chats(table) or role_columns(table))
+
+
+def read_pairs(path: Path, wanted: Wanted) -> list[Entry]:
+    """In the file's order, with those that lack a prompt or a response. A label is a prompt."""
+    content = open_content(path, MAX_TEXT_MB)
+    if content.form == "records":
+        return read_records(content)
+    if not (wanted.prompt or wanted.label or _is_table(content)):
+        if not replies(turns := read_turns(as_typed(content.text()))):
+            raise UserError(f"{path}: holds no chat, and is no table of prompts and responses")
+        say(f"{path.name}: one conversation; each reply answers the turns since the last")
+        return list(_exchanges(turns))
+    table = read_table(content, wanted.names() | _HEADERS, False)
+    if not table.rows:
+        raise UserError(f"{path}: the file is empty, but for any header")
+    if wanted.label:
+        return list(_from_columns(table, wanted, named_columns(table, wanted.label, _ASK_LABEL)[0]))
+    given = named_columns(table, wanted.prompt, ASK_PROMPT)[:1] if wanted.prompt else []
+    prompts, chats = given or _named_prompt(table), _chats(table)
+    if prompts and prompts[0] in chats and not (wanted.text or _named(table, _RESPONSES)):
+        return list(_from_chats(table, prompts[0]))
+    if prompts:
+        return list(_from_columns(table, wanted, prompts[0]))
+    if len(chats) == 1:
+        return list(_from_chats(table, chats[0]))
+    if not chats and role_columns(table):
+        return list(_from_turns(table, wanted))
+    held = "each hold chats" if chats else "are not named for prompts and responses"
+    columns = spelled(table, chats or range(len(table.names)))
+    raise UserError(f"{path}: {columns} {held}; name the prompts' column with {ASK_PROMPT}")
+
+
+def last_reply(turns: list[Turn]) -> Entry:
+    """With all before it as its prompt."""
+    said = [turn for turn in turns if turn.text.strip()]
+    last = max((at for at, turn in enumerate(said) if turn.role == ASSISTANT), default=len(said))
+    return Entry(as_typed("".join(replies(said[last:]))), prompt=_prompt(said[:last]))
+
+
+def _prompt(turns: list[Turn]) -> Prompt:
+    """Empty unless the user says something."""
+    said = [turn for turn in turns if turn.text.strip()]
+    if not any(turn.role == USER for turn in said):
+        return ""
+    return plainest([{"role": turn.role, "content": turn.text} for turn in said])
+
+
+def _exchanges(turns: list[Turn]) -> Iterator[Entry]:
+    """Where nothing says at which turn one chat ends and the next begins."""
+    start = 0
+    for end, turn in enumerate(turns, 1):
+        if turn.role == ASSISTANT:
+            yield last_reply(turns[start:end])
+            start = end
+
+
+def _from_columns(table: Table, wanted: Wanted, prompt: int) -> Iterator[Entry]:
+    is_instruction = not wanted.label and prompt in _named(table, ("instruction",))
+    inputs = _named(table, _INPUTS) if is_instruction else []
+    system = [] if wanted.label else [c for c in _named(table, _SYSTEMS) if c != prompt]
+    texts = _response_columns(table, wanted, [prompt, *inputs, *system])
+    split = [column for column in split_columns(table) if column not in (prompt, *texts)][:1]
+    names = ("labels", "text") if wanted.label else ("prompts", "responses")
+    taken = {names[0]: [*system, prompt, *inputs], names[1]: texts, "splits": split}
+    say(described(table, taken))
+    if not sample_of(table, prompt):
+        raise UserError(f"{table.path}: {spelled(table, [prompt])} is empty")
+    for row in table.rows:
+        found = table.fitted(row, texts[0], max(prompt, *texts))
+        text = "\n\n".join(filter(None, (found[column] for column in (prompt, *inputs))))
+        turns = [Turn("system", found[column]) for column in system]
+        turns += _turns_in(text) or [Turn(USER, text)]
+        asked = tidy(text) if wanted.label else _prompt(turns)
+        for column in texts:
+            reply = _turns_in(found[column])
+            entry = Entry(last_reply(reply).text if reply else as_typed(found[column]))
+            yield _placed(entry._replace(prompt=asked), table, row, split)
+
+
+def _response_columns(table: Table, wanted: Wanted, taken: list[int]) -> list[int]:
+    """Named ones may hold anything, even numbers. Others are found as any text's column is."""
+    texts = [column for name in wanted.texts for column in named_columns(table, name)]
+    if both := [column for column in texts if column == taken[0]]:
+        raise UserError(f"{table.path}: {spelled(table, both)} is named for two things")
+    rest = [c for c in range(len(table.names)) if c not in taken and sample_of(table, c)]
+    if not rest:
+        raise UserError(f"{table.path}: has no text beside {spelled(table, taken)}")
+    named = [] if wanted.label else _named(table, (*_RESPONSES, "answer"))
+    if found := texts or [column for column in named if column not in taken]:
+        return found
+    if len(rest) == 1 and table.headed:
+        return rest
+    rows = [
+        row._replace(cells=[cell if c in rest else "" for c, cell in enumerate(row.cells)])
+        for row in table.rows
+    ]
+    names = ["" if column in taken else name for column, name in enumerate(table.names)]
+    return choose_columns(replace(table, names=names, rows=rows), Wanted(), False).texts
+
+
+def _from_chats(table: Table, chat: int) -> Iterator[Entry]:
+    split, system = split_columns(table)[:1], _named(table, _SYSTEMS)
+    say(described(table, {"chats": [*system, chat], "splits": split}))
+    for row in table.rows:
+        found = table.fitted(row, chat, chat)
+        turns = [*(Turn("system", found[column]) for column in system), *read_turns(found[chat])]
+        yield _placed(last_reply(turns), table, row, split)
+
+
+def _from_turns(table: Table, wanted: Wanted) -> Iterator[Entry]:
+    """Each row is a turn."""
+    columns = choose_columns(table, Wanted(wanted.text), False)
+    role, text = columns.role[0], columns.texts[0]
+    ids = [c for c, name in enumerate(table.names) if _CHAT_ID.fullmatch(cells.plain(name))][:1]
+    say(described(table, {"turns": [text], "roles": [role], "chats": ids, "splits": columns.split}))
+    rows = [(row, table.fitted(row, text, max(text, role))) for row in table.rows]
+    chats: dict[object, list[tuple[Row, list[str]]]] = {}
+    for key, group in groupby(rows, lambda row: tuple(row[1][c] for c in (*ids, *columns.split))):
+        chats.setdefault(key, []).extend(group)
+    for chat in chats.values():
+        turns = [Turn(role_of(found[role]), found[text]) for _, found in chat]
+        for entry in [last_reply(turns)] if ids else _exchanges(turns):
+            yield _placed(entry, table, chat[0][0], columns.split)
+
+
+def _placed(entry: Entry, table: Table, row: Row, split: list[int]) -> Entry:
+    name = "".join(row.cells[column] for column in split if column < len(row.cells))
+    return checked(entry._replace(split=name), table.where(row))
+
+
+def _turns_in(cell: str) -> list[Turn]:
+    """Of a list of messages. A text that only reads like a transcript stays text."""
+    turns = read_turns(cell) if re.match(r"\[\s*\{", cell) else []
+    return turns if has_roles(turns) else []
+
+
+def _is_table(content: Content) -> bool:
+    if is_table(content):
+        return True
+    header = content.text().lstrip().partition("\n")[0]
+    return len(_HEADERS.intersection(map(cells.plain, re.split(r"[,;|\t]", header)))) > 1
+
+
+def _named(table: Table, names: tuple[str, ...]) -> list[int]:
+    """The column with the first of these names that any has; one or none."""
+    own = list(map(cells.plain, table.names))
+    return [own.index(name) for name in names if name in own][:1]
+
+
+def _named_prompt(table: Table) -> list[int]:
+    """If another column is named for responses. A `model` or an `agent` may be just a name."""
+    prompt, response = _named(table, _PROMPTS), _named(table, _RESPONSES)
+    if not (prompt and response):
+        return []
+    names = {cells.plain(table.names[column]) for column in (*prompt, *response)}
+    said = cells.mostly(lambda cell: " " in cell, sample_of(table, response[0]), 0.5)
+    return prompt if names <= _HEADERS or (names <= ROLES.keys() and said) else []
+
+
+def _chats(table: Table) -> list[int]:
+    """The columns of conversations in which the assistant speaks."""
+    chats = chat_columns(table)
+    return [c for c in chats if any(replies(read_turns(cell)) for cell in sample_of(table, c))]
