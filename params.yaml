@@ -256,6 +256,8 @@ data:                       # paths are relative to data/raw/EXPERIMENT
   captions: []              # a table, COCO or Karpathy JSON, Flickr's forms
   column: null              # a table's text, by name or from 1; null finds it
   image_column: null
+  prompt_column: null       # null finds chats, `prompt` or `instruction`
+  label_column: null        # with it, the counts below are for each label
   added: []                 # what `rankgan add` wrote; it moves no earlier item
   drop_markers: false       # true takes <|endoftext|> and the like out
   images: .                 # the folder to search for pictures
@@ -264,6 +266,7 @@ data:                       # paths are relative to data/raw/EXPERIMENT
   validation: 0.1           # where a split is not given: a share, or a count
   test: 0.1
   max_train: null
+  max_held_out: null        # in validation, and in test
   stable: false             # true: an item's split follows from the item alone
   shuffle: true             # if not stable, false holds out the last items
   seed: 0

@@ -71,7 +71,7 @@ def open_captions(path: Path, wanted: Wanted, keyed: bool) -> Table | dict[str, 
 def as_records(entries: list[Entry]) -> list[Record]:
     return [
         Record(image_name(image), _tidy(text), split, number if isinstance(number, int) else None)
-        for text, split, image, number, _ in entries
+        for text, split, image, number, *_ in entries
     ]
 
 
