@@ -356,6 +356,7 @@ compare:
   - {method: cal, decoding: {strategy: sample, noise: true, candidates: 16}}
 
 report:
+  objective: null           # the metric that decides what is best; null is the kind's own
   paper: null               # whose table to show, and whose claims to judge
   note: ''                  # how this experiment differs from the paper's
   samples: 8

@@ -1,17 +1,12 @@
 """The metrics that a project names under `evaluate.metrics`. Nothing here runs their code."""
 
-from pathlib import Path
-from typing import Literal
-
-from pydantic import Field
-
 from rankgan.core.config.params import Params, check_name
 from rankgan.core.errors import UserError
 from rankgan.core.layout import Layout
-from rankgan.core.settings import Settings
+from rankgan.metrics.monitored.own_metric import SECTION as SECTION
+from rankgan.metrics.monitored.own_metric import OwnMetric as OwnMetric
 from rankgan.metrics.registry import HIGHER, LOWER, METRICS, NEITHER, Metric
 
-SECTION = "evaluate.metrics"
 # Besides the table's, the keys and columns that stand beside a metric in the files.
 _TAKEN = (
     *("bleu_1", "distinct_1", "distinct_2", "empty", "collapsed", "duplicates"),
@@ -19,14 +14,9 @@ _TAKEN = (
 )
 
 
-class OwnMetric(Settings):
-    module: Path
-    better: Literal["higher", "lower", "neither"] = "neither"
-    deps: list[Path] = Field([], description="the files and folders that it opens")
-
-    def described(self, name: str) -> Metric:
-        direction = {"higher": HIGHER, "lower": LOWER, "neither": NEITHER}[self.better]
-        return Metric(name, name, direction, f"This project's own metric, from {self.module.name}")
+def described(name: str, own: OwnMetric) -> Metric:
+    direction = {"higher": HIGHER, "lower": LOWER, "neither": NEITHER}[own.better]
+    return Metric(name, name, direction, f"This project's own metric, from {own.module.name}")
 
 
 def own_metrics(params: Params, experiment: str) -> dict[str, OwnMetric]:

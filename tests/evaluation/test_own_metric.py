@@ -74,9 +74,9 @@ def measure(tmp_path, monkeypatch):
     ("source", "block", "message"),
     [
         ("def score(s):\n    return 1 / 0", {}, "mine: mine.py, line 2: ZeroDivisionError"),
-        ("def score(s): pass", {}, r"must return one number \(got None\)"),
+        ("def score(s): pass", {}, r"must return one number.* \(got None\)"),
         ("def score(s): return '1'", {}, "must return one number"),
-        ("def score(s): return [1 for _ in s]", {}, r"one number \(got \[1, 1, 1\]\)"),
+        ("def score(s): return [1, 1]", {}, r"each of the 3 texts \(got \[1, 1\]\)"),
         ("def scor(s): return 1", {}, "mine.py must define score"),
         (LETTERS, {"module": "lost.py"}, "lost.py: no such file"),
         (LETTERS, {"deps": ["lost.txt"]}, "mine.deps: lost.txt: no such file"),

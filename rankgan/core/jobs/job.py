@@ -86,6 +86,13 @@ class Job:
             self.uses_own_data(folder)
         return settings
 
+    def value(self, key: str) -> Any:
+        """One key of a section, so that the stage depends on no other key there."""
+        for each in (key, *self.params.overrides(self.experiment, key)):
+            self._receipt.add_setting(self.params, each)
+        section, _, name = key.rpartition(".")
+        return self.params.merged(self.experiment, section).get(name)
+
     def covers(self, methods: list[str] | None, seeds: list[int] | None) -> RunSettings:
         """For the stages that gather many runs: those named, or else the listed ones."""
         for name in ("methods", "variants", "seeds"):

@@ -18,7 +18,7 @@ from rankgan.core.kinds import KINDS, ExperimentKind, Kind
 from rankgan.core.layout import Layout
 from rankgan.metrics import registry
 from rankgan.metrics.monitored.dead_adversary import dead_rounds
-from rankgan.metrics.own import OwnMetric
+from rankgan.metrics.own import OwnMetric, described
 from rankgan.models.held_out_auc import HeldOutAuc
 from rankgan.report import names
 from rankgan.report.statistics.scores import Scores, Stored, read_comparison, read_runs, upgrade
@@ -68,7 +68,7 @@ class Results:
         return self.runs[method, self.seeds[0]]
 
     def with_own(self, metrics: Mapping[str, OwnMetric]) -> Self:
-        return replace(self, own={name: own.described(name) for name, own in metrics.items()})
+        return replace(self, own={name: described(name, own) for name, own in metrics.items()})
 
     def metric(self, key: str) -> registry.Metric:
         return self.own.get(key) or registry.metric(key)
