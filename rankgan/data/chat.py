@@ -39,6 +39,7 @@ class ChatSubwords(Subwords):
     special_tokens: dict[str, str] = field(default_factory=dict)  # as the template names them
     opening: str = ""  # what the template puts between its generation prompt and a reply
     positions: int | None = None  # the most tokens that the model reads
+    has_prompts = True
 
     @classmethod
     def of(cls, tokenizer: Any, settings: VocabularySettings, positions: int | None) -> Self:

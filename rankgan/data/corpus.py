@@ -19,7 +19,7 @@ from rankgan.core.randomness import Key
 from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.feature_store import FeatureStore
 from rankgan.data.prompts import Prompt
-from rankgan.data.responses_file import RESPONSES_FILE, load_responses
+from rankgan.data.responses_file import load_responses
 from rankgan.data.sequences import Batch, Space
 from rankgan.data.vocabulary import NO_TOKEN, Vocabulary
 from rankgan.data.vocabulary_file import load_vocabulary
@@ -60,8 +60,11 @@ class Split:
             yield from (line.split() for line in islice(lines, len(self)))
 
     def references(self) -> list[list[str]]:
-        """Each prompt's responses, as they were typed."""
-        return self.responses
+        """Each prompt's responses, or each held-out image's captions, as they were typed."""
+        if self.store is None:
+            return self.responses
+        images = read_json(self.text_file.with_name("references.json"))[self.text_file.stem]
+        return [image["captions"] for image in images[: self.items]]
 
     def features(self, items: Rows | None = None) -> Tensor:
         """(len(items), (1 + cells) * F), pooled first; by default those of every image."""
@@ -127,7 +130,7 @@ class Corpus:
         self.vocabulary = load_vocabulary(folder / "vocabulary.json")
         self.space = space_of(self.vocabulary)
         self.kind = KINDS["captions" if features else "text" if self.space.has_end else "oracle"]
-        listing = load_responses(folder) if (folder / RESPONSES_FILE).exists() else {}
+        listing = load_responses(folder) if self.vocabulary.has_prompts else {}
         if listing:
             self.kind = KINDS["responses"]
         self.labels: list[str] = listing.get("labels", [])  # each split's prompts, if not empty

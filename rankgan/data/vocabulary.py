@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +46,7 @@ class Vocabulary:
     words: tuple[str, ...]
     settings: VocabularySettings
     has_end: bool = True
+    has_prompts: ClassVar[bool] = False
 
     @classmethod
     def build(

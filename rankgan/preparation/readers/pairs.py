@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
@@ -12,6 +13,7 @@ from rankgan.data.prompts import Prompt, plainest
 from rankgan.data.tokenizer import as_typed, tidy
 from rankgan.preparation.readers import cells
 from rankgan.preparation.readers.columns import (
+    NO_COLUMN,
     Entry,
     Wanted,
     chat_columns,
@@ -38,7 +40,7 @@ from rankgan.preparation.readers.delimited import Row
 from rankgan.preparation.readers.formats import Content, open_content
 from rankgan.preparation.readers.stored_records import read_records
 from rankgan.preparation.readers.tables import Table, read_table
-from rankgan.preparation.readers.text_files import MAX_TEXT_MB, is_table
+from rankgan.preparation.readers.text_files import MAX_TEXT_MB, is_table, read_lines
 
 ASK_PROMPT = "--prompt-column (in params.yaml, data.prompt_column)"
 _ASK_LABEL = "--label-column (in params.yaml, data.label_column)"
@@ -91,6 +93,30 @@ def read_pairs(path: Path, wanted: Wanted) -> list[Entry]:
     raise UserError(f"{path}: {columns} {held}; name the prompts' column with {ASK_PROMPT}")
 
 
+def read_prompts(path: Path, column: str | None = None) -> list[Prompt]:
+    """One for each row or line, as training reads it; "" for none. A final reply is left off."""
+    content = open_content(path, MAX_TEXT_MB)
+    if content.form == "records":
+        return [entry.prompt or entry.text for entry in read_records(content)]
+    if column == NO_COLUMN or not (column or _is_table(content)):
+        return [as_typed(line) for line in read_lines(path, NO_COLUMN)]
+    table = read_table(content, Wanted(prompt=column).names() | _HEADERS, False)
+    chats = [c for c in chat_columns(table) if has_roles(read_turns(sample_of(table, c)[0]))]
+    found = named_columns(table, column, "--prompt-column") if column else _named_prompt(table)
+    if not found and role_columns(table):
+        return [entry.prompt for entry in _from_turns(table, Wanted())]
+    found = found or chats or _named(table, _PROMPTS[:2]) or list(range(len(table.names)))
+    if len(found) != 1 or not table.rows:
+        why = f"name the prompts' column with --prompt-column, of {spelled(table, found)}"
+        raise UserError(f"{path}: {why if table.rows else 'the file is empty, but for any header'}")
+    asking, prompts = _Asking.around(table, found[0]), []
+    say(described(table, {"prompts": asking.columns}))
+    for row in table.rows:
+        turns = asking.turns(table.fitted(row, asking.main, asking.main), asking.main in chats)
+        prompts.append(_prompt(turns[:-1] if turns and turns[-1].role == ASSISTANT else turns))
+    return prompts
+
+
 def last_reply(turns: list[Turn]) -> Entry:
     """With all before it as its prompt."""
     said = [turn for turn in turns if turn.text.strip()]
@@ -115,27 +141,43 @@ def _exchanges(turns: list[Turn]) -> Iterator[Entry]:
             start = end
 
 
+class _Asking(NamedTuple):
+    """The columns that make up a prompt."""
+
+    main: int
+    inputs: list[int]  # Alpaca's, after its instruction; one or none
+    system: list[int]  # likewise
+
+    @classmethod
+    def around(cls, table: Table, main: int) -> Self:
+        inputs = _named(table, _INPUTS) if main in _named(table, ("instruction",)) else []
+        return cls(main, inputs, [column for column in _named(table, _SYSTEMS) if column != main])
+
+    @property
+    def columns(self) -> list[int]:
+        return [self.main, *self.inputs, *self.system]
+
+    def turns(self, row: list[str], is_chat: bool = False) -> list[Turn]:
+        text = "\n\n".join(filter(None, (row[column] for column in (self.main, *self.inputs))))
+        said = read_turns(text) if is_chat else _turns_in(text) or [Turn(USER, text)]
+        return [*(Turn("system", row[column]) for column in self.system), *said]
+
+
 def _from_columns(table: Table, wanted: Wanted, prompt: int) -> Iterator[Entry]:
-    is_instruction = not wanted.label and prompt in _named(table, ("instruction",))
-    inputs = _named(table, _INPUTS) if is_instruction else []
-    system = [] if wanted.label else [c for c in _named(table, _SYSTEMS) if c != prompt]
-    texts = _response_columns(table, wanted, [prompt, *inputs, *system])
+    asking = _Asking(prompt, [], []) if wanted.label else _Asking.around(table, prompt)
+    texts = _response_columns(table, wanted, asking.columns)
     split = [column for column in split_columns(table) if column not in (prompt, *texts)][:1]
     names = ("labels", "text") if wanted.label else ("prompts", "responses")
-    taken = {names[0]: [*system, prompt, *inputs], names[1]: texts, "splits": split}
-    say(described(table, taken))
+    say(described(table, {names[0]: asking.columns, names[1]: texts, "splits": split}))
     if not sample_of(table, prompt):
         raise UserError(f"{table.path}: {spelled(table, [prompt])} is empty")
     for row in table.rows:
         found = table.fitted(row, texts[0], max(prompt, *texts))
-        text = "\n\n".join(filter(None, (found[column] for column in (prompt, *inputs))))
-        turns = [Turn("system", found[column]) for column in system]
-        turns += _turns_in(text) or [Turn(USER, text)]
-        asked = tidy(text) if wanted.label else _prompt(turns)
+        asked = tidy(found[prompt]) if wanted.label else _prompt(asking.turns(found))
         for column in texts:
             reply = _turns_in(found[column])
-            entry = Entry(last_reply(reply).text if reply else as_typed(found[column]))
-            yield _placed(entry._replace(prompt=asked), table, row, split)
+            text = last_reply(reply).text if reply else as_typed(found[column])
+            yield _placed(Entry(text, prompt=asked), table, row, split)
 
 
 def _response_columns(table: Table, wanted: Wanted, taken: list[int]) -> list[int]:
@@ -160,11 +202,10 @@ def _response_columns(table: Table, wanted: Wanted, taken: list[int]) -> list[in
 
 
 def _from_chats(table: Table, chat: int) -> Iterator[Entry]:
-    split, system = split_columns(table)[:1], _named(table, _SYSTEMS)
-    say(described(table, {"chats": [*system, chat], "splits": split}))
+    split, asking = split_columns(table)[:1], _Asking.around(table, chat)
+    say(described(table, {"chats": asking.columns, "splits": split}))
     for row in table.rows:
-        found = table.fitted(row, chat, chat)
-        turns = [*(Turn("system", found[column]) for column in system), *read_turns(found[chat])]
+        turns = asking.turns(table.fitted(row, chat, chat), is_chat=True)
         yield _placed(last_reply(turns), table, row, split)
 
 
