@@ -5,7 +5,7 @@ import shutil
 import pytest
 import torch
 import transformers
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rankgan
@@ -30,21 +30,27 @@ from tests.helpers import (
 TUNING = SHORT | {"pretrain": {"epochs": 3, "lr": 0.03}}
 
 
-@given(st.lists(st.integers(1, 90), min_size=1, max_size=12), st.integers(0, 3))
-def test_a_packed_token_sees_the_prefix_and_its_own_sentence_so_far(lengths, prefix):
-    live = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
-    tokens = 1 + torch.arange(live.numel()).view(live.shape)
-    packed = packing.pack(tokens, live, packing.even_rows(live), prefix)
-    rows = torch.nn.functional.pad(packed.tokens, (prefix, 0), value=-1)
-    for sentence, length in enumerate(lengths):
-        row, column = divmod(int(packed.places[sentence, length - 1]), rows.shape[1])
-        seen = packed.mask[row, 0, column]
-        assert rows[row, seen].tolist() == [-1] * prefix + tokens[sentence, :length].tolist()
-        assert packed.positions[row, seen].tolist() == [*range(prefix + length)]
+@pytest.mark.parametrize("lay_out", [packing.in_streams, packing.in_rows, packing.apart])
+@settings(max_examples=15)
+@given(st.lists(st.tuples(st.sampled_from([0, 1, 3, 70]), st.integers(1, 400)), min_size=1))
+def test_a_packed_token_sees_its_prefix_and_its_own_sentence_so_far(lay_out, sizes):
+    prefixes = [(7, 8, *[length] * length) for length, _ in sizes]
+    sentences = [tuple(range(1000 * n, 1000 * n + size)) for n, (_, size) in enumerate(sizes)]
+    layout = lay_out(prefixes, sentences, CPU)
+    rows = [
+        (block.tokens[row], block.positions[row], seen)
+        for block in layout.blocks
+        for row, mask in enumerate(block.mask())
+        for seen in mask[0]
+    ]
+    for prefix, sentence, places in zip(prefixes, sentences, layout.places, strict=True):
+        tokens, positions, seen = rows[places[len(sentence) - 1]]
+        assert tokens[seen].tolist() == [*prefix, *sentence]
+        assert positions[seen].tolist() == [*range(len(prefix + sentence))]
 
 
 @pytest.mark.parametrize("kind", ["gpt2", "llama"])
-def test_packing_changes_no_probability_and_no_gradient(kind, monkeypatch):
+def test_packing_changes_no_probability_and_no_gradient(kind):
     space = Space(5, 12, True)
     generator, tokens = tiny_generator(space, network=kind), random_batch(60, space).tokens
 
@@ -53,7 +59,7 @@ def test_packing_changes_no_probability_and_no_gradient(kind, monkeypatch):
         return log_p, torch.autograd.grad(log_p.sum(), generator.parameters())
 
     packed = results()
-    monkeypatch.setattr(hub_policy, "_PACKABLE", ())
+    generator.packable = False
     torch.testing.assert_close(packed, results(), atol=1e-3, rtol=1e-4)
 
 
@@ -151,8 +157,10 @@ def test_a_network_of_our_own_is_not_exported(project):
 
 
 def test_a_long_sentence_does_not_make_every_row_wide():
-    live = torch.arange(500) < torch.tensor([500, *[20] * 15])[:, None]
-    assert packing.pack(live.long(), live, packing.even_rows(live)).tokens.numel() < 2 * live.sum()
+    sentences = [(1,) * length for length in (500, *[20] * 15)]
+    for lay_out in (packing.in_streams, packing.in_rows, packing.apart):
+        blocks = lay_out([()] * 16, sentences, CPU).blocks
+        assert sum(block.tokens.numel() for block in blocks) < 1.3 * 800
 
 
 @pytest.mark.parametrize("packable", [("llama",), ()])
@@ -160,7 +168,7 @@ def test_long_rows_keep_less_for_the_same_gradient(packable, monkeypatch):
     monkeypatch.setattr(hub_policy, "_PACKABLE", packable)
     space = Space(5, 300, True)
     generator = tiny_generator(space, network="llama")
-    tokens = 1 + torch.arange(5 * 300).view(5, 300) % 7 % 4
+    tokens = 1 + torch.arange(12 * 300).view(12, 300) % 7 % 4
 
     def results():
         kept = []
@@ -171,7 +179,7 @@ def test_long_rows_keep_less_for_the_same_gradient(packable, monkeypatch):
         return sum(kept), log_p, torch.autograd.grad(log_p.mean(), generator.parameters())
 
     in_blocks = results()
-    monkeypatch.setattr(hub_policy, "_LONG_ROW", 1000)
+    monkeypatch.setattr(packing, "_LONG_ROW", 1000)
     at_once = results()
     assert in_blocks[0] < at_once[0] / 2
     torch.testing.assert_close(in_blocks[1:], at_once[1:], atol=1e-4, rtol=1e-4)

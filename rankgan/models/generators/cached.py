@@ -9,9 +9,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from rankgan.core.devices import cpu_path
+from rankgan.models.generators.packing import of_like_length
 from rankgan.models.generators.policy import Policy, State
 
 _ROWS_AT_ONCE = 512  # on a CPU, so that one layer's gathered keys stay in its cache
+_STEPS_AHEAD = 64  # that a store makes room for at once
+_SHORT = 256  # entries; on a CPU a longer row is not read beside much shorter ones
 
 
 @dataclass
@@ -62,12 +65,16 @@ class Cache(NamedTuple):
             entries = entries[:, int((entries == 0).all(0).sum()) :]
         return self._replace(entries=entries, ancestors=self.ancestors[rows])
 
-    def extended(self, steps: int, longest: int) -> "Cache":
+    def with_room(self, needed: int, ahead: int = 0) -> "Cache":
+        """For `needed` more entries. A store that has to grow takes `ahead` if that is more."""
+        if self.store.used + needed <= self.store.capacity:
+            return self
+        return self._replace(store=self.store.grown(max(needed, ahead)))
+
+    def extended(self, steps: int, ahead: int = 0) -> "Cache":
         """With `steps` more entries a row, which `remember` is to fill."""
-        store, count = self.store, len(self.entries)
-        if store.used + count * steps > store.capacity:
-            read = int(self.visible.sum()) if cpu_path(self.entries) else 0
-            store = store.grown(max(count * steps, count * longest - read))
+        count = len(self.entries)
+        store = self.with_room(count * steps, count * ahead).store
         new = torch.arange(store.used, store.used + count * steps, device=self.entries.device)
         store.used += count * steps
         entries = torch.cat([self.entries, new.view(count, steps)], 1)
@@ -100,15 +107,25 @@ class CachedPolicy(Policy):
 
     @property
     def longest(self) -> int:
-        """The most entries that a row has."""
+        """The most entries that a row has, but for a prompt's."""
         return self.space.max_length
+
+    @property
+    def _steps_ahead(self) -> int:
+        return min(self.space.max_length, _STEPS_AHEAD)
 
     def _live(self, inputs: Tensor) -> Tensor:
         """(B, S) -> (B, S): true at the start token and at the words after it."""
         return F.pad(self.space.words(inputs[:, 1:]), (1, 0), value=True)
 
     def _read_on(self, tokens: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
-        cache = cache.extended(tokens.shape[1], self.longest)
+        cache = cache.extended(tokens.shape[1], self._steps_ahead)
+        if cpu_path(tokens) and cache.entries.shape[1] > _SHORT:
+            lengths = cache.visible.sum(1).clamp(min=_SHORT // 2).tolist()
+            groups = of_like_length(lengths, _ROWS_AT_ONCE * _SHORT, 0.5)
+            parts = [tokens.new_tensor(group) for group in groups]
+            hidden = torch.cat([self.attend(tokens[rows], cache.rows(rows)) for rows in parts])
+            return hidden[torch.cat(parts).argsort()], cache
         size = _ROWS_AT_ONCE if cpu_path(tokens) else len(tokens)
         blocks = (slice(start, start + size) for start in range(0, len(tokens), size))
         return torch.cat([self.attend(tokens[rows], cache.rows(rows)) for rows in blocks]), cache
@@ -129,7 +146,8 @@ class CachedPolicy(Policy):
         return hidden.transpose(0, 1).flatten(0, 1), cache
 
     def floats_per_row(self) -> int:
+        return self._floats_for(self.longest)
+
+    def _floats_for(self, tokens: int) -> int:
         """Its own keys and values, one layer's gathered for up to 2T columns, and activations."""
-        return (
-            24 * self.output.in_features + (2 * self.layers() + 4) * self.key_width() * self.longest
-        )
+        return 24 * self.output.in_features + (2 * self.layers() + 4) * self.key_width() * tokens

@@ -1,59 +1,229 @@
-"""Several sentences in each row of one pass, so that padding and shared prefixes cost nothing."""
+"""Sentences and their prefixes laid out so that padding and what they share cost little.
 
-import math
+They are laid end to end as a tree, each part before those that follow from it. So a token sees
+an earlier one exactly if it stands before the `end` of that one's branch.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-_ROW = 128  # tokens; attention costs a row's square
-_PADDING, _PREFIX = -1, -2
+Tokens = tuple[int, ...]
+_BLOCK = 1024  # tokens in one pass on a CPU, so that a layer's activations stay in its cache
+_CHUNK = 64  # tokens that attend together on a CPU
+_ROW = 512  # tokens after one prefix on an accelerator, where attention costs a row's square
+_NARROWEST = 64
+# A small model keeps megabytes a token for its gradient. Long rows are run again instead, and so
+# are the blocks beyond what a CPU keeps.
+_LONG_ROW, _KEPT_BLOCKS = 256, 4
+_LONG_TOKENS = 4096  # of long rows in one pass on an accelerator
 
 
-class Packed(NamedTuple):
-    """R rows, each of P columns for a prefix and then W for its sentences."""
+class Block(NamedTuple):
+    """The R rows of one pass."""
 
     tokens: Tensor  # (R, W)
-    positions: Tensor  # (R, P + W): in a token's own sentence, after the prefix
-    mask: Tensor  # (R, 1, P + W, P + W): a token sees the prefix, and its own sentence so far
-    places: Tensor  # (B, S): of each given token among the R * (P + W); 0 for padding
+    ends: Tensor  # (R, W)
+    positions: Tensor  # (R, W): in a token's own prefix and sentence
 
-    def unpack(self, hidden: Tensor) -> Tensor:
-        """(R, P + W, H) -> (B, S, H)."""
-        return F.embedding(self.places, hidden.flatten(0, 1))
+    def mask(self) -> Tensor:
+        """(R, 1, W, W)."""
+        columns = torch.arange(self.ends.shape[1], device=self.ends.device)
+        return (columns[:, None] < self.ends[:, None, None]).tril()
+
+    def chunks(self) -> list[tuple[Tensor, Tensor]]:
+        """For each Q tokens of its only row: the K that they see, and a mask (1, 1, Q, K)."""
+        (ends,), found = self.ends, []
+        for queries in torch.arange(len(ends), device=ends.device)[:, None].split(_CHUNK):
+            keys = (ends[: int(queries[-1]) + 1] > queries[0]).nonzero()[:, 0]
+            found.append((keys, ((keys <= queries) & (queries < ends[keys]))[None, None]))
+        return found
 
 
-def even_rows(live: Tensor) -> Tensor:
-    """(B, S) -> (B,): a row for each sentence.
+class Layout(NamedTuple):
+    blocks: tuple[Block, ...]
+    places: Tensor  # (B, S): of each sentence's tokens among all the blocks'; 0 for padding
+    rerun: int  # so many of the first blocks keep nothing for their gradient
 
-    All rows are as wide as the widest, so beside a long sentence fewer rows may pad less.
+
+@dataclass
+class _Row:
+    tokens: list[int] = field(default_factory=list)
+    ends: list[int] = field(default_factory=list)
+    positions: list[int] = field(default_factory=list)
+    starts: dict[int, int] = field(default_factory=dict)  # of each sentence
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def add(self, tokens: Tokens, position: int, followers: int = 0) -> None:
+        self.ends += [len(self) + len(tokens) + followers] * len(tokens)
+        self.positions += range(position, position + len(tokens))
+        self.tokens += tokens
+
+
+class _Branch(NamedTuple):
+    """A prefix, and some of the sentences that follow it, by their numbers."""
+
+    prefix: Tokens
+    sentences: dict[int, Tokens]
+
+    @property
+    def size(self) -> int:
+        return len(self.prefix) + sum(map(len, self.sentences.values()))
+
+
+def bucket(size: int, least: int = 1) -> int:
+    """The next of 1, 2, 3, 4, 6, 8, 12 and so on, so that an accelerator meets few shapes."""
+    power = 1 << (max(size, least) - 1).bit_length()
+    return power * 3 // 4 if power * 3 // 4 >= max(size, least) else power
+
+
+def shared_length(prefixes: Sequence[Tokens]) -> int:
+    """Of what they all begin with."""
+    pairs = list(zip(min(prefixes), max(prefixes), strict=False))
+    return next((place for place, (a, b) in enumerate(pairs) if a != b), len(pairs))
+
+
+def of_like_length(lengths: Sequence[int], tokens: int, least: float) -> list[list[int]]:
+    """Their numbers, in groups that pad to about `tokens` at most, longest first.
+
+    None is shorter than `least` times its group's first.
     """
-    lengths = live.sum(1)
-    widths = _ROW, max(_ROW, int(lengths.max()))
-    layouts = [_dealt(lengths, math.ceil(int(lengths.sum()) / width)) for width in widths]
-    return min(layouts, key=lambda rows: (1 + int(rows.max())) * int(rows.bincount(lengths).max()))
+    groups: list[list[int]] = []
+    for number in sorted(range(len(lengths)), key=lambda number: -lengths[number]):
+        width = lengths[groups[-1][0]] if groups else 0
+        if not groups or width * len(groups[-1]) >= tokens or lengths[number] < least * width:
+            groups.append([])
+        groups[-1].append(number)
+    return groups
 
 
-def _dealt(lengths: Tensor, count: int) -> Tensor:
-    """Into at most `count` rows, back and forth, longest first."""
-    turn = lengths.argsort(descending=True, stable=True).argsort() % (2 * count)
-    return torch.minimum(turn, 2 * count - 1 - turn)
+def in_streams(
+    prefixes: Sequence[Tokens], sentences: Sequence[Tokens], device: torch.device
+) -> Layout:
+    """For a CPU: each block is one row with no padding, after what all prefixes begin with."""
+    shared, blocks, size = shared_length(prefixes), list[list[_Branch]](), _BLOCK
+    for branch in _branches(prefixes, sentences, _BLOCK):
+        if size + branch.size - shared > _BLOCK:
+            blocks.append([])
+            size = 0
+        blocks[-1].append(branch)
+        size += branch.size - shared
+    rows = [[_row(branches, shared)] for branches in blocks]
+    return _layout(rows, sentences, _rerun(len(rows), prefixes, sentences), device)
 
 
-def pack(tokens: Tensor, live: Tensor, rows: Tensor, prefix: int = 0) -> Packed:
-    """The `live` ones of (B, S) tokens, with sentence b in row `rows[b]`."""
-    sentences, steps = (torch.arange(size, device=tokens.device) for size in tokens.shape)
-    starts = prefix + ((rows[:, None] == rows).tril(-1) * live.sum(1)).sum(1)
-    count, width = int(rows.max()) + 1, int((starts + live.sum(1)).max())
-    places = ((rows * width + starts)[:, None] + steps) * live
+def in_rows(
+    prefixes: Sequence[Tokens], sentences: Sequence[Tokens], device: torch.device
+) -> Layout:
+    """For an accelerator: rows of one width, in few shapes. A branch goes where it first fits."""
+    branches = _branches(prefixes, sentences, _ROW if any(prefixes) else 0)
+    ordered = sorted(branches, key=lambda branch: -branch.size)
+    width = 1 << (max(ordered[0].size, _NARROWEST) - 1).bit_length()
+    filled, free = list[list[_Branch]](), list[int]()
+    for branch in ordered:
+        size = branch.size
+        number = next((number for number, room in enumerate(free) if room >= size), len(free))
+        if number == len(free):
+            filled.append([])
+            free.append(width)
+        filled[number].append(branch)
+        free[number] -= size
+    rows = [_row(branches) for branches in filled]
+    rows += [_Row() for _ in range(bucket(len(rows)) - len(rows))]
+    size = max(1, _LONG_TOKENS // width) if _is_long(prefixes, sentences) else len(rows)
+    blocks = [rows[first : first + size] for first in range(0, len(rows), size)]
+    return _layout(blocks, sentences, len(blocks) - 1, device, width)
 
-    def laid_out(values: Tensor, padding: int) -> Tensor:
-        flat = tokens.new_full((count * width,), padding)
-        flat[places[live]] = values.expand_as(tokens)[live]
-        return flat.view(count, width)
 
-    owners, positions = laid_out(sentences[:, None], _PADDING), laid_out(prefix + steps, 0)
-    owners[:, :prefix], positions[:, :prefix] = _PREFIX, torch.arange(prefix, device=rows.device)
-    mask = (owners[:, :, None] == owners[:, None]) | (owners[:, None] == _PREFIX)
-    return Packed(laid_out(tokens, 0)[:, prefix:], positions, mask.tril()[:, None], places)
+def apart(prefixes: Sequence[Tokens], sentences: Sequence[Tokens], device: torch.device) -> Layout:
+    """For a network that takes no mask of ours: a row for each sentence, with its own prefix."""
+    pairs = enumerate(zip(prefixes, sentences, strict=True))
+    rows = [_row([_Branch(prefix, {number: sentence})]) for number, (prefix, sentence) in pairs]
+    tokens, least = (_BLOCK, 0.5) if device.type == "cpu" else (_LONG_TOKENS, 0)
+    groups = of_like_length(list(map(len, rows)), tokens, least)
+    blocks = [[rows[number] for number in group] for group in groups]
+    return _layout(blocks, sentences, _rerun(len(blocks), prefixes, sentences), device)
+
+
+def as_given(tokens: Tensor) -> Layout:
+    """Each of the (B, S) rows whole, with no look at their values."""
+    count, width = tokens.shape
+    places = torch.arange(count * width, device=tokens.device).view(count, width)
+    size = max(1, _LONG_TOKENS // width) if width > _LONG_ROW else count
+    blocks = tuple(
+        Block(rows, torch.full_like(rows, width), places[:1]) for rows in tokens.split(size)
+    )
+    return Layout(blocks, places, len(blocks) - 1)
+
+
+def _is_long(prefixes: Sequence[Tokens], sentences: Sequence[Tokens]) -> bool:
+    return any(len(a) + len(b) > _LONG_ROW for a, b in zip(prefixes, sentences, strict=True))
+
+
+def _rerun(blocks: int, prefixes: Sequence[Tokens], sentences: Sequence[Tokens]) -> int:
+    return max(0, blocks - (1 if _is_long(prefixes, sentences) else _KEPT_BLOCKS))
+
+
+def _branches(
+    prefixes: Sequence[Tokens], sentences: Sequence[Tokens], most: int
+) -> Iterator[_Branch]:
+    """Each has one sentence, or several of at most `most` tokens together."""
+    numbers = defaultdict(list)
+    for number, prefix in enumerate(prefixes):
+        numbers[prefix].append(number)
+    for prefix, own in numbers.items():
+        taken, size = dict[int, Tokens](), 0
+        for number in own:
+            if taken and size + len(sentences[number]) > most:
+                yield _Branch(prefix, taken)
+                taken, size = {}, 0
+            taken[number] = sentences[number]
+            size += len(sentences[number])
+        yield _Branch(prefix, taken)
+
+
+def _row(branches: list[_Branch], shared: int = 0) -> _Row:
+    row = _Row()
+    row.add(branches[0].prefix[:shared], 0, sum(branch.size - shared for branch in branches))
+    for branch in branches:
+        row.add(branch.prefix[shared:], shared, branch.size - len(branch.prefix))
+        for number, sentence in branch.sentences.items():
+            row.starts[number] = len(row)
+            row.add(sentence, len(branch.prefix))
+    return row
+
+
+def _layout(
+    blocks: list[list[_Row]],
+    sentences: Sequence[Tokens],
+    rerun: int,
+    device: torch.device,
+    width: int = 0,
+) -> Layout:
+    """Rows are padded to `width`, or else to their block's longest."""
+    made, starts, before = [], [0] * len(sentences), 0
+    for rows in blocks:
+        columns = width or max(map(len, rows))
+        for row in rows:
+            for number, start in row.starts.items():
+                starts[number] = before + start
+            row.add((0,) * (columns - len(row)), 0)
+            before += columns
+        parts = [(row.tokens, row.ends, row.positions) for row in rows]
+        made.append(
+            Block(*(torch.tensor(part, device=device) for part in zip(*parts, strict=True)))
+        )
+    lengths = list(map(len, sentences))
+    steps = torch.arange(max(lengths), device=device)
+    first, length = torch.tensor([starts, lengths], device=device)[..., None]
+    places = (first + steps) * (steps < length)
+    if width:
+        places = F.pad(places, (0, (1 << (max(*lengths, 32) - 1).bit_length()) - len(steps)))
+    return Layout(tuple(made), places, rerun)

@@ -103,8 +103,12 @@ class Policy(nn.Module, ABC):
         return None
 
     def prepare(self, batch: Batch) -> Batch:
-        """The same batch, with a `layout` if `read` would have to make one on the host."""
-        return batch
+        """The same batch, laid out for its likelihood."""
+        return Batch(batch.tokens, self.laid_out(teacher_inputs(batch.tokens), batch.condition))
+
+    def laid_out(self, inputs: Tensor, condition: Condition) -> Condition:
+        """With the `layout` for just these inputs, if `read` would make one on the host."""
+        return condition
 
     def imitation_loss(self, batch: Batch) -> Tensor | float:
         """What pretraining adds to the likelihood's loss, for a part that this does not train."""
@@ -132,9 +136,12 @@ class Policy(nn.Module, ABC):
         """A copy whose trained weights are its own."""
         return deepcopy(self)
 
-    def rows_at_once(self, most: int) -> int:
-        """How many sentences fit 512 MB."""
-        return max(1, min(most, 2**27 // self.floats_per_row()))
+    def rows_at_once(self, most: int, condition: Condition = NO_CONDITION) -> int:
+        """How many sentences fit 512 MB, with prompts like those of the condition's rows."""
+        return self._fitting(most, self.floats_per_row())
+
+    def _fitting(self, most: int, floats: int) -> int:
+        return max(1, min(most, 2**27 // floats))
 
     def with_noise(self, condition: Condition, key: Key) -> Condition:
         """An image gets noise from U(-1, 1)."""
@@ -187,10 +194,12 @@ class Policy(nn.Module, ABC):
         """(..., B, T), where `head` takes hidden (N, H) and tokens (N,) to (..., N)."""
         tokens, chosen = batch.tokens, self.space.actions(batch.tokens)
         steps = int(chosen.sum(1).max()) if cpu_path(tokens) else tokens.shape[1]
+        if batch.condition.layout is not None:
+            steps = min(steps, batch.condition.layout.places.shape[1])
         hidden = self.read(teacher_inputs(tokens[:, :steps]), batch.condition, dropout)
         if not cpu_path(tokens):
-            flat = head(F.dropout(hidden.flatten(0, 1), dropout), tokens.flatten())
-            return flat.view(*flat.shape[:-1], *tokens.shape) * chosen
+            flat = head(F.dropout(hidden.flatten(0, 1), dropout), tokens[:, :steps].flatten())
+            return F.pad(flat.unflatten(-1, (-1, steps)), (0, tokens.shape[1] - steps)) * chosen
         flat = head(F.dropout(hidden[chosen[:, :steps]], dropout), tokens[chosen])
         return flat.new_zeros(*flat.shape[:-1], *tokens.shape).masked_scatter(chosen, flat)
 

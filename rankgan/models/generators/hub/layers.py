@@ -1,13 +1,16 @@
-"""Our cache and our matrix products, in the forms that a transformers network takes."""
+"""Our cache, matrix products and attention, in the forms that a transformers network takes."""
 
 from functools import cache
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from rankgan.core import hub
 from rankgan.core.products import linear, replace_linear_layers
 from rankgan.models.generators.cached import Cache
+
+_CHUNKED = "rankgan_sdpa"
 
 
 def speed_up(network: nn.Module) -> None:
@@ -37,6 +40,30 @@ class _TanhGELU(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return nn.functional.gelu(inputs, approximate="tanh")
+
+
+def attend_in_chunks(network: Any) -> None:
+    """Let a call give `Block.chunks`, so that a long row's attention skips what is hidden."""
+    library = hub.transformers()
+    plain = library.AttentionInterface()["sdpa"]
+
+    def attention(
+        layer: nn.Module, queries: Tensor, keys: Tensor, values: Tensor, mask: Any, **options: Any
+    ) -> Any:
+        """Each (N, heads, S, D) -> (N, S, heads, D)."""
+        if (chunks := options.pop("chunks", None)) is None:
+            return plain(layer, queries, keys, values, mask, **options)
+        seen, masks = zip(*chunks, strict=True)
+        parts = [queries.split([mask.shape[2] for mask in masks], 2)]
+        for whole in (keys, values):
+            gathered = whole[0].transpose(0, 1).index_select(0, torch.cat(seen))
+            parts.append(gathered.transpose(0, 1)[None].split(list(map(len, seen)), 2))
+        read = [plain(layer, *chunk, **options)[0] for chunk in zip(*parts, masks, strict=True)]
+        return torch.cat(read, 1), None
+
+    library.AttentionInterface.register(_CHUNKED, attention)
+    library.AttentionMaskInterface.register(_CHUNKED, library.AttentionMaskInterface()["sdpa"])
+    network.config._attn_implementation = _CHUNKED
 
 
 def as_hub_cache(ours: Cache, layers: int, steps: int) -> Any:

@@ -6,27 +6,29 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from rankgan.core import hub
 from rankgan.core.devices import cpu_path, has_bfloat16
 from rankgan.core.errors import UserError
-from rankgan.data.condition import Condition, take
-from rankgan.data.sequences import Batch, Space
+from rankgan.data.condition import NO_CONDITION, NO_TOKEN, Condition
+from rankgan.data.sequences import Space
 from rankgan.data.subwords import Subwords
 from rankgan.data.vocabulary import BOUNDARY
+from rankgan.models.generators import packing
 from rankgan.models.generators.cached import Cache, CachedPolicy
 from rankgan.models.generators.hub import adapters
-from rankgan.models.generators.hub.layers import as_hub_cache, speed_up
-from rankgan.models.generators.hub.prefix import Prefixes
-from rankgan.models.generators.packing import Packed, even_rows, pack
-from rankgan.models.generators.policy import GeneratorSettings, State, teacher_inputs
+from rankgan.models.generators.hub.layers import as_hub_cache, attend_in_chunks, speed_up
+from rankgan.models.generators.hub.prefix import embedded, prefixes_of
+from rankgan.models.generators.packing import Block, Layout, Tokens
+from rankgan.models.generators.policy import GeneratorSettings, State
 
 CAUSAL_CLASS = "AutoModelForCausalLM"
 _PACKABLE = ("gpt2", "llama")  # others may have windows or biases, which a plain mask would undo
-_LONG_ROW, _TOKENS_AT_ONCE = 256, 1024  # a small model keeps megabytes a token for its gradient
-_PREFIXES_AT_ONCE = 12  # on a CPU, so that a layer's activations stay in its cache
+_PREFIX_TOKENS = 1024  # in one pass on a CPU, so that a layer's activations stay in its cache
+_USUAL_RESPONSE = 128  # tokens; the cache grows only as far as responses do
 _MOST_BFLOAT16_ERROR = 0.05  # nats a token
 _PROBE = (
     "The committee said on Tuesday that it would publish its report before the end of the year. "
@@ -40,7 +42,8 @@ class HubPolicy(CachedPolicy):
 
     `facts` go into the model file. `first` is what it reads for our start token. An adapter on a
     model from the hub has that model's pinned name as `base`, and its tokenizer's `end`.
-    One that reads images has `before`, `cells` and `after`, for its `Prefixes`.
+    One that reads images has `before`, `cells` and `after`, for its prefix. A prompt is a prefix
+    too, and its last token takes the place of `first`.
     """
 
     auto_class = CAUSAL_CLASS
@@ -60,6 +63,9 @@ class HubPolicy(CachedPolicy):
             adapters.add_adapter(self.body, settings.adapter_rank)
             adapters.freeze(self, stored="base" not in facts)
         speed_up(self.body)
+        self.packable = self.body.config.model_type in _PACKABLE
+        if self.packable:
+            attend_in_chunks(self.body)
         limit = getattr(self.body.config, "max_position_embeddings", None) or space.max_length
         if space.max_length > limit:
             raise UserError(
@@ -156,7 +162,9 @@ class HubPolicy(CachedPolicy):
 
         def log_probs() -> Tensor:
             tokens = torch.tensor(ids, device=base.device)
-            logits: Tensor = base.output(base._run(base._embed(tokens[None, :-1]))[0])
+            logits: Tensor = base.output(
+                base._run(base._embed(tokens[None, :-1], base.facts["first"]))[0]
+            )
             return logits.log_softmax(1).gather(1, tokens[1:, None]).cpu()
 
         exact = log_probs()
@@ -173,72 +181,112 @@ class HubPolicy(CachedPolicy):
         request = sum(len(self.facts.get(part, ())) for part in ("before", "after"))
         return request + self.cells + self.space.max_length
 
+    def rows_at_once(self, most: int, condition: Condition = NO_CONDITION) -> int:
+        if condition.prompt is None:
+            return super().rows_at_once(most)
+        prompts = condition.prompt.cpu().unique(dim=0)
+        tokens = int((prompts != NO_TOKEN).sum()) // condition.rows
+        tokens += min(self.space.max_length, _USUAL_RESPONSE)
+        return self._fitting(most, self._floats_for(tokens))
+
     def start(self, count: int, condition: Condition) -> State:
         hidden = self.output.weight.new_zeros(count, self.output.in_features)
         if condition.is_empty:
-            return hidden, Cache.empty(count, self.device)
-        prefixes = Prefixes.of(condition, self.feature_size, self.facts)
-        vectors = prefixes.vectors(self.body.get_input_embeddings())
-        cache = Cache.empty(len(vectors), self.device).extended(vectors.shape[1], self.longest)
-        size = _PREFIXES_AT_ONCE if cpu_path(vectors) else len(vectors)
-        for first in range(0, len(vectors), size):
-            self._attend(vectors[first : first + size], cache.rows(slice(first, first + size)))
-        return hidden, cache.rows(prefixes.owners)
+            first = torch.full((count,), self.facts["first"], device=self.device)
+            return hidden, Cache.empty(count, self.device, (first,))
+        prefixes, firsts = prefixes_of(condition, count, self.facts)
+        numbers = {prefix: number for number, prefix in enumerate(dict.fromkeys(prefixes))}
+        read = self._cache_of(list(numbers), condition, count)
+        owners, first = torch.tensor([[numbers[p] for p in prefixes], firsts], device=self.device)
+        cache = Cache.empty(count, self.device, (first,))
+        return hidden, cache._replace(entries=read.entries[owners], store=read.store)
+
+    def _cache_of(self, prefixes: list[Tokens], condition: Condition, count: int) -> Cache:
+        """A row for each prefix, with room for `count` sentences.
+
+        A CPU first reads what they all begin with. Anywhere else, one more pass costs more.
+        """
+        on_cpu = cpu_path(self.output.weight)
+        shared = packing.shared_length(prefixes) if on_cpu else 0
+        lengths = [len(prefix) - shared for prefix in prefixes]
+        limits = (_PREFIX_TOKENS, 0.75) if on_cpu else (32 * _PREFIX_TOKENS, 0.25)
+        groups = packing.of_like_length(lengths, *limits)
+        room = shared + sum(len(group) * lengths[group[0]] for group in groups)
+        stem = Cache.empty(1, self.device).with_room(room + count * self._steps_ahead)
+
+        def read_on(cache: Cache, rows: list[Tokens]) -> Cache:
+            if not (width := len(rows[0])):
+                return cache
+            padded = [row + (BOUNDARY,) * (width - len(row)) for row in rows]
+            tokens, cache = torch.tensor(padded, device=self.device), cache.extended(width)
+            self._attend(embedded(tokens, self.body.get_input_embeddings(), condition), cache)
+            return cache
+
+        stem = read_on(stem, [prefixes[0][:shared]])
+        entries = stem.entries.new_zeros(len(prefixes), shared + max(lengths))
+        for group in groups:
+            copies = stem.rows(stem.ancestors.expand(len(group)))
+            cache = read_on(copies, [prefixes[number][shared:] for number in group])
+            # The padding moves from the right, where it changed nothing, to the left.
+            shifts = entries.new_tensor([entries.shape[1] - len(prefixes[n]) for n in group])
+            columns = torch.arange(entries.shape[1], device=self.device) - shifts[:, None]
+            entries[group] = F.pad(cache.entries, (1, 0)).gather(1, (columns + 1).clamp(min=0))
+        return stem._replace(entries=entries, ancestors=stem.ancestors.expand(len(prefixes)))
 
     def attend(self, tokens: Tensor, cache: Cache) -> Tensor:
-        return self._attend(self._embed(tokens), cache)
+        return self._attend(self._embed(tokens, cache.fixed[0][cache.ancestors, None]), cache)
 
     def _attend(self, vectors: Tensor, cache: Cache) -> Tensor:
         steps, mask = vectors.shape[1], cache.visible
-        if steps == 1 and self.body.config.model_type in _PACKABLE:
+        if steps == 1 and self.packable:
             # transformers would drop a plain mask that hides nothing, and then attend with one
             # head at a time. With this one, the heads that share keys go together, 5 times as fast.
             mask = mask[:, None, None]
         ours = as_hub_cache(cache, self.layers(), steps)
         return self._run(vectors, mask, cache.positions(steps), ours)
 
-    def prepare(self, batch: Batch) -> Batch:
-        if batch.condition.is_empty:
-            return batch
-        layout = self._layout(teacher_inputs(batch.tokens), batch.condition)
-        return Batch(batch.tokens, replace(batch.condition, layout=layout))
-
-    def _layout(self, inputs: Tensor, condition: Condition) -> tuple[Prefixes, Packed]:
-        prefixes = Prefixes.of(condition, self.feature_size, self.facts)
-        length = self.longest - self.space.max_length
-        return prefixes, pack(inputs, self._live(inputs), prefixes.owners, length)
+    def laid_out(self, inputs: Tensor, condition: Condition) -> Condition:
+        prefixes, firsts = prefixes_of(condition, len(inputs), self.facts)
+        lengths = self._live(inputs).sum(1).tolist()
+        rows = zip(firsts, inputs[:, : max(lengths)].tolist(), lengths, strict=True)
+        sentences = [(first, *row[1:length]) for first, row, length in rows]
+        packed = packing.in_streams if cpu_path(inputs) else packing.in_rows
+        layout = (packed if self.packable else packing.apart)(prefixes, sentences, inputs.device)
+        if (prompt := condition.prompt) is not None and not cpu_path(inputs):
+            width = max(prompt.shape[1], *(block.tokens.shape[1] for block in layout.blocks))
+            prompt = F.pad(prompt, (0, width - prompt.shape[1]), value=NO_TOKEN)  # one shape less
+        return replace(condition, prompt=prompt, layout=layout)
 
     def read(self, inputs: Tensor, condition: Condition, dropout: float) -> Tensor:
         """Any dropout turns the model's own on too, at its own rates."""
-        if not condition.is_empty:
-            prefixes, packed = condition.layout or self._layout(inputs, condition)
-            packed = packed._replace(places=packed.places[:, : inputs.shape[1]])
-            vectors = prefixes.vectors(self.body.get_input_embeddings())
-            vectors = torch.cat([vectors, self._embed(packed.tokens)], 1)
-        elif cpu_path(inputs) and self.body.config.model_type in _PACKABLE:
-            live = self._live(inputs)
-            packed = pack(inputs, live, even_rows(live))
-            vectors = self._embed(packed.tokens)
-        else:
-            return self._read(self._embed(inputs), None, None, dropout)
-        return packed.unpack(self._read(vectors, packed.mask, packed.positions, dropout))
+        layout: Layout = condition.layout
+        if layout is None and condition.is_empty and not cpu_path(inputs):
+            layout = packing.as_given(inputs.masked_fill(inputs == BOUNDARY, self.facts["first"]))
+        elif layout is None:
+            layout = self.laid_out(inputs, condition).layout
+        hidden = []
+        for number, block in enumerate(layout.blocks):
+            if number < layout.rerun and torch.is_grad_enabled():
+                hidden.append(
+                    checkpoint(self._read, block, condition, dropout, use_reentrant=False)
+                )
+            else:
+                hidden.append(self._read(block, condition, dropout))
+        places = F.pad(layout.places, (0, inputs.shape[1] - layout.places.shape[1]))
+        return F.embedding(places, torch.cat(hidden))
 
-    def _read(
-        self, vectors: Tensor, mask: Tensor | None, positions: Tensor | None, dropout: float
-    ) -> Tensor:
-        """`_run`. Long rows go a few at a time, and are run again for their gradient."""
-        count, width, _ = vectors.shape
-        size = max(1, _TOKENS_AT_ONCE // width)
-        if width <= _LONG_ROW or count <= size:
-            return self._run(vectors, mask, positions, dropout=dropout)
-        blocks = []
-        for first in range(0, count, size):
-            block = [take(part, slice(first, first + size)) for part in (vectors, mask, positions)]
-            blocks.append(checkpoint(self._run, *block, dropout=dropout, use_reentrant=False))
-        return torch.cat(blocks)
+    def _read(self, block: Block, condition: Condition, dropout: float) -> Tensor:
+        """(R * W, H)."""
+        vectors = embedded(block.tokens, self.body.get_input_embeddings(), condition)
+        if not self.packable:
+            return self._run(vectors, dropout=dropout).flatten(0, 1)
+        if not cpu_path(vectors):
+            return self._run(vectors, block.mask(), block.positions, dropout=dropout).flatten(0, 1)
+        unread = vectors.new_empty(1, 1, 0, 0)  # or transformers would make a mask of its own
+        return self._run(vectors, unread, block.positions, None, dropout, chunks=block.chunks())[0]
 
-    def _embed(self, tokens: Tensor) -> Tensor:
-        ids = torch.where(tokens == BOUNDARY, self.facts["first"], tokens)
+    def _embed(self, tokens: Tensor, first: Tensor | int) -> Tensor:
+        ids = torch.where(tokens == BOUNDARY, first, tokens)
         return cast(Tensor, self.body.get_input_embeddings()(ids))
 
     def _run(
@@ -248,6 +296,7 @@ class HubPolicy(CachedPolicy):
         positions: Tensor | None = None,
         cache: Any = None,
         dropout: float = 0.0,
+        **for_attention: Any,
     ) -> Tensor:
         """(N, S, H) -> (N, S, H)."""
         if self.body.training != (dropout > 0):  # it visits every layer
@@ -261,6 +310,7 @@ class HubPolicy(CachedPolicy):
                 position_ids=positions,
                 cache=cache,
                 use_cache=cache is not None,
+                **for_attention,
             )
         return cast(Tensor, result.last_hidden_state.float())
 

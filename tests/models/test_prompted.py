@@ -1,0 +1,105 @@
+"""A hub generator after prompts, against plain transformers on each prompt and its response."""
+
+import copy
+from contextlib import nullcontext
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.nn.utils.rnn import pad_sequence
+
+from rankgan.core import hub
+from rankgan.core.devices import as_accelerator
+from rankgan.core.randomness import Key
+from rankgan.core.runtime import initialising
+from rankgan.data.condition import NO_TOKEN, Condition
+from rankgan.data.sequences import Batch, Space
+from rankgan.models.decoding.beam import beam_search
+from rankgan.models.decoding.sampling import sample
+from rankgan.models.generators.hub.policy import CAUSAL_CLASS, HubPolicy
+from rankgan.models.generators.policy import GeneratorSettings
+from tests.helpers import HUB_SIZES, random_batch
+
+SPACE = Space(9, 6, True)
+LONG = [3, 0, *(n * n % 9 for n in range(300))]
+# A template may hold the end token, 0, anywhere. One prompt is the beginning of another.
+ALIKE = [[3, 0, 4, 5, 2], [3, 0, 7], LONG, [3, 0, 4, 5, 2], [3, 0, 4, 5, 2, 1, 0], [3, 0, 8]]
+UNLIKE = [[5], [1, 2, 3], [0], [1, 2, 4], [5], [2, 2]]
+SIDES = pytest.mark.parametrize("side", [nullcontext, as_accelerator])
+
+
+def prompted(prompts):
+    rows = list(map(torch.tensor, prompts))
+    return Condition(prompt=pad_sequence(rows, batch_first=True, padding_value=NO_TOKEN))
+
+
+def build(kind, space=SPACE, rank=0, **more):
+    """Our policy, and the plain network."""
+    config = HUB_SIZES | {"model_type": kind, "vocab_size": space.size}
+    with initialising(Key(0)):
+        network = hub.blank_network(CAUSAL_CLASS, config | {"eos_token_id": 0} | more)
+        settings = GeneratorSettings(network=kind, adapter_rank=rank)
+        return HubPolicy(settings, space, copy.deepcopy(network), {"first": 1}), network
+
+
+@pytest.fixture(scope="module", params=["llama", "gpt2", "mistral"])  # the last has a window
+def pair(request):
+    return build(request.param, sliding_window=4 if request.param == "mistral" else None)
+
+
+@SIDES
+@pytest.mark.parametrize("prompts", [ALIKE, UNLIKE])
+def test_probabilities_and_gradients_are_those_of_plain_transformers(pair, side, prompts):
+    (policy, network), tokens = pair, random_batch(6, SPACE).tokens
+    expected = []
+    for prompt, row in zip(prompts, tokens, strict=True):
+        logits = network(torch.tensor([prompt + row[:-1].tolist()])).logits[0, -len(row) :]
+        expected.append(-F.cross_entropy(logits, row, reduction="none") * SPACE.actions(row))
+    expected = torch.stack(expected)
+    with side():
+        found = policy(tokens, policy.prepare(Batch(tokens, prompted(prompts))).condition)
+        assert torch.allclose(found, policy(tokens, prompted(prompts)), atol=1e-5)
+        gradients = torch.autograd.grad(found.sum(), policy.body.parameters())
+    plain = torch.autograd.grad(expected.sum(), network.base_model.parameters())
+    torch.testing.assert_close((found, gradients), (expected, plain), atol=1e-3, rtol=1e-4)
+
+
+@SIDES
+@pytest.mark.parametrize("prompts", [ALIKE, UNLIKE, [[5], [6]]])
+@torch.no_grad()
+def test_greedy_responses_are_those_of_plain_transformers(pair, side, prompts):
+    policy, network = pair
+    with side():
+        found = beam_search(policy, len(prompts), 1, prompted(prompts))
+        cold = sample(policy, len(prompts), Key(0), prompted(prompts), temperature=1e-4)
+    assert torch.equal(found, cold)
+    for prompt, row in zip(prompts, found, strict=True):
+        ids = torch.tensor([prompt])
+        plain = network.generate(ids, attention_mask=ids >= 0, max_new_tokens=6, do_sample=False)
+        assert row[SPACE.actions(row)].tolist() == plain[0, len(prompt) :].tolist()
+
+
+@SIDES
+@torch.no_grad()
+def test_the_state_after_the_last_word_of_a_full_sentence_can_be_read(pair, side):
+    (policy, network), inputs = pair, torch.tensor([[0, 1, 2, 3, 4, 5, 6]] * 6)
+    with side():
+        found = policy.read(inputs, prompted(ALIKE), 0.0)[:, -1]
+    plain = [network.base_model(torch.tensor([[*p, *range(1, 7)]]))[0][0, -1] for p in ALIKE]
+    torch.testing.assert_close(found, torch.stack(plain), atol=1e-4, rtol=1e-4)
+
+
+@torch.no_grad()
+def test_work_and_memory_follow_the_distinct_tokens_and_not_the_limit():
+    policy, read = build("llama", Space(9, 1500, True))[0], []
+    policy.body.norm.register_forward_hook(lambda _, __, out: read.append(out[..., 0].numel()))
+    stem = [3] * 30
+    condition = prompted([stem + [4] * 10] * 40 + [stem + [5] * 300] * 2)
+    prefixes = 30 + 9 + 299  # the last token of a prompt begins each response
+    policy(F.pad(torch.full((42, 3), 2), (0, 1497)), condition)
+    assert sum(read) == prefixes + 42 * 4
+    read.clear()
+    store = policy.begin(42, condition)[1].store
+    assert sum(read) == prefixes + 42 and store.capacity < 42 * 100
+    few, many = (policy.rows_at_once(10**6, prompted([[3] * n])) for n in (1000, 10))
+    assert many > 5 * few
