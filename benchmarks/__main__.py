@@ -26,10 +26,11 @@ def main(
     import torch
 
     from benchmarks import captioner, growth, pipeline
-    from benchmarks.harness import compare
+    from benchmarks.harness import Unavailable, compare
     from benchmarks.jobs import JOBS
     from rankgan.core.console import say
     from rankgan.core.errors import UserError, suggest
+    from rankgan.core.replay import replays
     from rankgan.core.runtime import RuntimeSettings, start
 
     others = [captioner.captioner_round, growth.growth, growth.coco_memory]
@@ -45,6 +46,7 @@ def main(
             if cuda
             else f"{runtime.device}, {torch.get_num_threads()} threads"
         )
+        graphs = replays(torch.empty(0, device=runtime.device))
         for name in names or JOBS:
             with TemporaryDirectory() as scratch:
                 try:
@@ -54,11 +56,9 @@ def main(
                         result = compare(
                             JOBS[name](runtime, Path(scratch)), repeats, runtime.device
                         )
-                except (UserError, ModuleNotFoundError) as error:
-                    if names:
-                        raise UserError(f"{name}: {error}") from None
+                except (Unavailable, ModuleNotFoundError) as error:
                     result = {"speedup": None, "not_run": str(error)}
-            results[name] = result | {"hardware": hardware}
+            results[name] = result | {"hardware": hardware, "graphs": graphs}
             line = f"{name}: {json.dumps(json.loads(json.dumps(result), parse_float=_short))}"
             (say if as_json else typer.echo)(line)
     if as_json:

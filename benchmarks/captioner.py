@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 from unittest.mock import patch
 
-import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from benchmarks import stand_ins
@@ -22,24 +21,21 @@ _ENCODER = "intfloat/e5-small-v2"
 _SECTIONS = ("vocabulary", "features", "pretrain", "adversarial", "methods")
 
 
-def _layers(width: int, inner: int, layers: int, heads: int, **more: int) -> stand_ins.Sizes:
-    sizes = {"hidden_size": width, "intermediate_size": inner, "num_hidden_layers": layers}
-    return sizes | {"num_attention_heads": heads, **more}
-
-
 # SmolVLM-256M's and e5-small-v2's.
 WORDS = 49_276
-TEXT = _layers(576, 1536, 30, 9, num_key_value_heads=3)
-VISION = _layers(768, 3072, 12, 12, image_size=512, patch_size=16)
-READER = _layers(384, 1536, 12, 12)
+TEXT = stand_ins.SMOLLM
+VISION = stand_ins.layers(768, 3072, 12, 12, image_size=512, patch_size=16)
+READER = stand_ins.layers(384, 1536, 12, 12)
 
 
 def captioner_round(runtime: Runtime, scratch: Path) -> Figures:
     """A round of `cal_cider`, and each stage up to it. With no hub the weights are random.
 
     Such a captioner seldom ends before the limit, so its round is longer than a real one's.
+    Only the curve's points wait for the device. So the rounds between two are timed, with one
+    point's measurement of two captions, after as many rounds to warm up.
     """
-    images, rounds = (10, 2) if runtime.device.type == "cpu" else (128, 20)
+    images, rounds = (10, 1) if runtime.device.type == "cpu" else (128, 5)
     params = Params(PACKAGE.parent / "params.yaml")
     experiment = {name: params.merged("flickr8k_pretrained_cal", name) for name in _SECTIONS}
     brief = {"adversary_pretrain_steps": 1, "adversary_pretrain_samples": 2, "monitor_samples": 2}
@@ -49,7 +45,7 @@ def captioner_round(runtime: Runtime, scratch: Path) -> Figures:
         "features": {"backbone": hub.CAPTIONER},
         "pretrain": {"generator": {"network": hub.CAPTIONER}},
         "adversarial": brief,
-        "methods": {"cal_cider": {"adversarial": {"rounds": rounds}}},
+        "methods": {"cal_cider": {"adversarial": {"rounds": 2 * rounds, "monitor_every": rounds}}},
     }
     captions = write_scenes(create(scratch, runtime, merge(experiment, changes)), images, 0)
     variables = {} if _on_hub() else _random_hub(scratch / "hub", captions)
@@ -59,12 +55,12 @@ def captioner_round(runtime: Runtime, scratch: Path) -> Figures:
         }
         stages["adversarial"] = stage(scratch, "adversarial", "x", "cal_cider")
     events = EventAccumulator(str(scratch / Layout("x").events("cal_cider", 0)), {"tensors": 0})
-    times = [event.wall_time for event in events.Reload().Tensors("updates/reward")]
+    first, second = (event.wall_time for event in events.Reload().Tensors("adversarial/reward"))
     return {
-        "seconds": float(np.median(np.diff(times))),
+        "seconds": (second - first) / rounds,
         "weights": "random" if variables else "pretrained",
         "pictures": images,
-        "rounds": len(times),
+        "rounds": 2 * rounds,
         "stages": stages,
     }
 

@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import projects, synthetic
-from benchmarks.harness import Comparison
-from rankgan.core.errors import UserError
+from benchmarks.harness import Comparison, Unavailable
 from rankgan.core.files import write_text
 from rankgan.core.jobs.sources import PACKAGE
 from rankgan.core.runtime import Runtime
@@ -28,7 +27,7 @@ def _checkout(commit: str, folder: Path) -> Path:
     try:
         subprocess.run(command, cwd=PACKAGE.parent, check=True, capture_output=True)
     except (OSError, subprocess.CalledProcessError):
-        raise UserError(f"its baseline is commit {commit}, so it needs a whole git clone") from None
+        raise Unavailable(f"its baseline is commit {commit}, which needs a whole clone") from None
     with zipfile.ZipFile(archive) as files:
         files.extractall(folder)
     return folder
@@ -48,6 +47,7 @@ def evaluate(runtime: Runtime, scratch: Path) -> Comparison:
         lambda: ours.append(run()),
         lambda: theirs.append(run(source=earlier)),
         f"commit {EARLIER}",
+        warms_up=False,
         # The work is in other processes, which the harness does not watch.
         extra=lambda _: {
             "peak_mb": max(figures["peak_mb"] for figures in ours),

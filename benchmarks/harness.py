@@ -7,14 +7,23 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
+from unittest.mock import patch
 
 import psutil
 import torch
 
+from rankgan.core import replay
+from rankgan.core.devices import cpu_path
+from rankgan.core.errors import UserError
 from rankgan.core.files import MEGABYTE
 from rankgan.core.products import linear
 
 _ENOUGH_SECONDS = 60
+_WARM_UP_CALLS = 4  # a shape's third call records its graph, and a first replay uploads it
+
+
+class Unavailable(UserError):
+    """This machine lacks something that the job needs."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,7 @@ class Comparison:
     baseline_name: str = "textbook"
     baseline_share: float = 1.0  # of the job; a slow baseline does a part of equal pieces
     multiplications: float = 0  # in the matrix products that the fast side needs
+    warms_up: bool = True  # false if none of its work is on this process's device
     extra: Callable[[dict[str, Any]], dict[str, Any]] = field(default=lambda _: {})
 
 
@@ -72,12 +82,29 @@ def best_rate(device: torch.device) -> float:
     return 2048**3 / min(map(seconds, products * 4))
 
 
+def _warm_up(job: Comparison, device: torch.device) -> dict[str, float]:
+    """An accelerator loads kernels and records graphs on first use. A graph keeps its memory."""
+    if not job.warms_up or cpu_path(torch.empty(0, device=device)):
+        return {}
+    seconds, peak = measure(lambda: [job.fast() for _ in range(_WARM_UP_CALLS)], device)
+    measure(job.baseline, device)
+    return {"warm_up_seconds": seconds, "warm_up_peak_mb": peak}
+
+
 def compare(job: Comparison, repeats: int, device: torch.device) -> dict[str, Any]:
+    warm_up, replayed, launch = _warm_up(job, device), 0, replay.Graph.replay
+
+    def counted(graph: replay.Graph) -> None:
+        nonlocal replayed
+        replayed += 1
+        launch(graph)
+
     runs, start = [], time.perf_counter()
-    for _ in range(repeats):
-        runs.append((measure(job.fast, device), measure(job.baseline, device)))
-        if time.perf_counter() - start > _ENOUGH_SECONDS:
-            break
+    with patch.object(replay.Graph, "replay", counted):
+        for _ in range(repeats):
+            runs.append((measure(job.fast, device), measure(job.baseline, device)))
+            if time.perf_counter() - start > _ENOUGH_SECONDS:
+                break
     seconds = statistics.median(fast[0] for fast, _ in runs)
     baseline = statistics.median(slow[0] for _, slow in runs) / job.baseline_share
     result = {
@@ -89,6 +116,8 @@ def compare(job: Comparison, repeats: int, device: torch.device) -> dict[str, An
         "runs": len(runs),
         "peak_mb": max(fast[1] for fast, _ in runs),
         "baseline_peak_mb": max(slow[1] for _, slow in runs),
+        "replays": replayed / len(runs),  # of graphs, in one run
+        **warm_up,
     }
     if job.multiplications:
         rate = best_rate(device)

@@ -5,12 +5,15 @@ from tempfile import mkdtemp
 from typing import Any
 
 import numpy as np
+import torch
+import torchvision
 
-from benchmarks import evaluation, products, rollouts, synthetic, textbook, training
+from benchmarks import evaluation, pretrained, products, rollouts, synthetic, textbook, training
 from benchmarks.harness import Comparison
 from benchmarks.synthetic import BATCH
+from rankgan.core.errors import UserError
 from rankgan.core.randomness import Key
-from rankgan.core.runtime import Runtime
+from rankgan.core.runtime import Runtime, initialising
 from rankgan.data.feature_store import write_features
 from rankgan.features.backbones import ResNet, find_weights, load_resnet
 from rankgan.features.extraction import Extraction
@@ -41,6 +44,7 @@ def bleu(runtime: Runtime, scratch: Path) -> Comparison:
         lambda: [sentence_bleu(references, s, smoothing_function=smoothing) for s in samples[:10]],
         "nltk",
         baseline_share=10 / len(samples),
+        warms_up=False,
     )
 
 
@@ -59,6 +63,7 @@ def cider(runtime: Runtime, scratch: Path) -> Comparison:
         lambda: [scorer(numbered, images) for _ in range(10)],
         lambda: [CocoCider().compute_score(truths, results) for _ in range(10)],
         "pycocoevalcap",
+        warms_up=False,
         extra=lambda result: {"batches": 10},
     )
 
@@ -77,7 +82,12 @@ def features(runtime: Runtime, scratch: Path) -> Comparison:
         settings.extractor(),
         synthetic.photographs(scratch / "jpeg", 64 if on_cpu else 2048),
     )
-    weights = find_weights(how, scratch, "Put it in the hub's cache")
+    try:
+        weights, kind = find_weights(how, scratch, ""), "pretrained"
+    except UserError:  # no hub
+        weights, kind = scratch / "random.pth", "random"
+        with initialising(Key(0)):
+            torch.save(torchvision.models.resnet50(zero_init_residual=True).state_dict(), weights)
     resnet, plain = (
         ResNet(how, weights, runtime),
         load_resnet(how.backbone, weights).to(runtime.device),
@@ -86,7 +96,8 @@ def features(runtime: Runtime, scratch: Path) -> Comparison:
     def difference(_: dict[str, Any]) -> dict[str, Any]:
         ours, _errors = next(resnet(paths, [list(range(16))]))
         theirs = textbook.extract(plain, how, paths[:16], scratch / "plain.h5", 16)
-        return {"pictures": len(paths), "max_difference": float((ours.cpu() - theirs).abs().max())}
+        largest = float((ours.cpu() - theirs).abs().max())
+        return {"pictures": len(paths), "weights": kind, "max_difference": largest}
 
     return Comparison(
         lambda: extract(resnet, settings, paths, scratch),
@@ -96,18 +107,21 @@ def features(runtime: Runtime, scratch: Path) -> Comparison:
     )
 
 
+# The main ones come first, since time on a GPU may run out.
 JOBS = {
+    "mle": training.mle,
+    "adversary": training.adversary,
     "sample": sample,
     "reward": rollouts.reward,
+    "round": training.whole_round,
+    "adapter": pretrained.adapter,
+    "hub_sample": pretrained.hub_sample,
+    "mle_captions": training.mle_captions,
     "cal_reward": rollouts.cal_reward,
     "transformer_reward": rollouts.transformer_reward,
     "hub_reward": rollouts.hub_reward,
-    "mle": training.mle,
-    "mle_captions": training.mle_captions,
-    "adversary": training.adversary,
-    "round": training.whole_round,
+    "features": features,
     "evaluate": evaluation.evaluate,
     "bleu": bleu,
     "cider": cider,
-    "features": features,
 }

@@ -18,7 +18,8 @@ Figures = dict[str, Any]
 def stage(project: Path, *arguments: str, source: Path = PACKAGE.parent) -> Figures:
     """A whole stage in a process of its own, with that process's peak memory."""
     start = time.perf_counter()
-    environment = os.environ | {"PYTHONPATH": str(source)}
+    path = os.pathsep.join(filter(None, [str(source), os.environ.get("PYTHONPATH")]))
+    environment = os.environ | {"PYTHONPATH": path}
     process = psutil.Popen(
         [sys.executable, "-m", "stages", *arguments], cwd=project, env=environment
     )

@@ -21,6 +21,14 @@ _TEMPLATE = (
 )
 
 
+def layers(width: int, inner: int, count: int, heads: int, **more: int) -> Sizes:
+    sizes = {"hidden_size": width, "intermediate_size": inner, "num_hidden_layers": count}
+    return sizes | {"num_attention_heads": heads, **more}
+
+
+SMOLLM = layers(576, 1536, 30, 9, num_key_value_heads=3)  # SmolLM2-135M's, and SmolVLM-256M's text
+
+
 def in_cache(cache: Path, name: str) -> Path:
     """The folder that the hub's client takes for this model, when `cache` is its cache."""
     folder = cache / f"models--{name.replace('/', '--')}"

@@ -11,8 +11,10 @@ from torch import nn
 
 from rankgan.core import hub
 from rankgan.core.randomness import Key
-from rankgan.core.runtime import initialising
+from rankgan.core.runtime import CPU, initialising
 from rankgan.data.condition import Condition
+from rankgan.data.corpus import Split
+from rankgan.data.feature_store import FeatureStore, write_features
 from rankgan.data.sequences import Batch, Space
 from rankgan.methods.rankgan import MethodSettings, RankGAN
 from rankgan.models.generators.lstm import LSTMPolicy
@@ -47,6 +49,28 @@ def batch(
         tokens *= np.arange(space.max_length) < lengths(count, rng)[:, None]
     features = torch.from_numpy(rng.random((count, feature_size), np.float32)).to(device)
     return Batch(torch.from_numpy(tokens).to(device), Condition(features if feature_size else None))
+
+
+def split(
+    count: int, space: Space, device: torch.device, images: FeatureStore | None = None
+) -> Split:
+    """`count` sentences to train on, shared equally among the `images` if there are any."""
+    names = images.names if images else []
+    return Split(
+        tokens=batch(count, space, 0, CPU).tokens.int().numpy(),
+        offsets=np.linspace(0, count, 1 + (len(names) or count), dtype=np.int64),
+        text_file=Path(),
+        device=device,
+        names=names,
+        store=images,
+        store_rows=np.arange(len(names)),
+    )
+
+
+def images(path: Path, count: int, width: int) -> FeatureStore:
+    features = np.random.default_rng(0).random((count, width), np.float32)
+    write_features(path, list(map(str, range(count))), [features], {"width": width}, {})
+    return FeatureStore(path)
 
 
 def generator(width: int, space: Space, feature_size: int, device: torch.device) -> LSTMPolicy:

@@ -1,56 +1,72 @@
-"""The timed jobs that update a network."""
+"""The timed jobs that update a network, each by the step and the loop that training uses."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import torch
 
-from benchmarks import products, projects, synthetic, textbook
+from benchmarks import products, synthetic, textbook
 from benchmarks.harness import Comparison
 from benchmarks.synthetic import BATCH
+from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
-from rankgan.data.corpus import Corpus
+from rankgan.data.corpus import Split
 from rankgan.data.sequences import Space
 from rankgan.models.rankers.text_cnn import TextCNN
-from rankgan.training.adversarial import train_adversarially
-from rankgan.training.likelihood import likelihood_loss
+from rankgan.training.adversarial_steps import AdversaryStep, GeneratorStep
+from rankgan.training.likelihood import LikelihoodStep, PretrainSettings
+from rankgan.training.loop import Loop
 from rankgan.training.method_settings import AdversarialSettings
-from rankgan.training.step import Learner
+from rankgan.training.step import Step
+
+ENDLESS = 10**6
 
 
-def _epoch(runtime: Runtime, width: int, space: Space, feature_size: int, steps: int) -> Comparison:
-    batches = [synthetic.batch(BATCH, space, feature_size, runtime.device, s) for s in range(steps)]
-    ours, theirs = (synthetic.generator(width, space, feature_size, runtime.device) for _ in "ab")
-    learner = Learner(ours, 1e-3, 5.0)
+def updates(turns: list[Step[Any]], runtime: Runtime) -> Callable[[], None]:
+    """Each call makes these updates of one run, which goes on where the last call ended."""
+    loop = Loop([step.learner for step in dict.fromkeys(turns)], Key(0), runtime, None)
+
+    def run() -> None:
+        for number in loop.steps("updates", loop.step + len(turns), loop.step):
+            step = turns[number % len(turns)]
+            if isinstance(step, GeneratorStep):  # it counts rounds
+                loop.update(step, loop.key / number, number // len(turns))
+            else:
+                loop.update(step, loop.key, number)
+
+    return run
+
+
+def _epoch(runtime: Runtime, width: int, space: Space, train: Split) -> Comparison:
+    features = train.store.width if train.store else 0
+    ours, theirs = (synthetic.generator(width, space, features, runtime.device) for _ in "ab")
+    settings = PretrainSettings(epochs=ENDLESS, batch_size=BATCH, lr=1e-3)
+    step = LikelihoodStep(ours, train, settings, runtime)
     optimiser = torch.optim.Adam(theirs.parameters())
 
-    def fast() -> None:
-        for batch in batches:
-            with runtime.autocast():
-                loss = likelihood_loss(ours, space, batch)
-            learner.descend(loss)
-
     def plain() -> None:
-        for batch in batches:
+        for batch in train.batches(BATCH):
             log_p = textbook.log_probabilities(theirs, batch)
             textbook.update(theirs, optimiser, -log_p.sum() / space.actions(batch.tokens).sum())
 
-    return Comparison(fast, plain)
+    return Comparison(updates([step] * step.per_epoch, runtime), plain)
 
 
 def mle(runtime: Runtime, scratch: Path) -> Comparison:
     """An epoch of the oracle's 10,000 sentences."""
-    space, steps = synthetic.ORACLE_SPACE, 157
+    space, count = synthetic.ORACLE_SPACE, 10_000
     token = products.token(synthetic.generator(32, space, 0, runtime.device))
-    job = _epoch(runtime, 32, space, 0, steps)
-    return replace(job, multiplications=3 * steps * BATCH * space.max_length * token)
+    job = _epoch(runtime, 32, space, synthetic.split(count, space, runtime.device))
+    return replace(job, multiplications=3 * count * space.max_length * token)
 
 
 def mle_captions(runtime: Runtime, scratch: Path) -> Comparison:
     """An epoch of Flickr8k's size: 30,000 captions, 2,532 words, width 256."""
-    return _epoch(runtime, 256, Space(2532, 20, has_end=True), 2048, 469)
+    space, images = Space(2532, 20, has_end=True), synthetic.images(scratch / "f.h5", 6000, 2048)
+    return _epoch(runtime, 256, space, synthetic.split(30_000, space, runtime.device, images))
 
 
 def adversary(runtime: Runtime, scratch: Path) -> Comparison:
@@ -60,14 +76,18 @@ def adversary(runtime: Runtime, scratch: Path) -> Comparison:
     pairs = list(zip(batches[::2], batches[1::2], strict=True))
     ranker = synthetic.ranker(space, device)
     network = copy.deepcopy(cast(TextCNN, ranker.network))
-    learner = Learner(ranker, 1e-4, 5.0)
+    settings = AdversarialSettings(
+        adversary_batch_size=BATCH,
+        adversary_pretrain_steps=ENDLESS,
+        adversary_pretrain_samples=len(pairs) * BATCH,
+    )
+    generator, train = (
+        synthetic.generator(32, space, 0, device),
+        synthetic.split(10_000, space, device),
+    )
+    step = AdversaryStep(generator, ranker, train, settings, runtime)
+    step.prepare(Key(0), 0)  # draws the generated sentences, which the baseline is given too
     optimiser = torch.optim.Adam(network.parameters(), 1e-4)
-
-    def fast() -> None:
-        for real, fake in pairs:
-            with runtime.autocast():
-                loss = ranker(real, fake)
-            learner.descend(loss)
 
     def plain() -> None:
         for real, fake in pairs:
@@ -75,30 +95,34 @@ def adversary(runtime: Runtime, scratch: Path) -> Comparison:
             textbook.update(network, optimiser, loss)
 
     needed = len(pairs) * 2 * BATCH * products.ranker_update(network)
-    return Comparison(fast, plain, multiplications=needed)
+    return Comparison(updates([step] * len(pairs), runtime), plain, multiplications=needed)
 
 
 def whole_round(runtime: Runtime, scratch: Path) -> Comparison:
-    """A round of `paper_oracle`'s RankGAN, through the loop that the stage runs."""
+    """A round of `paper_oracle`'s RankGAN, without a point of the curve."""
     settings = AdversarialSettings(
-        rounds=1, batch_size=32, adversary_pretrain_steps=0, adversary_steps=780, monitor_samples=64
+        rounds=ENDLESS, batch_size=32, adversary_pretrain_steps=0, adversary_steps=780
     )
-    projects.create(scratch, runtime, {"kind": "oracle", "oracle": {"validation": 64, "test": 64}})
-    projects.stage(scratch, "oracle", "x")
-    corpus = Corpus(scratch / "data/prepared/x", None, runtime.device)
-    generator = synthetic.generator(32, corpus.space, 0, runtime.device)
-    ranker = synthetic.ranker(corpus.space, runtime.device)
-    theirs = copy.deepcopy(generator), copy.deepcopy(cast(TextCNN, ranker.network))
+    space, device = synthetic.ORACLE_SPACE, runtime.device
+    generator, train = (
+        synthetic.generator(32, space, 0, device),
+        synthetic.split(10_000, space, device),
+    )
+    ranker = synthetic.ranker(space, device).eval()
+    turns: list[Step[Any]] = [GeneratorStep(generator, ranker, train, settings, runtime)]
+    turns += [AdversaryStep(generator, ranker, train, settings, runtime)] * settings.adversary_steps
+    network = cast(TextCNN, synthetic.ranker(space, device).network)
+    theirs = synthetic.generator(32, space, 0, device), network
     part = settings.model_copy(
         update={"rollouts": 1, "adversary_steps": settings.adversary_steps // settings.rollouts}
     )
-    token, length = products.token(generator), corpus.space.max_length
-    pair = length * token + 2 * products.ranker_update(theirs[1])
+    token, length = products.token(generator), space.max_length
+    pair = length * token + 2 * products.ranker_update(network)
     needed = settings.adversary_steps * settings.adversary_batch_size * pair
-    needed += products.rollouts(generator, theirs[1], settings.batch_size * settings.rollouts)
+    needed += products.rollouts(generator, network, settings.batch_size * settings.rollouts)
     return Comparison(
-        lambda: train_adversarially(generator, ranker, corpus, settings, 0, runtime),
-        lambda: textbook.rankgan_round(*theirs, corpus.train, part, ranker.settings.gamma),
+        updates(turns, runtime),
+        lambda: textbook.rankgan_round(*theirs, train, part, ranker.settings.gamma),
         baseline_share=1 / settings.rollouts,
         multiplications=needed,
     )

@@ -229,12 +229,9 @@ def environment(**more):
         for who in ("AUTHOR", "COMMITTER")
         for key, v in (("NAME", "Test"), ("EMAIL", "test@example.com"))
     }
-    return (
-        os.environ
-        | {"PATH": path, "DVC_NO_ANALYTICS": "1", "PYTHONPATH": str(ROOT)}
-        | identity
-        | more
-    )
+    packages = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+    ours = {"PATH": path, "DVC_NO_ANALYTICS": "1", "PYTHONPATH": packages}
+    return os.environ | ours | identity | more
 
 
 def finish(folder, *command, **variables):
@@ -257,7 +254,8 @@ def shell(folder, *command, **variables):
 
 
 def dvc(folder, *arguments):
-    return shell(folder, sys.executable, "-m", "dvc", *arguments, PYTHONPATH="")
+    packages = os.environ.get("PYTHONPATH", "")  # without this checkout
+    return shell(folder, sys.executable, "-m", "dvc", *arguments, PYTHONPATH=packages)
 
 
 def commit(folder):

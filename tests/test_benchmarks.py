@@ -1,18 +1,23 @@
 """The command that records the GPU tests and the benchmarks."""
 
 import json
-import subprocess
+import shutil
 import sys
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 import pytest
+import torch
 
-from benchmarks import captioner, record
+from benchmarks import captioner, harness, projects, record
 from rankgan.core.errors import UserError
-from tests.helpers import HUB_SIZES, ROOT, RUNTIME
+from rankgan.core.replay import Replayed
+from rankgan.core.runtime import CPU, Runtime
+from tests.helpers import HUB_SIZES, ROOT, RUNTIME, finish
+from tests.taped import taped
 from tests.tiny_captioner import VISION
 
 PLANTED = """
@@ -46,11 +51,10 @@ def outcomes(output):
 def test_the_record_carries_on_past_failures(tmp_path):
     planted, output = tmp_path / "test_planted.py", tmp_path / "new/record.json"
     planted.write_text(PLANTED)
-    command = [sys.executable, "-m", "benchmarks.record", "nonesuch", "cider", "--repeats=1"]
-    command += ["--device=cpu", f"--tests={planted}", f"--output={output}"]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
-    assert done.returncode == 1
-    assert "these failed: test_bad, test_crash, nonesuch" in done.stderr
+    with pytest.raises(UserError) as refusal:
+        record.main(["nonesuch", "cider"], output, "cpu", str(planted), repeats=1, workers=2)
+    failed = str(refusal.value).partition("these failed: ")[2].split(", ")
+    assert sorted(failed) == ["nonesuch", "test_bad", "test_crash"]
     assert outcomes(output) == {
         "test_bad": ["failed"],
         "test_left_out": ["skipped"],
@@ -60,6 +64,7 @@ def test_the_record_carries_on_past_failures(tmp_path):
     stored = json.loads(output.read_text())
     assert "no benchmark is named" in stored["benchmarks"]["nonesuch"]["failed"]
     assert stored["benchmarks"]["cider"]["baseline"] == "pycocoevalcap"
+    assert stored["benchmarks"]["cider"]["graphs"] is False
     assert stored["hardware"]["device"] == "cpu" and stored["left"] == []
     assert str(tmp_path) not in output.read_text()
 
@@ -78,7 +83,7 @@ def timed(monkeypatch):
     return started
 
 
-def test_a_call_that_runs_out_of_time_leaves_the_rest_to_the_next(tmp_path, monkeypatch, timed):
+def test_a_test_that_hangs_leaves_half_of_the_call_to_the_benchmarks(tmp_path, monkeypatch, timed):
     planted, output, child = (tmp_path / name for name in ("test_it.py", "record.json", "child"))
     planted.write_text(HANGING)
     wait, now = psutil.Process.wait, [0.0]
@@ -93,17 +98,19 @@ def test_a_call_that_runs_out_of_time_leaves_the_rest_to_the_next(tmp_path, monk
 
     monkeypatch.setattr(psutil.Popen, "wait", until_the_hang)
     monkeypatch.setattr(record, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    call = partial(record.main, ["cider"], output, "cpu", str(planted))
+    call = partial(
+        record.main, ["cider", "captioner_round"], output, "cpu", str(planted), workers=1
+    )
     call()
-    assert outcomes(output) == {"test_quick": ["passed"]} and not timed
-    assert json.loads(output.read_text())["left"] == ["tests", "cider"]
+    assert outcomes(output) == {"test_quick": ["passed"]} and timed == ["cider"]
+    assert json.loads(output.read_text())["left"] == ["tests", "captioner_round"]
     with suppress(psutil.NoSuchProcess):
         assert psutil.Process(int(child.read_text())).status() == psutil.STATUS_ZOMBIE
-    for _ in ("it hangs for a whole call", "the others run"):
+    for _ in ("it hangs for all of its time", "the others run"):
         child.unlink()
         with pytest.raises(UserError, match=r"these failed: test_hangs$"):
             call()
-    assert outcomes(output)["test_after"] == ["passed"] and timed == ["cider"]
+    assert outcomes(output)["test_after"] == ["passed"] and timed == ["cider", "captioner_round"]
     assert (tmp_path / "runs").read_text() == "x"
 
 
@@ -114,7 +121,7 @@ def test_only_failures_run_again_until_the_record_is_whole(tmp_path, monkeypatch
     with pytest.raises(UserError, match=r"these failed: mle$"):
         call()
     every, timed.broken = timed[:], ()
-    assert every[-2:] == ["round", "captioner_round"]
+    assert every[:2] == ["mle", "adversary"] and every[-1] == "captioner_round"
     monkeypatch.setattr(record, "code_digest", lambda _: "mended")
     call()
     call()
@@ -136,6 +143,35 @@ def test_a_call_for_one_benchmark_keeps_the_records_commit_and_what_it_has_left(
     stored = json.loads(output.read_text())
     assert stored["finished"] == {"tests": "abc", "cider": "abc"}
     assert stored["left"] == ["mle", "bleu"]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_record_is_carried_on(tmp_path, monkeypatch, timed, version):
+    output = Path(shutil.copy(ROOT / f"tests/stored/v{version}/benchmarks.json", tmp_path))
+    old = json.loads(output.read_text())
+    monkeypatch.setattr(Runtime, "hardware", lambda _: old["hardware"])
+    record.main(["cider"], output, "cpu")
+    new = json.loads(output.read_text())
+    assert (new["version"], new["left"], timed) == (2, [], old["left"])
+    assert new["tests"] == old["tests"] and old["benchmarks"].items() < new["benchmarks"].items()
+
+
+def test_only_replays_are_timed():
+    doubled, runs = Replayed(lambda x: 2 * x), []
+    with taped() as replays:
+        update = partial(doubled, torch.ones(1))
+        job = harness.Comparison(lambda: (update(), runs.append(replays.total())), list)
+        result = harness.compare(job, 2, CPU)
+    assert runs == [0, 0, 1, 2, 3, 4] and result["replays"] == 1
+
+
+def test_programs_find_the_packages_that_pythonpath_names(tmp_path, monkeypatch):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere/brought.py").touch()
+    (tmp_path / "stages.py").write_text("import brought")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "elsewhere"))
+    assert projects.stage(tmp_path)["seconds"] > 0
+    assert finish(tmp_path, sys.executable, "stages.py").returncode == 0
 
 
 def test_with_no_hub_the_captioners_round_runs_on_random_weights(tmp_path, monkeypatch):
