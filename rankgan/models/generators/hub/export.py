@@ -9,6 +9,7 @@ from tokenizers import Tokenizer, processors
 from rankgan.core import hub
 from rankgan.core.errors import UserError
 from rankgan.core.files import write_text
+from rankgan.data.chat import ChatSubwords
 from rankgan.data.subwords import Subwords
 from rankgan.models.generators.hub.adapters import merged
 from rankgan.models.generators.hub.captioner import REQUEST, HubCaptioner
@@ -24,6 +25,8 @@ from transformers import pipeline
 ```
 """
 _FOR_TEXT = 'print(pipeline("text-generation", ".")("The")[0]["generated_text"])'
+_FOR_CHAT = """chat = [{"role": "user", "content": "Your prompt"}]
+print(pipeline("text-generation", ".")(chat)[0]["generated_text"][-1]["content"])"""
 _FOR_IMAGES = f"""request = {REQUEST}
 request[0]["content"][0]["url"] = "picture.jpg"
 captioner = pipeline("image-text-to-text", ".")
@@ -42,7 +45,8 @@ def require_exportable(model: ModelParts, name: str) -> HubPolicy:
 @torch.no_grad()
 def write_export(folder: Path, generator: HubPolicy, vocabulary: Subwords, tower: str) -> None:
     """The adapter is merged in. `tower` names a captioner's base, for its vision tower."""
-    if captions := isinstance(generator, HubCaptioner):
+    if isinstance(generator, HubCaptioner):
+        usage = _FOR_IMAGES
         network, reader = (
             hub.pretrained_network(generator.auto_class, tower),
             hub.open_processor(tower),
@@ -50,7 +54,11 @@ def write_export(folder: Path, generator: HubPolicy, vocabulary: Subwords, tower
         network.resize_token_embeddings(len(vocabulary))
     else:
         network = hub.blank_network(CAUSAL_CLASS, generator.architecture()["config"])
-        reader = _tokenizer(vocabulary, vocabulary.swapped([generator.facts["first"]])[0])
+        if isinstance(vocabulary, ChatSubwords):
+            usage, reader = _FOR_CHAT, _chat_tokenizer(vocabulary)
+        else:
+            (first,) = vocabulary.swapped([generator.facts["first"]])
+            usage, reader = _FOR_TEXT, _tokenizer(vocabulary, first)
     parts = {
         language_part(network): generator.body,
         network.get_output_embeddings(): generator.output,
@@ -60,7 +68,7 @@ def write_export(folder: Path, generator: HubPolicy, vocabulary: Subwords, tower
             weight.copy_(merged(ours, key))
     swap_end(network, vocabulary.end)
     network.generation_config = hub.transformers().GenerationConfig(
-        do_sample=not captions,
+        do_sample=usage == _FOR_TEXT,
         eos_token_id=vocabulary.end,
         pad_token_id=vocabulary.end,
         max_new_tokens=generator.space.max_length,
@@ -68,8 +76,18 @@ def write_export(folder: Path, generator: HubPolicy, vocabulary: Subwords, tower
     network.save_pretrained(folder)
     reader.save_pretrained(folder)
     base = generator.facts.get("base") or Path(generator.settings.network).name
-    usage = _FOR_IMAGES if captions else _FOR_TEXT
     write_text(folder / "README.md", _README.format(base=base, usage=usage))
+
+
+def _chat_tokenizer(vocabulary: ChatSubwords) -> Any:
+    """Its special tokens stay the model's own, since the template may name them."""
+    inner = Tokenizer.from_str(vocabulary.definition)
+    return hub.transformers().PreTrainedTokenizerFast(
+        tokenizer_object=inner,
+        chat_template=vocabulary.template,
+        padding_side="left",
+        **{"pad_token": inner.id_to_token(vocabulary.end)} | vocabulary.special_tokens,
+    )
 
 
 def _tokenizer(vocabulary: Subwords, first: int) -> Any:
