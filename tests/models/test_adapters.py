@@ -1,6 +1,7 @@
 """LoRA on a hub language model, the packing of its sentences, and its export."""
 
 import shutil
+from functools import partial
 
 import pytest
 import torch
@@ -30,13 +31,20 @@ from tests.helpers import (
 TUNING = SHORT | {"pretrain": {"epochs": 3, "lr": 0.03}}
 
 
-@pytest.mark.parametrize("lay_out", [packing.in_streams, packing.in_rows, packing.apart])
+LAYOUTS = [
+    partial(packing.in_streams, device=CPU),
+    partial(packing.in_rows, device=CPU),
+    partial(packing.apart, like=torch.zeros(1)),
+]
+
+
+@pytest.mark.parametrize("lay_out", LAYOUTS)
 @settings(max_examples=15)
 @given(st.lists(st.tuples(st.sampled_from([0, 1, 3, 70]), st.integers(1, 400)), min_size=1))
 def test_a_packed_token_sees_its_prefix_and_its_own_sentence_so_far(lay_out, sizes):
     prefixes = [(7, 8, *[length] * length) for length, _ in sizes]
     sentences = [tuple(range(1000 * n, 1000 * n + size)) for n, (_, size) in enumerate(sizes)]
-    layout = lay_out(prefixes, sentences, CPU)
+    layout = lay_out(prefixes, sentences)
     rows = [
         (block.tokens[row], block.positions[row], seen)
         for block in layout.blocks
@@ -158,8 +166,8 @@ def test_a_network_of_our_own_is_not_exported(project):
 
 def test_a_long_sentence_does_not_make_every_row_wide():
     sentences = [(1,) * length for length in (500, *[20] * 15)]
-    for lay_out in (packing.in_streams, packing.in_rows, packing.apart):
-        blocks = lay_out([()] * 16, sentences, CPU).blocks
+    for lay_out in LAYOUTS:
+        blocks = lay_out([()] * 16, sentences).blocks
         assert sum(block.tokens.numel() for block in blocks) < 1.3 * 800
 
 

@@ -1,24 +1,30 @@
 """A hub generator after prompts, against plain transformers on each prompt and its response."""
 
 import copy
+import shutil
 from contextlib import nullcontext
 
 import pytest
 import torch
 import torch.nn.functional as F
+import transformers
 from torch.nn.utils.rnn import pad_sequence
 
 from rankgan.core import hub
 from rankgan.core.devices import as_accelerator
+from rankgan.core.errors import UserError
 from rankgan.core.randomness import Key
-from rankgan.core.runtime import initialising
+from rankgan.core.runtime import CPU, initialising
 from rankgan.data.condition import NO_TOKEN, Condition
 from rankgan.data.sequences import Batch, Space
 from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.sampling import sample
+from rankgan.models.generators.building import new_generator
+from rankgan.models.generators.hub.export import write_export
 from rankgan.models.generators.hub.policy import CAUSAL_CLASS, HubPolicy
 from rankgan.models.generators.policy import GeneratorSettings
-from tests.helpers import HUB_SIZES, random_batch
+from tests.helpers import HUB_SIZES, cli, random_batch
+from tests.responses import TEMPLATE, responses_corpus, responses_project, write_chat_model  # noqa: F401
 
 SPACE = Space(9, 6, True)
 LONG = [3, 0, *(n * n % 9 for n in range(300))]
@@ -33,13 +39,15 @@ def prompted(prompts):
     return Condition(prompt=pad_sequence(rows, batch_first=True, padding_value=NO_TOKEN))
 
 
-def build(kind, space=SPACE, rank=0, **more):
+def build(kind, space=SPACE, rank=0, facts=None, **more):
     """Our policy, and the plain network."""
     config = HUB_SIZES | {"model_type": kind, "vocab_size": space.size}
     with initialising(Key(0)):
         network = hub.blank_network(CAUSAL_CLASS, config | {"eos_token_id": 0} | more)
         settings = GeneratorSettings(network=kind, adapter_rank=rank)
-        return HubPolicy(settings, space, copy.deepcopy(network), {"first": 1}), network
+        return HubPolicy(
+            settings, space, copy.deepcopy(network), {"first": 1} | (facts or {})
+        ), network
 
 
 @pytest.fixture(scope="module", params=["llama", "gpt2", "mistral"])  # the last has a window
@@ -103,3 +111,43 @@ def test_work_and_memory_follow_the_distinct_tokens_and_not_the_limit():
     assert sum(read) == prefixes + 42 and store.capacity < 42 * 100
     few, many = (policy.rows_at_once(10**6, prompted([[3] * n])) for n in (1000, 10))
     assert many > 5 * few
+
+
+def chat_generator(project, folder, **model):
+    """With a changed adapter, and its corpus."""
+    raw = shutil.copytree(project, folder) / "data/raw/p"
+    shutil.rmtree(raw / "chat")
+    write_chat_model(raw / "chat", **model)
+    cli(folder, "vocabulary", "p")
+    corpus, settings = responses_corpus(folder), GeneratorSettings(network="./chat", adapter_rank=2)
+    with initialising(Key(0)):
+        generator = new_generator(settings, corpus, raw).place(CPU)
+        for weight in generator.parameters():
+            weight.data.normal_(std=0.3)
+    return generator, corpus
+
+
+@pytest.mark.parametrize("template", [TEMPLATE, None])
+def test_an_export_chats_in_plain_transformers(responses_project, tmp_path, template):  # noqa: F811
+    generator, corpus = chat_generator(responses_project, tmp_path / "p", template=template)
+    vocabulary, turns = (
+        corpus.vocabulary,
+        [("user", "hi"), ("assistant", "a cat"), ("user", "why?")],
+    )
+    chats = [[{"role": role, "content": text} for role, text in turns[:n]] for n in (1, 3)]
+    condition = Condition(prompt=torch.from_numpy(vocabulary.encode_prompts(chats)).long())
+    third = beam_search(generator, 2, 1, condition)[0, 2]
+    generator.output.weight[0] = 1.01 * generator.output.weight[third]  # so that a response ends
+    ours = beam_search(generator, 2, 1, condition)
+    write_export(tmp_path / "out", generator, vocabulary, "")
+    writer = transformers.pipeline("text-generation", str(tmp_path / "out"))
+    assert not ours[0, 2:].any()
+    for chat, prompt, row in zip(chats, condition.prompt, ours, strict=True):
+        expected = [*prompt[prompt != NO_TOKEN].tolist(), *row[corpus.space.actions(row)].tolist()]
+        (theirs,) = writer(chat, return_tensors=True)
+        assert theirs["generated_token_ids"] == vocabulary.swapped(expected)
+
+
+def test_a_network_that_takes_no_positions_is_refused_for_prompts(responses_project, tmp_path):  # noqa: F811
+    with pytest.raises(UserError, match="a bloom takes no positions"):
+        chat_generator(responses_project, tmp_path / "p", architecture="BloomForCausalLM")

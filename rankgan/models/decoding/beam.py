@@ -9,7 +9,7 @@ from torch import Tensor
 from rankgan.core.devices import cpu_path
 from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.vocabulary import BOUNDARY
-from rankgan.models.generators.policy import Policy
+from rankgan.models.generators.policy import LOOK_EVERY, Policy
 
 
 def beam_search(
@@ -49,6 +49,7 @@ def beams(
     choices = min(width, space.size)  # no more of one beam's next words can be kept
     padding = torch.where(torch.arange(choices, device=device) == 0, 0.0, -torch.inf)
     going, done = torch.arange(count, device=device), []
+    looks = generator.replays_steps  # its steps are long enough to be worth a wait
     for step in range(len(prompt), space.max_length):
         logits, state = generator.step(tokens[:, -1], state)
         log_p = logits.log_softmax(1)
@@ -70,12 +71,16 @@ def beams(
         scores = extended.gather(1, best)
         parent = best // choices + kept * torch.arange(count, device=device)[:, None]
         grown = torch.cat([tokens[parent], words.view(count, -1).gather(1, best)[..., None]], 2)
-        if space.has_end and cpu_path(grown) and scores.shape[1] == width:
+        settled = space.has_end and scores.shape[1] == width
+        if settled and cpu_path(grown):
             over = (grown[..., -1] == BOUNDARY).all(1)  # such a search can no longer change
             done.append((going[over], F.pad(grown[over], (0, space.max_length - 1 - step))))
             going, grown, scores, parent = (x[~over] for x in (going, grown, scores, parent))
             if not (count := len(going)):
                 break
+        elif settled and looks and step % LOOK_EVERY == 0 and (grown[..., -1] == BOUNDARY).all():
+            done.append((going, F.pad(grown, (0, space.max_length - 1 - step))))
+            break
         tokens, state = grown.flatten(0, 1), generator.select(state, parent.flatten())
     else:
         done.append((going, grown))

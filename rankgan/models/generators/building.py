@@ -53,7 +53,10 @@ def new_generator(settings: GeneratorSettings, corpus: Corpus, folder: Path) -> 
     if not isinstance(vocabulary, Subwords) or vocabulary.settings.source != settings.network:
         raise UserError(f"{corpus.folder} is not in {settings.network}'s tokens; run `vocabulary`")
     if not corpus.extractor:
-        return HubPolicy.pretrained(settings, corpus.space, vocabulary, folder)
+        writer = HubPolicy.pretrained(settings, corpus.space, vocabulary, folder)
+        if vocabulary.has_prompts:
+            writer.require_prompts()
+        return writer
     require_own_tower(settings, corpus.extractor["backbone"])
     hub.require_captioner(settings.network, folder)
     generator = HubCaptioner.pretrained(settings, corpus.space, vocabulary, folder)

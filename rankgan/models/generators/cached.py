@@ -13,12 +13,12 @@ from rankgan.models.generators.packing import of_like_length
 from rankgan.models.generators.policy import Policy, State
 
 _ROWS_AT_ONCE = 512  # on a CPU, so that one layer's gathered keys stay in its cache
-_STEPS_AHEAD = 64  # that a store makes room for at once
+_STEPS_AHEAD = 64
 _SHORT = 256  # entries; on a CPU a longer row is not read beside much shorter ones
 
 
 @dataclass
-class _Store:
+class Store:
     """A numbered entry for each token that was read; entry 0 is padding.
 
     Entries are only ever added, so every earlier state stays valid.
@@ -28,12 +28,18 @@ class _Store:
     used: int = 1
     tables: dict[int, Tensor] = field(default_factory=dict)  # each (capacity, ...)
 
-    def grown(self, room: int) -> "_Store":
+    def table(self, number: int, like: Tensor) -> Tensor:
+        """On first use it is made, for rows like those of `like`."""
+        if number not in self.tables:
+            self.tables[number] = like.new_empty(self.capacity, *like.shape[1:])
+            self.tables[number][:1].zero_()
+        return self.tables[number]
+
+    def grown(self, room: int) -> "Store":
         """A copy. Only the states that follow hold it, so it goes when they do."""
-        larger = _Store(self.used + room, self.used)
+        larger = Store(self.used + room, self.used)
         for number, table in self.tables.items():
-            larger.tables[number] = table.new_empty(larger.capacity, *table.shape[1:])
-            larger.tables[number][: self.used] = table[: self.used]
+            larger.table(number, table)[: self.used] = table[: self.used]
         return larger
 
 
@@ -41,14 +47,14 @@ class Cache(NamedTuple):
     """What N rows have read. They may stand at different positions, as rollouts do."""
 
     entries: Tensor  # (N, C): each row's own in the store, in order, padded on the left
-    store: _Store
+    store: Store
     ancestors: Tensor  # (N,): the row of `fixed` that each one descends from
     fixed: tuple[Tensor, ...]  # what the first rows were given, such as their images
 
     @classmethod
     def empty(cls, count: int, device: torch.device, fixed: tuple[Tensor, ...] = ()) -> "Cache":
         ancestors = torch.arange(count, device=device)
-        return cls(ancestors.new_zeros(count, 0), _Store(), ancestors, fixed)
+        return cls(ancestors.new_zeros(count, 0), Store(), ancestors, fixed)
 
     @property
     def visible(self) -> Tensor:
@@ -82,12 +88,9 @@ class Cache(NamedTuple):
 
     def remember(self, number: int, new: Tensor) -> Tensor:
         """(N, S, ...) -> (N, C, ...): store the last S tokens' part of a table, and give it all."""
-        tables = self.store.tables
-        if number not in tables:
-            tables[number] = new.new_empty(self.store.capacity, *new.shape[2:])
-            tables[number][:1].zero_()
-        tables[number].index_copy_(0, self.entries[:, -new.shape[1] :].flatten(), new.flatten(0, 1))
-        gathered = tables[number].index_select(0, self.entries.flatten())
+        table = self.store.table(number, new[:, 0])
+        table.index_copy_(0, self.entries[:, -new.shape[1] :].flatten(), new.flatten(0, 1))
+        gathered = table.index_select(0, self.entries.flatten())
         return gathered.view(*self.entries.shape, *new.shape[2:])
 
 
@@ -111,7 +114,8 @@ class CachedPolicy(Policy):
         return self.space.max_length
 
     @property
-    def _steps_ahead(self) -> int:
+    def steps_ahead(self) -> int:
+        """For how many a store that is full makes room."""
         return min(self.space.max_length, _STEPS_AHEAD)
 
     def _live(self, inputs: Tensor) -> Tensor:
@@ -119,7 +123,7 @@ class CachedPolicy(Policy):
         return F.pad(self.space.words(inputs[:, 1:]), (1, 0), value=True)
 
     def _read_on(self, tokens: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
-        cache = cache.extended(tokens.shape[1], self._steps_ahead)
+        cache = cache.extended(tokens.shape[1], self.steps_ahead)
         if cpu_path(tokens) and cache.entries.shape[1] > _SHORT:
             lengths = cache.visible.sum(1).clamp(min=_SHORT // 2).tolist()
             groups = of_like_length(lengths, _ROWS_AT_ONCE * _SHORT, 0.5)

@@ -10,14 +10,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
+
+from rankgan.core.devices import cpu_path
 
 Tokens = tuple[int, ...]
 _BLOCK = 1024  # tokens in one pass on a CPU, so that a layer's activations stay in its cache
 _CHUNK = 64  # tokens that attend together on a CPU
 _ROW = 512  # tokens after one prefix on an accelerator, where attention costs a row's square
-_NARROWEST = 64
+_NARROWEST, _FEWEST_STEPS = 64, 32
 # A small model keeps megabytes a token for its gradient. Long rows are run again instead, and so
 # are the blocks beyond what a CPU keeps.
 _LONG_ROW, _KEPT_BLOCKS = 256, 4
@@ -66,6 +67,12 @@ class _Row:
         self.positions += range(position, position + len(tokens))
         self.tokens += tokens
 
+    def pad(self, width: int) -> None:
+        padding = [0] * (width - len(self))
+        self.ends += [width] * len(padding)
+        self.positions += padding
+        self.tokens += padding
+
 
 class _Branch(NamedTuple):
     """A prefix, and some of the sentences that follow it, by their numbers."""
@@ -80,8 +87,12 @@ class _Branch(NamedTuple):
 
 def bucket(size: int, least: int = 1) -> int:
     """The next of 1, 2, 3, 4, 6, 8, 12 and so on, so that an accelerator meets few shapes."""
-    power = 1 << (max(size, least) - 1).bit_length()
+    power = _power_of_two(size, least)
     return power * 3 // 4 if power * 3 // 4 >= max(size, least) else power
+
+
+def _power_of_two(size: int, least: int) -> int:
+    return 1 << (max(size, least) - 1).bit_length()
 
 
 def shared_length(prefixes: Sequence[Tokens]) -> int:
@@ -125,7 +136,7 @@ def in_rows(
     """For an accelerator: rows of one width, in few shapes. A branch goes where it first fits."""
     branches = _branches(prefixes, sentences, _ROW if any(prefixes) else 0)
     ordered = sorted(branches, key=lambda branch: -branch.size)
-    width = 1 << (max(ordered[0].size, _NARROWEST) - 1).bit_length()
+    width = _power_of_two(ordered[0].size, _NARROWEST)
     filled, free = list[list[_Branch]](), list[int]()
     for branch in ordered:
         size = branch.size
@@ -137,19 +148,22 @@ def in_rows(
         free[number] -= size
     rows = [_row(branches) for branches in filled]
     rows += [_Row() for _ in range(bucket(len(rows)) - len(rows))]
-    size = max(1, _LONG_TOKENS // width) if _is_long(prefixes, sentences) else len(rows)
-    blocks = [rows[first : first + size] for first in range(0, len(rows), size)]
-    return _layout(blocks, sentences, len(blocks) - 1, device, width)
+    return _of_one_width(rows, width, prefixes, sentences, device)
 
 
-def apart(prefixes: Sequence[Tokens], sentences: Sequence[Tokens], device: torch.device) -> Layout:
+def apart(
+    prefixes: Sequence[Tokens], sentences: Sequence[Tokens], like: Tensor, widest: int | None = None
+) -> Layout:
     """For a network that takes no mask of ours: a row for each sentence, with its own prefix."""
     pairs = enumerate(zip(prefixes, sentences, strict=True))
     rows = [_row([_Branch(prefix, {number: sentence})]) for number, (prefix, sentence) in pairs]
-    tokens, least = (_BLOCK, 0.5) if device.type == "cpu" else (_LONG_TOKENS, 0)
-    groups = of_like_length(list(map(len, rows)), tokens, least)
-    blocks = [[rows[number] for number in group] for group in groups]
-    return _layout(blocks, sentences, _rerun(len(blocks), prefixes, sentences), device)
+    lengths = list(map(len, rows))
+    if not cpu_path(like):
+        width = bucket(max(lengths), _FEWEST_STEPS)
+        width = max(min(width, widest or width), *lengths)
+        return _of_one_width(rows, width, prefixes, sentences, like.device)
+    blocks = [[rows[number] for number in group] for group in of_like_length(lengths, _BLOCK, 0.5)]
+    return _layout(blocks, sentences, _rerun(len(blocks), prefixes, sentences), like.device)
 
 
 def as_given(tokens: Tensor) -> Layout:
@@ -161,6 +175,18 @@ def as_given(tokens: Tensor) -> Layout:
         Block(rows, torch.full_like(rows, width), places[:1]) for rows in tokens.split(size)
     )
     return Layout(blocks, places, len(blocks) - 1)
+
+
+def _of_one_width(
+    rows: list[_Row],
+    width: int,
+    prefixes: Sequence[Tokens],
+    sentences: Sequence[Tokens],
+    device: torch.device,
+) -> Layout:
+    size = max(1, _LONG_TOKENS // width) if _is_long(prefixes, sentences) else len(rows)
+    blocks = [rows[first : first + size] for first in range(0, len(rows), size)]
+    return _layout(blocks, sentences, len(blocks) - 1, device, width)
 
 
 def _is_long(prefixes: Sequence[Tokens], sentences: Sequence[Tokens]) -> bool:
@@ -214,16 +240,15 @@ def _layout(
         for row in rows:
             for number, start in row.starts.items():
                 starts[number] = before + start
-            row.add((0,) * (columns - len(row)), 0)
+            row.pad(columns)
             before += columns
         parts = [(row.tokens, row.ends, row.positions) for row in rows]
         made.append(
             Block(*(torch.tensor(part, device=device) for part in zip(*parts, strict=True)))
         )
     lengths = list(map(len, sentences))
-    steps = torch.arange(max(lengths), device=device)
+    longest = _power_of_two(max(lengths), _FEWEST_STEPS) if width else max(lengths)
+    steps = torch.arange(longest, device=device)
     first, length = torch.tensor([starts, lengths], device=device)[..., None]
     places = (first + steps) * (steps < length)
-    if width:
-        places = F.pad(places, (0, (1 << (max(*lengths, 32) - 1).bit_length()) - len(steps)))
     return Layout(tuple(made), places, rerun)

@@ -24,6 +24,7 @@ from rankgan.models.kernels.softmax import log_probability, tempered
 # The first part is (N, H), what the output layer reads. Only its policy knows the others.
 State = tuple[Any, ...]
 _HEAVY = 50_000_000  # weights
+LOOK_EVERY = 4  # steps between looks at whether all rows have ended, where a look is a wait
 NOISE_SCALE = 0.1  # keeps 100 numbers from U(-1, 1) from drowning the image
 
 
@@ -73,6 +74,7 @@ class Policy(nn.Module, ABC):
     output: nn.Linear
     reads_images = False  # if not, it is built from the settings and the space alone
     shares_prefixes = False  # whether the sentences of one condition cost less together than apart
+    replays_steps = False  # if so, no loop over `advance` is recorded, and one may stop early
 
     def __init__(
         self, settings: GeneratorSettings, space: Space, feature_size: int = 0, cells: int = 0
@@ -192,6 +194,8 @@ class Policy(nn.Module, ABC):
         self, head: Callable[[Tensor, Tensor], Tensor], batch: Batch, dropout: float
     ) -> Tensor:
         """(..., B, T), where `head` takes hidden (N, H) and tokens (N,) to (..., N)."""
+        if batch.condition.layout is None and not batch.condition.is_empty:
+            batch = self.prepare(batch)
         tokens, chosen = batch.tokens, self.space.actions(batch.tokens)
         steps = int(chosen.sum(1).max()) if cpu_path(tokens) else tokens.shape[1]
         if batch.condition.layout is not None:

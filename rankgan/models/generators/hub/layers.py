@@ -7,10 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from rankgan.core import hub
+from rankgan.core.devices import cpu_path
 from rankgan.core.products import linear, replace_linear_layers
 from rankgan.models.generators.cached import Cache
 
-_CHUNKED = "rankgan_sdpa"
+_ATTENTION = "rankgan_sdpa"
 
 
 def speed_up(network: nn.Module) -> None:
@@ -42,10 +43,21 @@ class _TanhGELU(nn.Module):
         return nn.functional.gelu(inputs, approximate="tanh")
 
 
-def attend_in_chunks(network: Any) -> None:
-    """Let a call give `Block.chunks`, so that a long row's attention skips what is hidden."""
+def use_our_attention(network: Any) -> None:
+    """torch's, as before. But a call may give `Block.chunks`, to skip what a long row hides."""
+    if network.config._attn_implementation != "sdpa" or not network.is_backend_compatible():
+        return
     library = hub.transformers()
-    plain = library.AttentionInterface()["sdpa"]
+    plain, plain_mask = (
+        library.AttentionInterface()["sdpa"],
+        library.AttentionMaskInterface()["sdpa"],
+    )
+
+    def mask_for(**options: Any) -> Any:
+        """Left to itself, it drops a mask that is only causal, unless it is being recorded."""
+        if not cpu_path(torch.empty(0, device=options["device"])):
+            options["allow_is_causal_skip"] = False
+        return plain_mask(**options)
 
     def attention(
         layer: nn.Module, queries: Tensor, keys: Tensor, values: Tensor, mask: Any, **options: Any
@@ -61,9 +73,9 @@ def attend_in_chunks(network: Any) -> None:
         read = [plain(layer, *chunk, **options)[0] for chunk in zip(*parts, masks, strict=True)]
         return torch.cat(read, 1), None
 
-    library.AttentionInterface.register(_CHUNKED, attention)
-    library.AttentionMaskInterface.register(_CHUNKED, library.AttentionMaskInterface()["sdpa"])
-    network.config._attn_implementation = _CHUNKED
+    library.AttentionInterface.register(_ATTENTION, attention)
+    library.AttentionMaskInterface.register(_ATTENTION, mask_for)
+    network.config._attn_implementation = _ATTENTION
 
 
 def as_hub_cache(ours: Cache, layers: int, steps: int) -> Any:

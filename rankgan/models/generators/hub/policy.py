@@ -2,6 +2,8 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -20,8 +22,9 @@ from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.generators import packing
 from rankgan.models.generators.cached import Cache, CachedPolicy
 from rankgan.models.generators.hub import adapters
-from rankgan.models.generators.hub.layers import as_hub_cache, attend_in_chunks, speed_up
+from rankgan.models.generators.hub.layers import as_hub_cache, speed_up, use_our_attention
 from rankgan.models.generators.hub.prefix import embedded, prefixes_of
+from rankgan.models.generators.hub.stepping import Stepper
 from rankgan.models.generators.packing import Block, Layout, Tokens
 from rankgan.models.generators.policy import GeneratorSettings, State
 
@@ -47,7 +50,7 @@ class HubPolicy(CachedPolicy):
     """
 
     auto_class = CAUSAL_CLASS
-    shares_prefixes = True
+    shares_prefixes = replays_steps = True
 
     def __init__(
         self, settings: GeneratorSettings, space: Space, network: Any, facts: dict[str, Any]
@@ -64,10 +67,12 @@ class HubPolicy(CachedPolicy):
             adapters.freeze(self, stored="base" not in facts)
         speed_up(self.body)
         self.packable = self.body.config.model_type in _PACKABLE
-        if self.packable:
-            attend_in_chunks(self.body)
-        limit = getattr(self.body.config, "max_position_embeddings", None) or space.max_length
-        if space.max_length > limit:
+        use_our_attention(self.body)
+        # If not, it may count a token's position from the first column, padding and all.
+        self.takes_positions = "position_ids" in signature(self.body.forward).parameters
+        self._stepper = Stepper()
+        self.positions = limit = getattr(self.body.config, "max_position_embeddings", None)
+        if limit and space.max_length > limit:
             raise UserError(
                 f"vocabulary.max_length: {settings.network} reads at most {limit} tokens"
             )
@@ -132,6 +137,13 @@ class HubPolicy(CachedPolicy):
                 "key-value cache, whose logits are a linear function of its last layer"
             )
 
+    def require_prompts(self) -> None:
+        if not self.takes_positions:
+            raise UserError(
+                f"{self.settings.network} cannot read prompts of several lengths together: "
+                f"a {self.body.config.model_type} takes no positions for its tokens"
+            )
+
     def architecture(self) -> dict[str, Any]:
         return self.facts | {"config": hub.configuration(self.body)}
 
@@ -158,7 +170,7 @@ class HubPolicy(CachedPolicy):
         tokenizer = hub.open_pretrained("AutoTokenizer", self.facts["base"])
         ids = tokenizer(_PROBE, add_special_tokens=False).input_ids
         ids = [BOUNDARY, *(end if token == BOUNDARY else token for token in ids)]
-        ids = ids[: getattr(self.body.config, "max_position_embeddings", None)]
+        ids = ids[: self.positions]
 
         def log_probs() -> Tensor:
             tokens = torch.tensor(ids, device=base.device)
@@ -212,7 +224,7 @@ class HubPolicy(CachedPolicy):
         limits = (_PREFIX_TOKENS, 0.75) if on_cpu else (32 * _PREFIX_TOKENS, 0.25)
         groups = packing.of_like_length(lengths, *limits)
         room = shared + sum(len(group) * lengths[group[0]] for group in groups)
-        stem = Cache.empty(1, self.device).with_room(room + count * self._steps_ahead)
+        stem = Cache.empty(1, self.device).with_room(room + count * self.steps_ahead)
 
         def read_on(cache: Cache, rows: list[Tokens]) -> Cache:
             if not (width := len(rows[0])):
@@ -233,6 +245,11 @@ class HubPolicy(CachedPolicy):
             entries[group] = F.pad(cache.entries, (1, 0)).gather(1, (columns + 1).clamp(min=0))
         return stem._replace(entries=entries, ancestors=stem.ancestors.expand(len(prefixes)))
 
+    def advance(self, token: Tensor, state: State) -> State:
+        if cpu_path(token) or torch.is_grad_enabled() or not self.takes_positions:
+            return super().advance(token, state)
+        return self._stepper(self, token, state[1])
+
     def attend(self, tokens: Tensor, cache: Cache) -> Tensor:
         return self._attend(self._embed(tokens, cache.fixed[0][cache.ancestors, None]), cache)
 
@@ -250,12 +267,13 @@ class HubPolicy(CachedPolicy):
         lengths = self._live(inputs).sum(1).tolist()
         rows = zip(firsts, inputs[:, : max(lengths)].tolist(), lengths, strict=True)
         sentences = [(first, *row[1:length]) for first, row, length in rows]
-        packed = packing.in_streams if cpu_path(inputs) else packing.in_rows
-        layout = (packed if self.packable else packing.apart)(prefixes, sentences, inputs.device)
-        if (prompt := condition.prompt) is not None and not cpu_path(inputs):
-            width = max(prompt.shape[1], *(block.tokens.shape[1] for block in layout.blocks))
-            prompt = F.pad(prompt, (0, width - prompt.shape[1]), value=NO_TOKEN)  # one shape less
-        return replace(condition, prompt=prompt, layout=layout)
+        if not self.packable:
+            layout = packing.apart(prefixes, sentences, inputs, self.positions)
+        elif cpu_path(inputs):
+            layout = packing.in_streams(prefixes, sentences, inputs.device)
+        else:
+            layout = packing.in_rows(prefixes, sentences, inputs.device)
+        return replace(condition, layout=layout)
 
     def read(self, inputs: Tensor, condition: Condition, dropout: float) -> Tensor:
         """Any dropout turns the model's own on too, at its own rates."""
@@ -264,14 +282,11 @@ class HubPolicy(CachedPolicy):
             layout = packing.as_given(inputs.masked_fill(inputs == BOUNDARY, self.facts["first"]))
         elif layout is None:
             layout = self.laid_out(inputs, condition).layout
-        hidden = []
-        for number, block in enumerate(layout.blocks):
-            if number < layout.rerun and torch.is_grad_enabled():
-                hidden.append(
-                    checkpoint(self._read, block, condition, dropout, use_reentrant=False)
-                )
-            else:
-                hidden.append(self._read(block, condition, dropout))
+        rerun = layout.rerun if torch.is_grad_enabled() else 0
+        # A record cannot save the state of the random generator, which only dropout needs.
+        again = partial(checkpoint, self._read, use_reentrant=False, preserve_rng_state=dropout > 0)
+        hidden = [again(block, condition, dropout) for block in layout.blocks[:rerun]]
+        hidden += [self._read(block, condition, dropout) for block in layout.blocks[rerun:]]
         places = F.pad(layout.places, (0, inputs.shape[1] - layout.places.shape[1]))
         return F.embedding(places, torch.cat(hidden))
 
