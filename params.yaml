@@ -135,11 +135,12 @@ pretrain:
 adversarial:
   start: mle                # mle is the last epoch, mle_best the best on validation
   rounds: 100               # 0 trains the adversary alone
+  keep: last                # or the best round on validation
   generator_steps: 1        # updates a round
   batch_size: 64
-  draws: 1                  # captions for each picture of a batch
+  draws: 1                  # sentences for each prompt or picture of a batch
   rollouts: 16              # 0 gives every token its sentence's reward
-  baseline: none            # none, mean or greedy
+  baseline: none            # none, mean, greedy or group
   mle_weight: 0.0           # a likelihood term in the loss
   kl_weight: 0.0            # holds the generator near its start
   lr: 0.01
@@ -207,6 +208,22 @@ methods:                    # a method's `adversarial` block overrides the loop'
     loss: eq7               # the ranker's; or the paper's eq1
     network: {order: 2, embedding: 16}
     adversarial: {adversary_pretrain_steps: 200, adversary_lr: 0.03}
+  rankgan_self:
+    generated: 2            # sentences that each human one must beat
+    mismatched: 3           # and human ones of other prompts or images
+    look_alikes: 8          # those are drawn from so many of the nearest
+    adversarial:
+      draws: 8
+      rollouts: 0
+      baseline: group
+      keep: best
+      kl_weight: 0.05
+      lr: 0.0001
+      clip: 1.0
+      adversary_pretrain_samples: null
+      adversary_steps: 1
+      adversary_lr: 0.0005
+  rankgan_self_shuffled: {}
   relgan:
     beta_max: 100.0         # the last inverse temperature
     representations: 64

@@ -19,6 +19,7 @@ def adversarial(
     job = Job(experiment, "adversarial", method)
 
     from rankgan.core.runtime import RuntimeSettings, start
+    from rankgan.metrics.monitored.objective import KEY, objective_of
     from rankgan.models.stage_inputs import open_corpus, open_model
     from rankgan.training.loop import save_run
     from rankgan.training.method_settings import method_run, watch_deps
@@ -43,8 +44,11 @@ def adversarial(
         corpus = open_corpus(job, runtime.device)
         model = open_model(job, corpus, chosen.start(job.kind), seed)
         reward = build_reward(chosen, corpus, seed)
+        is_used = job.value(KEY) or chosen.loop.keep == "best" or corpus.kind.has_prompts
+        objective = objective_of(job, corpus) if is_used else None
         workspace = adversarial_workspace(job, reward, seed, runtime)
-        curve = adversarial_model(model, reward, corpus, chosen.loop, seed, runtime, workspace)
+        how = chosen.loop, seed, runtime, workspace, objective
+        curve = adversarial_model(model, reward, corpus, *how)
         epoch = model.provenance.get("epoch")  # of pretraining
         model.provenance = job.provenance(method=method, seed=seed, epoch=epoch)
         for folder in outputs:

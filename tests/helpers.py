@@ -44,6 +44,7 @@ TEXT_METHODS = [
     "maligan",
     "cot",
     "relgan",
+    "rankgan_self",
 ]
 CAPTION_METHODS = [
     "ggan",
@@ -53,6 +54,8 @@ CAPTION_METHODS = [
     "cal_cider",
     "constant_reward",
     "shuffled_reward",
+    "rankgan_self",
+    "rankgan_self_shuffled",
 ]
 HUB_SIZES = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
 HUB_SIZES |= {"intermediate_size": 24, "num_key_value_heads": 1, "initializer_range": 0.2}

@@ -7,10 +7,10 @@ from typing import Any
 
 from rankgan.core.errors import UserError
 from rankgan.data.corpus import Corpus
-from rankgan.methods.base import Reward, SentenceReward
+from rankgan.methods.base import FunctionReward, Reward
 
 Builder = Callable[[Corpus], Reward]
-Scores = Callable[[list[str]], Sequence[float]]
+Scores = Callable[..., Sequence[float]]
 OwnMethod = Builder | Scores
 _WANTED = (
     "a function that takes a list of sentences and returns a number for each, or a class (or a "
@@ -21,7 +21,7 @@ _WANTED = (
 def reward_builder(method: Any) -> Builder:
     if isinstance(method, Reward) or not callable(method):
         raise UserError(f"method: give a name, {_WANTED}")
-    builder: Builder = method if _takes_a_corpus(method) else partial(_FunctionReward, method)
+    builder: Builder = method if _takes_a_corpus(method) else partial(FunctionReward, method)
     return builder
 
 
@@ -33,22 +33,3 @@ def _takes_a_corpus(method: Any) -> bool:
     except (StopIteration, ValueError):  # no parameters, or a built-in that does not tell
         return False
     return first.name == "corpus" or str(first.annotation).rstrip("'>").endswith("Corpus")
-
-
-class _FunctionReward(SentenceReward):
-    def __init__(self, function: Scores, corpus: Corpus) -> None:
-        """It is tried at once, so that a mistake need not wait for the pretraining."""
-        super().__init__(corpus)
-        self.function = function
-        sentences = corpus.vocabulary.texts(corpus.train.tokens[:2].tolist())
-        try:
-            scores = [float(score) for score in function(sentences)]
-        except Exception as error:
-            raise UserError(
-                f"method: it failed on a list of sentences ({error!r:.200}); give {_WANTED}"
-            ) from error
-        if len(scores) != len(sentences):
-            raise UserError(f"method: it gave {len(scores)} scores for {len(sentences)} sentences")
-
-    def score(self, sentences: list[str]) -> Sequence[float]:
-        return self.function(sentences)

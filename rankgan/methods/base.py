@@ -3,12 +3,16 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from rankgan.core.errors import UserError
+from rankgan.core.jobs.own_call import OwnCall
 from rankgan.core.parallel import own_rows, sharded
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus
@@ -92,7 +96,7 @@ class Reward(ABC):
 
 
 class SentenceReward(Reward):
-    """A reward that needs only the sentences, as text."""
+    """A reward that needs only text. `score` may also take `prompts` or `references`."""
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
@@ -102,23 +106,80 @@ class SentenceReward(Reward):
         """A number for each; higher is better."""
 
     def bind(self, real: Batch) -> Scorer:
-        def scores(tokens: Tensor) -> Tensor:
-            sentences = self.corpus.vocabulary.texts(tokens.tolist())
-            values = [float(value) for value in self.score(sentences)]
-            if len(values) != len(sentences):
-                raise UserError(f"`score` gave {len(values)} numbers for {len(tokens)} sentences")
-            for value, sentence in zip(values, sentences, strict=True):
-                if not math.isfinite(value):
-                    raise UserError(f"`score` gave {value} for {sentence!r}")
-            return torch.tensor(values, dtype=torch.float32, device=tokens.device)
+        def scores(candidates: Tensor, rows: Tensor) -> Tensor:
+            batch = Batch(
+                candidates.flatten(0, 1),
+                real.condition[rows.repeat_interleave(candidates.shape[1])],
+            )
+            values = torch.tensor(self.scores_of(batch), dtype=torch.float32, device=rows.device)
+            return values.view(candidates.shape[:2])
 
-        return lambda candidates, _: each(scores, candidates)
+        return scores
+
+    def scores_of(self, batch: Batch) -> list[float]:
+        """`score`, for sentences that were written for items of the training split."""
+        sentences, train = self.corpus.vocabulary.texts(batch.tokens.tolist()), self.corpus.train
+        items = [] if batch.condition.groups is None else batch.condition.groups.tolist()
+        wanted = "references" in (*self._call.positional, *self._call.by_keyword)
+        references = [self._references[item] for item in items] if wanted else []
+        prompts = [train.prompts[item] for item in items] if train.prompts else []
+        values = [float(value) for value in self._call(sentences, references, prompts)]
+        if len(values) != len(sentences):
+            raise UserError(f"`score` gave {len(values)} numbers for {len(sentences)} sentences")
+        for value, sentence in zip(values, sentences, strict=True):
+            if not math.isfinite(value):
+                raise UserError(f"`score` gave {value} for {sentence!r}")
+        return values
+
+    def _scorer(self) -> Callable[..., Sequence[float]]:
+        return self.score
+
+    @cached_property
+    def _call(self) -> OwnCall:
+        if call := OwnCall.of(self._scorer(), self.corpus.kind):
+            return call
+        raise UserError(
+            "a reward takes a list of texts, and where the data has them also `prompts` or "
+            f"`references`; this data is of kind {self.corpus.kind.name}"
+        )
+
+    @cached_property
+    def _references(self) -> list[list[str]]:
+        train = self.corpus.train
+        captions = map(" ".join, train.sentences())
+        return train.responses or [[*islice(captions, n)] for n in np.diff(train.offsets)]
+
+
+class FunctionReward(SentenceReward):
+    """A plain function in the place of `score`."""
+
+    def __init__(self, function: Callable[..., Sequence[float]], corpus: Corpus) -> None:
+        """It is tried at once, so that a mistake need not wait for the pretraining."""
+        super().__init__(corpus)
+        self.function = function
+        try:
+            self.scores_of(corpus.train.batch(np.arange(2)))
+        except UserError:
+            raise
+        except Exception as error:  # it is the user's code, and can raise anything
+            raise UserError(
+                f"the reward failed on a list of sentences ({error!r:.200}); it must return a "
+                "number for each"
+            ) from error
+
+    def score(self, sentences: list[str]) -> Sequence[float]:
+        return self.function(sentences)
+
+    def _scorer(self) -> Callable[..., Sequence[float]]:
+        return self.function
 
 
 class Adversary(nn.Module, Reward):
     """A reward that learns."""
 
     turn: Turn
+    draws = 1  # generated sentences for each human one; `fake` then holds `real`'s rows repeated
+    stops_early = False  # whether its pretraining ends once its `ranker` stops gaining
 
     def on_turn(self, turn: Turn) -> None:
         self.turn = turn
@@ -145,6 +206,14 @@ class Adversary(nn.Module, Reward):
     def ranker(self, real: Batch) -> TextRanker | None:
         """What the model file keeps for ranking text, with `real` as its human sentences."""
         return None
+
+
+class Shuffled(Adversary):
+    """Makes a control of any adversary: each sentence gets another's rewards."""
+
+    def across_batch(self, scores: Tensor) -> Tensor:
+        # Rows are independent draws, so a rotation is a shuffle that leaves none in place.
+        return scores.roll(1, 0)
 
 
 class NetworkAdversary(Adversary):

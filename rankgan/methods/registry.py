@@ -70,15 +70,21 @@ class Method:
             check(settings, loop)
 
     def build(self, settings: Settings, corpus: Any) -> Any:
-        return self.function(corpus) if self.function else self._defined["build"](settings, corpus)
+        if self.function:
+            return self.function(corpus)
+        if build := self._defined.get("build"):
+            return build(settings, corpus)
+        from rankgan.methods.base import FunctionReward
+
+        return FunctionReward(self._defined["reward"], corpus)
 
     @cached_property
     def _defined(self) -> dict[str, Any]:
         if not self.own:
             return {} if self.function else vars(import_module(f"{__package__}.{self.name}"))
         defined = vars(import_file(path := self.own.module))
-        if not callable(defined.get("build")):
-            raise UserError(f"{path} must define build(settings, corpus)")
+        if not callable(defined.get("build", defined.get("reward"))):
+            raise UserError(f"{path} must define build(settings, corpus), or reward(sentences)")
         if not issubclass(settings := defined.get("MethodSettings", Settings), Settings):
             raise UserError(f"{path}: MethodSettings must be a subclass of rankgan.Settings")
         if taken := settings.model_fields.keys() & {"adversarial", *OwnFiles.model_fields}:
@@ -101,6 +107,13 @@ _BUILT_IN = (
     Method("rankgan", "RankGAN", "Rewarded by a ranker, as in the paper's equations"),
     Method("rankgan_authors", "RankGAN (authors' code)", "As its authors ran it"),
     Method("rankgan_ngrams", "RankGAN (n-grams)", "With a bag-of-n-grams ranker"),
+    Method("rankgan_self", "RankGAN (own network)", "Ranked by a copy of the generator"),
+    Method(
+        "rankgan_self_shuffled",
+        "Shuffled reward (own network)",
+        "A control: each sentence gets another's reward from that ranker",
+        follows=dict.fromkeys(("text", "responses", "captions"), ("ranker", "rankgan_self")),
+    ),
     Method("relgan", "RelGAN", "Follows a discriminator's gradient"),
     Method("scst", "Self-critical", "Rewarded by CIDEr, with no adversary"),
     Method("seqgan", "SeqGAN", "Rewarded by a binary classifier"),

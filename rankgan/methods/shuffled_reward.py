@@ -1,12 +1,11 @@
 """A control: RankGAN or CAL trains as usual, but each sentence gets another's rewards."""
 
 from pydantic import Field
-from torch import Tensor
 
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
 from rankgan.methods import cal, rankgan
-from rankgan.methods.base import Adversary
+from rankgan.methods.base import Adversary, Shuffled
 from rankgan.models.rankers.joint_encoder import joint_encoder
 from rankgan.models.rankers.text_ranker import text_network
 
@@ -20,17 +19,11 @@ class MethodSettings(Settings):
     captions: cal.MethodSettings = Field(cal.MethodSettings(), repr=False)
 
 
-class _Shuffled(Adversary):
-    def across_batch(self, scores: Tensor) -> Tensor:
-        # Rows are independent draws, so a rotation is a shuffle that leaves none in place.
-        return scores.roll(1, 0)
-
-
-class ShuffledRankGAN(_Shuffled, rankgan.RankGAN):
+class ShuffledRankGAN(Shuffled, rankgan.RankGAN):
     pass
 
 
-class ShuffledCAL(_Shuffled, cal.CAL):
+class ShuffledCAL(Shuffled, cal.CAL):
     pass
 
 

@@ -1,17 +1,20 @@
 """The one adversarial loop, for every method of both papers."""
 
+import copy
+import math
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import exclusive_lock
-from rankgan.core.parallel import rank
+from rankgan.core.parallel import gathered, rank
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime, initialising
 from rankgan.data.corpus import Corpus
 from rankgan.methods.base import Adversary, Reward, Turn
 from rankgan.metrics.monitored.dead_adversary import dead_rounds
+from rankgan.metrics.monitored.objective import Objective
 from rankgan.models.generators.policy import Policy
 from rankgan.models.image_input import centre
 from rankgan.training.adversarial_steps import AdversaryStep, GeneratorStep
@@ -24,7 +27,8 @@ from rankgan.training.workspace import Workspace
 
 class Trained(NamedTuple):
     curve: Curve
-    kept: KeptRanker | None  # of a text adversary, for the model file
+    ranker: KeptRanker | None  # for the model file
+    point: dict[str, Any]  # of the curve, at the round that was kept
 
 
 def train_adversarially(
@@ -35,20 +39,20 @@ def train_adversarially(
     seed: int,
     runtime: Runtime,
     workspace: Workspace | None = None,
+    objective: Objective | None = None,
 ) -> Trained:
     """RankGAN's and CAL's algorithm. The generator and the reward change in place.
 
     A step is one update, so that a run can stop and resume after any of them.
     """
-    game = _Game(generator, reward, corpus, settings, seed, runtime, workspace)
+    game = _Game(generator, reward, corpus, settings, seed, runtime, workspace, objective)
     loop, key, warm_up, per_round = game.loop, game.loop.key, game.warm_up, game.per_round
 
     # Pretrain the adversary on the likelihood model's sentences.
     for step in loop.steps("adversary", warm_up):
         game.begin(step, 0)
         loop.update(game.adversary_step, key, step)
-        if is_due(step + 1):
-            game.keep_ranker_if_best(0)
+        game.look_at_ranker(step + 1)
     if loop.step == warm_up:
         game.end_pretraining()
 
@@ -64,12 +68,14 @@ def train_adversarially(
         if turn == per_round - 1 and (finished + 1) % settings.monitor_every == 0:
             game.measure(finished + 1)
             game.keep_ranker_if_best(finished + 1)
+            game.keep_round_if_best()
 
     # After the last checkpoint, since a longer run that goes on from there has no such point.
     if loop.step > warm_up and settings.rounds % settings.monitor_every:
         game.begin(loop.step - 1, settings.rounds - 1)
         game.measure(settings.rounds)
-    return Trained(loop.curve, game.final_ranker())
+        game.keep_round_if_best()
+    return game.end()
 
 
 class _Game:
@@ -84,6 +90,7 @@ class _Game:
         seed: int,
         runtime: Runtime,
         workspace: Workspace | None,
+        objective: Objective | None,
     ) -> None:
         self.generator, self.reward, self.settings = generator, reward, settings
         train, key = corpus.train, Key(seed) / "adversarial"
@@ -101,11 +108,15 @@ class _Game:
             self.per_round += settings.adversary_steps
             self.adversary_step = AdversaryStep(generator, self.adversary, train, settings, runtime)
             learners.append(self.adversary_step.learner)
+        self.keeps_best = settings.keep == "best" and settings.rounds > 0
+        if self.keeps_best or corpus.kind.has_prompts:
+            objective = objective or Objective.default(corpus)
+        # Before the checkpoint too, since an objective may be measured against the start.
+        self.monitor = monitor_of(generator, corpus, settings.monitor_samples, objective)
         self.loop = Loop(learners, key, runtime, workspace, self._done)
         self.shared = workspace and workspace.pretraining
-        self.monitor = monitor_of(generator, corpus, settings.monitor_samples)
         self.choice: RankerChoice | None = None
-        if self.adversary is not None and not (corpus.is_conditioned or rank()):
+        if self.adversary is not None and not rank():
             self.choice = RankerChoice(generator, self.adversary, corpus)
 
     def begin(self, step: int, finished: int) -> None:
@@ -121,6 +132,7 @@ class _Game:
         self.keep_ranker_if_best(0)
         may_stop = self.settings.stop_at_chance and self.settings.rounds > 0
         self.loop.stop_if(self.measure(0, may_stop))
+        self.keep_round_if_best()
 
     def measure(self, finished: int, may_stop: bool = False) -> bool:
         """Add a point to the curve. The first rank says whether the run should stop."""
@@ -141,13 +153,47 @@ class _Game:
             )
         return "stopped_at_chance" in measured
 
-    def keep_ranker_if_best(self, finished: int) -> None:
-        if self.choice:
-            self.loop.best = self.choice.better(self.loop.best, finished)
+    def look_at_ranker(self, steps: int) -> None:
+        """After so many steps of its pretraining, which ends if doubling them gained nothing."""
+        if self.adversary is None or not is_due(steps, self.adversary):
+            return
+        gained = self.keep_ranker_if_best(0)
+        if self.adversary.stops_early and steps < self.warm_up and not gathered(gained)[0]:
+            say(f"the ranker stops after {steps} steps, since its held-out loss no longer falls")
+            self.loop.step = self.warm_up - 1
 
-    def final_ranker(self) -> KeptRanker | None:
-        finished = (self.loop.step - self.warm_up) // self.per_round
-        return self.choice.final(self.loop.best, finished) if self.choice else None
+    def keep_ranker_if_best(self, finished: int) -> bool:
+        if not self.choice:
+            return False
+        best = self.loop.best.get("ranker", {})
+        self.loop.best["ranker"] = self.choice.better(best, finished)
+        return self.loop.best["ranker"] is not best
+
+    def keep_round_if_best(self) -> None:
+        """By the curve's last point. A generator that has collapsed is never the best."""
+        if rank() or not (self.keeps_best and (objective := self.monitor.objective)):
+            return
+        point, best = self.loop.curve[-1], self.loop.best.get("round")
+        score = point.get(objective.name, math.nan) * (1 if objective.higher_is_better else -1)
+        if not best or (score > best["score"] and not point["collapsed"]):
+            self.loop.best["round"] = {
+                "score": -math.inf if math.isnan(score) else score,
+                "point": len(self.loop.curve) - 1,
+                "ranker": self.loop.best.get("ranker", {}),
+                "weights": copy.deepcopy([x.network.state_dict() for x in self.loop.learners]),
+            }
+
+    def end(self) -> Trained:
+        """Both players go back to the best round, as if the run had stopped there."""
+        curve, best = self.loop.curve, self.loop.best.get("round")
+        point = curve[best["point"] if best else -1] if curve else {}
+        if best:
+            for learner, weights in zip(self.loop.learners, best["weights"], strict=True):
+                learner.network.load_state_dict(weights)
+            point["kept"] = 1.0
+            say(f"keeping round {point['step']}, the best on validation")
+        ranker = (best or self.loop.best).get("ranker", {})
+        return Trained(curve, self.choice and self.choice.final(ranker, point["step"]), point)
 
     def _done(self, steps: int) -> str:
         if self.warm_up and steps <= self.warm_up:

@@ -1,39 +1,82 @@
-"""How a captioner is best decoded, by CIDEr-D on its validation images."""
+"""How a model is best decoded, by the objective on its validation items."""
 
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from rankgan.core.randomness import Key
-from rankgan.data.corpus import Corpus
-from rankgan.metrics.monitored.cider import Cider
-from rankgan.metrics.monitored.ngrams import Numbering
+from rankgan.data.corpus import Corpus, Rows
+from rankgan.metrics.monitored.objective import Objective
+from rankgan.models.decoding.decoders import choose, decode, draw_candidates
 from rankgan.models.decoding.settings import UNSEARCHED, Decoding
 from rankgan.models.decoding.writing import several_texts
 from rankgan.models.model_file import ModelParts
+from rankgan.training.monitor import validation_items
 
 _KEY = Key(0) / "decoding"
 _IMAGES = {1: 200, 3: 50}  # by the captions drawn for each
+_CANDIDATES = 8
+# Any objective would pick the coldest, so a label's texts, which should vary, have one temperature.
+_ONE_ANSWER, _VARIED = 0.4, 0.7
 
 
-def best_decodings(model: ModelParts, corpus: Corpus) -> dict[str, Any]:
-    """For one caption and for several. Several are sampled, since the best beams barely differ."""
-    if model.require_generator().is_heavy:
-        return UNSEARCHED
+def best_decodings(
+    model: ModelParts, corpus: Corpus, objective: Objective | None = None, count: int = 200
+) -> dict[str, Any] | None:
+    """For `one` text and for `several`. A costly model is tried on `count` items."""
+    if not corpus.is_conditioned:
+        chooses = model.ranker and model.ranker.kind == "self" and not model.ranks_by_chance
+        how = {"strategy": "sample", "candidates": _CANDIDATES}
+        return {"one": how, "several": how} if chooses else None
+    if corpus.kind.has_images and not model.require_generator().is_heavy:
+        return _searched(model, corpus, objective or Objective.default(corpus))
+    varied = {"strategy": "sample", "temperature": _VARIED}
+    usual = {"one": varied if corpus.labels else {"strategy": "greedy"}, "several": varied}
+    decodings: dict[str, Any] = UNSEARCHED if corpus.kind.has_images else usual
+    if model.ranker is None:
+        return decodings
+    items, plain = validation_items(corpus, count), Decoding(**decodings["one"])
+    one = _best_chooser(model, corpus, objective or Objective.default(corpus), items, plain)
+    choice = {"candidates": one.candidates, "chosen_by": one.chosen_by}
+    return {"one": one.model_dump(), "several": decodings["several"] | choice}
+
+
+def _best_chooser(
+    model: ModelParts, corpus: Corpus, objective: Objective, items: Rows, plain: Decoding
+) -> Decoding:
+    """The ranker's choice, the `plain` decoding or the likeliest, from one draw of candidates."""
+    temperature = _VARIED if corpus.labels else _ONE_ANSWER
+    ranked = Decoding(strategy="sample", temperature=temperature, candidates=_CANDIDATES)
+    likeliest = ranked.model_copy(update={"chosen_by": "likelihood"})
+    tried = [plain, ranked] if model.ranks_by_chance else [ranked, plain]
+    tried += [] if corpus.labels else [likeliest]
+    condition = corpus.validation.condition(items)
+    candidates, scores = draw_candidates(model, condition, ranked, _KEY), []
+    for how in tried:
+        if how.strategy == "sample":
+            tokens = choose(model, condition, candidates[:, : how.candidates], how)
+        else:
+            tokens = decode(model, condition, how, _KEY)
+        scores.append(_merits(objective, corpus, corpus.vocabulary.texts(tokens.tolist()), items))
+    return tried[clear_winner(np.stack(scores))]
+
+
+def _searched(model: ModelParts, corpus: Corpus, objective: Objective) -> dict[str, Any]:
+    """Of a cheap captioner. Several are sampled, since the best beams barely differ."""
     plain = Decoding(strategy="beam")
     tidy = plain.model_copy(update={"no_repeat": _seldom_repeated(corpus)})
     sampling = {"strategy": "sample", "noise": True}
+    chooses = (model.encoder or model.ranker) and not model.ranks_by_chance
     sampled = [
         tidy.model_copy(update=sampling | {"temperature": temperature, "candidates": candidates})
-        for candidates in ((16, 1) if model.encoder and not model.ranks_by_chance else (1,))
+        for candidates in ((16, 1) if chooses else (1,))
         for temperature in (0.3, 0.5, 0.7)
     ]
     searched = [tidy.model_copy(update={"beam": width, "length_power": 0.5}) for width in (3, 1, 5)]
     options = {"one": (1, [*searched, plain, sampled[0]]), "several": (3, sampled)}
     return {
-        name: tried[clear_winner(_scores(model, corpus, count, tried))].model_dump()
+        name: tried[clear_winner(_scores(model, corpus, objective, count, tried))].model_dump()
         for name, (count, tried) in options.items()
     }
 
@@ -48,23 +91,29 @@ def _seldom_repeated(corpus: Corpus) -> int:
 
 
 def clear_winner(scores: NDArray[np.float64]) -> int:
-    """(options, images): the best that beats the first by a standard error, or else the first."""
+    """(options, items): the best that beats the first by a standard error, or else the first."""
     gains = scores - scores[0]
     clear = gains.mean(1) > gains.std(1) / np.sqrt(max(1, scores.shape[1] - 1))
     return int(np.argmax(gains.mean(1) * clear * (scores.shape[1] > 1)))
 
 
 def _scores(
-    model: ModelParts, corpus: Corpus, count: int, tried: list[Decoding]
+    model: ModelParts, corpus: Corpus, objective: Objective, count: int, tried: list[Decoding]
 ) -> NDArray[np.float64]:
-    """(options, images): the mean over `count` captions, where one that is missing scores 0."""
-    validation, numbering = corpus.validation, Numbering(corpus.vocabulary)
-    cider = Cider(numbering.references(validation.sentences()), validation.offsets)
-    images = np.arange(min(_IMAGES[count], validation.items))
-    scores = np.zeros((len(tried), len(images)))
-    for row, how in zip(scores, tried, strict=True):
-        drawn = several_texts(model, validation.condition(images), count, how, _KEY)
-        owners = np.repeat(images, list(map(len, drawn)))
-        tokens = corpus.vocabulary.encode_texts([text for own in drawn for text in own])
-        np.add.at(row, owners, cider(numbering(torch.from_numpy(tokens).long()), owners) / count)
-    return scores
+    """(options, images): the mean over `count` captions, where one that is missing is empty."""
+    images, scores = validation_items(corpus, _IMAGES[count]), []
+    for how in tried:
+        drawn = several_texts(model, corpus.validation.condition(images), count, how, _KEY)
+        texts = [text for own in drawn for text in [*own, *[""] * count][:count]]
+        scores.append(_merits(objective, corpus, texts, images.repeat(count)).reshape(-1, count))
+    return np.stack(scores).mean(2)
+
+
+def _merits(
+    objective: Objective, corpus: Corpus, texts: list[str], items: Rows
+) -> NDArray[np.float64]:
+    """(N,), where higher is better. A metric of the whole set gives each text its one number."""
+    each = objective.each(texts, items, corpus.validation)
+    if each is None:
+        each = np.full(len(texts), objective(texts, items, corpus.validation))
+    return np.nan_to_num(each * (1.0 if objective.higher_is_better else -1.0))

@@ -19,11 +19,12 @@ class AdversarialSettings(Settings):
         "mle", description="mle is the last epoch, mle_best the best on validation"
     )
     rounds: NonNegativeInt = Field(100, description="0 trains the adversary alone")
+    keep: Literal["last", "best"] = Field("last", description="or the best round on validation")
     generator_steps: PositiveInt = Field(1, description="updates a round")
     batch_size: int = Field(64, ge=2)
-    draws: PositiveInt = Field(1, description="captions for each picture of a batch")
+    draws: PositiveInt = Field(1, description="sentences for each prompt or picture of a batch")
     rollouts: NonNegativeInt = Field(16, description="0 gives every token its sentence's reward")
-    baseline: Baseline = Field("none", description="none, mean or greedy")
+    baseline: Baseline = Field("none", description="none, mean, greedy or group")
     mle_weight: NonNegativeFloat = Field(0.0, description="a likelihood term in the loss")
     kl_weight: NonNegativeFloat = Field(0.0, description="holds the generator near its start")
     lr: PositiveFloat = 0.01
@@ -97,8 +98,6 @@ def require_workable(job: Job, name: str, run: MethodRun) -> None:
     pretrain = job.params.settings(PretrainSettings, job.params.blocks(job.experiment, "pretrain"))
     needed, network = run.method.generator, pretrain.generator.network
     try:
-        if run.loop.draws > 1 and not KINDS[job.kind].has_references:
-            raise UserError("adversarial.draws is for captions; for text, raise its batch_size")
         if needed not in (None, network) and not pretrain.start_from:
             raise UserError(
                 f"it needs pretrain.generator.network: {needed}, and this generator is {network}"

@@ -1,19 +1,24 @@
 """What is measured on validation data during training. It never sees the test split."""
 
+import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 from pkgutil import resolve_name
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from rankgan.core.parallel import rank
 from rankgan.core.randomness import Key
-from rankgan.data.corpus import Corpus
+from rankgan.data.corpus import Corpus, Rows
 from rankgan.methods.base import Adversary
 from rankgan.metrics.monitored.cider import Cider
 from rankgan.metrics.monitored.collapse import collapse_check
 from rankgan.metrics.monitored.likelihood import heldout_nll, oracle_nll
 from rankgan.metrics.monitored.ngrams import Numbering
+from rankgan.metrics.monitored.objective import Objective
 from rankgan.metrics.monitored.text import References, variety
 from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.sampling import sample
@@ -25,17 +30,38 @@ _KEY = Key(0) / "monitor"  # the same numbers at every point, so that curves sho
 _HEAVY_ITEMS = 200  # of the validation split, for a generator whose likelihood costs minutes
 
 
+class Written(NamedTuple):
+    tokens: Tensor  # (N, T)
+    items: Rows | None  # of the validation split, that each was written for
+
+
 class Monitor(ABC):
-    def __init__(self, generator: Policy, corpus: Corpus, samples: int) -> None:
+    def __init__(
+        self, generator: Policy, corpus: Corpus, samples: int, objective: Objective | None
+    ) -> None:
+        """An objective that is a lead over cooled MLE takes the present generator as MLE."""
         self.generator, self.corpus, self.samples = generator, corpus, samples
+        self.objective = objective
+        if objective and not rank():
+            objective.calibrate(lambda t: self._texts(self.write(t)), corpus.validation)
+
+    def write(self, temperature: float = 1.0) -> Written:
+        return Written(sample(self.generator, self.samples, _KEY, temperature=temperature), None)
 
     @abstractmethod
-    def quality(self) -> dict[str, float]: ...
+    def quality(self, written: Written) -> dict[str, float]: ...
 
     def __call__(self) -> dict[str, float]:
-        held_out = self.corpus.validation.head(_HEAVY_ITEMS if self.generator.is_heavy else None)
-        measured = {"heldout_nll": heldout_nll(self.generator, held_out)}
-        return measured | self.quality() | collapse_check(self.generator, self.corpus)
+        validation, written = self.corpus.validation, self.write()
+        held_out = validation.head(_HEAVY_ITEMS if self.generator.is_heavy else None)
+        measured = {"heldout_nll": heldout_nll(self.generator, held_out)} | self.quality(written)
+        if self.objective and self.objective.name not in measured:
+            score = self.objective(self._texts(written), written.items, validation)
+            measured |= {} if math.isnan(score) else {self.objective.name: score}
+        return measured | collapse_check(self.generator, self.corpus)
+
+    def _texts(self, written: Written) -> list[str]:
+        return self.corpus.vocabulary.texts(written.tokens.tolist())
 
     @torch.no_grad()
     def adversary(self, adversary: Adversary, batch_size: int) -> dict[str, float]:
@@ -65,8 +91,8 @@ class OracleMonitor(Monitor):
     def oracle(self) -> Policy:
         return load_oracle(self.corpus.folder / ORACLE_FILE, self.generator.device)
 
-    def quality(self) -> dict[str, float]:
-        return {"oracle_nll": oracle_nll(self.oracle, sample(self.generator, self.samples, _KEY))}
+    def quality(self, written: Written) -> dict[str, float]:
+        return {"oracle_nll": oracle_nll(self.oracle, written.tokens)}
 
 
 class TextMonitor(Monitor):
@@ -74,29 +100,54 @@ class TextMonitor(Monitor):
     def references(self) -> References:
         return References(list(self.corpus.validation.sentences()))
 
-    def quality(self) -> dict[str, float]:
-        words = self.corpus.vocabulary.decode(sample(self.generator, self.samples, _KEY).tolist())
+    def quality(self, written: Written) -> dict[str, float]:
+        words = self.corpus.vocabulary.decode(written.tokens.tolist())
         scores = self.references.score(words) | variety(words)
         return {name: scores[name] or 0.0 for name in ("bleu_2", "bleu_4", "self_bleu_2")}
 
 
-class CiderMonitor(Monitor):
-    """Of the greedy sentence for each of the first items, against that item's own references."""
+class ReferenceMonitor(Monitor):
+    """Of the greedy sentence for each of the first items, or of samples for each label."""
 
-    def __init__(self, generator: Policy, corpus: Corpus, samples: int) -> None:
-        super().__init__(generator, corpus, samples)
-        self.numbering, split = Numbering(corpus.vocabulary), corpus.validation
-        self.cider = Cider(self.numbering.references(split.sentences()), split.offsets)
-
-    def quality(self) -> dict[str, float]:
-        items = np.arange(min(self.samples, self.corpus.validation.items))
+    def write(self, temperature: float = 1.0) -> Written:
+        items = validation_items(self.corpus, self.samples)
         condition, banned = self.corpus.validation.condition(items), self.corpus.vocabulary.unknown
-        tokens = beam_search(self.generator, len(items), 1, condition, banned)
-        return {"cider": float(self.cider(self.numbering(tokens), items).mean())}
+        if self.corpus.labels:
+            return Written(sample(self.generator, len(items), _KEY, condition, temperature), items)
+        return Written(beam_search(self.generator, len(items), 1, condition, banned), items)
+
+    def quality(self, written: Written) -> dict[str, float]:
+        """No CIDEr, by which pretraining would pick its epoch: few responses make that noise."""
+        words = self.corpus.vocabulary.decode(written.tokens.tolist())
+        return {"distinct_3": variety(words)["distinct_3"] or 0.0}
 
 
-def monitor_of(generator: Policy, corpus: Corpus, samples: int) -> Monitor:
-    monitor: Monitor = resolve_name(corpus.kind.monitor)(generator, corpus, samples)
+class CiderMonitor(ReferenceMonitor):
+    @cached_property
+    def numbering(self) -> Numbering:
+        return Numbering(self.corpus.vocabulary)
+
+    @cached_property
+    def cider(self) -> Cider:
+        split = self.corpus.validation
+        return Cider(self.numbering.references(split.sentences()), split.offsets)
+
+    def quality(self, written: Written) -> dict[str, float]:
+        items = np.arange(len(written.tokens))
+        return {"cider": float(self.cider(self.numbering(written.tokens), items).mean())}
+
+
+def validation_items(corpus: Corpus, count: int) -> Rows:
+    """The first `count`, or all if they are fewer. Labels take turns to make up the count."""
+    if corpus.labels:
+        return np.sort(np.arange(count) % len(corpus.labels))
+    return np.arange(min(count, corpus.validation.items))
+
+
+def monitor_of(
+    generator: Policy, corpus: Corpus, samples: int, objective: Objective | None = None
+) -> Monitor:
+    monitor: Monitor = resolve_name(corpus.kind.monitor)(generator, corpus, samples, objective)
     return monitor
 
 

@@ -9,6 +9,7 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, initialising
 from rankgan.data.corpus import Corpus
 from rankgan.methods.base import Adversary, Reward
+from rankgan.metrics.monitored.objective import Objective
 from rankgan.models.generators.building import grown, new_generator
 from rankgan.models.generators.policy import GeneratorSettings, Policy
 from rankgan.models.model_file import ModelParts, load_model
@@ -50,10 +51,13 @@ def pretrained_models(
     # Where a kind has only `mle`, that is the best on validation.
     generators = dict.fromkeys(corpus.kind.pretrained, last) | {corpus.kind.pretrained[-1]: best}
     models = {
-        method: ModelParts(corpus.vocabulary, generator, extractor=corpus.extractor)
+        method: ModelParts(
+            corpus.vocabulary, generator, extractor=corpus.extractor, labels=corpus.labels
+        )
         for method, generator in generators.items()
     }
-    _choose_decodings(models["mle"], corpus)
+    if not rank():
+        models["mle"].decodings = best_decodings(models["mle"], corpus)
     return models, curve
 
 
@@ -66,11 +70,6 @@ def _require_gentle(generator: Policy, key: str, lr: float) -> None:
             f"{key} of {lr:g} would undo {generator.settings.network}'s training; the limit is "
             f"{limit:g}. Try {usual:g} for pretrain.lr, and {usual / 10:g} for adversarial.lr"
         )
-
-
-def _choose_decodings(model: ModelParts, corpus: Corpus) -> None:
-    if model.extractor and not rank():
-        model.decodings = best_decodings(model, corpus)
 
 
 def _earlier(path: Path, corpus: Corpus) -> ModelParts:
@@ -102,16 +101,20 @@ def adversarial_model(
     seed: int,
     runtime: Runtime,
     workspace: Workspace | None = None,
+    objective: Objective | None = None,
 ) -> Curve:
     """Train `model` in place, and give it what its adversary leaves for ranking."""
     generator = model.require_generator()
     if settings.rounds:
         _require_gentle(generator, "adversarial.lr", settings.lr)
-    curve, kept = train_adversarially(generator, reward, corpus, settings, seed, runtime, workspace)
+    how = settings, seed, runtime, workspace, objective
+    curve, ranker, point = train_adversarially(generator, reward, corpus, *how)
     model.encoder = reward.eval().reranker() if isinstance(reward, Adversary) else None
-    if kept:
-        model.ranker, model.adversary = kept
-    elif model.encoder and not rank():
-        model.adversary = held_out_auc(curve[-1]["adversary_auc"], settings.monitor_samples, corpus)
-    _choose_decodings(model, corpus)
+    if rank():
+        return curve
+    if ranker:
+        model.ranker, model.adversary = ranker
+    elif model.encoder:
+        model.adversary = held_out_auc(point["adversary_auc"], settings.monitor_samples, corpus)
+    model.decodings = best_decodings(model, corpus, objective, settings.monitor_samples)
     return curve

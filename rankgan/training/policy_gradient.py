@@ -18,7 +18,8 @@ from rankgan.models.decoding.rollouts import chunk_size, rollout_scores
 from rankgan.models.decoding.sampling import Sampler, draw_uniforms
 from rankgan.models.generators.policy import Policy
 
-Baseline = Literal["none", "mean", "greedy"]
+Baseline = Literal["none", "mean", "greedy", "group"]
+_LEAST_DEVIATION = 1e-4
 
 
 def repeated(real: Batch, draws: int) -> Batch:
@@ -57,8 +58,9 @@ def advantages(
 ) -> tuple[Tensor, Tensor]:
     """(B, T) the value of each token less its baseline, and (B,) each sentence's own reward.
 
-    `fake` may be drawn for `real` repeated. The mean baseline is then that of each image's other
-    captions (Luo, 2020), which takes out how easy the image is.
+    `fake` may be drawn for `real` repeated. A group is then one row's draws, and else the batch.
+    The mean baseline is that of the group's others (Luo, 2020), which takes out how easy an image
+    or a prompt is. The group baseline standardises within it (GRPO; Shao et al., 2024).
     """
     with runtime.autocast():
         bound = reward.bind(real)
@@ -72,8 +74,12 @@ def advantages(
     with trimmed_within(budget):
         scores = rollout_scores(generator, fake, scorer, rollouts, key, chunk)
     values = reward.across_batch(scores).mean(2)  # (B, T)
+    groups = (len(fake) // len(real), len(real)) if len(fake) > len(real) else (len(fake), 1)
+    if baseline == "group":
+        grouped = values.view(*groups, -1)
+        deviation, mean = torch.std_mean(grouped[..., -1:], 0)
+        return ((grouped - mean) / (deviation + _LEAST_DEVIATION)).flatten(0, 1), values[:, -1]
     if baseline == "mean":
-        groups = (len(fake) // len(real), len(real)) if len(fake) > len(real) else (len(fake), 1)
         chosen = generator.space.actions(fake.tokens)
         others = _others_mean(values.view(*groups, -1), chosen.view(*groups, -1))
         return values - others.flatten(0, 1), values[:, -1]

@@ -1,18 +1,22 @@
-"""Which state of a text adversary its model file keeps.
+"""Which state of a ranker its model file keeps.
 
 An adversary that trains for long learns its training sentences by heart. It then ranks new text
 worse, and tells whoever has the file which sentences it was trained on.
 """
 
 import copy
+import hashlib
+from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus, Split
+from rankgan.data.sequences import Batch
 from rankgan.methods.base import Adversary
 from rankgan.models.decoding.sampling import sample
 from rankgan.models.generators.policy import Policy
@@ -23,6 +27,7 @@ Weights = dict[str, Tensor]
 _KEY = Key(0) / "ranker choice"
 # No setting decides these, since runs with other settings share an adversary's pretraining.
 _SENTENCES, _HEAVY_SENTENCES, _REFERENCES = 512, 100, 256
+_FIRST_STOP = 16  # steps
 
 
 class KeptRanker(NamedTuple):
@@ -33,19 +38,13 @@ class KeptRanker(NamedTuple):
 class _Trial(NamedTuple):
     """One ranker, against one state of the generator."""
 
-    ranker: TextRanker
     leak: float  # by how much its membership AUC is over the limit
-    losses: Tensor  # (held-out, generated): the logistic loss of ranking each pair
+    losses: Tensor  # the logistic loss of ranking each pair of `_leads`
     auc: float
 
     @property
     def order(self) -> tuple[float, float]:
         return self.leak, float(self.losses.mean())
-
-
-def is_due(steps: int) -> bool:
-    """Whether to look after so many pretraining steps. Each look doubles them, so few are made."""
-    return steps.bit_count() == 1
 
 
 class RankerChoice:
@@ -56,76 +55,113 @@ class RankerChoice:
     """
 
     def __init__(self, generator: Policy, adversary: Adversary, corpus: Corpus) -> None:
-        self.generator, self.adversary = generator, adversary
+        self.generator, self.adversary, self.corpus = generator, adversary, corpus
         self.count = _HEAVY_SENTENCES if generator.is_heavy else _SENTENCES
         self.references = corpus.train.draw(_REFERENCES, _KEY / "references")
-        self.trained = self._some(corpus.train)
-        self.held_out = self._some(corpus.validation)
         self._rounds: int | None = None
+        self._tried: dict[bytes, _Trial] = {}  # on the present generator, by the weights' hash
 
     @torch.no_grad()
     def better(self, best: Weights, rounds: int) -> Weights:
-        """The weights of the present ranker or the `best` so far, after so many `rounds`."""
+        """The present ranker's weights after so many `rounds`, or else `best` itself."""
         if not (trials := self._trials(best, rounds)):
-            return {}
-        return copy.deepcopy(min(trials, key=lambda trial: trial.order).ranker.state_dict())
+            return best
+        present, *_ = trials
+        if min(trials, key=lambda ranker: trials[ranker].order) is not present:
+            return best
+        return copy.deepcopy(present.state_dict())
 
     @torch.no_grad()
     def final(self, best: Weights, rounds: int) -> KeptRanker | None:
         """The last ranker, unless it leaks more than the best or is worse by a standard error."""
         if not (trials := self._trials(best, rounds)):
             return None
-        last, earlier = trials[0], trials[-1]
-        if last.leak == earlier.leak:
-            kept = earlier if _clearly_positive(last.losses - earlier.losses) else last
+        last, earlier = next(iter(trials)), next(reversed(trials))
+        if trials[last].leak == trials[earlier].leak:
+            is_worse = _clearly_positive(trials[last].losses - trials[earlier].losses)
+            kept = earlier if is_worse else last
         else:
-            kept = min(trials, key=lambda trial: trial.leak)
-        return KeptRanker(kept.ranker, HeldOutAuc(kept.auc, len(self.held_out)))
+            kept = min(trials, key=lambda ranker: trials[ranker].leak)
+        return KeptRanker(kept, HeldOutAuc(trials[kept].auc, len(self._held_out)))
 
-    def _trials(self, best: Weights, rounds: int) -> list[_Trial]:
-        """The present ranker's comes first. There are none for one that no file keeps."""
+    def _trials(self, best: Weights, rounds: int) -> dict[TextRanker, _Trial]:
+        """The present ranker comes first. There are none for an adversary that no file keeps."""
         if (present := self.adversary.ranker(self.references)) is None:
-            return []
+            return {}
         if rounds != self._rounds:
             self._meet_generator()
-            self._rounds = rounds
+            self._rounds, self._tried = rounds, {}
         rankers = [present]
         if best:
             shared = {id(frozen): frozen for frozen in self.generator.buffers()}
             rankers.append(copy.deepcopy(present, shared))
             rankers[1].load_state_dict(best)
-        return [self._try(ranker) for ranker in rankers]
+        for ranker in rankers:
+            if (weights := _hash(ranker)) not in self._tried:
+                self._tried[weights] = self._try(ranker)
+        return {ranker: self._tried[_hash(ranker)] for ranker in rankers}
 
     def _meet_generator(self) -> None:
-        self._generated = sample(self.generator, self.count, _KEY / "samples")
-        own = auc(self._likelihoods(self.trained), self._likelihoods(self.held_out))
+        condition = self._held_out.condition
+        tokens = sample(self.generator, condition.rows or self.count, _KEY / "samples", condition)
+        self._generated = Batch(tokens, condition)
+        own = auc(self._likelihoods(self._trained), self._likelihoods(self._held_out))
         # Below chance's bound, a difference between the two would be luck.
-        self._limit = max(own, HeldOutAuc(own, len(self.held_out)).needed)
+        self._limit = max(own, HeldOutAuc(own, len(self._held_out)).needed)
 
     def _try(self, ranker: TextRanker) -> _Trial:
         trained, held_out, generated = (
-            ranker(tokens).cpu().double()
-            for tokens in (self.trained, self.held_out, self._generated)
+            ranker.log_odds(batch.tokens, batch.condition).cpu().double()
+            for batch in (self._trained, self._held_out, self._generated)
         )
-        margins = held_out.logit(1e-7)[:, None] - generated.logit(1e-7)
+        leads = self._leads(held_out, generated)
         leak = max(0.0, auc(trained, held_out) - self._limit)
-        return _Trial(ranker, leak, F.softplus(-margins), auc(held_out, generated))
+        return _Trial(leak, F.softplus(-leads), _share_won(leads))
 
-    def _likelihoods(self, tokens: Tensor) -> Tensor:
-        """(N, T) -> (N,): the mean log-probability of a token."""
-        generator = self.generator
-        parts = tokens.split(generator.rows_at_once(self.count))
-        totals = torch.cat([generator.log_probs(part).sum(1) for part in parts])
-        return totals / generator.space.actions(tokens).sum(1)
+    def _leads(self, held_out: Tensor, generated: Tensor) -> Tensor:
+        """(A, B) over every generated sentence, or (A, 1) over the one with the same condition."""
+        rivals = generated[:, None] if self.corpus.is_conditioned else generated
+        return held_out[:, None] - rivals
 
-    def _some(self, split: Split) -> Tensor:
+    def _likelihoods(self, batch: Batch) -> Tensor:
+        """(N,): the mean log-probability of a token."""
+        generator, rows = self.generator, torch.arange(len(batch), device=self.generator.device)
+        parts = (batch[part] for part in rows.split(generator.rows_at_once(self.count)))
+        totals = torch.cat([generator.log_probs(p.tokens, p.condition).sum(1) for p in parts])
+        return totals / generator.space.actions(batch.tokens).sum(1)
+
+    @cached_property
+    def _trained(self) -> Batch:
+        return self._some(self.corpus.train)
+
+    @cached_property
+    def _held_out(self) -> Batch:
+        return self._some(self.corpus.validation)
+
+    def _some(self, split: Split) -> Batch:
         rows = (_KEY / "rows").rng().permutation(len(split))[: self.count]
-        return split.batch(rows).tokens
+        return split.batch(np.sort(rows) if split.is_conditioned else rows)
+
+
+def is_due(steps: int, adversary: Adversary) -> bool:
+    """Whether to look after so many pretraining steps. Each look doubles them, so few are made."""
+    return steps.bit_count() == 1 and (steps >= _FIRST_STOP or not adversary.stops_early)
 
 
 def auc(higher: Tensor, lower: Tensor) -> float:
     """(A,), (B,): the share of all pairs that are in order, with a tie as a half."""
-    return float(((higher[:, None] - lower).sign().mean() + 1) / 2)
+    return _share_won(higher[:, None] - lower)
+
+
+def _share_won(leads: Tensor) -> float:
+    return float((leads.sign().mean() + 1) / 2)
+
+
+def _hash(ranker: TextRanker) -> bytes:
+    hashed = hashlib.blake2b()
+    for weight in (*ranker.parameters(), ranker.weight, ranker.bias):
+        hashed.update(weight.numpy(force=True).tobytes())
+    return hashed.digest()
 
 
 def _clearly_positive(pairs: Tensor) -> bool:

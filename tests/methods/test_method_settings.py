@@ -59,7 +59,6 @@ SETS = {"references": 8, "comparisons": 8}
             {"methods": {"constant_reward": {"adversarial": {"baseline": "mean"}}}},
             "would cancel",
         ),
-        ("seqgan", {"adversarial": {"draws": 2}}, "draws is for captions"),
         ("leakgan", {}, "network: leaked"),
     ],
 )

@@ -20,7 +20,6 @@ from tests.helpers import (
     RUNTIME,
     cli,
     edit_params,
-    refused,
     tiny_generator,
     write_tiny_project,
 )
@@ -84,7 +83,7 @@ def test_rewards_move_the_generator_toward_the_signal_and_controls_do_not(
         monitor_samples=64,
     )
     before = share_of_common_words(generator, corpus)
-    curve, _ = train_adversarially(generator, build(corpus, name), corpus, settings, 0, RUNTIME)
+    curve, *_ = train_adversarially(generator, build(corpus, name), corpus, settings, 0, RUNTIME)
     gain = share_of_common_words(generator, corpus) - before
     if name in ("constant_reward", "shuffled_reward"):
         assert gain < 0.15
@@ -130,10 +129,9 @@ def test_only_the_generators_rate_falls_round_by_round(planted, monkeypatch, dec
     assert used[::2] == [7] * 5
 
 
-def test_several_draws_take_a_likelihood_term_and_are_refused_for_text(project):
+def test_several_draws_take_a_likelihood_term(project):
     several = {"adversarial": {"draws": 3, "mle_weight": 0.1, "kl_weight": 0.1}}
-    edit_params(project, {"experiments": dict.fromkeys("tc", several)})
-    assert "adversarial.draws is for captions" in refused(project, "adversarial", "t", "rankgan")
+    edit_params(project, {"experiments": {"c": several}})
     cli(project, "adversarial", "c", "cal")
     first, *_, last = json.loads((project / "runs/c/models/cal/0/curve.json").read_text())
     assert first["heldout_nll"] != last["heldout_nll"]

@@ -147,9 +147,9 @@ class Policy(nn.Module, ABC):
 
     def with_noise(self, condition: Condition, key: Key) -> Condition:
         """An image gets noise from U(-1, 1)."""
-        if condition.is_empty:
+        if condition.features is None:
             return condition
-        noise = key.rng().uniform(-1, 1, (len(condition.require_features()), self.settings.noise))
+        noise = key.rng().uniform(-1, 1, (condition.rows, self.settings.noise))
         return replace(condition, noise=torch.from_numpy(noise).float().to(self.device))
 
     def hidden(self, state: State) -> Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from rankgan.core.errors import UserError
 from rankgan.core.settings import Settings
+from rankgan.data.sequences import Batch
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.models.generators.policy import Policy
 
@@ -16,6 +17,7 @@ TEXT_NETWORKS = {
     "cnn": ("text_cnn", "TextCNN"),
     "ngrams": ("ngram_bag", "NgramBag"),
     "hub": ("hub_encoder", "HubEncoder"),
+    "self": ("own_network", "OwnNetwork"),
 }
 
 
@@ -45,6 +47,11 @@ class TextNetwork(nn.Module, ABC):
     def prepare(self, tokens: Tensor) -> tuple[Any, ...]:
         """What `forward` would do on the host. An update passes this on, after the tokens."""
         return ()
+
+    def features(self, batch: Batch) -> Tensor:
+        """`forward`. A network that reads the sentences' prompt or image too overrides this."""
+        features: Tensor = self(batch.tokens)
+        return features
 
     def architecture(self) -> dict[str, Any] | None:
         """What a model file needs to build it, beyond the settings."""

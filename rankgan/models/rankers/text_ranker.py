@@ -6,7 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.corpus import space_of
+from rankgan.data.sequences import Batch
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.models.generators.policy import Policy
 from rankgan.models.rankers.hub_encoder import HubEncoder
@@ -14,7 +16,7 @@ from rankgan.models.rankers.text_cnn import TextCNN, TextCNNSettings
 from rankgan.models.rankers.text_network import TextNetwork, network_class, network_kind
 from rankgan.models.rankers.text_reader import pretrained_parts
 
-_AT_ONCE = 1024
+_AT_ONCE, _FLOATS = 1024, 2**28
 
 
 def text_network(settings: TextCNNSettings, vocabulary: Vocabulary) -> TextNetwork:
@@ -39,12 +41,24 @@ class TextRanker(nn.Module):
         self.register_buffer("weight", weight.detach())  # (R, D)
         self.register_buffer("bias", bias.detach())  # (R,)
 
+    def forward(self, tokens: Tensor, condition: Condition = NO_CONDITION) -> Tensor:
+        """(N, T) -> (N,). Rows with one condition cost less side by side."""
+        return self._logits(tokens, condition).sigmoid().mean(1)
+
+    def log_odds(self, tokens: Tensor, condition: Condition = NO_CONDITION) -> Tensor:
+        """(N, T) -> (N,): in the scores' order, and apart where those round to 0 or 1."""
+        logits = self._logits(tokens, condition)
+        return F.logsigmoid(logits).logsumexp(1) - F.logsigmoid(-logits).logsumexp(1)
+
     @torch.no_grad()
-    def forward(self, tokens: Tensor) -> Tensor:
-        """(N, T) -> (N,)."""
-        features = torch.cat([self.network.eval()(part) for part in tokens.split(_AT_ONCE)])
+    def _logits(self, tokens: Tensor, condition: Condition) -> Tensor:
+        """(N, T) -> (N, R)."""
+        network = self.network.eval()
+        size = max(1, min(_AT_ONCE, _FLOATS // network.floats_per_sentence()))
+        parts = (slice(first, first + size) for first in range(0, len(tokens), size))
+        features = torch.cat([network.features(Batch(tokens[p], condition[p])) for p in parts])
         features = F.normalize(features) if self.cosine else features
-        return F.linear(features, self.weight, self.bias).sigmoid().mean(1)
+        return F.linear(features, self.weight, self.bias)
 
     def describe(self) -> dict[str, Any]:
         network = self.network
