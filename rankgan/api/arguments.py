@@ -18,7 +18,7 @@ _SINGLE: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("model", "path", "folder", "weights", "oracle"), (_PATH, "a path")),
     **dict.fromkeys(("generator", "backbone"), (_PATH, "a name or a path")),
     **dict.fromkeys(("n", "seed"), (Integral, "a whole number")),
-    **dict.fromkeys(("device", "image_column"), (str, "a string")),
+    **dict.fromkeys(("device", "image_column", "prompt_column", "label_column"), (str, "a string")),
     "settings": (Mapping, "a dict with sections of params.yaml"),
 }
 # Likewise, the types of the items of those that take a path or a list.
@@ -27,7 +27,7 @@ _LISTS: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("sentences", "samples", "trained_on"), (str, _LINES)),
     "references": (_PATH, _LINES),
     "images": (_PATH, "a path or a flat list of paths"),
-    "data": (object, "a file's path, a list of sentences, or (picture's path, caption) pairs"),
+    "data": (object, "a file's path, or a list of sentences, pairs, dicts or chats"),
 }
 
 

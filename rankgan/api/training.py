@@ -1,7 +1,7 @@
 """`train`: what `init` and the stages do, in a scratch folder and with no DVC."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,11 +13,11 @@ from rankgan.api import PathLike
 from rankgan.api.arguments import checked
 from rankgan.api.model import Model
 from rankgan.api.own_reward import OwnMethod, reward_builder
+from rankgan.api.training_data import Data, reader_of
 from rankgan.core.config.overrides import leaves, merge
 from rankgan.core.config.params import Params
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
-from rankgan.core.files import require_file
 from rankgan.core.jobs.job import Job
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.runtime import Runtime, RuntimeSettings, start
@@ -29,14 +29,12 @@ from rankgan.data.splits import DataSettings
 from rankgan.features.settings import FeatureSettings
 from rankgan.methods.registry import Method, Methods
 from rankgan.preparation.prepared import write_prepared
-from rankgan.preparation.readers.captions.caption_files import Record, image_name
 from rankgan.preparation.readers.columns import Wanted
-from rankgan.preparation.readers.text_files import read_corpus
 from rankgan.preparation.splitting import Prepared
 from rankgan.preparation.vocabularies import vocabulary_settings
 from rankgan.project.choices import Choices
 from rankgan.project.defaults import shared_values
-from rankgan.project.sizing import Reader, caption_reader, sentence_reader, sized_settings
+from rankgan.project.sizing import Reader, sized_settings
 from rankgan.training.likelihood import PretrainSettings
 from rankgan.training.method_settings import (
     AdversarialSettings,
@@ -46,7 +44,6 @@ from rankgan.training.method_settings import (
 )
 from rankgan.training.phases import adversarial_model, build_reward, pretrained_models
 
-Data = PathLike | Iterable[str] | Iterable[tuple[PathLike, str]]
 _NAME = "mine"
 _SECTIONS = ("data", "vocabulary", "features", "pretrain", "adversarial", "methods", "runtime")
 # These decide how the other settings are sized.
@@ -68,12 +65,15 @@ def train(
     keep_case: bool = False,
     backbone: PathLike | None = None,
     column: str | None = None,
+    prompt_column: str | None = None,
+    label_column: str | None = None,
     settings: dict[str, Any] | None = None,
     seed: int = 0,
     device: str | None = None,
 ) -> Model:
-    """A model from sentences, a file of them, or (image, caption) pairs.
+    """A model from a file, sentences, (image, caption) or (prompt, response) pairs, or chats.
 
+    Dicts are read as a table's rows, so the three columns name their keys.
     `method` is a method's name, a function from a list of sentences to their scores, or a class
     of your own that makes a `Reward` from a `Corpus`.
     `settings` has the sections of params.yaml, and overrides what `init` would choose.
@@ -82,7 +82,7 @@ def train(
         raise UserError(f"the seed must be from 0 to {2**32 - 1} (got {seed})")
     if not isinstance(start_from, str | os.PathLike | Model | None):
         raise UserError(f"start_from: pass a path or a Model (got {start_from!r:.60})")
-    kind, read = _reader(data, column)
+    kind, read = reader_of(data, Wanted(column, None, prompt_column, label_column))
     with TemporaryDirectory() as scratch, _leaving_torch_as_it_was():
         if isinstance(start_from, Model):
             earlier, start_from = start_from, Path(scratch, "start.safetensors")
@@ -120,31 +120,6 @@ def _leaving_torch_as_it_was() -> Iterator[None]:
         torch.set_num_threads(threads)
         if deterministic != torch.are_deterministic_algorithms_enabled():
             torch.use_deterministic_algorithms(deterministic)
-
-
-def _reader(data: Data, column: str | None) -> tuple[Kind, Reader]:
-    if isinstance(data, str | os.PathLike):
-        return "text", sentence_reader(read_corpus(Path(data), Wanted(column)))
-    if column:
-        raise UserError("column: this names a column of a file, and the data is no file")
-    rows: list[Any] = list(data.items() if isinstance(data, Mapping) else data)
-    text = not rows or isinstance(rows[0], str)
-    for number, row in enumerate(rows, 1):
-        match row:
-            case str() if text:
-                pass
-            case (str() | os.PathLike() as image, str()) if not text:
-                require_file(Path(image))
-            case _:
-                raise UserError(
-                    "give only sentences, or only (picture's path, caption) pairs; "
-                    f"item {number} is {row!r:.60}"
-                )
-    if text:
-        return "text", sentence_reader({None: [line.strip() for line in rows if line.strip()]})
-    paths = [str(Path(image).absolute()) for image, _ in rows]
-    records = [Record(image_name(path), row[1]) for path, row in zip(paths, rows, strict=True)]
-    return "captions", caption_reader(records, Path(), dict.fromkeys(paths))
 
 
 def _params(kind: Kind, read: Reader, choices: Choices, settings: dict[str, Any]) -> Params:

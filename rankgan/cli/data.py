@@ -8,6 +8,12 @@ import typer
 from rankgan.cli.common import CaptionFile, Column, ImageColumn, Images, Text
 from rankgan.core.errors import UserError
 
+PromptColumn = Annotated[
+    str | None,
+    typer.Option(help="Its prompts, likewise. Chats need no flag; `none` takes their replies."),
+]
+LabelColumn = Annotated[str | None, typer.Option(help="Its labels, to write texts of a label.")]
+
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
@@ -33,6 +39,8 @@ def init(
     ] = None,
     column: Column = None,
     image_column: ImageColumn = None,
+    prompt_column: PromptColumn = None,
+    label_column: LabelColumn = None,
 ) -> None:
     """Make a git and DVC project, ready for `dvc repro`, on your data or on the demos.
 
@@ -43,10 +51,10 @@ def init(
     from rankgan.project.init import create_project
     from rankgan.project.user_files import Given
 
-    given = None
+    given, wanted = None, Wanted(column, image_column, prompt_column, label_column)
     if text or images or captions:
-        given = Given(text or [], images or [], captions or [], Wanted(column, image_column))
-    elif any((generator, start_from, tokenizer, keep_case, backbone, column, image_column, name)):
+        given = Given(text or [], images or [], captions or [], wanted)
+    elif any((generator, start_from, tokenizer, keep_case, backbone, name, *wanted)):
         raise UserError("the demos have their own settings; give --text or --images too")
     if backbone and text:
         raise UserError("--backbone is for --images; text has no pictures")
@@ -61,13 +69,16 @@ def add(
     name: Annotated[str | None, typer.Option(help="The experiment, if there are several.")] = None,
     column: Column = None,
     image_column: ImageColumn = None,
+    prompt_column: PromptColumn = None,
+    label_column: LabelColumn = None,
 ) -> None:
     """Check more data and copy it into this project. What is there already keeps its split."""
     from rankgan.preparation.readers.columns import Wanted
     from rankgan.project.adding_data import add_data
     from rankgan.project.user_files import Given
 
-    add_data(name, Given(text or [], images or [], captions or [], Wanted(column, image_column)))
+    wanted = Wanted(column, image_column, prompt_column, label_column)
+    add_data(name, Given(text or [], images or [], captions or [], wanted))
 
 
 def download(

@@ -56,7 +56,6 @@ class DataSettings(Settings):
     validation: Size = Field(0.1, description="where a split is not given: a share, or a count")
     test: Size = 0.1
     max_train: PositiveInt | None = None
-    max_held_out: PositiveInt | None = Field(None, description="in validation, and in test")
     stable: bool = Field(False, description="true: an item's split follows from the item alone")
     shuffle: bool = Field(True, description="if not stable, false holds out the last items")
     seed: Seed = 0
@@ -116,7 +115,6 @@ def _divide(items: Sequence[Candidate], settings: DataSettings, unit: str) -> di
                 own = item.split or _split_at(place_of(item.key, settings.seed), shares)
                 result[known.setdefault(item.key, own)].append(i)
     result["train"] = [*result["train"], *seen][: settings.max_train]
-    result |= {name: result[name][: settings.max_held_out] for name in SPLITS[1:]}
     return {name: sorted(positions) for name, positions in result.items()}
 
 

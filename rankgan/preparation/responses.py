@@ -135,7 +135,7 @@ def _divided(
         groups.append([p for p in group if not split or p.entry.split in (None, split)])
         counts["left out, since another given split has the same"] += len(group) - len(groups[-1])
         candidates.append(Candidate(key, split, group[0].batch > first, _hash(key) in seen.hashes))
-    whole = data.model_copy(update={"max_train": None, "max_held_out": None})
+    whole = data.model_copy(update={"max_train": None})
     parts: dict[str, list[_Pair]] = {_UNUSED: []}
     for name, positions in divide(candidates, whole, "prompts").items():
         own = [groups[position] for position in positions]
@@ -147,8 +147,7 @@ def _divided(
             parts[_UNUSED] = ordered[len(parts[name]) :]
             counts["left out by data.max_train"] += len(parts[_UNUSED])
         else:
-            parts[name] = list(chain(*own[: data.max_held_out]))
-            counts["left out by data.max_held_out"] += sum(map(len, own)) - len(parts[name])
+            parts[name] = list(chain(*own))
     if empty := [name for name in SPLITS if not parts[name]]:
         raise UserError(f"{len(groups)} usable prompts leave none for {empty[0]}; add data")
     return parts

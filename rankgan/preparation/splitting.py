@@ -306,10 +306,7 @@ def _finish(
         raise UserError("; ".join([str(error), *notes])) from None
     splits = {name: [items[i] for i in chosen] for name, chosen in positions.items()}
     if spare := len(items) - sum(map(len, splits.values())):
-        limits = " and ".join(
-            f"data.{k}" for k in ("max_train", "max_held_out") if getattr(data, k)
-        )
-        notes = [*notes, f"{unit} left out by {limits}: {spare:,}"]
+        notes = [*notes, f"{unit} left out by data.max_train: {spare:,}"]
     doubt = doubt_about([*splits["validation"], *splits["test"]], seen, unit) if start else ""
     if doubt:
         notes = [*notes, f"warning: {start} {doubt}"]

@@ -2,7 +2,6 @@
 
 import filecmp
 import shutil
-from collections.abc import Hashable
 from itertools import count
 from pathlib import Path
 
@@ -11,9 +10,10 @@ from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import atomic, exclusive_lock, replace_text, write_json
 from rankgan.core.jobs.job import Job
-from rankgan.core.kinds import Kind
+from rankgan.core.kinds import KINDS
 from rankgan.core.layout import WORK, Layout
 from rankgan.data.image_files import find_images
+from rankgan.data.prompts import shown
 from rankgan.data.seen import image_hashes
 from rankgan.data.splits import DataSettings
 from rankgan.data.tokenizer import tidy
@@ -22,9 +22,11 @@ from rankgan.pipeline.graph import is_demo
 from rankgan.pipeline.raw_data import data_owner
 from rankgan.preparation.readers.captions.caption_files import Additions, Record, image_name
 from rankgan.preparation.readers.captions.image_names import Finder
-from rankgan.preparation.readers.columns import Entry
+from rankgan.preparation.readers.columns import NO_COLUMN, Entry, Wanted
+from rankgan.preparation.readers.pairs import holds_pairs
 from rankgan.preparation.readers.stored_records import dumped_records
 from rankgan.preparation.readers.text_files import BySplit
+from rankgan.preparation.responses import prepare_pairs, project_pairs
 from rankgan.preparation.splitting import (
     Prepared,
     match_captions,
@@ -33,17 +35,21 @@ from rankgan.preparation.splitting import (
     project_lines,
 )
 from rankgan.preparation.vocabularies import vocabulary_settings
-from rankgan.project.user_files import Given, take_text
+from rankgan.project.user_files import Given, take_pairs, take_text
 from rankgan.project.user_images import readable_images, take_captions
 
 
 def add_data(name: str | None, given: Given) -> None:
     Params()  # outside a project, this says so before the lock leaves a folder there
     with exclusive_lock(WORK / "add.lock", "another `rankgan add` is running"):
-        job = Job(_experiment(name, given.kind), "vocabulary")
+        job = Job(_experiment(name, bool(given.images)), "vocabulary")
         data = job.settings(DataSettings, "data")
         job.raw()
-        if given.text:
+        if KINDS[job.kind].has_prompts:
+            stored = _add_pairs(job, data, given)
+        elif given.wanted.label or given.wanted.prompt not in (None, NO_COLUMN):
+            raise UserError(f"{job.experiment} has no prompts or labels; start with `rankgan init`")
+        elif given.text:
             stored = _add_text(job, data, take_text(given.text, given.wanted)[0])
         elif data.precomputed:
             raise UserError(f"{job.experiment} has precomputed features, and no pictures to add to")
@@ -56,12 +62,13 @@ def add_data(name: str | None, given: Given) -> None:
     say(f"added to {job.paths.raw}. Run `dvc repro`, or `rankgan run {job.experiment}`")
 
 
-def _experiment(name: str | None, kind: Kind) -> str:
-    params = Params()
+def _experiment(name: str | None, has_images: bool) -> str:
+    params, kind = Params(), "captions" if has_images else "text"
+    kinds = [k for k in KINDS if KINDS[k].is_language and KINDS[k].has_images == has_images]
     own = [
         each
         for each in params.experiments
-        if params.kind(each) == kind and not is_demo(params, each)
+        if params.kind(each) in kinds and not is_demo(params, each)
     ]
     parents = {each: _sharing_parent(params, each) for each in own}
     if parent := parents.get(name or ""):
@@ -103,6 +110,32 @@ def _add_text(job: Job, data: DataSettings, given: BySplit) -> str | None:
     else:
         stored = _free_name(raw, ".txt")
         replace_text(raw / stored, "".join(f"{line}\n" for _, line in new))
+    return stored
+
+
+def _add_pairs(job: Job, data: DataSettings, given: Given) -> str | None:
+    """With the project's own columns, unless the user or the files name others."""
+    wanted, labelled = given.wanted, bool(data.label_column)
+    if wanted.prompt if labelled else wanted.label or wanted.prompt == NO_COLUMN:
+        needs = "labels; give --label-column" if labelled else "prompts; give --prompt-column"
+        raise UserError(f"{job.experiment} has {needs}, or neither")
+    if not (wanted.prompt or wanted.label) and (labelled or not all(map(holds_pairs, given.text))):
+        wanted = Wanted(wanted.text or data.column, None, data.prompt_column, data.label_column)
+    raw, settings = job.paths.raw, vocabulary_settings(job)
+    batches = project_pairs(raw, data)
+    held = {(shown(entry.prompt), entry.text) for batch in batches for entry in batch}
+    rows = take_pairs(given.text, wanted)[0]
+    new = [entry for entry in rows if (shown(entry.prompt), entry.text) not in held]
+    if len(new) < len(rows):
+        say(f"pairs that the project has already, skipped: {len(rows) - len(new):,}")
+    if not new:
+        return None
+    after = prepare_pairs([*batches, new], raw, data, settings)
+    _compare(prepare_pairs(batches, raw, data, settings), after, "pairs")
+    for note in after.notes:
+        say(note)
+    stored = _free_name(raw, ".jsonl")
+    replace_text(raw / stored, dumped_records(new))
     return stored
 
 
@@ -183,15 +216,19 @@ def _to_copy(names: list[str], source: Path, folder: Path, there: list[str]) -> 
 
 
 def _compare(before: Prepared, after: Prepared, unit: str) -> None:
-    def places(prepared: Prepared) -> set[tuple[str, Hashable]]:
-        splits = prepared.splits.items()
-        return {(name, item.image or item.texts[0]) for name, items in splits for item in items}
+    def held(prepared: Prepared, split: str) -> list[str]:
+        return [
+            f"{shown(item.prompt)} {key}".lstrip()
+            for item in prepared.splits[split]
+            for key in ([item.image] if item.image else item.texts)
+        ]
 
-    lost = places(before) - places(after)
-    if moved := sorted(str(key) for name, key in lost if name != "train"):
+    lost = ({*held(before, name)} - {*held(after, name)} for name in ("validation", "test"))
+    if moved := sorted(set().union(*lost)):
         raise UserError(f"this would take {some(moved, 3)} out of their split; nothing was added")
-    for name, items in after.splits.items():
-        say(f"{name}: {len(items):,} {unit}, {len(items) - len(before.splits[name]):,} of them new")
+    for name in after.splits:
+        size = len(held(after, name))
+        say(f"{name}: {size:,} {unit}, {size - len(held(before, name)):,} of them new")
 
 
 def _free_name(raw: Path, suffix: str) -> str:

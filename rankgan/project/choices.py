@@ -20,6 +20,7 @@ from rankgan.data.tokenizer import Tokenizer, lacks_spaces
 from rankgan.features.settings import FeatureSettings
 from rankgan.models.generators.hub.captioner import RANK
 from rankgan.models.generators.hub.trial import require_generator
+from rankgan.preparation.vocabularies import ONLY_HUB_MODELS, RESPONDER
 from rankgan.project.earlier_model import EarlierModel
 
 BEST_BACKBONE, PLAIN_BACKBONE = "facebook/dinov2-small", "resnet50"
@@ -43,6 +44,7 @@ class _Usual(NamedTuple):
 _USUAL = {
     "text": _Usual(WRITER, 8, "subwords", 100_000, 500_000),
     "captions": _Usual(hub.CAPTIONER, RANK, "words"),
+    "responses": _Usual(RESPONDER, 16, "subwords"),
 }
 
 
@@ -80,6 +82,8 @@ class Choices(Settings):
         """With what the user left open chosen for her training text."""
         if self.start_from:
             return self
+        if KINDS[kind].has_prompts:  # no other network reads them
+            return self.model_copy(update={"generator": self.generator or RESPONDER})
         words = sum(text.count(" ") + 1 for text in texts)
         usual, generator = _USUAL[kind], self.generator
         affordable = words <= usual.most_words_for_a_cpu or torch.cuda.is_available()
@@ -113,6 +117,8 @@ class Choices(Settings):
             self._check_pretrained(has_images, rank)
             generator = {"network": hub.pinned(self.network), "adapter_rank": rank}
             features = {"backbone": generator["network"]} if has_images else features
+        elif KINDS[kind].has_prompts and self.generator:
+            raise UserError(f"{self.generator}: {ONLY_HUB_MODELS}")
         elif has_images and self.network not in ("lstm", "transformer"):
             raise UserError(
                 f"{self.network}: a captioner is an lstm, a transformer or {hub.CAPTIONER}"

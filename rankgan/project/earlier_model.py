@@ -8,6 +8,7 @@ from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.settings import BUILT_IN_GENERATORS
 from rankgan.data.feature_store import upgraded
 from rankgan.data.model_header import read_header
+from rankgan.data.vocabulary_file import vocabulary_from
 from rankgan.features.settings import RESIZES, Extractor
 from rankgan.models.generators.policy import GeneratorSettings
 
@@ -22,8 +23,10 @@ class EarlierModel:
     def sections(self, kind: Kind) -> dict[str, Any]:
         if not self.header["generator"]:
             raise UserError(f"{self.path} holds an encoder, which cannot generate text")
-        if bool(self.extractor) != KINDS[kind].has_images:
-            given = "a captioner" if self.extractor else "a text model"
+        has_prompts = vocabulary_from(self.header["vocabulary"]).has_prompts
+        if (bool(self.extractor), has_prompts) != (KINDS[kind].has_images, KINDS[kind].has_prompts):
+            given = "a model of responses" if has_prompts else "a text model"
+            given = "a captioner" if self.extractor else given
             raise UserError(f"{self.path} is {given}, and cannot go on with {kind}")
         reading = self.header["vocabulary"]["settings"]
         generator = GeneratorSettings(**self.header["generator"])

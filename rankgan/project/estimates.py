@@ -1,5 +1,7 @@
 """What a new project will cost in time, download and disk, from its settings and its data."""
 
+import math
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +12,7 @@ from rankgan.core import hub
 from rankgan.core.devices import has_bfloat16
 from rankgan.core.runtime import CPU
 from rankgan.core.settings import BUILT_IN_GENERATORS
+from rankgan.data.chat import ChatSubwords
 from rankgan.data.model_header import read_header
 from rankgan.models.generators.hub.policy import CAUSAL_CLASS
 from rankgan.models.generators.leaked import GOAL
@@ -27,6 +30,8 @@ _JUDGE_BYTES, _TOKENIZER_BYTES = 105e6, 4e6
 _REQUEST = 18  # tokens around an image's
 _STEPPING = 2  # a token that is drawn costs this many that are read
 _CHECKED = 32  # samples of the check for collapse
+_CANDIDATES, _LABEL_SAMPLES = 8, 300  # for each row that is scored; the rows of all labels
+_TRIED = 100  # sentences of a split, on which a ranker is tried
 
 
 class Costs(NamedTuple):
@@ -38,7 +43,8 @@ class _Pretrained(NamedTuple):
     """Multiply-adds, and the weights that a model file holds."""
 
     token: float
-    prefix: float  # of an image's tokens
+    inner: float  # a token's without the output layer
+    prefix_tokens: int  # an image's
     tower: float
     stored: float
     features: int  # numbers an image
@@ -84,45 +90,110 @@ def _from_nothing(values: dict[str, Any], prepared: Prepared, methods: int, leng
 
 
 def _from_hub(values: dict[str, Any], prepared: Prepared, methods: int, length: float) -> Costs:
-    """An adapter's training costs two passes. The ranker is taken to earn its rounds."""
-    pretrain, loop = values["pretrain"], values["adversarial"]
-    model, has_images = _sizes(values), "features" in values
-    each, passes = length * model.token, 2 if pretrain["generator"]["adapter_rank"] else 3
-    drawn = model.prefix + _STEPPING * each
-
-    def read(split: str) -> float:
-        return len(prepared.splits[split]) * model.prefix + len(prepared.texts(split)) * each
-
-    def monitored(samples: int) -> float:
-        share = min(1, 200 / len(prepared.splits["validation"]))
-        return (
-            share * read("validation") + samples * drawn + _CHECKED * (drawn + model.prefix + each)
-        )
-
-    scoring = read("validation") + read("test") + _CHECKED * 2 * drawn
-    if has_images:
-        held_out = _items(prepared) - len(prepared.splits["train"])
-        scoring += held_out * (2 * model.prefix + 4 * _STEPPING * each)
-        scoring += (5 * min(held_out, 100) + 72) * drawn
-    else:
-        text = values["evaluate"]["text"]
-        scoring += (2 * text["samples"] + text["sweep_samples"]) * drawn
-    update = loop["batch_size"] * loop["draws"] * (drawn + (passes + 2) * each)
-    method = loop["rounds"] * (update + loop["adversary_batch_size"] * drawn) + scoring
-    method += (loop["adversary_pretrain_samples"] or 0) * drawn
-    method += 2 * (monitored(loop["monitor_samples"]) + loop["monitor_samples"] * drawn)
+    """The methods are `rankgan_self` and its control. The ranker is taken to earn every step."""
+    pretrain, model, has_images = values["pretrain"], _sizes(values), "features" in values
+    work = _HubWork(values, prepared, model, length)
     products = pretrain["epochs"] * (
-        passes * read("train") + monitored(pretrain["monitor_samples"])
+        work.passes * work.read("train") + work.monitored(pretrain["monitor_samples"])
     )
-    products += scoring + methods * method + _items(prepared) * model.tower
+    products += work.scoring() + _items(prepared) * model.tower
+    if methods:
+        loop = values["adversarial"] | values["methods"]["rankgan_self"]["adversarial"]
+        products += work.ranker_pretraining(loop) + methods * work.method(loop)
     rate = _HUB_PRODUCTS_A_SECOND * (_BFLOAT16_GAIN if has_bfloat16(CPU) else 1)
     rate *= _AVX512_GAIN if torch.backends.cpu.get_cpu_capability() == "AVX512" else 1
     seconds = products / rate + _SECONDS_A_HUB_STAGE * ((6 if has_images else 4) + 2 * methods)
-    file = 4 * model.stored + _TOKENIZER_BYTES
-    disk = file * ((2 if has_images else 4) + 6 * methods) + 3 * 2 * model.features * _items(
-        prepared
-    )
-    return Costs(seconds, disk)
+    files = (2 if work.prefix else 4) + 8 * methods
+    features = 3 * 2 * model.features * _items(prepared)
+    return Costs(seconds, (4 * model.stored + _TOKENIZER_BYTES) * files + features)
+
+
+class _HubWork:
+    """Multiply-adds. A prefix, an image's or a prompt's, is read once for all its sentences."""
+
+    def __init__(
+        self, values: dict[str, Any], prepared: Prepared, model: _Pretrained, length: float
+    ) -> None:
+        self.values, self.prepared = values, prepared
+        self.passes = 2 if values["pretrain"]["generator"]["adapter_rank"] else 3  # to train
+        self.prefix = (model.prefix_tokens + _prompt_tokens(prepared)) * model.inner
+        self.each, self.ranked = length * model.token, length * model.inner
+
+    def drawn(self, sentences: float = 1) -> float:
+        return self.prefix + sentences * _STEPPING * self.each
+
+    def read(self, split: str) -> float:
+        """Prompts come in batches of any rows, which seldom share one."""
+        texts, items = len(self.prepared.texts(split)), len(self.prepared.splits[split])
+        apart = split == "train" and self.prepared.vocabulary.has_prompts
+        return (texts if apart else items) * self.prefix + texts * self.each
+
+    def monitored(self, samples: int) -> float:
+        share = min(1, 200 / len(self.prepared.splits["validation"]))
+        checked = _CHECKED * (self.drawn() + self.prefix + self.each)
+        return share * self.read("validation") + samples * self.drawn() + checked
+
+    def scored_rows(self, split: str) -> int:
+        """The prompts, or the texts of all labels, that get responses."""
+        if self.prepared.has_labels:
+            return _LABEL_SAMPLES
+        most = self.values["evaluate"]["responses"][f"{split}_items"]
+        return min(len(self.prepared.splits[split]), most or _items(self.prepared))
+
+    def scoring(self) -> float:
+        """Of one generator."""
+        total = self.read("validation") + self.read("test") + _CHECKED * 2 * self.drawn()
+        if "features" in self.values:
+            held_out = _items(self.prepared) - len(self.prepared.splits["train"])
+            total += held_out * 2 * self.drawn(2)
+            return total + (5 * min(held_out, 100) + 72) * self.drawn()
+        if not self.prepared.vocabulary.has_prompts:
+            text = self.values["evaluate"]["text"]
+            return total + (2 * text["samples"] + text["sweep_samples"]) * self.drawn()
+        singly = 4 if self.prepared.has_labels else 1  # greedy, and other temperatures
+        row = singly * self.drawn() + self.drawn(_CANDIDATES) + _CANDIDATES * self.each
+        return total + (self.scored_rows("validation") + self.scored_rows("test")) * row
+
+    def ranker_step(self, loop: dict[str, Any]) -> float:
+        settings = self.values["methods"]["rankgan_self"]
+        compared = 1 + settings["generated"] + (settings["mismatched"] if self.prefix else 0)
+        each = self.drawn(settings["generated"])
+        each += self.passes * (self.prefix + compared * self.ranked)
+        return float(loop["adversary_batch_size"] * each)
+
+    def ranker_trial(self) -> float:
+        """On trained, held-out and generated sentences."""
+        count = min(_TRIED, len(self.prepared.texts("validation")))
+        return (_TRIED + 2 * count) * (self.prefix + self.ranked) + count * self.drawn()
+
+    def ranker_pretraining(self, loop: dict[str, Any]) -> float:
+        return float(
+            loop["adversary_pretrain_steps"] * self.ranker_step(loop) + 3 * self.ranker_trial()
+        )
+
+    def method(self, loop: dict[str, Any]) -> float:
+        """Its rounds, its choice of a decoding, and its scores."""
+        samples, read = loop["monitor_samples"], self.prefix + loop["draws"] * self.each
+        update = loop["batch_size"] * (self.drawn(loop["draws"]) + (self.passes + 2) * read)
+        total = loop["rounds"] * (update + loop["adversary_steps"] * self.ranker_step(loop))
+        looks = math.ceil(loop["rounds"] / loop["monitor_every"])
+        point = self.monitored(samples) + samples * (self.drawn() + self.prefix + 2 * self.ranked)
+        total += (1 + looks) * point + looks * 2 * self.ranker_trial()
+        choosing = self.prefix + _CANDIDATES * self.ranked
+        total += samples * (self.drawn(1 + _CANDIDATES) + choosing)
+        if not self.prepared.vocabulary.has_prompts:
+            return float(total + self.scoring())
+        total += (self.scored_rows("validation") + self.scored_rows("test")) * choosing
+        return float(total + (self.scoring() if loop["rounds"] else 0))
+
+
+def _prompt_tokens(prepared: Prepared) -> float:
+    """The mean, less the template's head, which a batch shares."""
+    if not isinstance(vocabulary := prepared.vocabulary, ChatSubwords):
+        return 0
+    items = prepared.splits["train"]
+    rows = [vocabulary.spell_prompt(item.prompt) for item in items[:1000]]
+    return float(np.mean(list(map(len, rows)))) - len(os.path.commonprefix(rows))
 
 
 def _sizes(values: dict[str, Any]) -> _Pretrained:
@@ -139,15 +210,15 @@ def _sizes(values: dict[str, Any]) -> _Pretrained:
     stored = rank * sum(sum(weight.shape) for weight in layers)
     stored += 0 if rank and "@" in name else inner + output.numel()
     if "features" not in values:
-        return _Pretrained(inner + output.numel(), 0, 0, stored, 0)
+        return _Pretrained(inner + output.numel(), inner, 0, 0, stored, 0)
     features = values["features"]
     whole = hub.open_pretrained("AutoConfig", features["weights"] or features["backbone"])
     vision = whole.vision_config
     width, patches = vision.hidden_size, (vision.image_size // vision.patch_size) ** 2
     tower = patches * vision.num_hidden_layers * width * (4 * width + 2 * vision.intermediate_size)
     cells = patches // whole.scale_factor**2
-    prefix = (cells + _REQUEST) * inner
-    return _Pretrained(inner + output.numel(), prefix, tower, stored, cells * output.shape[1])
+    token, numbers = inner + output.numel(), cells * output.shape[1]
+    return _Pretrained(token, inner, cells + _REQUEST, tower, stored, numbers)
 
 
 def _items(prepared: Prepared) -> int:

@@ -16,6 +16,7 @@ from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.files import LITTER, require_empty, write_text
 from rankgan.core.jobs.sources import SHIPPED_PARAMS
+from rankgan.core.kinds import KINDS
 from rankgan.core.layout import EXPERIMENTS, RESERVED, Layout
 from rankgan.data.seen import seen_by
 from rankgan.data.splits import DataSettings
@@ -27,9 +28,15 @@ from rankgan.project.choices import Choices
 from rankgan.project.defaults import shared_values
 from rankgan.project.hub_models import fetch, hub_models, listed_models
 from rankgan.project.new_params import default_methods, params_files
-from rankgan.project.sizing import Reader, caption_reader, sentence_reader, sized_settings
+from rankgan.project.sizing import (
+    Reader,
+    caption_reader,
+    pair_reader,
+    sentence_reader,
+    sized_settings,
+)
 from rankgan.project.summary import summary
-from rankgan.project.user_files import Given, Stored, take_text
+from rankgan.project.user_files import Given, Stored, take_pairs, take_text
 from rankgan.project.user_images import readable_images, take_captions
 
 Files = Mapping[Path, Path | str]  # by its place in the project, a file to copy or a text to write
@@ -77,7 +84,7 @@ def _own_files(name: str, given: Given, choices: Choices, held: ExitStack) -> Fi
     choices.sections(kind)  # a mistake in them need not wait for the data
     read, stored, images = _read(given, held)
     sized = sized_settings(read, kind, choices)
-    sized["data"] |= {"column": stored.columns.text, "image_column": stored.columns.image}
+    sized["data"] |= stored.columns.settings()
     vocabulary = VocabularySettings(**sized["vocabulary"], **vocabulary_source(sized["pretrain"]))
     prepared = read(DataSettings(**sized["data"]), vocabulary)
     say("\n".join(prepared.summary()))
@@ -110,6 +117,9 @@ def _write(root: Path, files: Files, start_from: str | None) -> None:
 
 def _read(given: Given, held: ExitStack) -> tuple[Reader, Stored, Path | None]:
     """The data, what the project keeps of it, and its images' folder, which lasts while `held`."""
+    if KINDS[given.kind].has_prompts:
+        pairs, stored = take_pairs(given.text, given.wanted)
+        return pair_reader(pairs, given.wanted), stored, None
     if given.text:
         lines, stored = take_text(given.text, given.wanted)
         return sentence_reader(lines), stored, None

@@ -24,10 +24,12 @@ _ABOUT_UNLISTED = """\
 
 def default_methods(kind: Kind, sized: dict[str, Any]) -> tuple[str, ...]:
     """A pretrained captioner's methods take longer than all else, and are run when asked for."""
-    methods = KINDS[kind].default_methods
     if sized["pretrain"]["generator"]["network"] in BUILT_IN_GENERATORS:
-        return methods
-    return () if KINDS[kind].has_images else methods[:1]
+        return KINDS[kind].default_methods
+    if KINDS[kind].has_images:
+        return ()
+    has_rounds = sized["methods"]["rankgan_self"]["adversarial"]["rounds"]
+    return ("rankgan_self", "rankgan_self_shuffled") if has_rounds else ("rankgan_self",)
 
 
 def params_files(

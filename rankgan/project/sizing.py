@@ -23,16 +23,26 @@ from rankgan.data.splits import DataSettings
 from rankgan.data.tokenizer import tokenize
 from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
 from rankgan.preparation.readers.captions.caption_files import Record
+from rankgan.preparation.readers.columns import Entry, Wanted
 from rankgan.preparation.readers.text_files import BySplit
+from rankgan.preparation.responses import prepare_pairs
 from rankgan.preparation.splitting import Prepared, match_captions, prepare_lines
+from rankgan.preparation.vocabularies import vocabulary_source
 from rankgan.project.choices import BEST_BACKBONE, PLAIN_BACKBONE, Choices
-from rankgan.project.vocabulary_sizing import LONGEST_FOR_ROLLOUTS, sized_vocabulary
+from rankgan.project.vocabulary_sizing import (
+    LONGEST_FOR_ROLLOUTS,
+    sized_for_responses,
+    sized_vocabulary,
+)
 
 Reader = Callable[[DataSettings, VocabularySettings], Prepared]
 Sections = dict[str, Any]
 
 _WORDS_OF_A_PARAGRAPH, _WORDS_A_BATCH = 64, 1024
 _MOST_HELD_OUT = 5000
+_LEAST_FOR_ROUNDS = 4000  # training examples; from 500, rounds gained on one seed of two
+_LEAST_SCORED, _MOST_SCORED = 50, 300  # prompts of a held-out split
+_RESPONSES_READ = 3000  # in all epochs, where the data is smaller
 _ENGLISH_READER = "sentence-transformers/all-MiniLM-L6-v2"
 _MULTILINGUAL_READER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -44,6 +54,14 @@ def sentence_reader(lines: BySplit) -> Reader:
 def caption_reader(records: list[Record], folder: Path, images: Iterable[str]) -> Reader:
     hashes = image_hashes(folder, images)
     return partial(match_captions, records, list(hashes), Path(), hashes=hashes)
+
+
+def pair_reader(pairs: list[Entry], wanted: Wanted) -> Reader:
+    def read(data: DataSettings, vocabulary: VocabularySettings) -> Prepared:
+        data = data.model_copy(update={"label_column": wanted.label})
+        return prepare_pairs([pairs], Path(), data, vocabulary)
+
+    return read
 
 
 def preset(name: str) -> Sections:
@@ -65,11 +83,18 @@ def sized_settings(
     if choices.backbone and not KINDS[kind].has_images:
         say("warning: text has no pictures, so the backbone is not used")
     data = DataSettings(**preset("base")["data"])
-    survey = read(data, VocabularySettings(min_count=1, max_length=MAX_LENGTH))
-    choices = choices.completed(kind, survey.texts("train"))
-    fixed = choices.sections(kind)
-    vocabulary = sized_vocabulary(survey, fixed, reading or {})
-    _warn_of_little_data(survey.texts("train"), choices, fixed["vocabulary"])
+    if KINDS[kind].has_prompts:  # only the generator's own template can tell which pairs fit
+        choices = choices.completed(kind, [])
+        fixed = choices.sections(kind)
+        source = vocabulary_source(fixed["pretrain"])
+        survey = read(data, VocabularySettings(max_length=1, **source))
+        vocabulary = sized_for_responses(survey)
+    else:
+        survey = read(data, VocabularySettings(min_count=1, max_length=MAX_LENGTH))
+        choices = choices.completed(kind, survey.texts("train"))
+        fixed = choices.sections(kind)
+        vocabulary = sized_vocabulary(survey, fixed, reading or {})
+        _warn_of_little_data(survey.texts("train"), choices, fixed["vocabulary"])
 
     sizes = _SIZES[kind](survey, fixed)
     layers = [preset("base"), preset(kind), {"vocabulary": vocabulary}, *sizes.for_any_generator()]
@@ -77,10 +102,10 @@ def sized_settings(
         layers += [preset("transformer")] if choices.network == "transformer" else []
         layers.append({"pretrain": sizes.pretrain_small(choices)})
     else:
-        layers += [preset("pretrained"), preset(f"pretrained_{kind}")]
+        layers += map(preset, sizes.hub_presets())
         layers += [] if fixed["pretrain"]["generator"]["adapter_rank"] else [preset("no_adapter")]
         layers.append({"pretrain": sizes.pretrain_from_hub()})
-    if vocabulary["max_length"] > LONGEST_FOR_ROLLOUTS:
+    if vocabulary["max_length"] > LONGEST_FOR_ROLLOUTS and not KINDS[kind].has_prompts:
         layers.append(preset("long_records"))
     if project:
         layers.append(sizes.for_project())
@@ -100,6 +125,8 @@ class _TextSizes:
 
     def for_any_generator(self) -> Iterator[Sections]:
         items = sum(map(len, self.survey.splits.values()))
+        if self.survey.has_labels:  # their texts are what is divided
+            items = sum(len(self.survey.texts(split)) for split in self.survey.splits)
         # A share and not a count, which new data would push old items out of.
         share = min(0.1, float(f"{_MOST_HELD_OUT / items:.2g}"))
         yield {"data": {"validation": share, "test": share}}
@@ -125,6 +152,13 @@ class _TextSizes:
             pretrain["batch_size"] = max(4, _WORDS_A_BATCH // words)
         return pretrain
 
+    def hub_presets(self) -> list[str]:
+        return ["pretrained", "pretrained_text", *self._ranker_presets()]
+
+    def _ranker_presets(self) -> list[str]:
+        gains = self.survey.has_labels or self.sentences >= _LEAST_FOR_ROUNDS
+        return ["ranker_choice", "ranker_rounds"] if gains else ["ranker_choice"]
+
     def pretrain_from_hub(self) -> dict[str, Any]:
         # From a few hundred sentences on, a second epoch only overfits.
         epochs = min(3, max(1, 400 // self.sentences))
@@ -147,6 +181,9 @@ class _CaptionSizes(_TextSizes):
         guard = {"no_repeat": 5 if short_tokens else 2}
         yield {"evaluate": {"captions": {"decodings": {"greedy": guard, "beam": guard}}}}
 
+    def hub_presets(self) -> list[str]:
+        return ["pretrained", "pretrained_captions"]
+
     def pretrain_from_hub(self) -> dict[str, Any]:
         images = len(self.survey.splits["train"])
         four_images = round(4 * self.sentences / images)
@@ -157,7 +194,24 @@ class _CaptionSizes(_TextSizes):
         return {"encoder": {"judge": judge}}
 
 
-_SIZES = {"text": _TextSizes, "captions": _CaptionSizes}
+class _ResponseSizes(_TextSizes):
+    def for_any_generator(self) -> Iterator[Sections]:
+        yield from super().for_any_generator()
+        # Each of them costs ten responses, and the scores need at least so many.
+        most = min(_MOST_SCORED, max(_LEAST_SCORED, self.sentences // 10))
+        if not self.survey.has_labels:
+            sizes = {"validation_items": min(most, _MOST_SCORED // 2), "test_items": most}
+            yield {"evaluate": {"responses": sizes}}
+
+    def hub_presets(self) -> list[str]:
+        return ["pretrained", *self._ranker_presets()]
+
+    def pretrain_from_hub(self) -> dict[str, Any]:
+        epochs = min(3, max(1, round(_RESPONSES_READ / self.sentences)))
+        return {"epochs": epochs, "batch_size": 8 if self.sentences < 1000 else 16}
+
+
+_SIZES = {"text": _TextSizes, "captions": _CaptionSizes, "responses": _ResponseSizes}
 
 
 def independent_judge(backbone: str, texts: list[str]) -> dict[str, Any]:

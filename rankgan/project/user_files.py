@@ -1,17 +1,20 @@
 """A user's new files, read and checked before any project holds them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
 from rankgan.core.kinds import Kind
+from rankgan.data.prompts import shown
 from rankgan.preparation.readers.captions.caption_files import (
     MAX_CAPTIONS_MB,
 )
 from rankgan.preparation.readers.columns import Entry, Wanted
 from rankgan.preparation.readers.formats import open_content
+from rankgan.preparation.readers.pairs import are_pairs, read_pairs
 from rankgan.preparation.readers.split_names import splits_of_sources
 from rankgan.preparation.readers.stored_records import dumped_records
 from rankgan.preparation.readers.text_files import (
@@ -39,10 +42,14 @@ class Given:
             raise UserError("give --text FILE, or --images DIR and perhaps --captions FILE")
         if self.wanted.image and self.text:
             raise UserError("--image-column is for captions, and not for --text")
+        if (self.wanted.prompt or self.wanted.label) and self.images:
+            raise UserError("--prompt-column and --label-column are for --text")
 
-    @property
+    @cached_property
     def kind(self) -> Kind:
-        return "text" if self.text else "captions"
+        if self.images:
+            return "captions"
+        return "responses" if are_pairs(self.text, self.wanted) else "text"
 
 
 class Stored(NamedTuple):
@@ -70,6 +77,22 @@ def take_text(paths: list[Path], wanted: Wanted) -> tuple[BySplit, Stored]:
     return lines, Stored("text.jsonl", dumped_records(entries))
 
 
+def take_pairs(paths: list[Path], wanted: Wanted) -> tuple[list[Entry], Stored]:
+    columns = columns_by_file(paths, wanted)
+    splits = splits_by_file(list(columns))
+    entries = [
+        entry._replace(split=entry.split or splits.get(path))
+        for path, own in columns.items()
+        for entry in read_pairs(path, own)
+    ]
+    show_records([f"{shown(e.prompt)[-72:]} -> {e.text}" for e in entries if e.prompt and e.text])
+    if len(columns) > 1 or len(wanted.texts) > 1:
+        named = wanted._replace(text=wanted.texts[0] if len(wanted.texts) == 1 else None)
+        return entries, Stored("pairs.jsonl", dumped_records(entries), named)
+    stored = stored_copy("pairs", paths[0], wanted, Wanted())
+    return entries, stored._replace(columns=wanted._replace(text=stored.columns.text))
+
+
 def distinct_paths(paths: list[Path]) -> list[Path]:
     return list({path.resolve(): path for path in paths}.values())
 
@@ -80,7 +103,7 @@ def columns_by_file(files: list[Path], wanted: Wanted) -> dict[Path, Wanted]:
     if len(distinct) != len(wanted.texts):
         return dict.fromkeys(distinct, wanted)
     pairs = zip(distinct, wanted.texts, strict=True)
-    return {file: Wanted(name, wanted.image) for file, name in pairs}
+    return {file: wanted._replace(text=name) for file, name in pairs}
 
 
 def splits_by_file(files: list[Path]) -> dict[Path, str]:

@@ -2,17 +2,21 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
+from rankgan.data.chat import ChatSubwords
 from rankgan.data.subwords import DEFAULT_SIZE, Subwords
-from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
+from rankgan.data.vocabulary import MAX_LENGTH, MAX_TOKENS, VocabularySettings
 from rankgan.preparation.splitting import Prepared
 from rankgan.preparation.vocabularies import inherited, vocabulary_source
 
 LONGEST_FOR_ROLLOUTS = 64  # they cost the square of the length
 _SHARE_THAT_FITS, _HEADROOM, _LEAST_ROOM = 0.98, 1.5, 20
+_MOST_CELLS = 50_000_000  # of the padded responses, which a stray long one would widen
 _LARGEST_VOCABULARY = 10_000  # so that time grows no faster than the data
 
 
@@ -43,6 +47,26 @@ def sized_vocabulary(
     elif lengths[len(lengths) // 2] == 1:
         say("warning: most lines are one token, so there is nothing to learn; try `unspaced`")
     return sized | {"max_length": limit}
+
+
+def sized_for_responses(survey: Prepared) -> dict[str, Any]:
+    """Room for the longest response, unless that costs more pairs than it keeps."""
+    vocabulary = cast(ChatSubwords, survey.vocabulary)
+    items = [item for split in survey.splits.values() for item in split]
+    asked = [len(vocabulary.spell_prompt(item.prompt)) for item in items]
+    prompts = np.repeat(asked, [len(item.texts) for item in items])
+    lengths = np.array([len(vocabulary.spell(text)) + 1 for item in items for text in item.texts])
+    usual = max(_LEAST_ROOM, int(_HEADROOM * np.quantile(lengths, _SHARE_THAT_FITS)))
+    most = min(MAX_TOKENS, max(usual, _MOST_CELLS // len(lengths)))
+    limits = np.unique(np.clip(lengths, None, most))[::-1].tolist()
+    positions = vocabulary.positions or math.inf
+
+    def kept(limit: int) -> int:
+        """The longest response must fit in the model after any prompt."""
+        return int(((lengths <= limit) & (prompts + limit <= positions)).sum())
+
+    limit = max([min(most, max(usual, limits[0])), *limits], key=kept)
+    return {"max_length": limit, "too_long": "drop"}  # a cut response would never end
 
 
 def _length_limit(lengths: list[int]) -> int:

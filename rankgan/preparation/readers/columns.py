@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import median, mode
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some, suggest
@@ -53,9 +53,15 @@ class Wanted(NamedTuple):
     def whole_lines(self) -> bool:
         return self.texts == [NO_COLUMN]
 
+    def settings(self) -> dict[str, Any]:
+        """As keys of `data`."""
+        keys = "column", "image_column", "prompt_column", "label_column"
+        return dict(zip(keys, self, strict=True))
+
     def names(self) -> set[str]:
         given = (*self.texts, self.image, self.prompt, self.label)
-        return {cells.plain(name) for name in given if name and not name.isdecimal()} - {""}
+        names = {cells.plain(name) for name in given if name and not name.isdecimal()}
+        return names - {"", NO_COLUMN}
 
 
 class Entry(NamedTuple):

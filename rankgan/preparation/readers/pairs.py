@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
@@ -39,7 +39,7 @@ from rankgan.preparation.readers.conversations import (
 from rankgan.preparation.readers.delimited import Row
 from rankgan.preparation.readers.formats import Content, open_content
 from rankgan.preparation.readers.stored_records import read_records
-from rankgan.preparation.readers.tables import Table, read_table
+from rankgan.preparation.readers.tables import Table, from_document, read_table
 from rankgan.preparation.readers.text_files import MAX_TEXT_MB, is_table, read_lines
 
 ASK_PROMPT = "--prompt-column (in params.yaml, data.prompt_column)"
@@ -50,6 +50,22 @@ _RESPONSES = ("completion", "response", "output", *(n for n in ROLES if ROLES[n]
 _INPUTS, _SYSTEMS = ("input", "context"), ("system", "systemprompt")
 _HEADERS = {"prompt", "instruction", "completion", "response", "output"}
 _CHAT_ID = re.compile("(conv|conversation|chat|dialog|dialogue|thread|session)(id)?")
+
+
+def are_pairs(paths: list[Path], wanted: Wanted) -> bool:
+    """By the columns that the user named, or else by the files. A text's column alone is text."""
+    if wanted.prompt or wanted.label:
+        return bool(wanted.label) or wanted.prompt != NO_COLUMN
+    if wanted.text:
+        return False
+    found = {path: holds_pairs(path) for path in paths}
+    if len(set(found.values())) > 1:
+        raise UserError(
+            f"{max(found, key=found.__getitem__)} has prompts, and "
+            f"{min(found, key=found.__getitem__)} seems to have none. Name their column with "
+            f"--prompt-column, or learn from the responses alone with --prompt-column {NO_COLUMN}"
+        )
+    return any(found.values())
 
 
 def holds_pairs(path: Path) -> bool:
@@ -73,7 +89,18 @@ def read_pairs(path: Path, wanted: Wanted) -> list[Entry]:
             raise UserError(f"{path}: holds no chat, and is no table of prompts and responses")
         say(f"{path.name}: one conversation; each reply answers the turns since the last")
         return list(_exchanges(turns))
-    table = read_table(content, wanted.names() | _HEADERS, False)
+    return _from_table(read_table(content, wanted.names() | _HEADERS, False), wanted)
+
+
+def pairs_of(records: list[Any], wanted: Wanted) -> list[Entry]:
+    """From dicts or chats, as if they were a file's."""
+    return _from_table(from_document(Path("data"), records, wanted.names(), False), wanted)
+
+
+def _from_table(table: Table, wanted: Wanted) -> list[Entry]:
+    path = table.path
+    if wanted.prompt and wanted.label:
+        raise UserError("give a prompt column or a label column, and not both")
     if not table.rows:
         raise UserError(f"{path}: the file is empty, but for any header")
     if wanted.label:
