@@ -283,7 +283,6 @@ data:                       # paths are relative to data/raw/EXPERIMENT
   validation: 0.1           # where a split is not given: a share, or a count
   test: 0.1
   max_train: null
-  max_held_out: null        # in validation, and in test
   stable: false             # true: an item's split follows from the item alone
   shuffle: true             # if not stable, false holds out the last items
   seed: 0

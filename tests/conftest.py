@@ -10,6 +10,7 @@ from rankgan.core.runtime import CPU
 from rankgan.data.corpus import Corpus
 from rankgan.models.model_file import ModelParts
 from tests.helpers import CAPTION_METHODS, TEXT_METHODS, cli, commit, write_tiny_project
+from tests.responses import responses_project  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -1,7 +1,7 @@
 """What a new project will cost in time, download and disk, from its settings and its data."""
 
 import math
-import os
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -193,7 +193,8 @@ def _prompt_tokens(prepared: Prepared) -> float:
         return 0
     items = prepared.splits["train"]
     rows = [vocabulary.spell_prompt(item.prompt) for item in items[:1000]]
-    return float(np.mean(list(map(len, rows)))) - len(os.path.commonprefix(rows))
+    head = takewhile(lambda tokens: len(set(tokens)) == 1, zip(*rows, strict=False))
+    return float(np.mean(list(map(len, rows)))) - len(list(head))
 
 
 def _sizes(values: dict[str, Any]) -> _Pretrained:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
 from statistics import median, mode
 from typing import Any, NamedTuple
 
@@ -330,6 +331,8 @@ def named_columns(table: Table, name: str, flag: str = ASK) -> list[int]:
     if found := _find(table, name):
         return found
     valid = [own or str(column + 1) for column, own in enumerate(table.names)]
+    if not table.headed:  # a header may be known only by the name that was misspelt
+        valid += get_close_matches(name, table.rows[0].cells, 1)
     raise UserError(f"{table.path}: no column '{name}' for {flag}; {suggest(name, valid)}")
 
 

@@ -196,6 +196,8 @@ def _from_columns(table: Table, wanted: Wanted, prompt: int) -> Iterator[Entry]:
     split = [column for column in split_columns(table) if column not in (prompt, *texts)][:1]
     names = ("labels", "text") if wanted.label else ("prompts", "responses")
     say(described(table, {names[0]: asking.columns, names[1]: texts, "splits": split}))
+    if table.doubt:
+        say(f"note: {table.where(table.rows[0])} is read as data. If it is a header, use its names")
     if not sample_of(table, prompt):
         raise UserError(f"{table.path}: {spelled(table, [prompt])} is empty")
     for row in table.rows:
