@@ -26,7 +26,8 @@ PLAIN_TEMPLATE = (
     "{{ 'Assistant:' if add_generation_prompt }}"
 )
 _DAY = datetime(2024, 7, 26)  # every day is this one to a template; Llama 3's falls back on it
-_TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
+_CLOCK = "".join(f" | replace('%{c}', '{_DAY:%{c}}')" for c in "YymdbBaAHMS")
+_STOPPED_CLOCK = "{% macro strftime_now(form) %}{{ form" + _CLOCK + " }}{% endmacro %}"
 _MARK = "\ufdd0"  # a noncharacter, put inside what only looks like a special token
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffd]")
 
@@ -50,7 +51,7 @@ class ChatSubwords(Subwords):
             (),
             settings,
             definition=tokenizer.backend_tokenizer.to_str(),
-            template=_TODAY.sub(lambda call: repr(_DAY.strftime(call[2])), template),
+            template=_STOPPED_CLOCK + template if "strftime_now" in template else template,
             special_tokens={name: token for name, token in named if isinstance(token, str)},
             positions=positions,
         )
@@ -140,7 +141,6 @@ class ChatSubwords(Subwords):
                 [turns],
                 chat_template=self.template,
                 add_generation_prompt=add_generation_prompt,
-                strftime_now=_DAY.strftime,
                 **self.special_tokens,
             )
         except Exception as error:  # a template can raise anything

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from rankgan.core.devices import cpu_path
 from rankgan.core.files import read_json
 from rankgan.core.kinds import KINDS
 from rankgan.core.randomness import Key
@@ -25,6 +27,7 @@ from rankgan.data.vocabulary import NO_TOKEN, Vocabulary
 from rankgan.data.vocabulary_file import load_vocabulary
 
 Rows = NDArray[np.int64]
+_NARROWEST_ON_A_GPU = 128  # tokens of a batch's prompts
 
 
 def space_of(vocabulary: Vocabulary) -> Space:
@@ -86,6 +89,9 @@ class Split:
             return Condition(self.features(items), groups=groups)
         rows = [torch.from_numpy(self.prompt_tokens[item]) for item in items]
         prompt = pad_sequence(rows, batch_first=True, padding_value=NO_TOKEN)
+        if not cpu_path(groups):  # few widths, since a GPU records a step for each
+            width = max(_NARROWEST_ON_A_GPU, 1 << (prompt.shape[1] - 1).bit_length())
+            prompt = F.pad(prompt, (0, width - prompt.shape[1]), value=NO_TOKEN)
         return Condition(groups=groups, prompt=prompt.long().to(self.device))
 
     def batch(self, rows: Rows) -> Batch:

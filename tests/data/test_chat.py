@@ -73,7 +73,8 @@ def test_no_template_knows_the_date(tokenizer):
     dated = "{{ strftime_now('%d %b %Y') }}{% set form = '%Y' %} {{ strftime_now(form) }}"
     chat = chat_of(tokenizer, dated + TEMPLATE)
     assert chat._rendered(CHAT).startswith("26 Jul 2024 2024<")
-    assert "%d %b" not in chat.template  # so an export has the same day
+    exported = tokenizer.apply_chat_template(CHAT, chat_template=chat.template, tokenize=False)
+    assert exported.startswith("26 Jul 2024 2024<")
 
 
 def test_a_prompt_that_cannot_fit_or_that_the_template_refuses_is_a_message(tokenizer):

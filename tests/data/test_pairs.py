@@ -83,12 +83,29 @@ def test_a_chats_last_reply_is_the_target_and_all_before_it_the_prompt(tmp_path)
     rows = [(n, each["role"], each["content"]) for each in chat for n in (1, 2)]
     by_turn = write_csv(tmp_path / "a.csv", ["conversation_id", "role", "content"], rows)
     assert read(whole) == read(by_turn) == [(before, "Me.")] * 2
+    assert read_prompts(whole) == read_prompts(by_turn) == [chat] * 2
 
 
 def test_a_transcript_gives_each_exchange(tmp_path):
     (path := tmp_path / "a.txt").write_text("User: Hi\nAssistant: A\nb\nUser: Who?\nAssistant: Me")
     assert are_pairs([path], Wanted())
     assert read(path) == [("Hi", "A\nb"), ("Who?", "Me")]
+    assert read_prompts(path) == ["Hi", "Who?"]
+
+
+def test_a_spreadsheet_that_ends_rows_with_carriage_returns_keeps_a_cells_line_breaks(tmp_path):
+    (path := tmp_path / "a.csv").write_bytes(b'prompt,completion\rHi,"A\nb"\rWho?,Me\r')
+    assert read(path) == [("Hi", "A\nb"), ("Who?", "Me")]
+
+
+@pytest.mark.parametrize("header", ["", "question\n", "text\n"])
+def test_the_first_of_a_column_of_prompts_is_not_lost_as_a_header(tmp_path, header):
+    prompts = ["What is love?", "Where do the ducks go in the winter?", "Why is the sky so blue?"]
+    (path := tmp_path / "a.csv").write_text(header + "\n".join(prompts))
+    assert read_prompts(path) == prompts
+    path.write_text("\n".join(["Hello", *prompts]))
+    with pytest.raises(UserError, match="'none' for whole lines"):
+        read_prompts(path)
 
 
 def test_alpacas_input_follows_its_instruction(tmp_path):

@@ -52,9 +52,10 @@ def require_columns(path: Path, count: int) -> None:
 
 def from_text(path: Path, text: str, names: set[str], keyed: bool) -> tuple[list[Row], str]:
     """The rows and their delimiter. If `keyed`, each row is known to name an image."""
-    # A lone carriage return ends a line only in a file that has no other line ends.
+    # A lone carriage return ends a line only in a file that has no other, but in quoted cells.
     text = text.replace("\r\n", "\n").replace("\ufeff", "")
-    lines = split_lines(path, text.replace("\r", " " if "\n" in text.rstrip() else "\n"))
+    has_others = "\r" not in text or "\n" in re.sub(r'"[^"]*"', "", text).rstrip()
+    lines = split_lines(path, text.replace("\r", " " if has_others else "\n"))
     if hint := re.fullmatch(r'"?sep=([^"\w ])"?', lines[0]):  # Excel's
         return list(_rows(path, ["", *lines[1:]], hint[1])), hint[1]
     lines = _with_tabs(lines, _IMAGE_KEY)

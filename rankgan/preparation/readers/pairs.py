@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -49,6 +49,7 @@ _PROMPTS = ("prompt", "instruction", *(name for name in ROLES if ROLES[name] == 
 _RESPONSES = ("completion", "response", "output", *(n for n in ROLES if ROLES[n] == ASSISTANT))
 _INPUTS, _SYSTEMS = ("input", "context"), ("system", "systemprompt")
 _HEADERS = {"prompt", "instruction", "completion", "response", "output"}
+_QUESTIONS = ("prompts", "question", "questions", "query", "input")  # with no response beside
 _CHAT_ID = re.compile("(conv|conversation|chat|dialog|dialogue|thread|session)(id)?")
 
 
@@ -88,7 +89,7 @@ def read_pairs(path: Path, wanted: Wanted) -> list[Entry]:
         if not replies(turns := read_turns(as_typed(content.text()))):
             raise UserError(f"{path}: holds no chat, and is no table of prompts and responses")
         say(f"{path.name}: one conversation; each reply answers the turns since the last")
-        return list(_exchanges(turns))
+        return list(map(last_reply, _exchanges(turns)))
     return _from_table(read_table(content, wanted.names() | _HEADERS, False), wanted)
 
 
@@ -114,7 +115,7 @@ def _from_table(table: Table, wanted: Wanted) -> list[Entry]:
     if len(chats) == 1:
         return list(_from_chats(table, chats[0]))
     if not chats and role_columns(table):
-        return list(_from_turns(table, wanted))
+        return [last_reply(turns)._replace(split=s) for turns, s in _chats_by_turn(table, wanted)]
     held = "each hold chats" if chats else "are not named for prompts and responses"
     columns = spelled(table, chats or range(len(table.names)))
     raise UserError(f"{path}: {columns} {held}; name the prompts' column with {ASK_PROMPT}")
@@ -126,22 +127,33 @@ def read_prompts(path: Path, column: str | None = None) -> list[Prompt]:
     if content.form == "records":
         return [entry.prompt or entry.text for entry in read_records(content)]
     if column == NO_COLUMN or not (column or _is_table(content)):
+        if not column and (turns := read_turns(as_typed(content.text()))):
+            say(f"{path.name}: one conversation; each prompt is the turns since a reply")
+            return [_unanswered(exchange) for exchange in _exchanges(turns)]
         return [as_typed(line) for line in read_lines(path, NO_COLUMN)]
-    table = read_table(content, Wanted(prompt=column).names() | _HEADERS, False)
+    table = read_table(content, Wanted(prompt=column).names() | {*_HEADERS, *_QUESTIONS}, False)
+    if not table.rows:
+        raise UserError(f"{path}: the file is empty, but for any header")
     chats = [c for c in chat_columns(table) if has_roles(read_turns(sample_of(table, c)[0]))]
-    found = named_columns(table, column, "--prompt-column") if column else _named_prompt(table)
+    found = named_columns(table, column, "--prompt-column") if column else _named(table, _PROMPTS)
     if not found and role_columns(table):
-        return [entry.prompt for entry in _from_turns(table, Wanted())]
-    found = found or chats or _named(table, _PROMPTS[:2]) or list(range(len(table.names)))
-    if len(found) != 1 or not table.rows:
-        why = f"name the prompts' column with --prompt-column, of {spelled(table, found)}"
-        raise UserError(f"{path}: {why if table.rows else 'the file is empty, but for any header'}")
-    asking, prompts = _Asking.around(table, found[0]), []
+        return [_unanswered(turns) for turns, _ in _chats_by_turn(table, Wanted())]
+    found = found or chats or _named(table, _QUESTIONS)
+    if not found and (not table.headed or cells.known(table.names) == table.names):
+        found = list(range(len(table.names)))
+    if len(found) != 1:
+        raise UserError(
+            f"{path}: give --prompt-column one of {spelled(table, range(len(table.names)))}, "
+            f"or '{NO_COLUMN}' for whole lines"
+        )
+    asking = _Asking.around(table, found[0])
     say(described(table, {"prompts": asking.columns}))
-    for row in table.rows:
-        turns = asking.turns(table.fitted(row, asking.main, asking.main), asking.main in chats)
-        prompts.append(_prompt(turns[:-1] if turns and turns[-1].role == ASSISTANT else turns))
-    return prompts
+    rows = (table.fitted(row, asking.main, asking.main) for row in table.rows)
+    return [_unanswered(asking.turns(row, asking.main in chats)) for row in rows]
+
+
+def _unanswered(turns: list[Turn]) -> Prompt:
+    return _prompt(turns[:-1] if turns and turns[-1].role == ASSISTANT else turns)
 
 
 def last_reply(turns: list[Turn]) -> Entry:
@@ -152,20 +164,19 @@ def last_reply(turns: list[Turn]) -> Entry:
 
 
 def _prompt(turns: list[Turn]) -> Prompt:
-    """Empty unless the user says something."""
-    said = [turn for turn in turns if turn.text.strip()]
-    if not any(turn.role == USER for turn in said):
-        return ""
-    return plainest([{"role": turn.role, "content": turn.text} for turn in said])
+    """Empty unless the user says something. A speaker with no role that we know is the user."""
+    said = [
+        {"role": turn.role if turn.role in ROLES else USER, "content": turn.text}
+        for turn in turns
+        if turn.text.strip()
+    ]
+    return plainest(said) if any(turn["role"] == USER for turn in said) else ""
 
 
-def _exchanges(turns: list[Turn]) -> Iterator[Entry]:
-    """Where nothing says at which turn one chat ends and the next begins."""
-    start = 0
-    for end, turn in enumerate(turns, 1):
-        if turn.role == ASSISTANT:
-            yield last_reply(turns[start:end])
-            start = end
+def _exchanges(turns: list[Turn]) -> list[list[Turn]]:
+    """Each reply ends one, where nothing says at which turn one chat ends and the next begins."""
+    ends = [end for end, turn in enumerate(turns, 1) if turn.role == ASSISTANT]
+    return [turns[start:end] for start, end in pairwise(sorted({0, *ends, len(turns)}))]
 
 
 class _Asking(NamedTuple):
@@ -238,20 +249,19 @@ def _from_chats(table: Table, chat: int) -> Iterator[Entry]:
         yield _placed(last_reply(turns), table, row, split)
 
 
-def _from_turns(table: Table, wanted: Wanted) -> Iterator[Entry]:
-    """Each row is a turn."""
+def _chats_by_turn(table: Table, wanted: Wanted) -> Iterator[tuple[list[Turn], str | None]]:
+    """Each with its split, from a table whose rows are turns."""
     columns = choose_columns(table, Wanted(wanted.text), False)
     role, text = columns.role[0], columns.texts[0]
     ids = [c for c, name in enumerate(table.names) if _CHAT_ID.fullmatch(cells.plain(name))][:1]
     say(described(table, {"turns": [text], "roles": [role], "chats": ids, "splits": columns.split}))
-    rows = [(row, table.fitted(row, text, max(text, role))) for row in table.rows]
-    chats: dict[object, list[tuple[Row, list[str]]]] = {}
-    for key, group in groupby(rows, lambda row: tuple(row[1][c] for c in (*ids, *columns.split))):
-        chats.setdefault(key, []).extend(group)
-    for chat in chats.values():
-        turns = [Turn(role_of(found[role]), found[text]) for _, found in chat]
-        for entry in [last_reply(turns)] if ids else _exchanges(turns):
-            yield _placed(entry, table, chat[0][0], columns.split)
+    chats: dict[tuple[str, str | None], list[Turn]] = {}
+    for row in table.rows:
+        found = table.fitted(row, text, max(text, role))
+        key = "".join(found[c] for c in ids), _placed(Entry(""), table, row, columns.split).split
+        chats.setdefault(key, []).append(Turn(role_of(found[role]), found[text]))
+    for (_, split), turns in chats.items():
+        yield from ((chat, split) for chat in ([turns] if ids else _exchanges(turns)))
 
 
 def _placed(entry: Entry, table: Table, row: Row, split: list[int]) -> Entry:
