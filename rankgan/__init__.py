@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 from rankgan.core.errors import UserError
 
 if TYPE_CHECKING:
-    from rankgan.api.model import Model, caption, load, rank, sample
+    from rankgan.api.from_file import caption, load, rank, respond, sample
+    from rankgan.api.model import Model
     from rankgan.api.scoring import score
     from rankgan.api.training import train
+    from rankgan.api.writing import Cut
     from rankgan.core.settings import Settings
     from rankgan.data.corpus import Corpus
     from rankgan.data.sequences import Batch
@@ -19,6 +21,7 @@ __all__ = [
     "Adversary",
     "Batch",
     "Corpus",
+    "Cut",
     "Model",
     "Reward",
     "SentenceReward",
@@ -27,15 +30,18 @@ __all__ = [
     "caption",
     "load",
     "rank",
+    "respond",
     "sample",
     "score",
     "train",
 ]
 _MODULES = {
-    **dict.fromkeys(("Model", "caption", "load", "rank", "sample"), "api.model"),
+    **dict.fromkeys(("caption", "load", "rank", "respond", "sample"), "api.from_file"),
+    "Model": "api.model",
     **dict.fromkeys(("Adversary", "Reward", "SentenceReward"), "methods.base"),
     "score": "api.scoring",
     "train": "api.training",
+    "Cut": "api.writing",
     "Settings": "core.settings",
     "Corpus": "data.corpus",
     "Batch": "data.sequences",

@@ -6,6 +6,7 @@ from rankgan.cli.data import add, download, init
 from rankgan.cli.export import export
 from rankgan.cli.pipeline import pipeline, run, version
 from rankgan.cli.publish import publish
+from rankgan.cli.respond import respond
 from rankgan.cli.score import score
 from rankgan.cli.study import study
 from rankgan.cli.text import rank, sample
@@ -26,7 +27,7 @@ app = new_app(
 )
 app.callback()(reported(under_dvc))
 for command in (
-    *(init, add, download, run, publish, sample, rank, caption, export, score),
+    *(init, add, download, run, publish, sample, respond, rank, caption, export, score),
     *(demo, vocabulary, features, oracle, pretrain, adversarial),
     *(encoder, evaluate, compare, report, pipeline, version),
 ):

@@ -1,7 +1,7 @@
 """Using a trained model."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -10,51 +10,51 @@ import torch
 
 from rankgan.api import PathLike
 from rankgan.api.arguments import checked
-from rankgan.api.pretrained import is_pretrained, pretrained_captioner
-from rankgan.core.console import progress, say
+from rankgan.api.images import Captions, UnreadableImages, backbone_for, features_of, image_paths
+from rankgan.api.writing import (
+    Cut,
+    condition_of,
+    known_label,
+    limited,
+    listed_prompts,
+    note_cuts,
+    prompt_ids,
+    responses,
+    samples,
+)
+from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import atomic, require_empty
+from rankgan.core.kinds import Kind
 from rankgan.core.randomness import Key
-from rankgan.core.runtime import CPU, Runtime, pick_device
-from rankgan.data.condition import Condition
-from rankgan.data.image_files import find_images
+from rankgan.core.runtime import CPU, Runtime
+from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.model_header import model_path
+from rankgan.data.prompts import Prompt
 from rankgan.data.seen import Seen, seen_in_project, sentence_hash
 from rankgan.data.subwords import Subwords
 from rankgan.features.settings import Extractor
+from rankgan.models.decoding.decoders import decode, repeated
 from rankgan.models.decoding.distinct import still_alike
-from rankgan.models.decoding.settings import Strategy, decoding_with
+from rankgan.models.decoding.settings import Chooser, Decoding, Strategy, decoding_with
 from rankgan.models.decoding.text import TextDecoding, as_typed, choose_sentences, spelled
 from rankgan.models.decoding.writing import confidences, for_a_reader, several_texts
 from rankgan.models.generators.hub.export import require_exportable, write_export
-from rankgan.models.model_file import ModelParts, load_model
+from rankgan.models.model_file import ModelParts
 from rankgan.preparation.readers.columns import Wanted
+from rankgan.preparation.readers.pairs import read_prompts
 from rankgan.preparation.readers.text_files import lines_of, read_corpus, without_markers
 
 if TYPE_CHECKING:
     from rankgan.features.backbones import Backbone
 
 MAX_SAMPLES = 1_000_000
-_IMAGES_AT_ONCE = 16
-
-
-class Captions(dict[str, list[str]]):
-    """By the picture's path. `confidences` has a number from 0 to 1 in each caption's place.
-
-    After `distinct`, `alike` has the groups of pictures that still share a caption.
-    """
-
-    def __init__(self) -> None:
-        self.confidences: dict[str, list[float]] = {}
-        self.alike: list[list[str]] = []
-
-
-class UnreadableImages(UserError):
-    """Names them, and holds the other pictures' `captions`."""
-
-    def __init__(self, message: str, captions: Captions) -> None:
-        super().__init__(message)
-        self.captions = captions
+_USES = {
+    "text": "is a text model; use `rankgan sample`",
+    "captions": "is a captioner; use `rankgan caption` with pictures",
+    "responses": "responds to prompts; use `rankgan respond` with a file of them",
+    "labels": "writes texts for labels; use `rankgan sample --label NAME`",
+}
 
 
 class Model:
@@ -66,32 +66,48 @@ class Model:
         self._runtime = Runtime(parts.require_generator().device)
         self._backbones: dict[Path | None, Backbone] = {}
 
+    @property
+    def kind(self) -> Kind:
+        """text, captions or responses. A model of `labels` has them for its prompts."""
+        if self._parts.extractor:
+            return "captions"
+        return "responses" if self._parts.vocabulary.has_prompts else "text"
+
+    @property
+    def labels(self) -> list[str]:
+        """Empty unless it was trained on labelled texts."""
+        return list(self._parts.labels)
+
     @checked
     def sample(
         self,
         n: int = 10,
         *,
+        label: str | None = None,
         seed: int = 0,
-        temperature: float = 1.0,
+        temperature: float | None = None,
         top_k: int | None = None,
         top_p: float | None = None,
+        max_length: int | None = None,
         prompt: str = "",
         unknown: bool = True,
         novel: bool = False,
         trained_on: PathLike | Iterable[str] | None = None,
-        candidates: int = 1,
+        candidates: int | None = None,
+        chosen_by: Chooser | None = None,
     ) -> list[str]:
         """`n` sentences that begin with `prompt`, each the adversary's best of `candidates`.
 
+        A model of labels gives `n` for the `label`, or for each of its `labels` in turn. An option
+        changes only its own part of any decoding that the model stores.
         With `unknown=False`, none holds the unknown token; with `novel`, none is a training one.
         Those are found in the model's project, or are given as `trained_on`.
         """
+        self._require("text", "labels")
+        labels = self.labels if label is None else [known_label(label, self.labels)]
         options = {"temperature": temperature, "top_k": top_k, "top_p": top_p, "prompt": prompt}
-        options |= {"unknown": unknown, "candidates": candidates}
-        how, model = TextDecoding.parse("sample", options), self._text_model()
-        _check(n, seed, how.candidates)
-        if how.candidates > 1:
-            model.require_better_than_chance()
+        options |= {"candidates": candidates, "chosen_by": chosen_by}
+        given = {name: value for name, value in options.items() if value is not None}
         avoided = frozenset() if trained_on is None else self._hashes(trained_on)
         if novel and not (avoided := avoided or self._seen().hashes):
             raise UserError(
@@ -99,26 +115,142 @@ class Model:
                 "model in its project, with the data/prepared that it was trained on, or pass "
                 "that text as --trained-on FILE"
             )
-        texts = model.vocabulary.texts(choose_sentences(model, n, how, Key(seed), avoided).tolist())
-        return as_typed(how.prompt, texts, model.vocabulary)
+        if not labels:
+            return self._sentences(n, given | {"unknown": unknown}, max_length, seed, avoided)
+        how = decoding_with(self._parts, 2, given | {"strategy": "sample"}, "sample")
+        self._require_chooser(how, given)
+        _check(n, seed, how.candidates * len(labels))
+        model = limited(self._parts, max_length, how.prompt)
+        rows = repeated(condition_of(model, prompt_ids(model, [*labels])), n)
+        texts = samples(
+            model, rows, lambda own, key: decode(model, own, how, key), Key(seed), True, avoided
+        )
+        note_cuts(model, texts)
+        return texts
+
+    def _sentences(
+        self,
+        n: int,
+        given: dict[str, Any],
+        max_length: int | None,
+        seed: int,
+        avoided: frozenset[int],
+    ) -> list[str]:
+        stored = (self._parts.decodings or {}).get("several", {})
+        own = {name: value for name, value in stored.items() if name in TextDecoding.model_fields}
+        how = TextDecoding.parse("sample", own | given)
+        _check(n, seed, how.candidates)
+        model = limited(self._parts, max_length, how.prompt)
+        self._require_chooser(how, given)
+        trained = self._parts.vocabulary.settings.max_length
+        if how.needs_ranker and (max_length or 0) > trained:
+            raise UserError(
+                f"max_length: this model's adversary reads at most {trained} tokens; "
+                "for more, pass --candidates 1"
+            )
+
+        def draw(rows: Condition, key: Key) -> torch.Tensor:
+            return choose_sentences(model, rows.rows, how, key, avoided)
+
+        rows = Condition(groups=torch.arange(n, device=self._runtime.device))
+        texts = samples(model, rows, draw, Key(seed), max_length is not None)
+        note_cuts(model, texts)
+        typed = zip(texts, as_typed(how.prompt, texts, model.vocabulary), strict=True)
+        return [Cut(own) if isinstance(text, Cut) else own for text, own in typed]
 
     @checked
-    def rank(self, sentences: PathLike | Iterable[str]) -> list[float]:
+    def respond(
+        self,
+        prompts: Prompt | Iterable[Prompt] | os.PathLike[str],
+        n: int = 1,
+        *,
+        max_length: int | None = None,
+        prompt: str = "",
+        strategy: Strategy | None = None,
+        beam: int | None = None,
+        temperature: float | None = None,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        candidates: int | None = None,
+        chosen_by: Chooser | None = None,
+        length_power: float | None = None,
+        no_repeat: int | None = None,
+        seed: int = 0,
+        on_response: Callable[[Prompt, list[str]], object] | None = None,
+    ) -> list[list[str]]:
+        """`n` different responses for each prompt: a string, or a list of messages.
+
+        A `Path` is a file of prompts. The decoding is the one that was best on validation; an
+        option changes only its own part. A response that did not end within `max_length` tokens
+        is a `Cut`. `on_response` gets each prompt and its responses as soon as they are there.
+        """
+        self._require("responses")
+        options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
+        options |= {"top_k": top_k, "top_p": top_p, "prompt": prompt}
+        options |= {"candidates": candidates, "chosen_by": chosen_by}
+        options |= {"length_power": length_power, "no_repeat": no_repeat}
+        how = decoding_with(self._parts, n, options, "respond")
+        self._require_chooser(how, options)
+        _check(n, seed, how.candidates)
+        model, found = limited(self._parts, max_length, how.prompt), []
+        asked = (
+            read_prompts(Path(prompts))
+            if isinstance(prompts, os.PathLike)
+            else listed_prompts(prompts)
+        )
+        for own, texts in zip(asked, responses(model, asked, n, how, Key(seed)), strict=True):
+            found.append(texts)
+            if on_response:
+                on_response(own, texts)
+        note_cuts(model, chain(*found))
+        if fewer := sum(0 < len(texts) < n for texts in found):
+            say(f"note: prompts for which this decoding finds under {n} responses: {fewer:,}")
+        return found
+
+    @checked
+    def rank(
+        self,
+        sentences: PathLike | Iterable[str],
+        *,
+        prompts: Prompt | Iterable[Prompt] | None = None,
+    ) -> list[float]:
         """The adversary's score for each line, from 0 to 1. Higher is more like the human text.
 
+        A model of prompts or labels needs them as `prompts`, one for all or one for each line. Its
+        scores compare the responses to one prompt.
         A line that is too long for the adversary to read to its end gets NaN.
         """
-        ranker, vocabulary = self._text_model().require_ranker(), self._parts.vocabulary
-        self._parts.require_better_than_chance()
+        self._require("text", "responses", "labels")
+        model, vocabulary = self._parts, self._parts.vocabulary
+        ranker = model.require_ranker()
+        model.require_better_than_chance()
         if not (lines := lines_of(sentences)):
             return []
+        condition = self._prompts_for(len(lines), prompts)
         limit = vocabulary.settings.max_length
         long = torch.tensor([len(vocabulary.spell(line)) > limit for line in lines])
         if long.any():
             say(f"lines with no score, being over the model's {limit} tokens: {int(long.sum()):,}")
         tokens = torch.from_numpy(vocabulary.encode_texts(lines)).long()
-        scores = ranker(tokens.to(self._runtime.device)).cpu()
+        scores = ranker(tokens.to(self._runtime.device), condition).cpu()
         return scores.masked_fill(long, torch.nan).tolist()  # type: ignore[no-any-return]
+
+    def _prompts_for(self, lines: int, prompts: Prompt | Iterable[Prompt] | None) -> Condition:
+        if self.kind == "text":
+            if prompts is not None:
+                raise UserError(f"{self._name} is a text model, which ranks with no prompts")
+            return NO_CONDITION
+        what = "label" if self.labels else "prompt"
+        asked = [] if prompts is None else listed_prompts(prompts)
+        if len(asked) not in (1, lines):
+            raise UserError(
+                f"{self._name} ranks a text for its {what}; as `prompts`, pass one {what} for all "
+                f"or one for each of the {lines:,} texts (got {len(asked):,})"
+            )
+        if labels := self.labels:
+            asked = [known_label(label, labels) for label in asked]
+        condition = condition_of(self._parts, prompt_ids(self._parts, asked))
+        return repeated(condition, lines // len(asked))
 
     @checked
     def caption(
@@ -131,6 +263,7 @@ class Model:
         temperature: float | None = None,
         noise: bool | None = None,
         candidates: int | None = None,
+        chosen_by: Chooser | None = None,
         length_power: float | None = None,
         no_repeat: int | None = None,
         distinct: bool = False,
@@ -144,24 +277,20 @@ class Model:
         Each begins with `prompt`, and with `distinct` it tells its picture from the look-alikes.
         `weights` is a local copy of the backbone that the model was trained with.
         """
+        self._require("captions")
         _check(n, seed)
         options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
-        options |= {"noise": noise, "candidates": candidates}
+        options |= {"noise": noise, "candidates": candidates, "chosen_by": chosen_by}
         options |= {"length_power": length_power, "no_repeat": no_repeat}
         options |= {"distinct": distinct, "prompt": prompt}
-        given = {name: value for name, value in options.items() if value is not None}
-        how = decoding_with(self._parts, n, given)
-        if self._parts.extractor is None:
-            raise UserError(f"{self._name} is a text model; use `rankgan sample`")
-        if how.needs_ranker:
-            self._parts.require_adversary()
-            self._parts.require_better_than_chance()
+        how = decoding_with(self._parts, n, options)
+        self._require_chooser(how, options)
         spelled(how.prompt, self._parts.vocabulary)  # a mistake need not wait for the images
         paths = image_paths([images] if isinstance(images, str | os.PathLike) else images)
         extractor, copy = self._extractor(weights)
         if copy not in self._backbones:
-            self._backbones[copy] = _backbone(extractor, copy, self._runtime)
-        features, errors = _features(paths, self._backbones[copy])
+            self._backbones[copy] = backbone_for(extractor, copy, self._runtime)
+        features, errors = features_of(paths, self._backbones[copy])
         good = [index for index, error in enumerate(errors) if not error]
         drawn, captions = [], Captions()
         if good:
@@ -194,7 +323,7 @@ class Model:
         require_empty(target, "export")
         if self._parts.extractor:
             extractor, copy = self._extractor(weights)
-            tower = str(_backbone(extractor, copy, self._runtime).extractor.weights)
+            tower = str(backbone_for(extractor, copy, self._runtime).extractor.weights)
         with atomic(target.resolve()) as partial, CPU:
             write_export(partial, generator, cast(Subwords, self._parts.vocabulary), tower)
 
@@ -219,74 +348,16 @@ class Model:
         as_seen = vocabulary.decode(vocabulary.encode_texts(lines).tolist())
         return frozenset(map(sentence_hash, chain(map(vocabulary.tokenize, lines), as_seen)))
 
-    def _text_model(self) -> ModelParts:
-        if self._parts.extractor:
-            raise UserError(f"{self._name} is a captioner; use `rankgan caption` with pictures")
-        return self._parts
+    def _require_chooser(self, how: Decoding | TextDecoding, given: dict[str, Any]) -> None:
+        if how.needs_ranker:
+            self._parts.require_adversary()
+            # A stored decoding won on validation, whatever the adversary's AUC.
+            if given.get("candidates") or given.get("chosen_by"):
+                self._parts.require_better_than_chance()
 
-
-@checked
-def load(model: PathLike, *, device: str = "auto") -> Model:
-    """Read a model file, the one in a run's folder, or a pretrained captioner by its name, once."""
-    name, place = os.fspath(model), pick_device(device)
-    parts = (
-        pretrained_captioner(name, place) if is_pretrained(name) else load_model(Path(name), place)
-    )
-    return Model(parts, name)
-
-
-def sample(
-    model: PathLike,
-    n: int = 10,
-    *,
-    seed: int = 0,
-    temperature: float = 1.0,
-    top_k: int | None = None,
-    top_p: float | None = None,
-    prompt: str = "",
-    unknown: bool = True,
-    novel: bool = False,
-    trained_on: PathLike | Iterable[str] | None = None,
-    candidates: int = 1,
-    device: str = "auto",
-) -> list[str]:
-    """`Model.sample`, from a file."""
-    options: dict[str, Any] = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
-    options |= {"prompt": prompt, "unknown": unknown, "novel": novel, "candidates": candidates}
-    return load(model, device=device).sample(n, seed=seed, trained_on=trained_on, **options)
-
-
-def rank(
-    model: PathLike, sentences: PathLike | Iterable[str], *, device: str = "auto"
-) -> list[float]:
-    """`Model.rank`, from a file."""
-    return load(model, device=device).rank(sentences)
-
-
-def caption(
-    model: PathLike,
-    images: PathLike | Iterable[PathLike],
-    n: int = 1,
-    *,
-    strategy: Strategy | None = None,
-    beam: int | None = None,
-    temperature: float | None = None,
-    noise: bool | None = None,
-    candidates: int | None = None,
-    length_power: float | None = None,
-    no_repeat: int | None = None,
-    distinct: bool = False,
-    prompt: str = "",
-    seed: int = 0,
-    weights: PathLike | None = None,
-    device: str = "auto",
-) -> Captions:
-    """`Model.caption`, from a file."""
-    options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
-    options |= {"noise": noise, "candidates": candidates, "seed": seed, "weights": weights}
-    options |= {"length_power": length_power, "no_repeat": no_repeat}
-    options |= {"distinct": distinct, "prompt": prompt}
-    return load(model, device=device).caption(images, n, **options)
+    def _require(self, *uses: str) -> None:
+        if (own := "labels" if self.labels else self.kind) not in uses:
+            raise UserError(f"{self._name} {_USES[own]}")
 
 
 def _check(n: int, seed: int, candidates: int = 1) -> None:
@@ -296,42 +367,3 @@ def _check(n: int, seed: int, candidates: int = 1) -> None:
         raise UserError(f"n times candidates must be at most {MAX_SAMPLES:,}")
     if seed < 0:
         raise UserError(f"the seed must not be negative (got {seed})")
-
-
-def image_paths(sources: Iterable[PathLike]) -> list[Path]:
-    paths = []
-    for source in map(Path, sources):
-        if not source.exists():
-            raise UserError(f"{source}: no such file or folder")
-        paths += [source / name for name in find_images(source)] if source.is_dir() else [source]
-    if not paths:
-        raise UserError("no pictures were found")
-    return paths
-
-
-def _backbone(extractor: Extractor, copy: Path | None, runtime: Runtime) -> "Backbone":
-    from rankgan.features.backbones import open_backbone  # torchvision is slow to import
-
-    if extractor.backbone == "other":
-        raise UserError("this model was trained on features that rankgan cannot make from pictures")
-    backbone = open_backbone(extractor, Path(), "Pass it as --weights", runtime, copy)
-    if extractor.weights_sha256 not in (None, backbone.extractor.weights_sha256):
-        raise UserError(
-            f"the model was trained on {extractor.weights}, and "
-            f"{copy or 'the copy here'} holds other weights"
-        )
-    return backbone
-
-
-def _features(paths: list[Path], backbone: "Backbone") -> tuple[torch.Tensor, list[str]]:
-    """And what is wrong with each file, or ''."""
-    starts = range(0, len(paths), _IMAGES_AT_ONCE)
-    batches = [list(range(len(paths))[at : at + _IMAGES_AT_ONCE]) for at in starts]
-    results = []
-    with progress("pictures", len(paths)) as advance:
-        for block, its_errors in backbone(paths, batches):
-            results.append((block, its_errors))
-            advance(len(block))
-    features, errors = zip(*results, strict=True)
-    rounded = torch.cat(features).half().float()  # as in the feature file
-    return rounded, [error for batch in errors for error in batch]

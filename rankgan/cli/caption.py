@@ -7,12 +7,25 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import rankgan
-from rankgan.cli.common import AutoDevice, Seed, show
+from rankgan.cli.common import (
+    AutoDevice,
+    Beam,
+    Candidates,
+    ChosenBy,
+    LengthPower,
+    NoRepeat,
+    Seed,
+    Strategy,
+    Temperature,
+    require_free,
+    save_sheet,
+    show,
+)
 from rankgan.core.console import as_field, say
 from rankgan.core.errors import UserError, some
 
 if TYPE_CHECKING:
-    from rankgan.api.model import Captions
+    from rankgan.api.images import Captions
 
 _FOR_FILES = ("csv", "coco", "ids", "sidecar", "force")
 
@@ -27,13 +40,12 @@ def caption(
         bool, typer.Option("--distinct", help="Tell each picture from its look-alikes.")
     ] = False,
     prompt: Annotated[str, typer.Option(help="Every caption begins with this.")] = "",
-    strategy: Annotated[str | None, typer.Option(help="greedy, sample or beam.")] = None,
-    beam: Annotated[int | None, typer.Option(help="The beam's width.")] = None,
-    temperature: Annotated[float | None, typer.Option(help="For sampling.")] = None,
+    strategy: Strategy = None,
+    beam: Beam = None,
+    temperature: Temperature = None,
     noise: Annotated[bool | None, typer.Option(help="Whether to draw the noise vector.")] = None,
-    candidates: Annotated[
-        int | None, typer.Option(help="Keep the discriminator's best of these.")
-    ] = None,
+    candidates: Candidates = None,
+    chosen_by: ChosenBy = None,
     seed: Seed = 0,
     weights: Annotated[Path | None, typer.Option(help="A local copy of the backbone.")] = None,
     coco: Annotated[Path | None, typer.Option(help="Also write COCO's results format.")] = None,
@@ -47,12 +59,8 @@ def caption(
     force: Annotated[
         bool, typer.Option("--force", help="Replace the files of --csv, --coco and --sidecar.")
     ] = False,
-    length_power: Annotated[
-        float | None, typer.Option(help="1 ranks beams by their mean log-probability.")
-    ] = None,
-    no_repeat: Annotated[
-        int | None, typer.Option(help="A search never repeats a run of so many tokens.")
-    ] = None,
+    length_power: LengthPower = None,
+    no_repeat: NoRepeat = None,
     device: AutoDevice = "auto",
 ) -> None:
     """Print `picture<TAB>caption` lines for files and folders.
@@ -64,7 +72,7 @@ def caption(
     options = {name: value for name, value in locals().items() if name not in _FOR_FILES}
     _require_free(csv, coco, force)
 
-    from rankgan.api.model import UnreadableImages, image_paths
+    from rankgan.api.images import UnreadableImages, image_paths
     from rankgan.preparation.readers.captions.caption_files import read_ids
 
     if ids and not coco:
@@ -108,11 +116,8 @@ def _write_sidecars(captions: "Captions", force: bool) -> None:
 def _require_free(csv: Path | None, coco: Path | None, force: bool) -> None:
     if csv and coco and csv.resolve() == coco.resolve():
         raise UserError(f"--csv and --coco both name {csv}; give each a file of its own")
-    for path in filter(None, (csv, coco)):
-        if path.exists() and not path.is_file():
-            raise UserError(f"{path} is not a file; name one to write")
-        if path.exists() and not force:
-            raise UserError(f"{path} exists; name another file, or pass --force to replace it")
+    require_free(csv, force)
+    require_free(coco, force)
 
 
 def _write(
@@ -129,13 +134,8 @@ def _write(
     show(f"{path}\t{text}" for path, text, _ in rows)
     _require_free(csv, coco, force)  # one may have appeared during the work
     if csv and rows:
-        import pandas as pd
-
-        from rankgan.report.pages.sheets import write_sheet
-
-        with atomic(csv.resolve()) as partial:  # Excel needs the byte-order mark
-            table = pd.DataFrame(rows, columns=["image", "caption", "confidence"])
-            write_sheet(partial, table, "utf-8-sig")
+        columns = zip(("image", "caption", "confidence"), zip(*rows, strict=True), strict=True)
+        save_sheet(csv, dict(columns), force)
     if coco and rows:
         numbers = {
             as_field(path): as_field(number) if isinstance(number, str) and not ids else number

@@ -12,13 +12,16 @@ from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
+from tqdm import tqdm
 from typer.core import TyperCommand
 
-from rankgan.core.console import printable
+import rankgan
+from rankgan.core.console import as_field, printable
 from rankgan.core.errors import UserError
 
 # As torch says it on CUDA and MPS, and on a CPU.
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory")
+_ESCAPES = {"\\": r"\\", "\n": r"\n", "\t": r"\t"}
 
 Experiment = Annotated[str, typer.Argument(help="In params.yaml, or in experiments/.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The seed of this run.")]
@@ -46,6 +49,25 @@ Column = Annotated[
 ]
 ImageColumn = Annotated[str | None, typer.Option(help="Its pictures' names, likewise.")]
 AutoDevice = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+# Of decoding. Where one is not given, the model's own holds.
+Strategy = Annotated[str | None, typer.Option(help="greedy, sample or beam.")]
+Beam = Annotated[int | None, typer.Option(help="The beam's width.")]
+Temperature = Annotated[
+    float | None, typer.Option(help="Below 1, samples are safer and less varied.")
+]
+TopK = Annotated[int | None, typer.Option(help="Draw from the K likeliest tokens.")]
+TopP = Annotated[
+    float | None, typer.Option(help="Draw from the fewest tokens that hold this probability.")
+]
+Candidates = Annotated[int | None, typer.Option(help="Keep the adversary's best of these.")]
+ChosenBy = Annotated[str | None, typer.Option(help="Who picks a candidate: ranker or likelihood.")]
+LengthPower = Annotated[
+    float | None, typer.Option(help="1 ranks beams by their mean log-probability.")
+]
+NoRepeat = Annotated[
+    int | None, typer.Option(help="A search never repeats a run of so many tokens.")
+]
+MaxLength = Annotated[int | None, typer.Option(help="The most tokens. Default: as in training.")]
 
 
 class _Command(TyperCommand):
@@ -108,7 +130,35 @@ def _fail(message: str) -> NoReturn:
 
 def show(lines: Iterable[str]) -> None:
     """Print results that hold a user's text."""
-    typer.echo("".join(f"{printable(line)}\n" for line in lines), nl=False)
+    with tqdm.external_write_mode():  # a progress bar makes way
+        typer.echo("".join(f"{printable(line)}\n" for line in lines), nl=False)
+
+
+def one_line(text: str) -> str:
+    """A text that may hold line breaks and tabs, as a field that reads back one way."""
+    return as_field(text.translate(str.maketrans(_ESCAPES))) + cut_mark(text)
+
+
+def cut_mark(text: str) -> str:
+    return "\t[cut]" if isinstance(text, rankgan.Cut) else ""
+
+
+def require_free(path: Path | None, force: bool) -> None:
+    if path and path.exists() and not path.is_file():
+        raise UserError(f"{path} is not a file; name one to write")
+    if path and path.exists() and not force:
+        raise UserError(f"{path} exists; name another file, or pass --force to replace it")
+
+
+def save_sheet(path: Path, columns: dict[str, Any], force: bool) -> None:
+    import pandas as pd
+
+    from rankgan.core.files import atomic
+    from rankgan.report.pages.sheets import write_sheet
+
+    require_free(path, force)  # it may have appeared during the work
+    with atomic(path.resolve()) as partial:  # Excel needs the byte-order mark
+        write_sheet(partial, pd.DataFrame(columns), "utf-8-sig")
 
 
 def run(command: Callable[..., None]) -> None:

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ T = TypeVar("T")
 LINE_SECONDS = 30
 # The last range is how Python holds the bytes of a file name that is not UTF-8.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\udc80-\udcff]")
+_COUNTED = ContextVar("counted", default=False)
 _SEPARATOR = re.compile(r"[\t\n\u2028\u2029]")
 
 
@@ -45,6 +47,9 @@ def say(message: str) -> None:
 @contextmanager
 def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], object]]:
     """Yield a function that counts finished items: as a bar, or in a log a line now and then."""
+    if _COUNTED.get():
+        yield lambda count: None
+        return
     if sys.stderr.isatty() and is_first_rank():
         with tqdm(desc=label, total=total, initial=done, mininterval=0.2) as bar:
             yield bar.update
@@ -67,6 +72,16 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
             say(line)
 
     yield advance
+
+
+@contextmanager
+def without_progress() -> Iterator[None]:
+    """For a part of some work whose whole has its own."""
+    token = _COUNTED.set(True)
+    try:
+        yield
+    finally:
+        _COUNTED.reset(token)
 
 
 def tracked(label: str, items: Collection[T]) -> Iterator[T]:

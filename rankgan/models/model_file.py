@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rankgan.core.errors import UserError
@@ -59,8 +60,9 @@ class ModelParts:
     def require_ranker(self) -> TextRanker:
         if self.ranker is None:
             raise UserError(
-                "this model holds no text adversary; use one that rankgan or seqgan trained. "
-                "Files of format version 1, and those of your own adversaries, keep none"
+                "this model holds no text adversary; use one that rankgan_self, rankgan or seqgan "
+                "trained, or pick among candidates with --chosen-by likelihood. Files of format "
+                "version 1, and those of your own adversaries, keep none"
             )
         return self.ranker
 
@@ -70,6 +72,10 @@ class ModelParts:
             return self.require_encoder()
         return self.encoder or self.require_ranker()
 
+    def scores_by(self, chooser: str, tokens: Tensor, condition: Condition) -> Tensor:
+        score = self.ranker_scores if chooser == "ranker" else self.likelihoods
+        return score(tokens, condition)
+
     @torch.no_grad()
     def ranker_scores(self, tokens: Tensor, condition: Condition) -> Tensor:
         """(N, T) -> (N,): higher is better, among the texts of one condition.
@@ -78,13 +84,13 @@ class ModelParts:
         set holds. So the best caption is found without any human one.
         """
         adversary = self.require_adversary()
+        tokens = F.pad(tokens, (0, self.vocabulary.settings.max_length - tokens.shape[1]))
         if isinstance(adversary, JointEncoder):
             images = adversary.images(condition.require_features())
             return adversary.similarity(
                 images[:, None], adversary.captions(tokens)[:, None]
             ).flatten()
-        scores: Tensor = adversary(tokens, condition)
-        return scores
+        return adversary.log_odds(tokens, condition)
 
     @torch.no_grad()
     def likelihoods(self, tokens: Tensor, condition: Condition) -> Tensor:

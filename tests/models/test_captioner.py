@@ -8,7 +8,7 @@ import torch
 import transformers
 
 import rankgan
-from rankgan.api.model import _backbone, _features
+from rankgan.api.images import backbone_for, features_of
 from rankgan.core import hub
 from rankgan.core.devices import as_accelerator
 from rankgan.core.randomness import Key
@@ -40,7 +40,7 @@ def folder(tmp_path_factory):
 
 def opened(name, pictures):
     model = rankgan.load(name, device="cpu")
-    features, _ = _features(pictures, _backbone(*model._extractor(None), RUNTIME))
+    features, _ = features_of(pictures, backbone_for(*model._extractor(None), RUNTIME))
     tokens = torch.from_numpy(model._parts.vocabulary.encode_texts(CAPTIONS)).long()
     return model._parts.generator, Condition(features), tokens
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from rankgan.core.console import tracked
 from rankgan.core.randomness import Key
-from rankgan.data.condition import NO_TOKEN, Condition
+from rankgan.data.condition import NO_TOKEN, Condition, take
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.decoding.beam import beams
 from rankgan.models.decoding.sampling import Sampler, draw_uniforms
@@ -42,7 +43,7 @@ def draw_candidates(model: ModelParts, condition: Condition, how: Decoding, key:
         else:
             found = beams(generator, rows.rows, width, rows, banned, *how.search, prompt)
             tokens = _picked(found, cut(model, rows, found, how).byte().argmin(1))
-        return tokens.unflatten(0, (len(items), -1))
+        return tokens.reshape(len(items), how.candidates, -1)
 
     return _by_blocks("writing", model, condition, how.candidates * width, draw)
 
@@ -64,7 +65,7 @@ def choose(model: ModelParts, condition: Condition, candidates: Tensor, how: Dec
     """(B, N, T) -> (B, T): each row's best, by `how.chosen_by`. Those that are `cut` come last."""
     if candidates.shape[1] == 1:
         return candidates[:, 0]
-    score = model.ranker_scores if how.chosen_by == "ranker" else model.likelihoods
+    score = partial(model.scores_by, how.chosen_by)
 
     def best(index: int, items: Tensor, block: Condition) -> Tensor:
         own = candidates[items]
@@ -114,10 +115,15 @@ def _by_blocks(
     order = torch.arange(condition.rows, device=generator.device)
     if condition.prompt is not None:
         order = (condition.prompt != NO_TOKEN).sum(1).argsort(descending=True, stable=True)
-    blocks = order.split(max(1, generator.rows_at_once(_ROWS_AT_ONCE) // each))
+    blocks, rest = [], order
+    while len(rest):
+        longest = repeated(Condition(prompt=take(condition.prompt, rest[:1])), each)
+        size = max(1, generator.rows_at_once(_ROWS_AT_ONCE, longest) // each)
+        blocks.append(rest[:size])
+        rest = rest[size:]
     results = [
         work(index, rows, _narrowed(condition[rows]))
-        for index, rows in enumerate(tracked(label, blocks))
+        for index, rows in enumerate(tracked(label, blocks) if len(blocks) > 1 else blocks)
     ]
     return torch.cat(results)[order.argsort()]
 

@@ -57,17 +57,20 @@ class Decoding(Settings):
         return self
 
 
-def decoding_with(model: ModelParts, count: int, given: dict[str, Any]) -> Decoding:
+def decoding_with(
+    model: ModelParts, count: int, given: dict[str, Any], where: str = "caption"
+) -> Decoding:
     """The model's own decoding for `count` texts, with only the `given` settings changed.
 
     Noise and candidates belong to a strategy, so another strategy starts from its own.
     """
+    given = {name: value for name, value in given.items() if value is not None}
     usual = {"strategy": "beam"} if count == 1 else {"strategy": "sample", "noise": True}
     own = model.decodings["one" if count == 1 else "several"] if model.decodings else usual
     needed = "sample" if given.get("candidates", 1) > 1 else own["strategy"]
     if (strategy := given.get("strategy", needed)) != own["strategy"]:
         own = own | {"strategy": strategy, "noise": strategy == "sample", "candidates": 1}
-    how = Decoding.parse("caption", own | given | {"whole": True})
+    how = Decoding.parse(where, own | given | {"whole": True})
     for name, reader in _READ_BY.items():
         if name in given and reader != strategy:
             say(f"note: {name} is for the strategy {reader}, and this decoding's is {strategy}")

@@ -14,6 +14,7 @@ from rankgan.data.condition import NO_CONDITION
 from rankgan.data.seen import sentence_hash
 from rankgan.data.vocabulary import Vocabulary
 from rankgan.models.decoding.sampling import Sampler, draw_uniforms
+from rankgan.models.decoding.settings import Chooser
 from rankgan.models.model_file import ModelParts
 
 _ROUNDS = 20  # of drawing again in place of training sentences
@@ -27,16 +28,22 @@ class TextDecoding(Settings):
     prompt: str = ""
     unknown: bool = True
     candidates: PositiveInt = 1  # more than one: the adversary picks the best
+    chosen_by: Chooser = "ranker"
+
+    @property
+    def needs_ranker(self) -> bool:
+        return self.candidates > 1 and self.chosen_by == "ranker"
 
 
 def choose_sentences(
     model: ModelParts, count: int, how: TextDecoding, key: Key, avoided: Container[int] = ()
 ) -> Tensor:
     """(count, T). None has one of the `avoided` hashes."""
-    ranker = model.require_ranker() if how.candidates > 1 else None
+    if how.needs_ranker:
+        model.require_ranker()
     tokens = _draw(model, count * how.candidates, how, key, avoided)
-    if ranker:
-        best = ranker(tokens).view(count, -1).argmax(1)
+    if how.candidates > 1:
+        best = model.scores_by(how.chosen_by, tokens, NO_CONDITION).view(count, -1).argmax(1)
         tokens = tokens.unflatten(0, (count, -1))[torch.arange(count, device=best.device), best]
     return tokens
 
