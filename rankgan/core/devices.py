@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,6 +17,17 @@ def cpu_path(tensor: Tensor) -> bool:
     All of that reads values on the host: free on a CPU, and a stall anywhere else.
     """
     return tensor.device.type == "cpu" and not _AS_ACCELERATOR.get()
+
+
+def padded_size(count: int, like: Tensor) -> int:
+    """Off a CPU, up to a quarter more, so that a size which varies takes few values to record."""
+    unit = 1 if cpu_path(like) else 2 ** max(0, count.bit_length() - 3)
+    return -(-count // unit) * unit
+
+
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    """On CUDA the host does not wait for earlier kernels, and may reuse the array at once."""
+    return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
 
 
 def has_bfloat16(device: torch.device) -> bool:

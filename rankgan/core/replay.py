@@ -3,13 +3,14 @@
 A small network leaves a GPU waiting for Python to launch its kernels. A graph launches them all.
 """
 
+import copy
 import gc
 import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import torch
@@ -22,6 +23,8 @@ _ON = ContextVar("replaying", default=True)
 _ONE_AT_A_TIME = threading.RLock()  # a record has one place for its inputs and its outputs
 _PLAIN_CALLS = 2  # of each shape, so that whatever torch sets up on first use exists
 _SHAPES_COUNTED = 1024
+# Of the card. Nothing else can use a record's memory, and work of that size keeps it busy anyway.
+_LARGEST_SHARE = 0.25
 
 
 @contextmanager
@@ -84,7 +87,7 @@ class Replayed(Generic[Result]):
         self._calls[shape] += 1
         if self._calls[shape] <= _PLAIN_CALLS:
             return None
-        sibling = next((record.graph for record in self._records.values()), None)
+        sibling = next((record.graph for record in reversed(self._records.values())), None)
         try:
             tensors = _tensors(held := _cloned(inputs))
             with replaying(False), _apart():
@@ -92,7 +95,7 @@ class Replayed(Generic[Result]):
         except Exception as error:  # no kernel ran; a fault of the function's own will come again
             self._records, self.most = {}, 0
             reason = str(error.__context__ or error).partition("\n")[0]
-            say(f"warning: {self.name} goes on without a CUDA graph, and so more slowly ({reason})")
+            say(f"warning: {self.name} goes on without a CUDA graph, which may be slower: {reason}")
             return None
         self._records[shape] = _Record(tensors, graph)
         return self._records[shape]
@@ -112,10 +115,15 @@ class Graph:
         with torch.cuda.device(device), torch.cuda.stream(torch.cuda.current_stream(device)):
             try:
                 with self._capture(self.graph, self.pool):
+                    before = torch.cuda.memory_reserved(device)
                     self.output = run()
             except BaseException:
                 self._recover(device)
                 raise
+        self.size: int = torch.cuda.memory_reserved(device) - before
+        self.size += sibling.size if sibling else 0
+        if self.size > _LARGEST_SHARE * torch.cuda.get_device_properties(device).total_memory:
+            raise MemoryError(f"it would keep {self.size / 2**30:.1f} GB to itself")
 
     @staticmethod
     def suits(tensor: Tensor) -> bool:
@@ -213,4 +221,7 @@ def _cloned(value: Any) -> Any:
     parts = {name: _cloned(part) for name, part in parts.items()}
     if isinstance(value, tuple | list):
         return getattr(value, "_make", type(value))(parts.values())
-    return parts if isinstance(value, dict) else replace(value, **parts)
+    if isinstance(value, dict):
+        return parts
+    vars(value := copy.copy(value)).update(parts)
+    return value

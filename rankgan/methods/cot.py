@@ -7,11 +7,13 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
+from rankgan.core.devices import cpu_path
 from rankgan.core.parallel import sharded
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch, Space
 from rankgan.methods.base import Adversary, LossInputs, each
+from rankgan.methods.places import are_actions, padded_places
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.generators.lstm import LSTMPolicy
 from rankgan.models.generators.policy import GeneratorSettings
@@ -53,14 +55,17 @@ class CoT(Adversary):
         return -log_p.sum() / self.space.actions(tokens).sum()
 
     def generator_loss_inputs(self, fake: Batch) -> LossInputs:
-        return {"places": self.space.action_places(fake.tokens)}
+        return {"places": padded_places(self.space, fake.tokens)}
 
     def generator_loss(self, real: Batch, fake: Batch, values: Tensor, **inputs: Any) -> Tensor:
         """The sum of KL(pi_G || pi_M) over a generated sentence's prefixes."""
         log_g = self.turn.generator.log_distributions(fake, inputs["places"])  # (tokens, V)
         with torch.no_grad():
             log_m = self.mediator.log_distributions(fake, inputs["places"])
-        return (log_g.exp() * (log_g - log_m)).sum() / len(fake)
+        terms = log_g.exp() * (log_g - log_m)
+        if not cpu_path(terms):
+            terms = terms.where(are_actions(self.space, fake.tokens, inputs["places"]), 0)
+        return terms.sum() / len(fake)
 
 
 def build(settings: MethodSettings, corpus: Corpus) -> CoT:

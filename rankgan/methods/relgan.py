@@ -8,10 +8,12 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
+from rankgan.core.devices import to_device
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch, Space
 from rankgan.methods.base import Adversary, LossInputs, each
+from rankgan.methods.places import are_actions, padded_places
 from rankgan.models.decoding.rollouts import Scorer
 
 KINDS = ("oracle", "text")
@@ -53,11 +55,11 @@ class RelGAN(Adversary):
 
     def generator_loss_inputs(self, fake: Batch) -> LossInputs:
         """The inverse temperature `beta` rises from 1 to `beta_max`, exponentially."""
-        places, device = self.space.action_places(fake.tokens), fake.tokens.device
+        places, device = padded_places(self.space, fake.tokens), fake.tokens.device
         shape = len(places), self.space.size
         waits = (self.turn.key / "gumbel").rng().standard_exponential(shape, dtype=np.float32)
         beta = torch.tensor(self.settings.beta_max**self.turn.progress, device=device)
-        return {"places": places, "waits": torch.from_numpy(waits).to(device), "beta": beta}
+        return {"places": places, "waits": to_device(waits, device), "beta": beta}
 
     def forward(self, real: Batch, fake: Batch, **inputs: Any) -> Tensor:
         with torch.no_grad():
@@ -78,6 +80,7 @@ class RelGAN(Adversary):
         """(B, S): D(real) - D(fake), for the relativistic loss."""
         hard = self.embedding(fake.tokens)
         soft = (words @ self.embedding.weight).to(hard.dtype)
+        soft = soft.where(are_actions(self.space, fake.tokens, places), hard.flatten(0, 1)[places])
         mixed = hard.flatten(0, 1).index_copy(0, places, soft).view_as(hard)
         return self._logits(real.tokens) - self._discriminate(mixed)
 

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from rankgan.core.devices import cpu_path, to_device
 from rankgan.core.parallel import synchronised
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import Runtime
@@ -25,7 +26,9 @@ from rankgan.training.policy_gradient import (
 )
 from rankgan.training.step import Learner, Logged, Step
 
-_NEGATIVES_AT_ONCE = 512
+_NEGATIVES_AT_ONCE, _HEAVY_NEGATIVES_AT_ONCE, _NEGATIVES_OFF_A_CPU = 512, 256, 8192
+_FEATURES_AT_ONCE = 2**27  # numbers, of those negatives' images
+_KNOWN_PACKAGES = ("rankgan", "torch", "transformers")
 Pair = tuple[Batch, Batch, LossInputs]  # human and generated
 
 
@@ -39,6 +42,8 @@ class Valued(NamedTuple):
 
 
 class GeneratorStep(Step[Valued]):
+    name = "the generator's update"
+
     def __init__(
         self,
         generator: Policy,
@@ -51,6 +56,8 @@ class GeneratorStep(Step[Valued]):
         self.settings, self.runtime, self.model = settings, runtime, synchronised(generator)
         self.learner = Learner(generator, settings.lr, settings.clip)
         self.reference = generator.copy().requires_grad_(False) if settings.kl_weight else None
+        self.also_reads = reward, self.reference
+        self.keeps_the_rules = _is_built_in(reward) or not _joins_the_loss(reward)
 
     def prepare(self, key: Key, number: int) -> Valued:
         """Draw sentences for round `number`, and value each token. A reward may read text."""
@@ -88,12 +95,26 @@ class GeneratorStep(Step[Valued]):
         return loss if own_loss is None else loss + own_loss, logged
 
 
+def _is_built_in(reward: Reward) -> bool:
+    """Not a user's subclass, nor one of ours around a user's network."""
+    parts = reward.modules() if isinstance(reward, nn.Module) else [reward]
+    return all(type(part).__module__.partition(".")[0] in _KNOWN_PACKAGES for part in parts)
+
+
+def _joins_the_loss(reward: Reward) -> bool:
+    """Whether the generator's update runs code of the reward's. Its scores come before that."""
+    hooks = reward.generator_loss, reward.token_values
+    return any(hook.__module__ != Reward.__module__ for hook in hooks)
+
+
 def _with_real(fake: Batch, real: Batch) -> Batch:
     return Batch(torch.cat([fake.tokens, real.tokens]), Condition.joined([fake.condition] * 2))
 
 
 class AdversaryStep(Step[Pair]):
     """Its own loss, on human and generated sentences. Dropout is on only here."""
+
+    name = "the adversary's update"
 
     def __init__(
         self,
@@ -106,6 +127,7 @@ class AdversaryStep(Step[Pair]):
         self.generator, self.adversary, self.train = generator, adversary, train
         self.settings, self.runtime, self.model = settings, runtime, synchronised(adversary)
         self.learner = Learner(adversary, settings.adversary_lr, settings.clip)
+        self.also_reads, self.keeps_the_rules = (generator,), _is_built_in(adversary)
         self._drawn: dict[Key, tuple[Batch, Batch]] = {}
         self._pool: Batch | None = None
 
@@ -142,7 +164,7 @@ class AdversaryStep(Step[Pair]):
             count = max(size, self.settings.adversary_pretrain_samples or 0)
             reals = self.train.draw(count, run / "pool" / "real")
             self._pool = generate(self.generator, reals, run / "pool")
-        rows = torch.from_numpy(rng.permutation(len(self._pool))[:size]).to(self.runtime.device)
+        rows = to_device(rng.permutation(len(self._pool))[:size], self.runtime.device)
         fake = self._pool[rows]
         if (groups := fake.condition.groups) is None:
             return self.train.draw(len(fake), key / "real"), fake
@@ -155,9 +177,17 @@ class AdversaryStep(Step[Pair]):
         """
         if key / turn not in self._drawn:
             rows = self.settings.adversary_batch_size
-            size = max(1, _NEGATIVES_AT_ONCE // rows)
+            size = max(1, _negatives_at_once(self.generator) // rows)
             keys = [key / own for own in turns[turns.index(turn) // size * size :][:size]]
             reals = [self.train.draw(rows, own / "real") for own in keys]
             pairs = zip(reals, generate_many(self.generator, reals, keys), strict=True)
             self._drawn = dict(zip(keys, pairs, strict=True))
         return self._drawn[key / turn]
+
+
+def _negatives_at_once(generator: Policy) -> int:
+    """A GPU draws thousands in the time of one. A CPU would waste those that an early stop left."""
+    if cpu_path(generator.output.weight):
+        return _HEAVY_NEGATIVES_AT_ONCE if generator.is_heavy else _NEGATIVES_AT_ONCE
+    images = _FEATURES_AT_ONCE // max(1, generator.feature_size * (1 + generator.cells))
+    return generator.rows_at_once(min(_NEGATIVES_OFF_A_CPU, images))

@@ -88,6 +88,8 @@ def contrastive_loss(logits: Tensor) -> Tensor:
 class _ContrastiveStep(Step[tuple[Any, ...]]):
     """From what `draw` prepares, `similarities` gives (B, B), of image i with caption j."""
 
+    name = "the encoder's update"
+
     def __init__(
         self,
         network: nn.Module,

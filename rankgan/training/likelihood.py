@@ -56,6 +56,8 @@ def learning_rate(settings: PretrainSettings, step: int, steps: int) -> float:
 
 
 class LikelihoodStep(Step[Batch]):
+    name = "the likelihood's update"
+
     def __init__(
         self, generator: Policy, train: Split, settings: PretrainSettings, runtime: Runtime
     ) -> None:

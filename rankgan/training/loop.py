@@ -19,9 +19,9 @@ from rankgan.core.files import atomic, remove, usable_archive, write_json
 from rankgan.core.layout import CURVE_FILE, MODEL_FILE
 from rankgan.core.parallel import agreed, gathered, rank
 from rankgan.core.randomness import Key
-from rankgan.core.runtime import CPU, Runtime
+from rankgan.core.runtime import CPU, Runtime, seed_dropout
 from rankgan.models.model_file import ModelParts
-from rankgan.training.step import Learner, Logged, Step
+from rankgan.training.step import Learner, Logged, Step, Update
 from rankgan.training.workspace import Workspace
 
 Curve = list[dict[str, Any]]
@@ -44,6 +44,7 @@ class Loop:
         self.curve: Curve = []
         self._logged: dict[str, list[float]] = {}
         self._unread: list[tuple[int, Tensor, Logged]] = []
+        self._updates: dict[Step[Any], Update[Any]] = {}
         self._unmarked: dict[str, int] = {}  # where the values since the last point begin
         self.best: dict[str, Any] = {}  # on validation data; checkpoints hold it
         self._events: Any = None
@@ -68,7 +69,7 @@ class Loop:
         saved_at = time.monotonic()
         with progress(label, total - first, self.step - first) as advance:
             while self.step < total and not self._stopped:
-                torch.manual_seed((self.key / "dropout" / self.step / rank()).integer())
+                seed_dropout(self.key / "dropout" / self.step / rank(), self.runtime.device)
                 yield self.step
                 self.step += 1
                 advance(1)
@@ -83,7 +84,9 @@ class Loop:
 
     def update(self, step: Step[Any], key: Key, number: int) -> None:
         """On an accelerator, its results stay there until the next point or checkpoint."""
-        check, logged = step.update(step.prepare(key, number))
+        if step not in self._updates:
+            self._updates[step] = step.replayed()
+        check, logged = self._updates[step](step.prepare(key, number))
         self._unread.append((self.step, check, logged))
         if cpu_path(check):
             self._read_updates()

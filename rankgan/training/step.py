@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Generic, TypeVar, cast
 
 import torch
@@ -10,10 +11,12 @@ from torch.optim.adam import adam
 
 from rankgan.core.devices import cpu_path
 from rankgan.core.randomness import Key
+from rankgan.core.replay import Replayed
 from rankgan.models.rankers.text_network import TextNetwork
 
 Inputs = TypeVar("Inputs")
 Logged = dict[str, Tensor]  # single numbers, whose means go into the learning curve
+Update = Callable[[Inputs], tuple[Tensor, Logged]]
 
 
 class Step(ABC, Generic[Inputs]):
@@ -23,6 +26,9 @@ class Step(ABC, Generic[Inputs]):
     """
 
     learner: "Learner"
+    name: str  # for a message
+    also_reads: tuple[object, ...] = ()  # the networks in its loss, beside the learner's
+    keeps_the_rules = True  # a user's own code is not held to them, and so is never recorded
 
     @abstractmethod
     def prepare(self, key: Key, number: int) -> Inputs:
@@ -36,6 +42,14 @@ class Step(ABC, Generic[Inputs]):
         loss, logged = self.loss(inputs)
         norm = self.learner.descend(loss)
         return loss.detach() + norm, {name: value.detach() for name, value in logged.items()}
+
+    def replayed(self) -> Update[Inputs]:
+        """`update`, which CUDA records and replays. The records last as long as the result."""
+        if not self.keeps_the_rules:
+            return self.update
+        networks = [self.learner.network, *(x for x in self.also_reads if isinstance(x, nn.Module))]
+        update = Replayed(lambda inputs, _: self.update(inputs), self.name)
+        return lambda inputs: update(inputs, networks)
 
 
 class Learner:
@@ -62,8 +76,10 @@ class Learner:
     def descend(self, loss: Tensor) -> Tensor:
         """Follow the clipped gradient. Returns its norm before the clipping."""
         self.network.zero_grad()
-        loss.backward()
-        weights = [weight for weight in self.network.parameters() if weight.grad is not None]
+        # Its own alone: a record that added to another network's gradient would outlive that.
+        weights = [weight for weight in self.network.parameters() if weight.requires_grad]
+        loss.backward(inputs=weights)
+        weights = [weight for weight in weights if weight.grad is not None]
         norm = nn.utils.get_total_norm(cast(Tensor, weight.grad) for weight in weights)
         over = norm > self.clip
         if not cpu_path(norm) or over:  # a CPU saves the pass that would multiply by one

@@ -68,7 +68,7 @@ def test_decoding_and_scoring_never_read_a_value_on_the_host(network):
     with torch.no_grad():
         states = generator.prefixes(tokens[:, :-1], generator.begin(3, condition))
         candidates = complete(
-            Sampler(generator), tokens, states, torch.rand(3, 2, 4, 4, 2)
+            Sampler(generator), tokens, states, torch.rand(3, 2, 4, 4, 2, device="meta")
         ).flatten(0, 2)
         cnn = TextCNN(TextCNNSettings(filters=((2, 6),)), space).to("meta").eval()
         joint = (

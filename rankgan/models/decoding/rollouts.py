@@ -1,16 +1,18 @@
 """Monte Carlo rollouts: RankGAN Eq. 5 and CAL Eq. 6."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from rankgan.core.devices import to_device
 from rankgan.core.files import MEGABYTE
 from rankgan.core.parallel import sharded
 from rankgan.core.randomness import Key
+from rankgan.core.replay import replays
 from rankgan.data.sequences import Batch
-from rankgan.models.decoding.sampling import Sampler
+from rankgan.models.decoding.sampling import Sampler, records_sentences, replayed
 from rankgan.models.generators.policy import Policy, State
 
 # Candidates (b, N, T) and their rows (b,) in the bound batch -> scores (b, N).
@@ -36,6 +38,11 @@ def rollout_scores(
     length = fake.tokens.shape[1]
     sampler = Sampler(generator)
 
+    def uniforms(streams: list[np.random.Generator], count: int) -> Tensor:
+        shape = (count, length - 1, length - 1, 2)
+        numbers = np.stack([stream.random(shape, dtype=np.float32) for stream in streams])
+        return to_device(numbers, generator.device)
+
     def score_rows(rows: Tensor) -> Tensor:
         whole = scorer(fake.tokens[rows, None], rows)  # (b, 1)
         scores = whole[:, :, None].repeat(1, length, max(1, rollouts))
@@ -43,23 +50,39 @@ def rollout_scores(
             return scores
         each = min(rollouts, max(1, chunk // (length - 1)))
         sentences = max(1, chunk // ((length - 1) * each))
-        numbers = rows.tolist()
+        numbers, firsts = rows.tolist(), range(0, rollouts, each)
         for start in range(0, len(rows), sentences):
             part = slice(start, start + sentences)
-            first_state = generator.begin(len(rows[part]), fake.condition[rows[part]])
-            states = generator.prefixes(fake.tokens[rows[part], :-1], first_state)
             streams = [(key / number).rng() for number in numbers[part]]
-            for first in range(0, rollouts, each):
-                shape = (min(each, rollouts - first), length - 1, length - 1, 2)
-                uniforms = np.stack([stream.random(shape, dtype=np.float32) for stream in streams])
-                candidates = complete(
-                    sampler, fake.tokens[rows[part]], states, torch.from_numpy(uniforms)
-                )
+            blocks = (uniforms(streams, min(each, rollouts - first)) for first in firsts)
+            completed = completions(sampler, fake[rows[part]], blocks)
+            for first, candidates in zip(firsts, completed, strict=True):
                 result = scorer(candidates.flatten(1, 2), rows[part])
                 scores[part, :-1, first : first + each] = result.view(candidates.shape[:3])
         return scores
 
     return sharded(score_rows, torch.arange(len(fake), device=generator.device))
+
+
+def completions(sampler: Sampler, sentences: Batch, blocks: Iterable[Tensor]) -> Iterator[Tensor]:
+    """`complete`, for each block of uniforms. The scorer stays outside, free to read text."""
+    generator = sampler.generator
+    if replays(sentences.tokens) and records_sentences(generator):
+        # A state cannot enter a record, so each block reads the sentences again.
+        run = replayed(generator, _from_the_start, "drawing rollouts")
+        return (run(sampler, sentences, uniforms) for uniforms in blocks)
+    states = _after_prefixes(generator, sentences)
+    return (complete(sampler, sentences.tokens, states, uniforms) for uniforms in blocks)
+
+
+def _after_prefixes(generator: Policy, sentences: Batch) -> State:
+    first = generator.begin(len(sentences), sentences.condition)
+    return generator.prefixes(sentences.tokens[:, :-1], first)
+
+
+def _from_the_start(sampler: Sampler, sentences: Batch, uniforms: Tensor) -> Tensor:
+    states = _after_prefixes(sampler.generator, sentences)
+    return complete(sampler, sentences.tokens, states, uniforms)
 
 
 def complete(sampler: Sampler, tokens: Tensor, states: State, uniforms: Tensor) -> Tensor:
@@ -73,7 +96,7 @@ def complete(sampler: Sampler, tokens: Tensor, states: State, uniforms: Tensor) 
     copies = torch.arange(prefixes * count * each, device=device) // each
     suffixes = sampler.continue_from(
         sampler.generator.select(states, copies),
-        uniforms.to(device).permute(2, 0, 1, 3, 4).flatten(0, 2),
+        uniforms.permute(2, 0, 1, 3, 4).flatten(0, 2),
         needed=[(prefixes - step) * count * each for step in range(prefixes)],
         live=space.words(tokens)[:, :-1].T.flatten().repeat_interleave(each),
     ).view(prefixes, count, each, prefixes)

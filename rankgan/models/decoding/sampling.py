@@ -4,15 +4,20 @@ A draw is a function of uniform numbers that the caller supplies. So a sentence 
 on which others share its batch, chunk or rank.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from rankgan.core.devices import cpu_path
+from rankgan.core.devices import cpu_path, to_device
 from rankgan.core.products import linear
 from rankgan.core.randomness import Key
+from rankgan.core.replay import Replayed
 from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.generators.policy import Policy, State
@@ -20,8 +25,26 @@ from rankgan.models.kernels.softmax import LOG2_E, SAFE_LOGIT, bias_of, block_ro
 
 _SENTENCES_AT_ONCE = 8192
 _NEVER = -1e30  # a logit; -inf could meet a zero inside the matrix product
+_STEPS_UNCHECKED = 4  # between two looks at whether every row has ended
+_RECORDS: WeakKeyDictionary[Policy, dict[str, Replayed[Any]]] = WeakKeyDictionary()
+Result = TypeVar("Result")
 
 
+def records_sentences(generator: Policy) -> bool:
+    """A hub model's sentence takes too long to record whole, so it records one step itself."""
+    return not generator.settings.from_hub
+
+
+def replayed(
+    generator: Policy, function: Callable[..., Result], name: str
+) -> Callable[..., Result]:
+    """`function`, with records that last as long as the generator does. It must not hold that."""
+    if not records_sentences(generator):
+        return function
+    return _RECORDS.setdefault(generator, {}).setdefault(name, Replayed(function, name))
+
+
+@dataclass(init=False, eq=False)
 class Sampler:
     """Draws from softmax(logits / temperature) for the generator's present weights.
 
@@ -29,6 +52,13 @@ class Sampler:
     that group. That is one pass over the probabilities, where `torch.multinomial` makes a random
     number for every word of every row.
     """
+
+    # Fields, so that a record takes a sampler as an input, and each new one's bias is copied in.
+    generator: Policy
+    bias: Tensor
+    scale: float
+    top_k: int | None
+    top_p: float | None
 
     @torch.no_grad()
     def __init__(
@@ -47,7 +77,10 @@ class Sampler:
         for token in banned:
             self.bias[token].fill_(_NEVER)
         self.rows = block_rows(generator.output.weight)
-        self.bound = largest_logit(generator.output.weight, bias_of(generator.output))
+
+    @cached_property
+    def bound(self) -> Callable[[Tensor], Tensor]:
+        return largest_logit(self.generator.output.weight, bias_of(self.generator.output))
 
     @torch.no_grad()
     def draw(self, hidden: Tensor, uniforms: Tensor) -> Tensor:
@@ -99,13 +132,18 @@ class Sampler:
         space = self.generator.space
         tokens = torch.full_like(uniforms[..., 0], BOUNDARY, dtype=torch.long)
         compact = space.has_end and cpu_path(tokens)  # finished rows are dropped
+        watched = space.has_end and not (compact or records_sentences(self.generator))
         rows = torch.arange(len(tokens), device=tokens.device)
         word = None
         for step, count in enumerate(needed):
+            if watched and step and not step % _STEPS_UNCHECKED:
+                going = (tokens[:count, :step] != BOUNDARY).all(1)
+                if not (going if live is None else going & live[:count]).any():
+                    break
             keep: Tensor | slice = slice(count)
             if compact:
-                going = live if word is None else word != BOUNDARY
-                keep = (rows < count) if going is None else (rows < count) & going
+                wanted = live if word is None else word != BOUNDARY
+                keep = (rows < count) if wanted is None else (rows < count) & wanted
             rows, state = rows[keep], self.generator.select(state, keep)
             if not len(rows):
                 break
@@ -129,19 +167,28 @@ class Sampler:
 
         `opening` draws the word after that, if it has rules of its own.
         """
-        generator, parts = self.generator, []
-        size, given = generator.rows_at_once(_SENTENCES_AT_ONCE), len(prompt)
-        first = torch.tensor(prompt, device=generator.device) if prompt else None
-        for start in range(0, len(uniforms), size):
-            rows = slice(start, start + size)
-            count, length, _ = uniforms[rows].shape
-            state = generator.begin(count, condition[rows])
-            for token in () if first is None else first:
-                state = generator.advance(token.expand(count), state)
-            steps = [count] * (length - given)
-            rest = self.continue_from(state, uniforms[rows, given:], steps, opening=opening)
-            parts.append(rest if first is None else torch.cat([first.expand(count, -1), rest], 1))
-        return torch.cat(parts)
+        size = self.generator.rows_at_once(_SENTENCES_AT_ONCE, condition)
+        first = torch.tensor(prompt, device=self.generator.device) if prompt else None
+        draw = replayed(self.generator, Sampler._sentences, "sampling")
+        blocks = (slice(start, start + size) for start in range(0, len(uniforms), size))
+        return torch.cat(
+            [draw(self, uniforms[rows], condition[rows], first, opening) for rows in blocks]
+        )
+
+    def _sentences(
+        self,
+        uniforms: Tensor,
+        condition: Condition,
+        first: Tensor | None,
+        opening: "Sampler | None",
+    ) -> Tensor:
+        (count, length, _), given = uniforms.shape, 0 if first is None else len(first)
+        state = self.generator.begin(count, condition)
+        for token in () if first is None else first:
+            state = self.generator.advance(token.expand(count), state)
+        steps = [count] * (length - given)
+        rest = self.continue_from(state, uniforms[:, given:], steps, opening=opening)
+        return rest if first is None else torch.cat([first.expand(count, -1), rest], 1)
 
 
 def _invert(mass: Tensor, uniform: Tensor) -> Tensor:
@@ -157,7 +204,7 @@ def _invert(mass: Tensor, uniform: Tensor) -> Tensor:
 def draw_uniforms(key: Key, count: int, generator: Policy) -> Tensor:
     """(count, T, 2). Asking for more leaves the first ones as they were."""
     numbers = key.rng().random((count, generator.space.max_length, 2), dtype=np.float32)
-    return torch.from_numpy(numbers).to(generator.device)
+    return to_device(numbers, generator.device)
 
 
 def sample(

@@ -10,7 +10,7 @@ from rankgan.data.condition import Condition
 from rankgan.data.sequences import Batch, Space
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.generators.policy import GeneratorSettings, Policy, State
-from rankgan.models.generators.recurrent import lstm_step, rnn_outputs
+from rankgan.models.generators.recurrent import LSTM, lstm_step, rnn_outputs
 from rankgan.models.rankers.text_cnn import TextCNN, TextCNNSettings
 
 HORIZON, GOAL = 4, 16  # the paper's c and k
@@ -31,11 +31,11 @@ class LeakedPolicy(Policy):
         filters = tuple((size, width) for size in _WIDTHS)
         cnn = TextCNNSettings(embedding=settings.embedding, filters=filters, dropout=0)
         self.reader = TextCNN(cnn, space).requires_grad_(False)
-        self.manager = nn.LSTM(self.reader.size, width, batch_first=True)
+        self.manager = LSTM(self.reader.size, width, batch_first=True)
         self.goal = nn.Linear(width, self.reader.size)
         self.psi = nn.Linear(self.reader.size, GOAL, bias=False)
         self.embedding = nn.Embedding(space.size, settings.embedding)
-        self.worker = nn.LSTM(settings.embedding, width, batch_first=True)
+        self.worker = LSTM(settings.embedding, width, batch_first=True)
         self.output = nn.Linear(width * GOAL, space.size)
         for layer in (self.psi, self.embedding, self.output):
             nn.init.normal_(layer.weight, std=settings.init_std)

@@ -8,7 +8,7 @@ from rankgan.core.products import Linear
 from rankgan.data.condition import Condition
 from rankgan.data.sequences import Space
 from rankgan.models.generators.policy import NOISE_SCALE, GeneratorSettings, Policy, State
-from rankgan.models.generators.recurrent import lstm_step, rnn_outputs
+from rankgan.models.generators.recurrent import LSTM, lstm_step, rnn_outputs
 from rankgan.models.image_input import ImageInput
 
 
@@ -22,7 +22,7 @@ class LSTMPolicy(Policy):
     ) -> None:
         super().__init__(settings, space, feature_size, cells)
         self.embedding = nn.Embedding(space.size, settings.embedding)
-        self.lstm = nn.LSTM(settings.embedding, settings.hidden, batch_first=True)
+        self.lstm = LSTM(settings.embedding, settings.hidden, batch_first=True)
         self.output = nn.Linear(settings.hidden, space.size)
         for name, parameter in self.named_parameters():
             nn.init.normal_(parameter, std=0 if "bias" in name else settings.init_std)

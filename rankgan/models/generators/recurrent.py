@@ -2,12 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 
 from rankgan.core.products import full_precision_cpu, linear
+
+
+class LSTM(nn.LSTM):
+    """A copy's weights lie in one block too, or cuDNN would gather them at every call, and warn."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.flatten_parameters()
 
 
 def lstm_step(lstm: nn.LSTM, inputs: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:

@@ -87,7 +87,8 @@ def _plain(layer: nn.Linear, hidden: Tensor, targets: Tensor, temperature: float
         return -F.cross_entropy(layer(rows).float() / temperature, chosen, reduction="none")
 
     size = max(16, _LOGITS_AT_ONCE // len(layer.weight))
-    run = partial(checkpoint, block, use_reentrant=False) if len(hidden) > size else block
+    again = partial(checkpoint, block, use_reentrant=False, preserve_rng_state=False)
+    run = again if len(hidden) > size else block
     return torch.cat(list(map(run, hidden.split(size), targets.split(size))))
 
 

@@ -13,7 +13,7 @@ from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Space
 from rankgan.data.vocabulary import BOUNDARY, Vocabulary
-from rankgan.models.generators.recurrent import lstm_step, prefix_tree, rnn_outputs
+from rankgan.models.generators.recurrent import LSTM, lstm_step, prefix_tree, rnn_outputs
 from rankgan.models.image_input import ImageInput
 from rankgan.models.rankers.frozen_text import FrozenText
 
@@ -50,7 +50,7 @@ class JointEncoder(nn.Module):
             self.head = Linear(len(self.text.mean), settings.hidden)
         else:
             self.embedding = nn.Embedding(space.size, settings.embedding)
-            self.lstm = nn.LSTM(settings.embedding, settings.hidden, batch_first=True)
+            self.lstm = LSTM(settings.embedding, settings.hidden, batch_first=True)
         self.features = ImageInput(feature_size)
         self.projection = Linear(feature_size, settings.hidden)
         self.dropout = nn.Dropout(settings.dropout)

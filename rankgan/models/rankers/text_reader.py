@@ -3,10 +3,12 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from rankgan.core import hub
+from rankgan.core.devices import cpu_path, padded_size
 from rankgan.core.errors import UserError
 from rankgan.core.products import replace_linear_layers
 
@@ -61,12 +63,21 @@ class TextReader(nn.Module):
         return torch.cat([self._mean(*block) for block in blocks])[order]
 
     def _block(self, texts: list[str]) -> _Block:
+        weight = next(self.body.parameters())
+        texts = texts + texts[-1:] * (padded_size(len(texts), weight) - len(texts))
         encoded = self.tokenizer.encode_batch([text or " " for text in texts])
         windows = [
             (row, w) for row, first in enumerate(encoded) for w in (first, *first.overflowing)
         ]
         ids = torch.tensor([window.ids for _, window in windows], device=self.body.device)
         mask = ids.new_tensor([window.attention_mask for _, window in windows])
+        if not cpu_path(ids):
+            # Always some padding: transformers drops a mask that hides nothing, unless recording.
+            spare = 0, min(_WINDOW, padded_size(ids.shape[1] + 1, ids)) - ids.shape[1]
+            ids, mask = (
+                F.pad(ids, spare, value=self.tokenizer.padding["pad_id"]),
+                F.pad(mask, spare),
+            )
         return ids, mask, ids.new_tensor([row for row, _ in windows]), len(texts)
 
     def _mean(self, ids: Tensor, mask: Tensor, owners: Tensor, count: int) -> Tensor:
