@@ -97,7 +97,7 @@ class SelfRanker(Adversary):
 
     def _scores(self, tokens: Tensor, condition: Condition) -> Tensor:
         """(N, T) -> (N,). In float32, since only their small differences count."""
-        return (self.network(tokens, condition).float() * self.head).sum(1)
+        return (self.network.forward(tokens, condition).float() * self.head).sum(1)
 
     def _mismatched(self, real: Batch) -> list[Tensor]:
         """Each (B, T): a human sentence of one of each row's look-alikes."""

@@ -193,7 +193,8 @@ class _Game:
             point["kept"] = 1.0
             say(f"keeping round {point['step']}, the best on validation")
         ranker = (best or self.loop.best).get("ranker", {})
-        return Trained(curve, self.choice and self.choice.final(ranker, point["step"]), point)
+        kept = self.choice.final(ranker, point["step"]) if self.choice else None
+        return Trained(curve, kept, point)
 
     def _done(self, steps: int) -> str:
         if self.warm_up and steps <= self.warm_up:

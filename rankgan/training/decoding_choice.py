@@ -106,7 +106,7 @@ def _scores(
         drawn = several_texts(model, corpus.validation.condition(images), count, how, _KEY)
         texts = [text for own in drawn for text in [*own, *[""] * count][:count]]
         scores.append(_merits(objective, corpus, texts, images.repeat(count)).reshape(-1, count))
-    return np.stack(scores).mean(2)
+    return np.asarray(np.mean(scores, 2))
 
 
 def _merits(
