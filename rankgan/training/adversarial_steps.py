@@ -176,12 +176,12 @@ class AdversaryStep(Step[Pair]):
         The groups are fixed, so that a resumed run rounds as an unbroken one does.
         """
         if key / turn not in self._drawn:
-            rows = self.settings.adversary_batch_size
-            size = max(1, _negatives_at_once(self.generator) // rows)
+            rows, draws = self.settings.adversary_batch_size, self.adversary.draws
+            size = max(1, _negatives_at_once(self.generator) // (rows * draws))
             keys = [key / own for own in turns[turns.index(turn) // size * size :][:size]]
             reals = [self.train.draw(rows, own / "real") for own in keys]
-            pairs = zip(reals, generate_many(self.generator, reals, keys), strict=True)
-            self._drawn = dict(zip(keys, pairs, strict=True))
+            fakes = generate_many(self.generator, [repeated(real, draws) for real in reals], keys)
+            self._drawn = dict(zip(keys, zip(reals, fakes, strict=True), strict=True))
         return self._drawn[key / turn]
 
 

@@ -69,7 +69,7 @@ def advantages(
         with runtime.autocast():  # the generator draws in float32 whatever the precision
             return bound(candidates, rows % len(real)).float()
 
-    budget = runtime.settings.rollout_memory_mb
+    budget = runtime.rollout_memory_mb
     chunk = chunk_size(generator, reward.floats_per_candidate(), budget)
     with trimmed_within(budget):
         scores = rollout_scores(generator, fake, scorer, rollouts, key, chunk)
