@@ -244,9 +244,10 @@ runtime:
   device: auto              # auto (CUDA, MPS, then CPU), cpu, cuda, cuda:N or mps
   processes: 1              # more use torchrun; batch sizes stay global
   threads: null             # a process; null leaves it to torch
-  precision: float32        # or bf16
+  precision: float32        # or tf32 (float32 where there is no CUDA), or bf16
   deterministic: true       # on CUDA, only kernels that repeat to the byte
-  rollout_memory_mb: 512    # for one chunk
+  graphs: true              # on CUDA, record each step and replay it
+  rollout_memory_mb: null   # for one chunk; null is a tenth of a CUDA card, or else 512
   checkpoint_seconds: 60
 
 vocabulary:

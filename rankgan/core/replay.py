@@ -25,6 +25,7 @@ _PLAIN_CALLS = 2  # of each shape, so that whatever torch sets up on first use e
 _SHAPES_COUNTED = 1024
 # Of the card. Nothing else can use a record's memory, and work of that size keeps it busy anyway.
 _LARGEST_SHARE = 0.25
+_BROKEN: list[torch.cuda.CUDAGraph] = []
 
 
 @contextmanager
@@ -114,7 +115,7 @@ class Graph:
         # The outer stream comes back even when a broken capture leaves its own.
         with torch.cuda.device(device), torch.cuda.stream(torch.cuda.current_stream(device)):
             try:
-                with self._capture(self.graph, self.pool):
+                with self._capture():
                     before = torch.cuda.memory_reserved(device)
                     self.output = run()
             except BaseException:
@@ -133,11 +134,11 @@ class Graph:
         self.graph.replay()
 
     @contextmanager
-    def _capture(self, graph: torch.cuda.CUDAGraph, pool: Any) -> Iterator[None]:
+    def _capture(self) -> Iterator[None]:
         # cuBLAS would keep its workspace in the first graph's memory, and lend it to later ones.
         torch._C._cuda_clearCublasWorkspaces()
         try:
-            with torch.cuda.graph(graph, pool, self.stream, "thread_local"):
+            with torch.cuda.graph(self.graph, self.pool, self.stream, "thread_local"):
                 yield
         finally:
             torch._C._cuda_clearCublasWorkspaces()
@@ -147,11 +148,10 @@ class Graph:
         with suppress(RuntimeError):  # unless the allocator knows
             torch._C._cuda_endAllocateToPool(device.index, self.pool)
             _BROKEN.append(self.graph)  # torch may still point to it
-        with self._capture(torch.cuda.CUDAGraph(), None):  # its end tells the generator
+        with torch.cuda.stream(self.stream):  # the end of any capture tells the generator
+            (trivial := torch.cuda.CUDAGraph()).capture_begin(capture_error_mode="thread_local")
             torch.zeros(1, device=device)
-
-
-_BROKEN: list[torch.cuda.CUDAGraph] = []
+            trivial.capture_end()
 
 
 class _Record(NamedTuple):

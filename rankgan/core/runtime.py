@@ -36,7 +36,7 @@ class RuntimeSettings(Settings):
     # These three change at most the rounding, so changing them discards no work.
     graphs: bool = Field(True, exclude=True, description="on CUDA, record each step and replay it")
     rollout_memory_mb: PositiveFloat | None = Field(
-        512, exclude=True, description="for one chunk; null is a tenth of a CUDA card, or else 512"
+        None, exclude=True, description="for one chunk; null is a tenth of a CUDA card, or else 512"
     )
     checkpoint_seconds: NonNegativeFloat = Field(60, exclude=True)
 

@@ -2,13 +2,16 @@
 
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 import rankgan
+from rankgan.api.training import _leaving_torch_as_it_was
+from rankgan.core.files import MEGABYTE
 from rankgan.core.randomness import Key
-from rankgan.core.runtime import pick_device
+from rankgan.core.runtime import Runtime, RuntimeSettings, cuda_kernels, pick_device
 from rankgan.data.condition import Condition
 from rankgan.data.sequences import Space
 from rankgan.models.decoding.beam import beam_search
@@ -28,6 +31,27 @@ def test_auto_prefers_cuda_then_mps(monkeypatch, cuda, mps, chosen):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert str(pick_device("auto")) == chosen
+
+
+@pytest.mark.parametrize("precision", ["float32", "tf32", "bf16"])
+def test_tf32_is_only_for_who_asks_and_the_callers_choices_come_back(precision):
+    def choices():
+        filling = torch.utils.deterministic.fill_uninitialized_memory
+        return torch.backends.cuda.matmul.allow_tf32, filling
+
+    with _leaving_torch_as_it_was(), cuda_kernels(RuntimeSettings(precision=precision)):
+        assert choices() == (precision == "tf32", False)
+    assert choices() == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("device", "given", "budget"), [("cpu", None, 512), ("cuda", None, 8192), ("cuda", 9, 9)]
+)
+def test_the_rollout_budget_follows_the_card(monkeypatch, device, given, budget):
+    card = SimpleNamespace(total_memory=81_920 * MEGABYTE)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: card)
+    settings = RuntimeSettings(rollout_memory_mb=given)
+    assert Runtime(torch.device(device), settings).rollout_memory_mb == budget
 
 
 def test_no_tensor_is_made_on_the_default_device(project, finished):

@@ -12,7 +12,7 @@ from rankgan.core.parallel import sharded
 from rankgan.core.randomness import Key
 from rankgan.core.replay import replays
 from rankgan.data.sequences import Batch
-from rankgan.models.decoding.sampling import Sampler, records_sentences, replayed
+from rankgan.models.decoding.sampling import Sampler, replayed
 from rankgan.models.generators.policy import Policy, State
 
 # Candidates (b, N, T) and their rows (b,) in the bound batch -> scores (b, N).
@@ -67,7 +67,7 @@ def rollout_scores(
 def completions(sampler: Sampler, sentences: Batch, blocks: Iterable[Tensor]) -> Iterator[Tensor]:
     """`complete`, for each block of uniforms. The scorer stays outside, free to read text."""
     generator = sampler.generator
-    if replays(sentences.tokens) and records_sentences(generator):
+    if replays(sentences.tokens) and not generator.replays_steps:
         # A state cannot enter a record, so each block reads the sentences again.
         run = replayed(generator, _from_the_start, "drawing rollouts")
         return (run(sampler, sentences, uniforms) for uniforms in blocks)

@@ -20,26 +20,20 @@ from rankgan.core.randomness import Key
 from rankgan.core.replay import Replayed
 from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.vocabulary import BOUNDARY
-from rankgan.models.generators.policy import Policy, State
+from rankgan.models.generators.policy import LOOK_EVERY, Policy, State
 from rankgan.models.kernels.softmax import LOG2_E, SAFE_LOGIT, bias_of, block_rows, largest_logit
 
 _SENTENCES_AT_ONCE = 8192
 _NEVER = -1e30  # a logit; -inf could meet a zero inside the matrix product
-_STEPS_UNCHECKED = 4  # between two looks at whether every row has ended
 _RECORDS: WeakKeyDictionary[Policy, dict[str, Replayed[Any]]] = WeakKeyDictionary()
 Result = TypeVar("Result")
-
-
-def records_sentences(generator: Policy) -> bool:
-    """A hub model's sentence takes too long to record whole, so it records one step itself."""
-    return not generator.settings.from_hub
 
 
 def replayed(
     generator: Policy, function: Callable[..., Result], name: str
 ) -> Callable[..., Result]:
     """`function`, with records that last as long as the generator does. It must not hold that."""
-    if not records_sentences(generator):
+    if generator.replays_steps:
         return function
     return _RECORDS.setdefault(generator, {}).setdefault(name, Replayed(function, name))
 
@@ -132,11 +126,11 @@ class Sampler:
         space = self.generator.space
         tokens = torch.full_like(uniforms[..., 0], BOUNDARY, dtype=torch.long)
         compact = space.has_end and cpu_path(tokens)  # finished rows are dropped
-        watched = space.has_end and not (compact or records_sentences(self.generator))
+        watched = space.has_end and self.generator.replays_steps and not compact
         rows = torch.arange(len(tokens), device=tokens.device)
         word = None
         for step, count in enumerate(needed):
-            if watched and step and not step % _STEPS_UNCHECKED:
+            if watched and step and not step % LOOK_EVERY:
                 going = (tokens[:count, :step] != BOUNDARY).all(1)
                 if not (going if live is None else going & live[:count]).any():
                     break
