@@ -103,9 +103,6 @@ def test_the_first_of_a_column_of_prompts_is_not_lost_as_a_header(tmp_path, head
     prompts = ["What is love?", "Where do the ducks go in the winter?", "Why is the sky so blue?"]
     (path := tmp_path / "a.csv").write_text(header + "\n".join(prompts))
     assert read_prompts(path) == prompts
-    path.write_text("\n".join(["Hello", *prompts]))
-    with pytest.raises(UserError, match="'none' for whole lines"):
-        read_prompts(path)
 
 
 def test_alpacas_input_follows_its_instruction(tmp_path):

@@ -249,7 +249,7 @@ def test_the_columns_that_init_records_give_its_reading_again(tmp_path, title, h
     path = written(tmp_path, "c.csv", f"{title}\n{header}a.jpg,1,{A}\nb.jpg,2,{B}\n")
     with take_captions([tmp_path], [path], NEW) as (records, _, stored):
         chosen = stored.columns
-    assert chosen == (("caption", "image") if header else ("3", "1"))
+    assert chosen == (Wanted("caption", "image") if header else Wanted("3", "1"))
     assert [record[:2] for record in records] == [("a.jpg", A), ("b.jpg", B)]
     assert read_captions(path, chosen) == records
 
