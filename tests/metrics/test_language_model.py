@@ -36,6 +36,22 @@ def test_lm_nll_is_the_models_own_loss_over_all_tokens(tiny):
     assert f"lm:{tiny}" in scores["signature"]
 
 
+@torch.no_grad()
+def test_it_reads_all_of_a_text_that_is_longer_than_the_model(tiny):
+    model = LanguageModel(LanguageModelSettings(model=tiny), CPU)
+    text = " ".join(sentences(200))
+    ids, window = [model.start, *model.tokenizer.encode(text).ids], model.window
+    assert len(ids) > max(2 * window, 256)
+    ends, nats = [*range(window, len(ids), window // 2), len(ids)], 0
+    for done, end in zip([1, *ends], ends, strict=False):
+        inputs = torch.tensor([ids[end - window : end]])
+        labels = inputs.clone()
+        labels[:, : done - end] = -100
+        nats += model.network(inputs, labels=labels).loss.item() * (end - done)
+    read = model.read([text])
+    assert (read.tokens[0], read.nats[0]) == (len(ids) - 1, pytest.approx(nats, rel=1e-5))
+
+
 def test_a_marker_in_a_sample_is_text(tiny):
     assert LanguageModel(LanguageModelSettings(model=tiny), CPU).read(["</s>"]).tokens[0] > 1
 

@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from pydantic import Field, PositiveInt, model_validator
 from tokenizers import Tokenizer
+from torch import Tensor
 
 from rankgan.core import hub
 from rankgan.core.errors import UserError
@@ -20,7 +21,7 @@ from rankgan.models.generators.hub.layers import speed_up
 
 FEWEST_FOR_MAUVE = 50  # a side; it sorts texts into one bucket for every ten
 _TOKENS_AT_ONCE = 512  # each takes a row of logits
-_MOST_TOKENS = 256
+_MOST_POSITIONS = 2048  # at once, where a model has more or names no limit
 
 
 class LanguageModelSettings(Settings):
@@ -73,9 +74,11 @@ class LanguageModel:
         if not (starts := [mark for mark in marks if mark is not None]):
             raise UserError(f"{name} has no token with which to start a text")
         self.settings, self.start = settings, starts[0]
+        positions = getattr(self.network.config, "max_position_embeddings", None)
+        self.window = min(positions or _MOST_POSITIONS, _MOST_POSITIONS)
         self.tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(_MOST_TOKENS)
+        self.tokenizer.no_truncation()
         self.tokenizer.encode_special_tokens = True  # a user's text stays text
 
     @torch.no_grad()
@@ -87,14 +90,25 @@ class LanguageModel:
         features = np.zeros((len(texts), self.network.config.hidden_size))
         for length in np.unique(lengths):  # so nothing is padded
             alike = np.flatnonzero(lengths == length)
-            for rows in np.array_split(alike, 1 + len(alike) * length // _TOKENS_AT_ONCE):
+            for rows in np.array_split(
+                alike, min(len(alike), 1 + len(alike) * length // _TOKENS_AT_ONCE)
+            ):
                 ids = [[self.start, *encoded[row].ids] for row in rows]
                 tokens = torch.tensor(ids, device=self.network.device)  # (n, 1 + length)
-                output = self.network(tokens, output_hidden_states=True, use_cache=False)
-                log_p = F.log_softmax(output.logits[:, :-1], 2).gather(2, tokens[:, 1:, None])
-                nats[rows] = -log_p.sum((1, 2)).cpu().numpy()
-                features[rows] = output.hidden_states[-1][:, -1].cpu().numpy()
+                nats[rows], features[rows] = self._read_whole(tokens)
         return Reading(nats, lengths, features)
+
+    def _read_whole(self, tokens: Tensor) -> tuple[Floats, Floats]:
+        """(n, L) -> nats (n,), features (n, width). Past its window, the model moves on by half."""
+        nats, done, length = np.zeros(len(tokens)), 1, tokens.shape[1]
+        for end in (*range(self.window, length, self.window // 2), length):
+            part = tokens[:, max(0, end - self.window) : end]
+            output = self.network(part, output_hidden_states=True, use_cache=False)
+            first = part.shape[1] - (end - done)  # of the tokens that are not yet scored
+            log_p = F.log_softmax(output.logits[:, first - 1 : -1], 2)
+            nats -= log_p.gather(2, part[:, first:, None]).sum((1, 2)).cpu().numpy()
+            done = end
+        return nats, output.hidden_states[-1][:, -1].cpu().numpy()
 
     def scores(
         self, samples: Reading, human: Reading | None
