@@ -329,7 +329,7 @@ evaluate:
     diversity_samples: 1000  # Self-BLEU depends on this count
     temperatures: [0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1]
     sweep_samples: 2000
-    candidates: {}          # METHOD: N scores the best of every N samples, by its adversary
+    candidates: {}          # METHOD: N scores its adversary's best of N, and not the model's own N
     judge:
       model: null           # a causal language model on the hub, for lm_nll
       mauve: false          # on that model's features; needs rankgan[mauve]
@@ -363,6 +363,19 @@ evaluate:
     few_images: null        # those, and the held-out NLL, take only so many of a split
     clusters: 6
     keywords: {}            # NAME: [words] reports how often captions name the right one
+  responses:
+    scoring:
+      tokenizer: vocabulary  # or ptb, with Java
+      meteor: false         # needs Java
+      spice: false          # needs Java 8 or 11, and CoreNLP
+    candidates: 8           # for the likeliest, and the ranker's best
+    choose_at: null         # their temperature; null is 0.4, and for labels 0.7
+    temperatures: null      # more plain samples; null is none, and for labels 0.4, 0.85 and 1
+    samples: null           # for each label; null is about 300 in all, and at least 4
+    validation_items: 100   # the most responses to write there; every label gets one
+    test_items: null        # the most test prompts
+    judge:
+      model: sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41  # for right_label: a sentence encoder on the hub
   metrics: {}               # NAME: {module: FILE} adds the number that its score(sentences) gives
 
 compare:

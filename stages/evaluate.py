@@ -14,7 +14,7 @@ def evaluate(
     seed: Seed = 0,
     device: Device = None,
 ) -> None:
-    """Score models on the validation and test splits, and write their samples or captions."""
+    """Score models on the validation and test splits, and write what they generate."""
     from rankgan.core.jobs.job import Job
 
     job = Job(experiment, "evaluate")
@@ -42,6 +42,8 @@ def evaluate(
                 Methods(job.params, experiment).require(method, baselines(job.kind))
             with job.publish(job.paths.scores(method, seed), on=runtime) as (folder,):
                 model = None if method == HUMAN else open_model(job, corpus, method, seed)
+                if method not in baselines(job.kind):
+                    evaluator.reuse(job, job.paths.scores("mle", seed))
                 folder.mkdir()
                 record: dict[str, Any] = {"format": "scores", "version": SCORES_VERSION}
                 record |= evaluator(model, method, Key(seed) / "evaluate", folder)

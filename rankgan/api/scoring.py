@@ -1,4 +1,4 @@
-"""Scoring any system's sentences or captions."""
+"""Scoring any system's sentences, captions or responses."""
 
 import os
 from collections.abc import Iterable
@@ -24,8 +24,8 @@ from rankgan.metrics.monitored.java import ScoringSettings
 from rankgan.metrics.monitored.language_model import LanguageModel, LanguageModelSettings
 from rankgan.metrics.monitored.likelihood import oracle_nll
 from rankgan.models.generators.oracle import load_oracle
-from rankgan.preparation.readers.columns import Entry, Wanted
-from rankgan.preparation.readers.scored import Scored, Texts, by_image
+from rankgan.preparation.readers.columns import Wanted
+from rankgan.preparation.readers.scored import Scored, Texts, by_image, by_prompt
 
 _ACCURACY = ("bleu_1", "bleu_2", "bleu_3", "bleu_4", *undefined.CAPTION_SCORES)
 
@@ -38,6 +38,7 @@ def score(
     column: str | list[str] | None = None,
     reference_column: str | list[str] | None = None,
     image_column: str | None = None,
+    prompt_column: str | None = None,
     oracle: PathLike | None = None,
     tokenizer: Tokenizer | Literal["ptb"] | None = None,
     lowercase: bool = False,
@@ -46,19 +47,25 @@ def score(
     mauve: bool = False,
     device: str = "auto",
 ) -> dict[str, Any]:
-    """Score any system's sentences, or its captions against those of the same images.
+    """Score any system's sentences, or its captions or responses against people's.
 
     What was not asked for is None. An empty sample scores 0; an empty reference is ignored.
     """
-    ours = Scored("samples", samples, Wanted(column, image_column))
+    ours = Scored("samples", samples, Wanted(column, image_column, prompt=prompt_column))
     theirs = None
     if references is not None:
-        theirs = Scored("references", references, Wanted(reference_column or column, image_column))
+        wanted = Wanted(reference_column or column, image_column, prompt=prompt_column)
+        theirs = Scored("references", references, wanted)
+    judged_as_sentences = oracle or language_model or mauve
+    if prompt_column and (judged_as_sentences or image_column):
+        raise UserError("responses have no image column, oracle, language model or MAUVE")
+    if prompt_column or (theirs and not (column or judged_as_sentences) and ours.answers(theirs)):
+        return _score_groups(*by_prompt(ours, theirs), tokenizer or "words", meteor, "prompts")
     if image_column or ours.has_captions() or (theirs and theirs.has_captions()):
-        if oracle or language_model or mauve:
+        if judged_as_sentences:
             raise UserError("an oracle, a language model and MAUVE judge sentences, not captions")
         results, truths = ours.captions(), theirs.captions() if theirs else None
-        return _score_captions(results, truths, tokenizer or "ptb", meteor)
+        return _score_groups(*by_image(results, truths), tokenizer or "ptb", meteor, "images")
     if meteor or tokenizer == "ptb":
         raise UserError("meteor and the ptb tokenizer are for captions, and these are sentences")
     rules = VocabularySettings.parse("score", {"tokenizer": tokenizer or "whitespace"})
@@ -81,16 +88,16 @@ def score(
     return result | judged | {"signature": signature}
 
 
-def _score_captions(
-    results: list[Entry], references: list[Entry] | None, tokenizer: str, meteor: bool
+def _score_groups(
+    several: list[list[str]], groups: list[list[str]], tokenizer: str, meteor: bool, items: str
 ) -> dict[str, Any]:
-    if not results:
-        raise UserError("there are no captions to score")
-    if meteor and references is None:
+    """Each image's captions or each prompt's responses, and its references if there are any."""
+    if not several:
+        raise UserError(f"there are no {'captions' if items == 'images' else 'responses'} to score")
+    if meteor and not groups:
         raise UserError("METEOR compares the captions with references, and there are none")
     ptb = tokenizer == "ptb"
     rules = VocabularySettings.parse("score", {} if ptb else {"tokenizer": tokenizer})
-    several, groups = by_image(results, references)
     captions = [own[0] for own in several]
     settings = ScoringSettings(tokenizer="ptb" if ptb else "vocabulary", meteor=meteor)
     scorer = CaptionScorer(settings, Vocabulary((), rules))
@@ -106,7 +113,8 @@ def _score_captions(
         scores |= scorer.several(several, groups)[0]
     scores |= across_images(words) | registry.measure("captions", words, truths)
     scores |= {"length": text.mean_length(words)}
-    counts = f"images:{len(captions)}|references:{sum(map(len, groups))}"
+    scores |= {"distinct_3": text.variety(words)["distinct_3"]} if items == "prompts" else {}
+    counts = f"{items}:{len(captions)}|references:{sum(map(len, groups))}"
     return scores | {"signature": f"{scorer.signature},lowercase|{counts}"}
 
 

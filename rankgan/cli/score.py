@@ -11,16 +11,19 @@ from rankgan.cli.common import AutoDevice, Column, ImageColumn
 
 def score(
     samples: Annotated[
-        Path, typer.Argument(help="Sentences or captions, in any form that `init` reads.")
+        Path, typer.Argument(help="Sentences, captions or pairs, in any form that `init` reads.")
     ],
     references: Annotated[
-        list[Path] | None, typer.Option(help="Human sentences or captions; repeatable.")
+        list[Path] | None, typer.Option(help="People's, in the same forms; repeatable.")
     ] = None,
     column: Column = None,
     reference_column: Annotated[
         list[str] | None, typer.Option(help="The references' text, if not --column; repeatable.")
     ] = None,
     image_column: ImageColumn = None,
+    prompt_column: Annotated[
+        str | None, typer.Option(help="The prompts or labels, to score responses by prompt.")
+    ] = None,
     oracle: Annotated[
         Path | None, typer.Option(help="SeqGAN's .pkl, or an oracle.safetensors.")
     ] = None,
@@ -40,7 +43,7 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     device: AutoDevice = "auto",
 ) -> None:
-    """Score any system's sentences (BLEU, Self-BLEU, oracle NLL) or captions (CIDEr and others)."""
+    """Score any system's sentences (BLEU, Self-BLEU, oracle NLL), captions or responses (CIDEr)."""
     import rankgan
 
     scores = rankgan.score(
@@ -49,6 +52,7 @@ def score(
         column=column,
         reference_column=reference_column,
         image_column=image_column,
+        prompt_column=prompt_column,
         oracle=oracle,
         tokenizer=cast(Any, tokenizer),
         lowercase=lowercase,

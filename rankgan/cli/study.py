@@ -1,6 +1,7 @@
 """The `study` commands."""
 
 import json
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
 
@@ -32,15 +33,21 @@ def export(
     from rankgan.core.kinds import KINDS
     from rankgan.core.layout import Layout
     from rankgan.report import human_study
-    from rankgan.report.pages.examples import read_texts
+    from rankgan.report.pages.examples import read_prompts, read_texts
 
     kind, paths = KINDS[Params().kind(experiment)], Layout(experiment)
     texts = {}
     for method in methods:
         made_by = f"evaluate {experiment} {method} --seed {seed}"
         texts[method] = read_texts(require_output(paths.scores(method, seed), made_by))
-    images = read_json(paths.prepared / "images.json")["names"]["test"] if kind.has_images else []
-    human_study.export(output, texts, images, pairs, n, seed)
+    given = {}
+    if kind.has_images:
+        given["image"] = read_json(paths.prepared / "images.json")["names"]["test"]
+    if kind.has_prompts:  # people may have written fewer texts of a label
+        rows = zip(*(read_prompts(paths.scores(method, seed)) for method in methods), strict=False)
+        given["prompt"] = [row[0] for row in takewhile(lambda row: len({*row}) == 1, rows)]
+        texts = {method: own[: len(given["prompt"])] for method, own in texts.items()}
+    human_study.export(output, texts, given, pairs, n, seed)
     typer.echo(
         f"give each rater a copy of {output / 'sheet.csv'}; keep key.json from them", err=True
     )

@@ -120,8 +120,13 @@ class Responses(ExperimentKind):
     evaluator = "rankgan.evaluation.responses:ResponseEvaluator"
     evaluation = "evaluate.responses"
     headline = ("cider", "distinct_3", "heldout_nll")
-    first_table = (*headline, "bleu_4", "length")
+    first_table = ("right_label", "cider", "bleu_4", "distinct_3", "length", "cut", "copied")
+    more_tables = (
+        ("rouge_l", "meteor", "spice", "heldout_nll"),
+        ("distinct_3_within", "unique", "vendi", "novel", "words_used"),
+    )
     metric_functions = "captions"
+    key_figure = "quality_variety.svg"
 
 
 KINDS: dict[Kind, ExperimentKind] = {

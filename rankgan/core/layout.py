@@ -10,6 +10,7 @@ CURVE_FILE = "curve.json"
 SCORES_FILE = "scores.json"
 SAMPLES_FILE = "samples.txt"
 CAPTIONS_FILE = "captions.json"
+ANSWERS_FILE = "responses.json"
 DECODED_FILE = "decoded.json"
 PAGE_FILE = "report.html"
 SCORES_VERSION = 2

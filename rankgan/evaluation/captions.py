@@ -1,7 +1,7 @@
 """Evaluating a captioner under every decoding: accuracy, diversity and retrieval."""
 
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import torch
 from pydantic import Field, PositiveInt, model_validator
@@ -13,33 +13,35 @@ from rankgan.core.files import read_json, write_json
 from rankgan.core.hub import is_among
 from rankgan.core.jobs.job import Job
 from rankgan.core.kinds import KINDS
-from rankgan.core.layout import CAPTIONS_FILE, DECODED_FILE
+from rankgan.core.layout import CAPTIONS_FILE
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.condition import Condition
 from rankgan.data.corpus import Corpus
 from rankgan.data.feature_store import FeatureStore
-from rankgan.data.tokenizer import letters_of
-from rankgan.evaluation.evaluator import Evaluator
 from rankgan.evaluation.listed_runs import hub_sources, may_keep
 from rankgan.evaluation.own_metrics import OwnMetrics
+from rankgan.evaluation.references import (
+    PEOPLE,
+    ByDecodingAndSplit,
+    Measured,
+    ReferenceEvaluator,
+    against_the_rest,
+    decoding_name,
+)
 from rankgan.methods.registry import Methods
-from rankgan.metrics import embedding, registry
+from rankgan.metrics import embedding
 from rankgan.metrics.captions import (
     VENDI_CAPTIONS,
     WITHIN,
-    across_images,
     naming_accuracy,
-    novel_share,
     word_use,
 )
-from rankgan.metrics.coco import CaptionScorer
 from rankgan.metrics.monitored import undefined
 from rankgan.metrics.monitored.collapse import collapse_check
 from rankgan.metrics.monitored.java import ScoringSettings
 from rankgan.metrics.monitored.likelihood import bits_per_byte, heldout_nll
-from rankgan.metrics.monitored.text import empty_share, mean_length, variety
-from rankgan.models.decoding.settings import Decoding
+from rankgan.models.decoding.settings import Decoding, decoding_with
 from rankgan.models.decoding.writing import told_apart, write_out
 from rankgan.models.model_file import ModelParts
 from rankgan.models.rankers.joint_encoder import JointEncoder
@@ -47,6 +49,7 @@ from rankgan.models.rankers.judge import Judge
 from rankgan.models.stage_inputs import open_encoder, open_judge
 
 _DRAWS, _DRAWN_IMAGES = 3, 24
+_RANKED = Decoding(strategy="sample", temperature=0.4, candidates=8)
 
 
 class CaptionEvaluation(Settings):
@@ -91,7 +94,7 @@ class CaptionEvaluation(Settings):
                 raise ValueError(f"only needs a decoding, not '{name}'; {suggest(name, active)}")
             if name in self.headline.values():
                 raise ValueError(f"only cannot limit '{name}', since it is a headline decoding")
-        if self.several_by.candidates > 1:
+        if self.several_by.needs_ranker:
             raise ValueError("several_by cannot re-rank, since not every model has a discriminator")
         return self
 
@@ -100,24 +103,12 @@ class CaptionEvaluation(Settings):
         return next(self.headline[name] for name in (*names, "default") if name in self.headline)
 
 
-class Measured(NamedTuple):
-    """One caption for each image of a split."""
-
-    captions: list[str]
-    metrics: dict[str, float | None]
-    items: dict[str, list[Any]]  # each image's part in a score, for the report's bootstrap
-    reasons: undefined.Reasons
-
-
-ByDecodingAndSplit = dict[tuple[str, str], Measured]
-
-
 def embed_captions(encoder: JointEncoder, corpus: Corpus, captions: list[str]) -> Tensor:
     tokens = corpus.vocabulary.encode_texts(captions)
     return embedding.embed(encoder, torch.from_numpy(tokens).long().to(corpus.test.device))
 
 
-class CaptionEvaluator(Evaluator):
+class CaptionEvaluator(ReferenceEvaluator):
     """`encoder` is the `encoder` stage's. The pretrained `judge` comes with its own features."""
 
     def __init__(
@@ -128,10 +119,8 @@ class CaptionEvaluator(Evaluator):
         judge: tuple[Judge, FeatureStore] | None = None,
         own: OwnMetrics | None = None,
     ) -> None:
-        self.own = own or OwnMetrics()
-        self.corpus, self.settings, self.encoder, self.judge = corpus, settings, encoder, judge
-        self.training = set(map(tuple, corpus.train.sentences()))
-        self.scorer = CaptionScorer(settings.scoring, corpus.vocabulary)
+        super().__init__(corpus, settings.scoring, own)
+        self.settings, self.encoder, self.judge = settings, encoder, judge
         self.references = read_json(corpus.folder / "references.json")
         self.features = {name: split.features() for name, split in corpus.held_out.items()}
 
@@ -154,29 +143,20 @@ class CaptionEvaluator(Evaluator):
         self, model: ModelParts | None, method: str, key: Key, folder: Path
     ) -> dict[str, Any]:
         if model:
-            headline = self._headline(method, model)
-            results = self._decode_all(model, method, headline, key)
+            decoding, decodings = self._decodings(method, model)
+            results = self._decode_all(model, method, decoding, decodings, key)
         else:
-            headline = "one-against-the-rest"
-            results = self._humans(headline, key)
-        captions = results[headline, "test"].captions
+            decoding, decodings, results = PEOPLE, {}, self._humans(key)
+        captions = results[decoding, "test"].texts
         ids = [entry["image_id"] for entry in self.references["test"]]
         rows = [{"image_id": i, "caption": text} for i, text in zip(ids, captions, strict=True)]
         write_json(folder / CAPTIONS_FILE, rows)
-        tested = {name: results[name, "test"] for name, _ in results}
-        write_json(folder / DECODED_FILE, {name: own.captions for name, own in tested.items()})
-        metrics = {split: dict(results[headline, split].metrics) for split in self.features}
-        reasons = {split: results[headline, split].reasons for split in self.features}
+        headline = {}
         for name in self.features:
             scores, why = self._several(model, name, key / "several" / name)
-            metrics[name], reasons[name] = metrics[name] | scores, reasons[name] | why
-        record = {
-            "metrics": metrics,
-            "signatures": self._signatures(headline) | self.own.signatures,
-            "test_items": self.corpus.test.items,
-            "decoding": headline,
-            "undefined": undefined.explain(method, metrics, reasons),
-            "items_by_decoding": {name: own.items for name, own in tested.items()},
+            headline[name] = results[decoding, name].plus(scores, {}, why)
+        record = self._record(method, results, headline, decoding, decodings, folder) | {
+            "signatures": self._signatures(decoding) | self.own.signatures,
             "clusters": embedding.diversity_by_cluster(
                 embed_captions(self.encoder, self.corpus, captions),
                 embedding.cluster(
@@ -187,16 +167,11 @@ class CaptionEvaluator(Evaluator):
         }
         if model:
             generator = model.require_generator()
-            collapse = collapse_check(generator, self.corpus)
+            collapse, metrics = collapse_check(generator, self.corpus), record["metrics"]
             for name, split in self.corpus.held_out.items():
                 nll = heldout_nll(generator, split := split.head(self.settings.few_images))
                 metrics[name] |= {"heldout_nll": nll, **collapse}
                 metrics[name]["bits_per_byte"] = bits_per_byte(generator, split, nll)
-            record["decodings"] = [
-                {"decoding": name, "split": split, **own.metrics}
-                for (name, split), own in results.items()
-            ]
-            record["decoded_by"] = self.settings.model_dump()["decodings"]
             noisy = Decoding(strategy="sample", noise=True)
             first = Condition(self.features["test"][:_DRAWN_IMAGES])
             record["draws"] = [
@@ -204,18 +179,29 @@ class CaptionEvaluator(Evaluator):
             ]
         return record
 
-    def _headline(self, run: str, model: ModelParts) -> str:
-        sections = model.provenance["settings"]
+    def _decodings(self, run: str, model: ModelParts) -> tuple[str, dict[str, Decoding | None]]:
+        """The headline's name, and all by name. A `ranker` adds its choice, and its model's own."""
+        sections, decodings = model.provenance["settings"], dict(self.settings.decodings)
         methods = [key.removeprefix("methods.") for key in sections if key.startswith("methods.")]
-        return self.settings.headline_of(run, *methods)
+        if not model.ranker or self.settings.headline.keys() & {run, *methods}:
+            return self.settings.headline_of(run, *methods), decodings
+        stored = Decoding(**decoding_with(model, 1, {}).model_dump())
+        name = next((n for n, how in decodings.items() if how == stored), decoding_name(stored))
+        ranked = {} if stored.needs_ranker else {decoding_name(_RANKED): _RANKED}
+        return name, decodings | {name: stored} | ranked
 
     def _decode_all(
-        self, model: ModelParts, run: str, headline: str, key: Key
+        self,
+        model: ModelParts,
+        run: str,
+        headline: str,
+        decodings: dict[str, Decoding | None],
+        key: Key,
     ) -> ByDecodingAndSplit:
         results, usual = {}, dict[tuple[Decoding, str], list[str]]()
-        for name, how in self.settings.decodings.items():
-            wanted = run in self.settings.only.get(name, [run])
-            if not (how and wanted) or (how.candidates > 1 and model.encoder is None):
+        for name, how in decodings.items():
+            wanted = name == headline or run in self.settings.only.get(name, [run])
+            if not (how and wanted) or (how.needs_ranker and not (model.encoder or model.ranker)):
                 if name == headline:
                     raise _nothing_to_rerank_with(run, name)
                 continue
@@ -233,18 +219,12 @@ class CaptionEvaluator(Evaluator):
                 results[name, split] = self._measure(split, captions, references)
         return results
 
-    def _humans(self, name: str, key: Key) -> ByDecodingAndSplit:
-        """One random caption of each image against its others (CAL Table 1), but for its copies."""
+    def _humans(self, key: Key) -> ByDecodingAndSplit:
         results = {}
         for split, entries in self.references.items():
-            rng = (key / split).rng()
-            shuffled = [
-                [e["captions"][i] for i in rng.permutation(len(e["captions"]))] for e in entries
-            ]
-            others = [
-                [t for t in rest if letters_of(t) != letters_of(own)] for own, *rest in shuffled
-            ]
-            results[name, split] = self._measure(split, [group[0] for group in shuffled], others)
+            groups = [entry["captions"] for entry in entries]
+            _, captions, others = against_the_rest(groups, (key / split).rng())
+            results[PEOPLE, split] = self._measure(split, captions, others)
         return results
 
     def _several(
@@ -261,9 +241,6 @@ class CaptionEvaluator(Evaluator):
         return self.scorer.several([*map(list, zip(*draws, strict=True))], references)
 
     def _measure(self, split: str, captions: list[str], references: list[list[str]]) -> Measured:
-        scored = {image: group for image, group in enumerate(references) if group}
-        accuracy, each = self.scorer([captions[image] for image in scored], [*scored.values()])
-        cider = dict(zip(scored, each, strict=True))
         tokenize = self.corpus.vocabulary.tokenize
         words = [tokenize(text) for text in captions]
         truths = [[tokenize(text) for text in group] for group in references]
@@ -271,36 +248,18 @@ class CaptionEvaluator(Evaluator):
         places = embedding.ranks(self.encoder, self.features[split], embedded)
         recalls, too_few, found = embedding.retrieval(places)
         judged, too_few_for_judge, judge_found = self._judged(split, words)
-        own = self.own(captions, references, parts=split == "test")
-        metrics = {
-            **accuracy,
-            "diversity": embedding.diversity(embedded),
-            **recalls,
-            "distinct_2": variety(words)["distinct_2"],
-            "empty": empty_share(words),
-            "length": mean_length(words),
-            **across_images(words),
-            **registry.measure("captions", words, truths),
-            "novel": novel_share(words, self.training),
-            **{
-                f"names_{name}": naming_accuracy(words, truths, terms)
-                for name, terms in self.settings.keywords.items()
-            },
-            **judged,
-            **own.values,
+        named = {
+            f"names_{name}": naming_accuracy(words, truths, terms)
+            for name, terms in self.settings.keywords.items()
         }
-        items: dict[str, list[Any]] = {
-            "cider": [cider.get(image) for image in range(len(captions))],
-            **found,
-            "diversity": embedding.deviations(embedded),
-            **judge_found,
-            **own.parts,
-        }
-        reasons = self.scorer.reasons([*scored.values()]) | undefined.for_samples(words)
-        reasons |= undefined.for_images(len(captions)) | too_few | too_few_for_judge | own.reasons
+        metrics = {"diversity": embedding.diversity(embedded), **recalls, **named, **judged}
+        items = {**found, "diversity": embedding.deviations(embedded), **judge_found}
+        reasons = too_few | too_few_for_judge
         if len(captions) < 2:
             reasons["diversity"] = "it needs two images"
-        return Measured(captions, undefined.withhold(metrics, reasons), items, reasons)
+        return self._against_references(split, captions, references, []).plus(
+            metrics, items, reasons
+        )
 
     def _judged(self, split: str, captions: list[list[str]]) -> embedding.Retrieval:
         if self.judge is None:
@@ -345,8 +304,9 @@ def _check_headlines(job: Job, methods: Methods, settings: CaptionEvaluation) ->
     trained = {run: methods.name_of(run) for run in runs_of(job.params, job.experiment).trained}
     for run in (*KINDS[job.kind].pretrained, *trained):
         name = settings.headline_of(run, trained.get(run, run))
-        reranks = (how := settings.decodings[name]) and how.candidates > 1
-        if reranks and not (run in trained and may_keep(methods, trained[run], "reranker")):
+        reranks = (how := settings.decodings[name]) and how.needs_ranker
+        hooks = ("reranker", "ranker") if run in trained else ()
+        if reranks and not any(may_keep(methods, trained[run], hook) for hook in hooks):
             raise _nothing_to_rerank_with(run, name)
 
 

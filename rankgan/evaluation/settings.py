@@ -8,6 +8,7 @@ from rankgan.core.jobs.job import Job
 from rankgan.core.settings import Settings
 from rankgan.evaluation.captions import CaptionEvaluation
 from rankgan.evaluation.evaluator import evaluator_of
+from rankgan.evaluation.responses import ResponseEvaluation
 from rankgan.evaluation.text import TextEvaluation
 from rankgan.metrics.own import OwnMetric
 
@@ -15,6 +16,7 @@ from rankgan.metrics.own import OwnMetric
 class EvaluateSettings(Settings):
     text: TextEvaluation = TextEvaluation()
     captions: CaptionEvaluation = CaptionEvaluation()
+    responses: ResponseEvaluation = ResponseEvaluation()
     metrics: dict[str, OwnMetric | None] = Field(
         {}, description="NAME: {module: FILE} adds the number that its score(sentences) gives"
     )

@@ -1,6 +1,5 @@
 """Evaluating a text generator: quality and diversity together, at each temperature."""
 
-import hashlib
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -18,7 +17,7 @@ from rankgan.core.layout import DECODED_FILE, SAMPLES_FILE
 from rankgan.core.randomness import Key
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus
-from rankgan.evaluation.evaluator import Evaluator
+from rankgan.evaluation.evaluator import Evaluator, fingerprint
 from rankgan.evaluation.listed_runs import hub_sources, may_keep
 from rankgan.evaluation.own_metrics import OwnMetrics
 from rankgan.evaluation.text_parts import BLOCKS, Parts, TextParts
@@ -35,7 +34,6 @@ from rankgan.metrics.monitored.likelihood import (
 )
 from rankgan.models.decoding.text import TextDecoding, choose_sentences
 from rankgan.models.generators.oracle import oracle_of
-from rankgan.models.generators.policy import Policy
 from rankgan.models.model_file import ModelParts
 from rankgan.models.rankers.hub_encoder import HubEncoder
 
@@ -50,7 +48,7 @@ class TextEvaluation(Settings):
     temperatures: tuple[PositiveFloat, ...] = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1)
     sweep_samples: PositiveInt = 2000
     candidates: dict[str, PositiveInt] = Field(
-        {}, description="METHOD: N scores the best of every N samples, by its adversary"
+        {}, description="METHOD: N scores its adversary's best of N, and not the model's own N"
     )
     judge: LanguageModelSettings = LanguageModelSettings()
 
@@ -87,7 +85,7 @@ class TextEvaluator(Evaluator):
         self.language_model = LanguageModel(settings.judge, device) if wanted else None
         compared = corpus.held_out if settings.judge.mauve else {}
         self.human = {name: self._read(split.tokens.tolist()) for name, split in compared.items()}
-        self._scored: dict[tuple[bytes, Key, str], tuple[Measured, dict[str, Any]]] = {}
+        self._scored: dict[tuple[str, Key, str], tuple[Measured, dict[str, Any]]] = {}
 
     @staticmethod
     def checked_settings(job: Job) -> TextEvaluation:
@@ -109,7 +107,8 @@ class TextEvaluator(Evaluator):
     def __call__(
         self, model: ModelParts | None, method: str, key: Key, folder: Path
     ) -> dict[str, Any]:
-        candidates = self.settings.candidates.get(method, 1)
+        stored = model.decodings["one"] if model and model.decodings else {}
+        candidates = self.settings.candidates.get(method, stored.get("candidates", 1))
         if model is None:
             measured, more = self._human(key)
         else:  # `mle` is `mle_best` whenever the last epoch was the best
@@ -117,7 +116,7 @@ class TextEvaluator(Evaluator):
                 self.settings.judge.require_independent(_networks_in(model))
             if candidates > 1 and not model.ranker:
                 raise _nothing_to_choose_with(method)
-            same = _fingerprint(model.require_generator()), key, method if candidates > 1 else ""
+            same = fingerprint(model.require_generator()), key, method if candidates > 1 else ""
             if same not in self._scored:
                 self._scored[same] = self._generated(model, candidates, key)
             measured, more = self._scored[same]
@@ -296,10 +295,3 @@ def _networks_in(model: ModelParts) -> list[str | None]:
     if model.ranker and isinstance(model.ranker.network, HubEncoder):
         sources.append(model.ranker.network.settings.pretrained)
     return sources
-
-
-def _fingerprint(generator: Policy) -> bytes:
-    digest = hashlib.sha256()
-    for tensor in generator.state_dict().values():
-        digest.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
-    return digest.digest()

@@ -9,10 +9,11 @@ The terminal reads this file, so it imports nothing that is slow to load.
 """
 
 import math
+import re
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from rankgan.core.kinds import KINDS, Kind
+from rankgan.core.kinds import KINDS, ExperimentKind, Kind
 
 HIGHER, LOWER, NEITHER = 1, -1, 0
 _ARROWS = {HIGHER: "\xa0\N{UPWARDS ARROW}", LOWER: "\xa0\N{DOWNWARDS ARROW}", NEITHER: ""}
@@ -79,6 +80,18 @@ _TABLE = (
     Metric("cut", "At the limit", LOWER, "The share that fills the length limit, and may be cut"),
     Metric("copied", "Copied", LOWER, "The share that equals a training sentence"),
     Metric("distinct_3", "Distinct phrases", HIGHER, "The share of three-word phrases that differ"),
+    Metric(
+        "distinct_3_within",
+        "Distinct in a label",
+        HIGHER,
+        "Distinct phrases, among one label's texts",
+    ),
+    Metric(
+        "right_label",
+        "Right label",
+        HIGHER,
+        "The share that a classifier of real texts, which no model uses, gives the label asked for",
+    ),
     Metric("cider", "CIDEr", HIGHER, "Agreement with the human captions; rare phrases count most"),
     Metric("meteor", "METEOR", HIGHER, "Words shared with a human caption, synonyms included"),
     Metric("rouge_l", "ROUGE-L", HIGHER, "The longest word sequence shared with a human caption"),
@@ -134,7 +147,17 @@ def metric(key: str) -> Metric:
         group = key.removeprefix("names_")
         meaning = f"The share of captions that name the right {group}"
         return Metric(key, f"Right {group}", HIGHER, meaning)
+    if key.endswith("_lead") and (quality := METRICS.get(key.removesuffix("_lead"))):
+        meaning = f"{quality.label}'s gain over MLE cooled to the same Self-BLEU-2"
+        return Metric(key, f"Lead in {quality.label}", HIGHER, meaning)
     return METRICS.get(key, Metric(key, key, NEITHER, ""))
+
+
+def worded(text: str, kind: ExperimentKind) -> str:
+    """What is said of captions holds of responses, in their own words."""
+    if not kind.has_prompts:
+        return text
+    return re.sub("image|picture", "prompt", text).replace("caption", "response")
 
 
 def functions(kind: str) -> dict[str, str]:

@@ -8,6 +8,7 @@ from rankgan.core.config.params import RETIRED, Params
 from rankgan.core.errors import UserError
 from rankgan.core.settings import Settings
 from rankgan.evaluation.captions import CaptionEvaluation
+from rankgan.evaluation.responses import ResponseEvaluation
 from rankgan.evaluation.text import TextEvaluation
 from rankgan.methods.registry import Methods
 from rankgan.metrics import own
@@ -18,6 +19,7 @@ _CLASSES: dict[str, type[Settings]] = {
     **CLASSES,
     "evaluate.text": TextEvaluation,
     "evaluate.captions": CaptionEvaluation,
+    "evaluate.responses": ResponseEvaluation,
 }
 
 

@@ -125,7 +125,7 @@ class _Graph:
             deps = [*self.data, *self.pretrained, *self.methods[name].deps, *local_models(point)]
             outs = [self.paths.model(run, EACH_SEED)]
             stage = self._stage("adversarial", sections, [*deps, *sources], outs, (run,), True)
-            yield replace(stage, desc=_description(self.methods[name]))
+            yield replace(self._choosing(stage), desc=_description(self.methods[name]))
 
     def evaluate(self) -> Iterable[Stage]:
         own = own_metrics(self.params, self.experiment).values()
@@ -134,6 +134,8 @@ class _Graph:
         for names in groups:
             models = [self.paths.model(name, EACH_SEED) for name in names if name != HUMAN]
             deps = [*self.data, *self.judges, *models, *own_files]
+            if self.kind.has_prompts and HUMAN not in names:  # it may reuse what MLE wrote
+                deps.append(self.paths.scores("mle", EACH_SEED))
             outs = [self.paths.scores(name, EACH_SEED) for name in names]
             sections = [self.kind.evaluation, SECTION]
             yield self._stage("evaluate", sections, deps, outs, names, seeded=True)
@@ -197,6 +199,22 @@ class _Graph:
         own = (key for key in own if ".variants." not in key or self.params.has(key))
         parents = filter(self.params.has, self.params.overrides(self.experiment, "extends"))
         return [*shared, *parents, *own]
+
+    def _choosing(self, stage: Stage) -> Stage:
+        """For a stage that reads `report.objective`, and that one metric's settings and files."""
+        params, experiment = self.params, self.experiment
+        name = params.merged(experiment, "report").get("objective")
+        sections, files = ["report.objective"] if name else [], []
+        if own := own_metrics(params, experiment).get(str(name)):
+            sections.append(f"{SECTION}.{name}")
+            files = [*own.deps, *_metric_sources([own])]
+        elif name == "lm_nll" or params.merged(experiment, "data").get("label_column"):
+            sections.append(judge := f"{self.kind.evaluation}.judge")
+            files = local_models({"judge": params.merged(experiment, judge)})
+        # Only those that are written: an empty block would be a metric with no file.
+        keys = (key for s in sections for key in (s, *params.overrides(experiment, s)))
+        deps = [*dict.fromkeys([*stage.deps, *files])]
+        return replace(stage, keys=[*stage.keys, *filter(params.has, keys)], deps=deps)
 
     def _listing(self, stage: Stage) -> Stage:
         """For a stage that reads which runs there are."""

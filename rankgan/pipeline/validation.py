@@ -12,6 +12,7 @@ from rankgan.pipeline.graph import experiment_stages
 from rankgan.pipeline.running.cluster_settings import resources
 from rankgan.pipeline.sections import CLASSES
 from rankgan.preparation.vocabularies import vocabulary_settings
+from rankgan.report.settings import checked_objective
 from rankgan.training.likelihood import PretrainSettings
 from rankgan.training.method_settings import method_run
 
@@ -48,6 +49,8 @@ def settings_of(params: Params, experiment: str, runs: RunSettings) -> dict[str,
             evaluation_settings(job)
         if stage == "evaluate":
             open_own_metrics(job)
+        if stage == "report":
+            checked_objective(job)
         resources(params, entry.id)
         found[f"{stage} {job.method}".strip()] = job.used
     return found

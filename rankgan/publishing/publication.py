@@ -64,7 +64,8 @@ class Publication:
             for key, values in sections.items()
             if key.startswith(prefix)
         }
-        return replace(results, decoded_by=decodings).with_own(own)
+        objective = self.record["settings"]["report"]["report"].get("objective")
+        return replace(results, decoded_by=decodings).with_own(own, objective)
 
 
 def open_publication(folder: Path) -> Results:
@@ -113,20 +114,22 @@ def upgrade(folder: Path, record: dict[str, Any]) -> Publication:
 def write_publication(results: Results, record: dict[str, Any]) -> None:
     """In place of any earlier one. Files of the user's in its folder stay."""
     paths = results.paths
-    settings, examples = _settings(paths.published, record), Examples()
-    if settings.share_examples:
-        examples = Examples.gather(results, settings, Findings(results).choice)
-    else:
-        say(WITHHELD)
+    settings = _settings(paths.published, record)
     head = {"format": "publication", "version": RECORD_VERSION, "experiment": paths.experiment}
     runs = {"kind": results.kind.name, "methods": results.methods, "seeds": results.seeds}
     scores = _shared_scores(results, settings)
     comparison = read_comparison(paths, results.kind.name, results.methods)
+    published = Publication(head | runs | record, scores, comparison, Examples())
+    if settings.share_examples:
+        examples = Examples.gather(published.results, settings, Findings(published.results).choice)
+        published = replace(published, examples=examples)
+    else:
+        say(WITHHELD)
     with atomic(paths.published) as partial:
         _copy(paths.published, partial)
         for name in (RESULTS_FILE, *_unpacked_files(paths.published)):
             remove(partial / name)
-        _write(Publication(head | runs | record, scores, comparison, examples), settings, partial)
+        _write(published, settings, partial)
 
 
 def add_seeds(results: Results, record: dict[str, Any]) -> None:

@@ -26,7 +26,7 @@ _NOTHING = "These runs give nothing to show here."
 
 def write_metrics(results: Results, metrics: Path, curves: Path) -> None:
     write_json(metrics, results.summary())
-    write_sheet(curves, results.curves().query("metric not in ('collapsed', 'duplicates')"))
+    write_sheet(curves, results.curves().query("metric not in ('collapsed', 'duplicates', 'kept')"))
 
 
 def write_brief(results: Results, folder: Path) -> None:

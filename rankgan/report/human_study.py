@@ -33,9 +33,17 @@ _ANSWERS = {
 
 
 def export(
-    folder: Path, texts: dict[str, list[str]], images: list[str], pairs: bool, count: int, seed: int
+    folder: Path,
+    texts: dict[str, list[str]],
+    given: dict[str, list[str]],
+    pairs: bool,
+    count: int,
+    seed: int,
 ) -> None:
-    """Write sheet.csv for the raters, and key.json, which they must not see."""
+    """Write sheet.csv for the raters, and key.json, which they must not see.
+
+    `given` has a column for what each text was written for: its image, or its prompt.
+    """
     if folder.exists():
         raise UserError(f"{folder} exists; its key may be the only way to read returned sheets")
     if pairs and len(texts) < 2:
@@ -54,9 +62,9 @@ def export(
     for place, index in enumerate(rng.permutation(len(shown)), 1):
         (number, methods), item = shown[index], f"s{study}-{place}"
         columns = zip(("a", "b") if pairs else ("text",), methods, strict=True)
-        image = {"image": images[number]} if images else {}
+        shown_with = {column: own[number] for column, own in given.items()}
         cells = {column: texts[method][number] for column, method in columns}
-        rows.append({"item": item, **image, **cells, answer: ""})
+        rows.append({"item": item, **shown_with, **cells, answer: ""})
         key[item] = methods
     with atomic(folder) as partial:
         partial.mkdir()

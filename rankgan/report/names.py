@@ -19,6 +19,7 @@ _COLOURS = {
     **{"human": "#000000", "mle": "#0072b2", "mle_best": "#56b4e9"},
     **{"constant_reward": "#666666", "shuffled_reward": "#aaaaaa"},
     **{"maligan": "#8c6d31", "cot": "#882255", "relgan": "#999933", "leakgan": "#44aa99"},
+    **{"rankgan_self": "#c2185b", "rankgan_self_shuffled": "#8c8c8c"},
     **dict.fromkeys(("rankgan", "cal"), "#d55e00"),
     **dict.fromkeys(("rankgan_authors", "cal_cider"), "#e69f00"),
     **dict.fromkeys(("rankgan_ngrams", "ggan_no_reg"), "#5e3c99"),
@@ -60,7 +61,7 @@ def decoding_words(how: dict[str, Any]) -> str:
     words += ", normalised for length" if how.get("length_power") else ""
     words += ", barring repeats" if how.get("no_repeat") else ""
     words += ", told from look-alikes" if how.get("distinct") else ""
-    return words + (f", best of {how['candidates']}" if how["candidates"] > 1 else "")
+    return words + _chosen(how)
 
 
 def decoding_label(how: dict[str, Any]) -> str:
@@ -71,7 +72,12 @@ def decoding_label(how: dict[str, Any]) -> str:
         "sample": f"sampled at {how['temperature']:g}",
     }[how["strategy"]]
     words += ", distinct" if how.get("distinct") else ""
-    return words + (f", best of {how['candidates']}" if how["candidates"] > 1 else "")
+    return words + _chosen(how)
+
+
+def _chosen(how: dict[str, Any]) -> str:
+    which = "likeliest" if how.get("chosen_by") == "likelihood" else "best"
+    return f", {which} of {how['candidates']}" if how["candidates"] > 1 else ""
 
 
 def scope(kind: Kind, seeds: Sequence[int]) -> str:

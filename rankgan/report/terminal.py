@@ -29,7 +29,7 @@ def outcome(experiment: str, changed: list[str]) -> tuple[str, str]:
     alike = f", every model with {verdict['decoding']}" if verdict["scores"] else ""
     parts = [
         f"{experiment} on the test split (seeds: {seeds}){alike}. See {paths.report / PAGE_FILE}",
-        headline_table(verdict["scores"] or summary, kind, own_metrics(Params(), experiment)),
+        headline_table(verdict["scores"] or summary, kind, _also_shown(experiment)),
     ]
     if paths.published.exists():
         record = read_record(paths.published)
@@ -40,6 +40,16 @@ def outcome(experiment: str, changed: list[str]) -> tuple[str, str]:
             parts.append(f"These settings are not the published ones: {some(changed)}")
         parts.append(beside_published(summary, read_json(paths.published / METRICS_FILE), kind))
     return "\n\n".join(parts), verdict_lines(verdict)
+
+
+def _also_shown(experiment: str) -> list[str]:
+    objective = (params := Params()).merged(experiment, "report").get("objective")
+    return [*own_metrics(params, experiment), *filter(None, [objective])]
+
+
+def _headline(summary: Summary, kind: Kind) -> list[str]:
+    labelled = ["right_label"] if "right_label" in summary["mle"] else []
+    return [*labelled, *KINDS[kind].headline]
 
 
 def _figure(scores: dict[str, Any], metric: str) -> str:
@@ -67,7 +77,7 @@ def agreement(ours: dict[str, Any], theirs: dict[str, Any], metric: str) -> str:
 def headline_table(summary: Summary, kind: Kind, own: Iterable[str] = ()) -> str:
     # The verdict rests on the pretrained judge's recall, where there is one.
     recall = "recall_1" if summary["mle"].get("judge_recall_1") is None else "judge_recall_1"
-    keys = [recall if key == "recall_1" else key for key in KINDS[kind].headline]
+    keys = [recall if key == "recall_1" else key for key in _headline(summary, kind)]
     rows = [
         {"method": method, **{metric: _figure(scores, metric) for metric in (*keys, *own)}}
         for method, scores in summary.items()
@@ -85,7 +95,7 @@ def beside_published(summary: Summary, published: Summary, kind: Kind) -> str:
     rows = []
     for method, ours in summary.items():
         theirs = published.get(method, {})
-        for metric in (name for name in KINDS[kind].headline if ours.get(name) is not None):
+        for metric in (name for name in _headline(summary, kind) if ours.get(name) is not None):
             known = theirs.get(metric) is not None
             verdict = agreement(ours, theirs, metric) if known else "not published"
             figures = {"this run": _figure(ours, metric), "published": _figure(theirs, metric)}

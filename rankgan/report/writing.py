@@ -12,7 +12,7 @@ from rankgan.report.outputs import cached_files
 from rankgan.report.pages.examples import Examples
 from rankgan.report.pages.index import write_index
 from rankgan.report.pages.report import Rest
-from rankgan.report.settings import ReportSettings
+from rankgan.report.settings import ReportSettings, checked_objective
 from rankgan.report.statistics.results import Results
 from rankgan.report.statistics.scores import is_compared
 from rankgan.report.stored import note_written, written_in
@@ -37,8 +37,8 @@ def make_report(job: Job, runs: RunSettings, finished: Sequence[Run] = ()) -> No
             rest.finished[name, seed] = scores["metrics"].get("test", {})
         else:
             rest.waiting.setdefault(name, []).append(seed)
-    own = own_metrics(job.params, job.experiment)
-    results = Results.load(paths, job.kind, runs).with_own(own)
+    own, objective = own_metrics(job.params, job.experiment), checked_objective(job)
+    results = Results.load(paths, job.kind, runs).with_own(own, objective)
     found = Findings(results, settings.paper)
     shown = Examples.gather(results, settings, found.choice)
     cached = cached_files(job.params, job.experiment, runs)

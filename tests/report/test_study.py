@@ -13,7 +13,7 @@ TEXTS = {"first": [f"good {n}" for n in range(9)], "second": [f"poor {n}" for n 
 
 
 def exported(folder, pairs):
-    export(folder / "s", TEXTS, [], pairs, 6, 0)
+    export(folder / "s", TEXTS, {}, pairs, 6, 0)
     return pd.read_csv(folder / "s/sheet.csv"), folder / "s/key.json"
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from rankgan.models.decoding.settings import Decoding
 from rankgan.report import terminal
-from rankgan.report.figures.key_figure import accuracy_recall, cal_weights
+from rankgan.report.figures.key_figure import by_decoding, cal_weights
 from rankgan.report.pages import tables
 from rankgan.report.verdicts.claims import caption_claims
 from rankgan.report.verdicts.findings import Findings
@@ -309,12 +309,12 @@ def test_the_trade_off_joins_only_models_that_differ_in_the_rewards_weight():
         "cal": {"methods.cal": {}, "adversarial": {"rounds": 10}},
     }
     results = captions(50, **dict.fromkeys(settings, NO_ADVERSARY))
-    assert "s weight" not in accuracy_recall(results, Findings(results).choice).svg
+    assert "s weight" not in by_decoding(results, Findings(results).choice).svg
     for method, own in settings.items():
         results.first(method).settings = own
     joined = [("scst", 0), ("cal_cider_light", 0.5), ("cal_cider", 3)]
     assert list(cal_weights(results).items()) == joined
-    assert "s weight" in accuracy_recall(results, Findings(results).choice).svg
+    assert "s weight" in by_decoding(results, Findings(results).choice).svg
 
 
 def test_one_seed_is_never_said_to_win():

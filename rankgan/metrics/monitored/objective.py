@@ -94,7 +94,7 @@ def objective_of(job: Job, corpus: Corpus) -> Objective:
 
 def _default_name(corpus: Corpus) -> str:
     if corpus.kind.has_references:
-        return "right_label" if getattr(corpus, "labels", ()) else "cider"
+        return "right_label" if corpus.labels else "cider"
     return "bleu_2" if corpus.kind.is_language else "oracle_nll"
 
 

@@ -1,10 +1,8 @@
 """One metric of the user's: its settings, and calling it so that a fault is named as its own."""
 
-import inspect
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from copy import deepcopy
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
@@ -13,6 +11,7 @@ from pydantic import Field
 
 from rankgan.core.errors import UserError
 from rankgan.core.jobs.job import Job
+from rankgan.core.jobs.own_call import OwnCall
 from rankgan.core.jobs.own_code import files_used, import_file, raised_in
 from rankgan.core.kinds import KINDS
 from rankgan.core.settings import Settings
@@ -41,9 +40,7 @@ class OwnScore(NamedTuple):
 class OwnFunction(NamedTuple):
     name: str
     module: Path
-    score: Any
-    positional: list[str]  # each is "texts", "prompts" or "references"
-    by_keyword: list[str]
+    call: OwnCall
 
     @classmethod
     def open(cls, job: Job, name: str, settings: OwnMetric) -> "OwnFunction":
@@ -51,24 +48,20 @@ class OwnFunction(NamedTuple):
         if not callable(score := getattr(import_file(path), "score", None)):
             raise UserError(f"{SECTION}.{name}: {path} must define score(sentences)")
         kind = KINDS[job.kind]
-        known = {"prompts": getattr(kind, "has_prompts", False), "references": kind.has_references}
-        if not (arguments := _arguments(score, [part for part in known if known[part]])):
+        if not (call := OwnCall.of(score, kind, options=not kind.has_prompts)):
             raise UserError(
                 f"{SECTION}.{name}: {path} must define score(sentences), or for captions "
                 "score(captions, references), or for responses score(responses, prompts); "
                 f"{job.experiment} is of kind {job.kind}"
             )
-        return cls(name, path, score, *arguments)
+        return cls(name, path, call)
 
     def __call__(
         self, texts: Sequence[str], references: Sequence[Any] = (), prompts: Sequence[Any] = ()
     ) -> OwnScore:
         where = f"{SECTION}.{self.name}"
-        given = {"texts": texts, "references": references, "prompts": prompts}
-        copies = {part: [*map(deepcopy, own)] for part, own in given.items()}  # it may change them
-        keywords = {part: copies[part] for part in self.by_keyword}
         try:
-            value = self.score(*(copies[part] for part in self.positional), **keywords)
+            value = self.call(texts, references, prompts)
         except Exception as error:  # it is the user's code, and can raise anything
             raise UserError(f"{where}: {raised_in(self.module, error)}") from None
         with suppress(TypeError, ValueError, RuntimeError):
@@ -87,25 +80,3 @@ def _number(value: Any) -> float:
     if isinstance(value, str | bytes):
         raise TypeError
     return float(value)
-
-
-def _arguments(score: Any, known: list[str]) -> tuple[list[str], list[str]] | None:
-    """A parameter named for a `known` part gets it. The others get the texts, then what is left."""
-    signature = inspect.signature(score)
-    left = ["texts", *(part for part in known if part not in signature.parameters)]
-    positional: list[str] = []
-    for name, parameter in signature.parameters.items():
-        if parameter.kind == parameter.VAR_POSITIONAL:
-            positional += left[: max(0, 2 - len(positional))]
-        if parameter.kind > parameter.POSITIONAL_OR_KEYWORD:
-            break
-        is_option = parameter.default is not parameter.empty and "texts" in positional
-        if name not in known and (not left or (is_option and "prompts" in known)):
-            break
-        positional.append(name if name in known else left.pop(0))
-    by_keyword = [name for name in known if name in signature.parameters.keys() - positional]
-    try:
-        signature.bind(*positional, **dict.fromkeys(by_keyword))
-    except TypeError:
-        return None
-    return (positional, by_keyword) if "texts" in positional else None

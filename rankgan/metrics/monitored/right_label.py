@@ -18,7 +18,7 @@ from rankgan.metrics.monitored.ngrams import Floats, Integers
 from rankgan.models.rankers.text_reader import TextReader, pretrained_parts
 
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
-_ENOUGH = 20  # validation texts of a label; with fewer, its training texts join them
+_ENOUGH = 20  # texts of a label
 _MOST = 5000  # texts in all, since each is encoded
 _PENALTY = 0.02  # on the squared weights, against the summed loss
 
@@ -30,20 +30,19 @@ class ClassifierSettings(Settings):
 class LabelClassifier:
     """Logistic regression on a frozen sentence encoder.
 
-    It learns from the validation texts, which no generator trains on, and never from the test
-    texts, on which people's own score is measured.
+    It learns from real texts that are in no split. A label with too few adds its validation texts,
+    and then its training texts. It never sees the test texts, on which people are scored.
     """
 
     def __init__(self, corpus: Corpus, settings: ClassifierSettings) -> None:
         self.settings, self.device = settings, corpus.train.device
         most, rng = max(_ENOUGH, _MOST // len(corpus.labels)), (Key(0) / "classifier").rng()
-        self.examples: list[list[str]] = []  # by label
-        for new, seen in zip(
-            corpus.validation.references(), corpus.train.references(), strict=True
-        ):
-            sources = [new] if len(new) >= _ENOUGH else [new, seen]
-            texts = [source[n] for source in sources for n in rng.permutation(len(source))]
-            self.examples.append(texts[:most])
+        self.learned_from_validation = min(map(len, corpus.unused)) < _ENOUGH
+        self.examples: list[list[str]] = [[] for _ in corpus.labels]
+        for source in (corpus.unused, corpus.validation.references(), corpus.train.references()):
+            for known, more in zip(self.examples, source, strict=True):
+                if len(known) < _ENOUGH:
+                    known += [more[n] for n in rng.permutation(len(more))[: most - len(known)]]
 
     @property
     def signature(self) -> str:

@@ -1,13 +1,15 @@
-"""What `score` is given, from files or from Python, as sentences or as captions."""
+"""What `score` is given, from files or from Python, as sentences, captions or responses."""
 
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
+from rankgan.data.prompts import shown
 from rankgan.preparation.readers import cells
 from rankgan.preparation.readers.captions.caption_files import (
     MAX_CAPTIONS_MB,
@@ -20,6 +22,7 @@ from rankgan.preparation.readers.captions.image_names import Finder, coco_id, un
 from rankgan.preparation.readers.columns import Entry, Wanted, image_columns, images_in
 from rankgan.preparation.readers.formats import open_content
 from rankgan.preparation.readers.markers import markers_note, unmarked
+from rankgan.preparation.readers.pairs import holds_pairs, read_pairs
 from rankgan.preparation.readers.tables import Table
 from rankgan.preparation.readers.text_files import is_table, lines_of, read_lines, without_markers
 
@@ -68,6 +71,28 @@ class Scored:
         self._note(count)
         return [entry._replace(text=text) for entry, text in zip(entries, texts, strict=True)]
 
+    @cached_property
+    def responses(self) -> dict[str, list[str]]:
+        """By prompt. A file that names its own columns, as `respond` does, needs no help."""
+        if self.lines is not None:
+            raise UserError(f"the {self.side} have no prompts, so they are of another kind")
+        given = (self.by_image or {}).items()
+        found = {str(key): [own] if isinstance(own, str) else [*own] for key, own in given}
+        for file in self.files:
+            own_columns = self.side == "samples" and not self.wanted.text and holds_pairs(file)
+            for entry in read_pairs(file, Wanted() if own_columns else self.wanted):
+                found.setdefault(shown(entry.prompt), []).append(entry.text)
+        return found
+
+    def answers(self, references: "Scored") -> bool:
+        """Whether both are files of pairs, and the references have every prompt of these."""
+        files = [*self.files, *references.files]
+        if not (self.files and references.files) or any(map(os.path.isdir, files)):
+            return False
+        if self.has_captions() or not all(map(holds_pairs, files)):
+            return False
+        return self.responses.keys() <= references.responses.keys()
+
     def _entries(self, file: Path) -> list[Entry]:
         """Bare ids are images' names here, since the other side has captions."""
         if os.path.isdir(file):  # noqa: PTH112 (a long name is no error)
@@ -110,6 +135,21 @@ def _is_path(item: object) -> bool:
     """A list of files' names is no list of sentences."""
     named = isinstance(item, str) and os.path.isfile(item)  # noqa: PTH113 (a long name is no error)
     return named or isinstance(item, os.PathLike)
+
+
+def by_prompt(
+    samples: Scored, references: Scored | None
+) -> tuple[list[list[str]], list[list[str]]]:
+    """The responses to each prompt in `samples`, and its references if there are any."""
+    own = samples.responses
+    if references is None:
+        return [*own.values()], []
+    known = {prompt: [*filter(None, texts)] for prompt, texts in references.responses.items()}
+    if absent := [f"{prompt:.40}" for prompt in own if not known.get(prompt)]:
+        raise UserError(f"the references have no response to {some(absent, 3)}")
+    if (count := sum(map(len, own.values()))) > len(own):
+        say(f"note: accuracy is of each prompt's first response, of {count:,} responses in all")
+    return [*own.values()], [known[prompt] for prompt in own]
 
 
 def by_image(

@@ -2,7 +2,7 @@
 
 from rankgan.report.figures import details
 from rankgan.report.figures.drawing import Drawn
-from rankgan.report.figures.key_figure import accuracy_recall, quality_diversity
+from rankgan.report.figures.key_figure import by_decoding, quality_diversity
 from rankgan.report.outputs import sweep_name
 from rankgan.report.statistics.results import Results
 from rankgan.report.verdicts.findings import Findings
@@ -13,7 +13,7 @@ def draw_all(found: Findings, words: bool) -> dict[str, Drawn]:
     """By file. `words` allows the one that shows the user's words."""
     results, choice = found.results, found.choice
     if results.kind.has_references:
-        drawn = {results.kind.key_figure: accuracy_recall(results, choice)}
+        drawn = {results.kind.key_figure: by_decoding(results, choice)}
     else:
         drawn = {results.kind.key_figure: quality_diversity(results, choice, results.key_scores[0])}
         for key in other_qualities(results):

@@ -17,14 +17,17 @@ from rankgan.report.verdicts.sweeps import Sweep
 
 def curve_metrics(results: Results) -> list[str]:
     measured = set(results.curves().metric)
-    wanted = (results.kind.headline[0], "heldout_nll", "entropy", "adversary_auc")
+    leads = sorted(metric for metric in measured if metric.endswith("_lead"))
+    general = (results.kind.headline[0], "heldout_nll", "entropy", "adversary_auc")
+    wanted = dict.fromkeys((results.objective, *leads, *general))
     return [metric for metric in wanted if metric in measured]
 
 
 @drawing
 def learning_curves(results: Results) -> Figure:
     curves, metrics = results.curves(), curve_metrics(results)
-    figure, panels = new_figure(2, 2, 5.4)
+    rows = max(2, math.ceil(len(metrics) / 2))
+    figure, panels = new_figure(rows, 2, 2.7 * rows)
     for axes, metric in zip(panels, metrics, strict=False):
         for key, points in curves[curves.metric == metric].groupby("method", sort=False):
             method, line = str(key), points.groupby("step", sort=False).value.mean()

@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from rankgan.core.config.runs import HUMAN
 from rankgan.report.figures.drawing import add_legend, drawing, heading, new_figure, shape
+from rankgan.report.statistics.decodings import plain_decodings
 from rankgan.report.statistics.differences import Floats
 from rankgan.report.statistics.results import Results
 from rankgan.report.verdicts.choice import Choice
@@ -46,13 +47,22 @@ def quality_diversity(results: Results, choice: Choice, y: str) -> Figure:
 
 
 @drawing
-def accuracy_recall(results: Results, choice: Choice) -> Figure:
-    """Each model under the common decoding, and its mean under every other."""
+def by_decoding(results: Results, choice: Choice) -> Figure:
+    """Each model under the decoding that the verdict gives it, and its mean under every other."""
     scores = [*reversed(results.key_scores)]
     points, rows = results.alike.test[scores], results.rows("decodings").query("split == 'test'")
-    others = [name for name in rows.decoding.unique() if name != results.common_decoding]
+    rows = rows.reindex(columns=["method", "decoding", *scores])
+    lines = {m: plain_decodings(results, m) for m in results.models if results.kind.has_prompts}
+    drawn = {results.common_decoding, *(name for line in lines.values() for name in line)}
+    others = [name for name in rows.decoding.unique() if name not in drawn]
 
     def behind(axes: Axes) -> None:
+        for method, plain in lines.items():
+            own = rows[rows.method == method]
+            curve = own[scores].astype(float).groupby(own.decoding).mean().loc[plain]
+            label = f"{results.name(method)}, cooled" if method == "mle" else ""
+            colour, layer = results.colours[method], 2.5 if method == "mle" else 2
+            axes.plot(*curve.to_numpy().T, ".-", color=colour, lw=1, label=label, zorder=layer)
         if weights := cal_weights(results):
             line = points.groupby("method").mean().loc[list(weights)].to_numpy()
             axes.plot(*line.T, "--", color="#666666", lw=1, label="By CAL's weight, as marked")
@@ -66,8 +76,8 @@ def accuracy_recall(results: Results, choice: Choice) -> Figure:
             label = f"({results.decoding_label(name)})"
             axes.plot([], [], "o", fillstyle=fill, color="#666666", label=label)
 
-    advised = results.under(choice.decoding).test.loc[[choice.method], scores]
-    return _figure(results, points, advised, behind)
+    advised = results if results.kind.has_prompts else results.under(choice.decoding)
+    return _figure(results, points, advised.test.loc[[choice.method], scores], behind)
 
 
 def cal_weights(results: Results) -> dict[str, float]:

@@ -11,7 +11,7 @@ from rankgan.report.figures import catalogue
 from rankgan.report.figures.details import curve_metrics
 from rankgan.report.figures.drawing import Drawn
 from rankgan.report.pages import gallery, tables
-from rankgan.report.pages.examples import WITHHELD, Examples
+from rankgan.report.pages.examples import WITHHELD, Examples, item_metric
 from rankgan.report.pages.templates import as_markdown, as_page
 from rankgan.report.papers import SOURCES
 from rankgan.report.settings import ReportSettings
@@ -21,7 +21,7 @@ from rankgan.report.verdicts.rule import RULE, basis
 
 _IN_TEMPLATE: dict[str, Any] = {"rule": RULE, "sources": SOURCES, "withheld": WITHHELD}
 _IN_TEMPLATE |= {"tables": tables, "catalogue": catalogue, "gallery": gallery}
-_IN_TEMPLATE |= {"basis": basis, "curve_metrics": curve_metrics}
+_IN_TEMPLATE |= {"basis": basis, "item_metric": item_metric, "curve_metrics": curve_metrics}
 
 
 class Rest(NamedTuple):

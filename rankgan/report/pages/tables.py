@@ -63,8 +63,14 @@ def _scores(
 def headline(results: Results) -> Table | None:
     naming = [key for key in results.test.columns if key.startswith("names_")]
     notes = {method: flaw(results, method) for method in results.models}
-    keys = (*registry.first_table(results.kind.name), *naming, *results.own)
-    return _scores(results.alike, keys, notes=notes)
+    if results.kind.has_prompts:
+        notes = {m: "; ".join(filter(None, (results.own_words(m, True), notes[m]))) for m in notes}
+    return _scores(results.alike, _first_table(results, *naming), notes=notes)
+
+
+def _first_table(results: Results, *more: str) -> list[str]:
+    keys = (results.objective, *registry.first_table(results.kind.name), *more, *results.own)
+    return [*dict.fromkeys(keys)]
 
 
 def swept(sweep: Sweep) -> Table:
@@ -83,12 +89,12 @@ def swept(sweep: Sweep) -> Table:
 
 
 def other_runs(results: Results, scores: Mapping[tuple[str, int], dict[str, Any]]) -> Table:
-    keys = results.kind.headline
+    keys = results.headline
     rows = (
         [method, str(seed), *("" if own.get(k) is None else f"{own[k]:.3f}" for k in keys)]
         for (method, seed), own in scores.items()
     )
-    return table(["Model", "Seed", *(registry.metric(key).label for key in keys)], rows, "numbers")
+    return table(["Model", "Seed", *(results.metric(key).label for key in keys)], rows, "numbers")
 
 
 def more_scores(results: Results) -> list[Table]:
@@ -123,14 +129,21 @@ def evidence(found: Findings) -> Iterator[tuple[str, Table]]:
     for key, contest in own_contests(found.results).items():
         directed = found.results.metric(key).direction
         contests.append((contest, won_lost if directed else ("higher", "lower")))
+    label = found.results.metric(found.results.objective).label
+    questions = [
+        (f"{how}, in {label}", own, won_lost) for how, own in found.gains.questions.items()
+    ]
     for contest, outcomes in contests:
+        rivals = {contest.rival: contest.against_mle, PLAIN: contest.against_plain}
+        questions.append(
+            (contest.measure, rivals | {"the controls": contest.against_controls}, outcomes)
+        )
+    for measure, rivals, outcomes in questions:
         words = dict(zip(("holds", "does not hold"), outcomes, strict=True))
         words |= dict.fromkeys(("inconclusive", "not run"), "cannot be told")
-        rivals = {contest.rival: contest.against_mle, PLAIN: contest.against_plain}
-        rivals["the controls"] = contest.against_controls
         for rival, decided in rivals.items():
             if rows := [(method_cell(found.results, m), own) for m, own in decided.items()]:
-                yield f"{contest.measure}, against {rival}", _verdicts("Model", rows, words)
+                yield f"{measure}, against {rival}", _verdicts("Model", rows, words)
 
 
 def claims(found: Findings) -> list[Table]:
@@ -153,7 +166,7 @@ def _verdicts(
 
 
 def decodings(results: Results) -> dict[str, Table | None]:
-    keys = (*registry.first_table(results.kind.name), "diversity", *results.own)
+    keys = _first_table(results, "diversity")
     every = results.rows("decodings").decoding.unique()
     return {name: _scores(results.under(name), keys) for name in every}
 

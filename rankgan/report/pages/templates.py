@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from rankgan.core.console import printable
 from rankgan.metrics import registry
@@ -22,6 +22,13 @@ def _escape_markdown(value: object) -> Markup:
     return value if isinstance(value, Markup) else Markup(markdown_text(str(value)))
 
 
+def _escape_html(value: object) -> Markup:
+    """`_fill` would take out a text's own indentation and blank lines."""
+    if isinstance(value, Markup):
+        return value
+    return Markup(re.sub(r"\n(?=[ \n])", "&#10;", escape(value)))
+
+
 def _no_list(paragraph: Markup) -> Markup:
     """Or a user's text could begin a list, a quotation or a rule."""
     return Markup(re.sub(r"^(\d*)([-+>]|[.)](?= ))", r"\1\\\2", paragraph))
@@ -31,6 +38,7 @@ _HTML = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
     undefined=jinja2.StrictUndefined,
     autoescape=True,
+    finalize=_escape_html,
     trim_blocks=True,
     lstrip_blocks=True,
 )

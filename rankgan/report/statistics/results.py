@@ -24,6 +24,7 @@ from rankgan.report import names
 from rankgan.report.statistics.scores import Scores, Stored, read_comparison, read_runs, upgrade
 
 CONTROLS = ("constant_reward", "shuffled_reward")
+SELF_RANKED, _SELF_CONTROL = "rankgan_self", "rankgan_self_shuffled"
 _BY_JUDGE = {"bleu_2": "lm_nll", "recall_1": "judge_recall_1"}  # a pretrained model's counterparts
 
 
@@ -38,6 +39,7 @@ class Results:
     decoded_by: dict[str, Any]  # each decoding's settings
     whole: "Results | None" = None  # what `under` took these from
     own: dict[str, registry.Metric] = field(default_factory=dict)  # the project's own metrics
+    asked: str | None = None  # `report.objective`
 
     @classmethod
     def load(cls, paths: Layout, kind: Kind, listed: RunSettings) -> Self:
@@ -60,18 +62,42 @@ class Results:
                 run.metrics = run.metrics | {"test": run.metrics["test"] | more["metrics"]}
                 run.items = run.items | more["items"]
                 run.clusters_paper = more["clusters"]
-        decoded_by = runs["mle", seeds[0]].decoded_by
+        # A model's own decoding may be one that MLE lacks.
+        decoded_by = {name: how for run in runs.values() for name, how in run.decoded_by.items()}
         methods = tuple(stored)
         return cls(paths, KINDS[kind], methods, seeds, runs, pd.DataFrame(ablation), decoded_by)
 
     def first(self, method: str) -> Scores:
         return self.runs[method, self.seeds[0]]
 
-    def with_own(self, metrics: Mapping[str, OwnMetric]) -> Self:
-        return replace(self, own={name: described(name, own) for name, own in metrics.items()})
+    def with_own(self, metrics: Mapping[str, OwnMetric], objective: str | None = None) -> Self:
+        own = {name: described(name, settings) for name, settings in metrics.items()}
+        return replace(self, own=own, asked=objective)
+
+    @cached_property
+    def objective(self) -> str:
+        """The metric that decides what is best. Free text has none, unless one is asked for."""
+        every = self.whole or self
+        scores = (every.mean(method, self.asked or "", "validation") for method in every.models)
+        if self.asked and not np.isnan([*scores]).any():
+            return self.asked
+        return "right_label" if self.has_labels else "cider" if self.kind.has_references else ""
+
+    @property
+    def has_labels(self) -> bool:
+        return any(run.labels for run in self.runs.values())
+
+    @property
+    def headline(self) -> list[str]:
+        return [*dict.fromkeys(filter(None, (self.objective, *self.kind.headline)))]
+
+    @property
+    def items_name(self) -> str:
+        return "texts" if self.has_labels else self.kind.items
 
     def metric(self, key: str) -> registry.Metric:
-        return self.own.get(key) or registry.metric(key)
+        metric = self.own.get(key) or registry.metric(key)
+        return metric._replace(meaning=registry.worded(metric.meaning, self.kind))
 
     def name(self, method: str) -> str:
         if method == HUMAN and not self.kind.is_language:
@@ -130,7 +156,17 @@ class Results:
 
     @property
     def controls(self) -> list[str]:
-        return [method for method in self._trained if self.base(method) in CONTROLS]
+        return [m for m in self._trained if self.base(m) in (*CONTROLS, _SELF_CONTROL)]
+
+    def controls_of(self, method: str) -> list[str]:
+        """A control that chooses by a real ranker is fair only to a method that does so too."""
+        own = [control for control in self.controls if self.base(control) == _SELF_CONTROL]
+        others = [control for control in self.controls if control not in own]
+        return (own or others) if self.base(method) == SELF_RANKED else others
+
+    def is_untrained(self, method: str) -> bool:
+        """Whether its generator is, on every seed, the one that it started from."""
+        return not any(self.runs[method, seed].kept_round for seed in self.seeds)
 
     @property
     def stopped(self) -> list[str]:
@@ -147,9 +183,9 @@ class Results:
         return {seed: rounds for seed, rounds in found.items() if rounds}
 
     def ended_dead(self, method: str) -> list[int]:
-        """The seeds on which it ended with a dead adversary."""
+        """The seeds on which its model has a dead adversary."""
         deaths = self.deaths(method).items()
-        return [s for s, rounds in deaths if rounds[-1] == self.runs[method, s].curve[-1]["step"]]
+        return [s for s, rounds in deaths if self.runs[method, s].kept_round in rounds]
 
     def ranks_by_chance(self, method: str) -> bool:
         """Whether its first seed's model, which a report's command names, refuses to rank."""
@@ -185,6 +221,8 @@ class Results:
     @cached_property
     def key_scores(self) -> tuple[str, str]:
         """The key figure's: quality, and what is traded for it. A pretrained judge comes first."""
+        if self.kind.has_prompts:
+            return self.objective, self.kind.headline[1]
         first, second = (
             _BY_JUDGE[key] if key in _BY_JUDGE and self.measured(_BY_JUDGE[key]) else key
             for key in self.kind.headline[:2]
@@ -223,11 +261,11 @@ class Results:
         )
 
     def under(self, decoding: str) -> Self:
-        """The captioners that have this decoding, with it in place of their own; and the humans."""
+        """The models that have this decoding, with it in place of their own; and the humans."""
         runs = {}
         for key, run in self.runs.items():
             rows = [row for row in run.decodings if row["decoding"] == decoding]
-            if rows or key[0] == HUMAN:
+            if decoding in self.decodings_of(key[0]) or key[0] == HUMAN:
                 metrics = {split: _without_paper(own) for split, own in run.metrics.items()}
                 for row in rows:
                     metrics[row["split"]] |= _numbers(row)
@@ -236,18 +274,30 @@ class Results:
         methods = tuple(dict.fromkeys(method for method, _ in runs))
         return replace(self, methods=methods, runs=runs, whole=self.whole or self)
 
+    def decodings_of(self, method: str) -> list[str]:
+        """Those that it was scored under on every seed."""
+        own = [[row["decoding"] for row in self.runs[method, s].decodings] for s in self.seeds]
+        return [name for name in dict.fromkeys(own[0]) if all(name in names for names in own)]
+
     @cached_property
-    def validation_cider(self) -> "pd.Series[float]":
-        """By method and decoding, in the mean over seeds."""
-        rows = self.rows("decodings").query("split == 'validation'")
-        return rows.cider.astype(float).groupby([rows.method, rows.decoding], sort=False).mean()
+    def validation_scores(self) -> "pd.Series[float]":
+        """The objective by method and decoding, in the mean over seeds. Higher is better here."""
+        scores = {
+            (m, name): [
+                self.runs[m, s].under(name, "validation").get(self.objective) for s in self.seeds
+            ]
+            for m in self.models
+            for name in self.decodings_of(m)
+        }
+        means = pd.DataFrame(scores, dtype=float).mean().rename_axis(["method", "decoding"])
+        return self.metric(self.objective).direction * means
 
     @cached_property
     def common_decoding(self) -> str:
-        """Of the decodings that every captioner has, the best on validation. Text has none."""
-        if not self.kind.has_references:
+        """Of the decodings that every captioner has, the best on validation. Others have none."""
+        if not self.kind.has_images:
             return ""
-        by_decoding = self.validation_cider.fillna(0).groupby("decoding", sort=False)
+        by_decoding = self.validation_scores.fillna(0).groupby("decoding", sort=False)
         shared = by_decoding.mean()[by_decoding.size() == len(self.models)]
         if shared.empty:
             raise UserError("the models were scored under different decodings; run `dvc repro`")
@@ -255,7 +305,7 @@ class Results:
 
     @cached_property
     def alike(self) -> Self:
-        """With every model decoded in the same way."""
+        """With every captioner decoded in the same way. Responses stay as a user gets them."""
         return self.under(self.common_decoding) if self.common_decoding else self
 
     def decoding_words(self, decoding: str) -> str:
@@ -263,6 +313,11 @@ class Results:
             return "sampling at temperature 1"
         how = self.decoded_by.get(decoding)
         return names.decoding_words(how) if how else f"the decoding '{decoding}'"
+
+    def own_words(self, method: str, short: bool = False) -> str:
+        """The decoding that is stored with it, which may differ by seed."""
+        own = dict.fromkeys(self.runs[method, seed].decoding for seed in self.seeds)
+        return " or ".join(map(self.decoding_label if short else self.decoding_words, own))
 
     def decoding_label(self, decoding: str) -> str:
         """In a few words, unless they would fit another decoding too."""
@@ -283,7 +338,7 @@ class Results:
 
     def brief(self) -> dict[str, dict[str, float | None]]:
         """reports/brief: validation means alone, since people choose by what DVC shows them."""
-        keys = [*self.kind.headline, *self.own]
+        keys = [*dict.fromkeys([*self.headline, *self.own])]
         table = self.by_run("validation").reindex(columns=keys)
         return {
             method: {

@@ -38,15 +38,33 @@ class Scores:
     distinct_samples: int = 0
     candidates: int = 0  # among how many its adversary chose each sentence; 0 for plain samples
 
-    # Captions
+    # Captions and responses
     decoding: str = ""  # its own, which `metrics` are under
     decodings: list[Row] = field(default_factory=list)
     decoded_by: dict[str, Any] = field(default_factory=dict)
     items_by_decoding: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    labels: int = 0  # how many, if the prompts are labels
     clusters: list[float] = field(default_factory=list)
     clusters_paper: list[float] = field(default_factory=list)
     word_use: list[Row] = field(default_factory=list)
     draws: list[list[str]] = field(default_factory=list)
+
+    def under(self, decoding: str, split: str) -> Row:
+        """Its scores under that decoding, or with no name under its own. Empty if it lacks it."""
+        own = self.metrics.get(split, {})
+        rows = (
+            row for row in self.decodings if (row["decoding"], row["split"]) == (decoding, split)
+        )
+        return next((own | row for row in rows), {}) if decoding else own
+
+    @property
+    def last_round(self) -> int:
+        return max((p["step"] for p in self.curve if p.get("phase") == "adversarial"), default=0)
+
+    @property
+    def kept_round(self) -> int:
+        """The one that its model is from."""
+        return next((int(p["step"]) for p in self.curve if p.get("kept")), self.last_round)
 
 
 def read_runs(paths: Layout, methods: Iterable[str], seeds: Iterable[int]) -> Stored:

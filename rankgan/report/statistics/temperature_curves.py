@@ -31,8 +31,11 @@ class Axes:
         return f"{quality} at equal {sameness}" + (" and length" if self.matched else "")
 
 
-def axes_of(results: Results, method: str = "mle") -> list[Axes]:
-    """A gain must show on all of these."""
+def axes_of(results: Results, method: str = "mle", quality: str = "") -> list[Axes]:
+    """A gain must show on all of these; or if a `quality` is named, on those of that one."""
+    if quality:
+        own = [axes for axes in axes_of(results, method) if axes.quality == quality]
+        return own or [Axes(quality, "self_bleu_2")]
     if not results.kind.is_language:
         # Held-out NLL hardly notices a model that repeats a few likely phrases. Self-BLEU does.
         axes = [Axes("oracle_nll", "heldout_nll"), Axes("oracle_nll", "self_bleu_2")]

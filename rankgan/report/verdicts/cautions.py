@@ -27,7 +27,7 @@ class Caution(NamedTuple):
 
 
 def cautions(results: Results) -> list[Caution]:
-    first = (_warm_start, _collapse, _recitation, _lengths, _cut)
+    first = (_no_objective, _warm_start, _collapse, _recitation, _lengths, _cut)
     rules = (*first, _small_test, _beyond_human, _chance, _schedule, _undefined)
     return [found for rule in rules for found in rule(results)]
 
@@ -39,6 +39,12 @@ def _flag(
     if found := {method: shown for method in results.models if (shown := figure(method))}:
         figures = "; ".join(f"{results.name(method)} {shown}" for method, shown in found.items())
         yield Caution(title, list(found), text.format(figures))
+
+
+def _no_objective(results: Results) -> Iterator[Caution]:
+    if results.asked and results.asked != results.objective:
+        text = f"{results.asked} has no validation score for some model, so the usual rule chose."
+        yield Caution("report.objective was not used", [], text)
 
 
 def _warm_start(results: Results) -> Iterator[Caution]:
@@ -69,8 +75,9 @@ def _recitation(results: Results) -> Iterator[Caution]:
 
     text = (
         f"Many samples are training sentences: {{}}, against {results.mean(HUMAN, 'copied'):.0%} "
-        "of held-out text. Their quality may be memory. Sampling with --novel leaves them out."
+        "of held-out text. Their quality may be memory."
     )
+    text += " Sampling with --novel leaves them out." if results.kind.is_free_text else ""
     yield from _flag(results, "Recitation", figure, text)
 
 
@@ -111,7 +118,7 @@ def _cut(results: Results) -> Iterator[Caution]:
 def _small_test(results: Results) -> Iterator[Caution]:
     if 0 < (count := results.first("mle").test_items) < _LEAST_TEST_ITEMS:
         text = (
-            f"With {count} {results.kind.items}, another test set could put the models in another "
+            f"With {count} {results.items_name}, another test set could put the models in another "
             "order, however many seeds are run. Trust only wide gaps, or test on "
             f"{_LEAST_TEST_ITEMS} or more."
         )
@@ -121,6 +128,7 @@ def _small_test(results: Results) -> Iterator[Caution]:
 def _beyond_human(results: Results) -> Iterator[Caution]:
     count = 2 if results.kind.has_images else 1  # recall, the second, can be gamed too
     scores = dict.fromkeys((*results.kind.headline[:count], *results.key_scores[:count]))
+    scores = {key: None for key in scores if key not in results.own}
 
     def figure(method: str) -> str:
         found = []
@@ -137,7 +145,7 @@ def _beyond_human(results: Results) -> Iterator[Caution]:
     why = (
         "These scores favour safe, common phrases, or captions picked to please an encoder, and a "
         "human caption has one reference fewer"
-        if results.kind.has_references
+        if results.kind.has_images
         else "The score favours safe, common phrases"
     )
     text = f"{{}}. {why}. It does not mean better than real data."
@@ -161,7 +169,9 @@ def _schedule(results: Results) -> Iterator[Caution]:
     runs = [results.runs["mle", seed] for seed in results.seeds]
     curves = [np.array([point["heldout_nll"] for point in run.curve]) for run in runs]
     least = fmean(curve.min() for curve in curves)
-    if (kept := results.mean("mle", "heldout_nll", "validation")) > (1 + _OVERFIT) * least:
+    kept = results.mean("mle", "heldout_nll", "validation")
+    # For prompts, the epoch with the least is the one that is kept.
+    if kept > (1 + _OVERFIT) * least and not results.kind.has_prompts:
         epoch = round(fmean(curve.argmin() + 1 for curve in curves))
         so = (
             "The epoch was chosen by CIDEr, so its best captions suffer less than its sampled ones"
@@ -188,7 +198,8 @@ def _undefined(results: Results) -> Iterator[Caution]:
     for (method, _), run in results.runs.items():
         for key, reason in run.undefined.get("test", {}).items():
             expected = results.candidates(method) and key in _OF_GENERATOR
-            if key in registry.METRICS and not expected:
+            lone = method == HUMAN and results.kind.has_prompts  # most prompts have one response
+            if key in registry.METRICS and not (expected or lone):
                 by_reason.setdefault(reason, {})[registry.metric(key).label] = None
                 methods[method] = None
     if by_reason:

@@ -1,13 +1,19 @@
 """Which model to use, and how. Nothing here looks at a test score."""
 
 import shlex
+from math import isnan
 from typing import Any, NamedTuple
 
 from rankgan.core.layout import Layout
+from rankgan.report.statistics.decodings import Way, best_on_validation
 from rankgan.report.statistics.results import Results
 from rankgan.report.statistics.temperature_curves import matching_temperature
 from rankgan.report.verdicts.contests import against_cooled_mle
 from rankgan.report.verdicts.flaws import recites, unsound
+
+_TOO_LITTLE = "The validation data is too little to compare models, so this is the baseline."
+# As objectives of free text, these count only at equal variety.
+_RAISED_BY_COOLING = ("bleu_2", "bleu_3", "bleu_4", "lm_nll", "oracle_nll")
 
 
 class Choice(NamedTuple):
@@ -19,15 +25,22 @@ class Choice(NamedTuple):
 
 
 def choose(results: Results) -> Choice:
-    sound = [m for m in results.contenders if not (unsound(results, m) or results.ended_dead(m))]
-    return (_by_cider if results.kind.has_references else _by_lead)(results, sound)
+    alive = [method for method in results.contenders if not results.ended_dead(method)]
+    sound = [method for method in alive if not unsound(results, method)]
+    if results.kind.has_prompts:  # where few responses are right, every model repeats them
+        return _as_stored(results, alive if unsound(results, "mle") else sound)
+    if results.kind.has_references:
+        return _by_decoding(results, sound)
+    sound = [m for m in sound if not (results.candidates(m) and results.ranks_by_chance(m))]
+    if results.objective and results.objective not in _RAISED_BY_COOLING:
+        return _by_score(results, sound)
+    return _by_lead(results, sound)
 
 
 def _by_lead(results: Results, sound: list[str]) -> Choice:
-    decided = against_cooled_mle(results, "validation")
+    decided = against_cooled_mle(results, "validation", results.objective)
     # BLEU cannot vouch for a model that was trained to raise it.
     sound = [m for m in sound if not results.kind.is_language or results.base(m) != "pg_bleu"]
-    sound = [m for m in sound if not (results.candidates(m) and results.ranks_by_chance(m))]
     if winners := [method for method in sound if decided[method].verdict == "holds"]:
         method = max(winners, key=lambda m: min(d.mean for d in decided[m].differences))
         temperature = matching_temperature(results, method, "validation")
@@ -39,6 +52,32 @@ def _by_lead(results: Results, sound: list[str]) -> Choice:
         why = "Of MLE's epochs it fits the validation data best"
         why += ", and no other model is a real gain there." if results.contenders else "."
         why += "" if temperature == 1 else " Cooled this far, it is still as varied as real text."
+    return _sampled(results, method, temperature, why)
+
+
+def _by_score(results: Results, sound: list[str]) -> Choice:
+    """The model and temperature with the best objective, of those that do not recite."""
+    metric = results.metric(results.objective)
+    rows = results.rows("sweep").reindex(
+        columns=["method", "temperature", "split", "copied", metric.key]
+    )
+    rows = rows[(rows.split == "validation") & rows.method.isin(["mle_best", *sound])]
+    means = (
+        rows[[metric.key, "copied"]]
+        .astype(float)
+        .groupby([rows.method, rows.temperature], sort=False)
+        .mean()
+    )
+    scores = {(m, 1.0): results.mean(m, metric.key, "validation") for m in ("mle_best", *sound)}
+    for (method, temperature), (score, copied) in zip(means.index, means.to_numpy(), strict=True):
+        if not (isnan(score) or recites(results, copied)):
+            scores.setdefault((method, temperature), score)
+    best = max(scores, key=lambda pair: metric.direction * scores[pair])
+    why = f"It has the best validation {metric.label}, {scores[best]:.{metric.digits}f}."
+    return _sampled(results, *best, why)
+
+
+def _sampled(results: Results, method: str, temperature: float, why: str) -> Choice:
     flags = ["--candidates", str(count)] if (count := results.candidates(method)) else []
     command = _command(results, method, "--temperature", _number(temperature), *flags)
     return Choice(method, f"{temperature:g}", f"at temperature {temperature:g}", why, command)
@@ -55,24 +94,41 @@ def _temperature(results: Results) -> float:
     return float(min(means.index[fit], default=1))
 
 
-def _by_cider(results: Results, sound: list[str]) -> Choice:
-    cider = results.validation_cider
-    cider = cider[cider.index.isin(["mle", *sound], level="method")].dropna()
-    cider = cider.loc[[not _refused(results, *pair) for pair in cider.index]]
-    if cider.empty:
-        method, decoding = "mle", results.common_decoding
-        why = "The validation data is too little to compare models, so this is the baseline."
+def _as_stored(results: Results, sound: list[str]) -> Choice:
+    """Each model with the decoding that its file holds, so that the command needs no flag."""
+    usable = (m for m in sound if not _refused(results, m, results.first(m).decoding))
+    method = best_on_validation(results, [*map(Way, ("mle", *usable))]).method
+    own, mle = (results.mean(m, results.objective, "validation") for m in (method, "mle"))
+    why = _TOO_LITTLE if isnan(own) else _has_the_best(results, method, own, mle)
+    decoding = results.first(method).decoding
+    usage = ("sample", "--label", "LABEL") if results.has_labels else results.kind.usage
+    command = _command(results, method, usage=usage)
+    return Choice(method, decoding, f"by {results.decoding_words(decoding)}", why, command)
+
+
+def _has_the_best(results: Results, method: str, own: float, mle: float) -> str:
+    metric = results.metric(results.objective)
+    why = f"It has the best validation {metric.label}, {own:.{metric.digits}f}"
+    return why + ("." if method == "mle" else f"; MLE's best is {mle:.{metric.digits}f}.")
+
+
+def _by_decoding(results: Results, sound: list[str]) -> Choice:
+    scores, sign = results.validation_scores, results.metric(results.objective).direction
+    scores = scores[scores.index.isin(["mle", *sound], level="method")].dropna()
+    scores = scores.loc[[not _refused(results, *pair) for pair in scores.index]]
+    if scores.empty:
+        method, decoding, why = "mle", results.common_decoding, _TOO_LITTLE
     else:
-        method, decoding = cider.index[int(cider.argmax())]  # a tie goes to MLE, which is first
-        why = f"It has the best validation CIDEr, {cider.max():.3f}"
-        why += "." if method == "mle" else f"; MLE's best is {cider.loc[['mle']].max():.3f}."
+        method, decoding = scores.index[int(scores.argmax())]  # a tie goes to MLE, which is first
+        why = _has_the_best(results, method, sign * scores.max(), sign * scores.loc[["mle"]].max())
     flags = _flags(results.decoded_by.get(decoding))
     command = _command(results, method, *flags)
     return Choice(method, decoding, f"by {results.decoding_words(decoding)}", why, command)
 
 
 def _refused(results: Results, method: str, decoding: str) -> bool:
-    reranks = (results.decoded_by.get(decoding) or {}).get("candidates", 1) > 1
+    how = results.decoded_by.get(decoding) or {}
+    reranks = how.get("candidates", 1) > 1 and how.get("chosen_by") != "likelihood"
     return reranks and results.ranks_by_chance(method)
 
 
@@ -84,6 +140,7 @@ def _flags(how: dict[str, Any] | None) -> list[str]:
     own = {"beam": ["beam"], "sample": ["temperature"], "greedy": []}[how["strategy"]]
     for name in (*own, "candidates", "length_power", "no_repeat"):
         flags += [f"--{name.replace('_', '-')}", _number(how.get(name, 0))]
+    flags += ["--chosen-by", "likelihood"] if how.get("chosen_by") == "likelihood" else []
     flags += ["--prompt", how["prompt"]] if how.get("prompt") else []
     return flags + (["--distinct"] if how.get("distinct") else [])
 
@@ -92,7 +149,7 @@ def _number(value: float) -> str:
     return str(value).removesuffix(".0")
 
 
-def _command(results: Results, method: str, *flags: str) -> str:
-    verb, *arguments = results.kind.usage
+def _command(results: Results, method: str, *flags: str, usage: tuple[str, ...] = ()) -> str:
+    verb, *arguments = usage or results.kind.usage
     model = Layout(results.paths.experiment).model(method, results.seeds[0])
     return shlex.join(["rankgan", verb, model.as_posix(), *arguments, *flags])

@@ -26,8 +26,11 @@ class Contest(NamedTuple):
 def contests(results: Results) -> list[Contest]:
     """On the test split. The separate encoder shares CAL's loss, so its recall is left out."""
     alike = results.alike
+    if results.kind.has_prompts:  # `gains` compares those
+        return []
     if results.kind.has_references:
-        measures = {"cider": "In accuracy (CIDEr)"}
+        measures = {results.objective: f"In {results.metric(results.objective).label}"}
+        measures["cider"] = "In accuracy (CIDEr)"
         if results.measured("judge_recall_1"):
             measures["judge_recall_1"] = "In telling pictures apart (judge's recall at 1)"
         found = [_contest(alike, measures[key], "MLE", _by_score(alike, key)) for key in measures]
@@ -43,15 +46,17 @@ def contests(results: Results) -> list[Contest]:
 
 
 def own_contests(results: Results) -> dict[str, Contest]:
-    """By each of the project's own metrics. They take no part in the verdict."""
+    """By each of the project's own metrics that the verdict does not rest on."""
     return {
         key: _contest(results.alike, f"In {key}", "MLE", _by_score(results.alike, key))
         for key in results.own
+        if not (key == results.objective and results.kind.has_references)
     }
 
 
-def against_cooled_mle(results: Results, split: str) -> dict[str, Decided]:
-    return _decided({m: _cooled(results, split)(m, None) for m in results.contenders})
+def against_cooled_mle(results: Results, split: str, quality: str = "") -> dict[str, Decided]:
+    """By every measure of `quality`, or by that one alone."""
+    return _decided({m: _cooled(results, split, quality)(m, None) for m in results.contenders})
 
 
 def plain_parts(results: Results, method: str) -> list[str] | None:
@@ -82,10 +87,10 @@ def _by_score(alike: Results, metric: str) -> Leads:
     return lambda method, rival: [exceeds(alike, metric, method, rival or "mle")]
 
 
-def _cooled(results: Results, split: str) -> Leads:
+def _cooled(results: Results, split: str, quality: str = "") -> Leads:
     return lambda method, rival: [
         temperature_curves.lead(results, method, axes, split, rival)
-        for axes in temperature_curves.axes_of(results, method)
+        for axes in temperature_curves.axes_of(results, method, quality)
     ]
 
 
@@ -99,7 +104,7 @@ def _contest(results: Results, measure: str, rival: str, leads: Leads) -> Contes
         if (parts := plain_parts(results, method)) is not None
     }
     against_mle = {method: leads(method, None) for method in results.contenders}
-    controls = {method: over(method, results.controls) for method in results.contenders}
+    controls = {method: over(method, results.controls_of(method)) for method in results.contenders}
     return Contest(measure, rival, _decided(against_mle), _decided(controls), _decided(plain))
 
 

@@ -9,7 +9,7 @@ from rankgan.data.enough import too_little_data
 from rankgan.metrics import registry
 from rankgan.report import names
 from rankgan.report.statistics.results import Results
-from rankgan.report.verdicts.flaws import broken, mle_overlap, overlap
+from rankgan.report.verdicts.flaws import broken, decoded_alike, mle_overlap, overlap
 from rankgan.report.verdicts.rule import Statement
 
 TOO_LITTLE, TOO_POOR = "Too little data.", "Every model is too poor to use."
@@ -25,7 +25,7 @@ def failures(results: Results) -> Iterator[Statement]:
         remedy = "They need more data, longer pretraining, or a pretrained model to start from."
         yield Statement(TOO_POOR, why if little else f"{why} {remedy}")
     yield from _deaths(results)
-    alike, key = results.alike, overlap(results)
+    alike, key = decoded_alike(results), overlap(results)
     if found := [method for method in alike.contenders if broken(results, method)]:
         figures = "; ".join(f"{alike.name(m)} {alike.mean(m, key):.3f}" for m in found)
         yield Statement(
@@ -68,9 +68,12 @@ def _too_poor(results: Results) -> Iterator[str]:
     people = "" if isnan(human) else f", against {human:.3f} for people"
     if results.kind.has_references:
         rows = results.rows("decodings").query("split == 'test'")
-        best = rows.cider.astype(float).groupby([rows.method, rows.decoding]).mean().max()
-        if best < (_LEAST_CIDER if isnan(human) else _OF_HUMAN_CIDER * human):
-            yield f"The best CIDEr under any decoding is {best:.3f}{people}."
+        best = rows[key].astype(float).groupby([rows.method, rows.decoding]).mean().max()
+        # An open question has many right answers, so a low CIDEr alone condemns only captions.
+        if best < (
+            _LEAST_CIDER if isnan(human) and results.kind.has_images else _OF_HUMAN_CIDER * human
+        ):
+            yield f"The best {results.metric(key).label} under any decoding is {best:.3f}{people}."
     elif results.kind.is_language:
         # A model that repeats one good phrase has a high BLEU, and is of no use either.
         sound = [m for m in results.models if not results.mean(m, "collapsed") > 0]

@@ -15,6 +15,7 @@ from rankgan.report.verdicts.choice import Choice, choose
 from rankgan.report.verdicts.claims import decide_claims
 from rankgan.report.verdicts.contests import Contest, contests
 from rankgan.report.verdicts.failures import TOO_LITTLE, TOO_POOR, failures
+from rankgan.report.verdicts.gains import Gains, kept_rounds
 from rankgan.report.verdicts.outcomes import outcome
 from rankgan.report.verdicts.rule import Decided, Statement
 from rankgan.report.verdicts.sweeps import Sweep, sweeps
@@ -39,6 +40,10 @@ class Findings:
         return contests(self.results)
 
     @cached_property
+    def gains(self) -> Gains:
+        return Gains(self.results)
+
+    @cached_property
     def cautions(self) -> list[Caution]:
         return cautions(self.results)
 
@@ -54,7 +59,7 @@ class Findings:
     def advice(self) -> Statement:
         """It opens the report, so any failure comes before the model to use."""
         choice, failed = self.choice, list(failures(self.results))
-        how = f", decoded {choice.how}" if self.results.common_decoding else f" {choice.how}"
+        how = f", decoded {choice.how}" if self.results.kind.has_references else f" {choice.how}"
         all_poor = failed and failed[0].answer in (TOO_LITTLE, TOO_POOR)
         use = "The least poor is" if all_poor else "Use"
         said = [*failed, Statement(f"{use} {self.results.name(choice.method)}{how}.", choice.why)]
@@ -65,10 +70,16 @@ class Findings:
             yield self._stops()
         elif not (self.results.contenders or any(map(self.results.deaths, self.results.models))):
             yield Statement("No adversarial method was run.", "")
-        for contest in self.contests if self.results.contenders else ():
-            yield outcome(self.results, contest)
-        if self.results.contenders and self.results.kind.has_images and len(self.contests) < 2:
-            yield _NO_JUDGE
+        yield from self.gains.statements()
+        results = self.results
+        if results.contenders and not results.kind.has_prompts:
+            yield from (outcome(results, contest) for contest in self.contests)
+            if results.kind.has_images and not results.measured("judge_recall_1"):
+                yield _NO_JUDGE
+            keeping = (
+                m for m in results.contenders if any("kept" in p for p in results.first(m).curve)
+            )
+            yield from (Statement(kept_rounds(results, method), "") for method in keeping)
         # Variants that were written by hand keep theirs for their own part of the report.
         yield from (sweep.outcome for sweep in self.sweeps if sweep.is_grid)
         if claims := self.claims[0]:

@@ -47,12 +47,20 @@ def unsound(results: Results, method: str) -> bool:
 
 def overlap(results: Results) -> str:
     """The score that falls when samples stop resembling the data."""
+    if results.has_labels:
+        return "right_label"
     return "cider" if results.kind.has_references else "bleu_2"
+
+
+def decoded_alike(results: Results) -> Results:
+    """A decoding alone can halve a CIDEr."""
+    whole = results.whole or results
+    return whole.under("greedy") if whole.kind.has_prompts else whole.alike
 
 
 def broken(results: Results, method: str) -> bool:
     """Training left it far below MLE. Such a model may lie where no cooled MLE can be compared."""
-    alike = (results.whole or results).alike  # a decoding alone can halve a CIDEr
+    alike = decoded_alike(results)
     return method != HUMAN and alike.mean(method, overlap(alike)) < _OF_MLE * mle_overlap(alike)
 
 

@@ -25,7 +25,7 @@ def outcome(results: Results, contest: Contest) -> Statement:
     if parts or plain.keys() & won:
         who = names.listed([*map(results.name, parts)]) or "which was not run"
         detail.append(_tally(results, f"{PLAIN} ({who})", *_sides(plain), []))
-    if results.controls:
+    if contest.against_controls:
         detail.append(_tally(results, "the controls", *_sides(contest.against_controls), []))
     elif won:
         detail.append("No control was run, so the reward may not be the cause.")
@@ -56,7 +56,7 @@ def _answer(results: Results, contest: Contest, *sides: list[str]) -> str:
         beat = "is ahead on this one seed, against" if one_seed else "beat"
         clear = counted & won & {*_sides(contest.against_controls)[0]}
         controls = " and the controls" if clear else ", but not clearly the controls"
-        return f"{subject} {beat} {rival}{controls if results.controls else ''}"
+        return f"{subject} {beat} {rival}{controls if contest.against_controls else ''}"
     if counted <= lost:
         worse = "is behind on this one seed, against" if one_seed else "did worse than"
         return f"{subject} {worse} {rival}"

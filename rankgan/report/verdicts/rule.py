@@ -64,7 +64,7 @@ def basis(results: Results) -> str:
         )
     if not results.first("mle").items:
         return "With one seed, and no scores stored for a bootstrap, no comparison can be decided."
-    items = results.kind.items if results.kind.has_references else "sentences and samples"
+    items = results.items_name if results.kind.has_references else "sentences and samples"
     return (
         f"With one seed, comparisons rest on a paired bootstrap over the test {items}. "
         "It ignores the spread of seeds, so another seed may disagree."

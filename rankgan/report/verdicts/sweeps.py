@@ -37,7 +37,7 @@ class Sweep:
     def scores(self) -> pd.DataFrame:
         """The main ones on validation data, by run and seed. The first decides."""
         results = self.results
-        main = (*results.key_scores, *results.kind.headline, *results.own)
+        main = (results.objective, *results.key_scores, *results.kind.headline, *results.own)
         table = results.by_run("validation").loc[list(self.settings)]
         return table.reindex(columns=list(dict.fromkeys(main))).dropna(axis=1, how="all")
 
