@@ -1,4 +1,4 @@
-"""A hub generator's decoding step, replayed: by tapes on a CPU, and by real graphs on CUDA."""
+"""Decoding, replayed: by tapes on a CPU, and by real graphs on CUDA."""
 
 import pytest
 import torch
@@ -11,7 +11,7 @@ from rankgan.data.sequences import Space
 from rankgan.models.decoding.beam import beams
 from rankgan.models.decoding.sampling import sample
 from rankgan.models.generators.hub import stepping
-from tests.helpers import random_batch
+from tests.helpers import random_batch, tiny_generator
 from tests.models.test_prompted import UNLIKE, build, prompted
 from tests.taped import DEVICES, recording
 
@@ -55,6 +55,23 @@ def test_replayed_samples_and_beams_are_the_plain_ones(kind, given, device):
     assert replays[STEP] >= 7 and not torch.equal(*plain[-2:])
 
 
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("network", ["lstm", "transformer"])
+def test_the_beam_search_of_our_own_networks_is_replayed_whole(network, device):
+    space = Space(30, 4, True)
+    policy = tiny_generator(space, 3, network=network).to(device)
+
+    def results():
+        images = (random_batch(4, space, 3, seed).features.to(device) for seed in range(5))
+        return torch.stack([beams(policy, 4, 2, Condition(x), [1], 0.5, 2, [3]) for x in images])
+
+    with recording(device) as replays:
+        with replaying(False):
+            plain = results()
+        assert torch.equal(results(), plain)
+    assert replays["beam search"] == 3 and not torch.equal(*plain[-2:])
+
+
 @torch.no_grad()
 def test_states_outlive_their_turn_in_the_tables_and_a_cache_that_grows():
     policy, condition = case("llama", "prompts", torch.device("cpu"), Space(30, 70, True))
@@ -76,7 +93,10 @@ def test_decoding_stops_soon_after_every_row_has_ended(monkeypatch):
     policy.output.bias = torch.nn.Parameter(2.0 * (torch.arange(30) == 0))
     steps, step = [], stepping._step
     monkeypatch.setattr(stepping, "_step", lambda *given: steps.append(1) or step(*given))
-    for decode in (lambda: beams(policy, 5, 2, condition),):
+    for decode in (
+        lambda: beams(policy, 5, 2, condition),
+        lambda: sample(policy, 5, Key(0), condition),
+    ):
         steps.clear()
         with as_accelerator():
             tokens = decode()

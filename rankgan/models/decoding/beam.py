@@ -9,6 +9,7 @@ from torch import Tensor
 from rankgan.core.devices import cpu_path
 from rankgan.data.condition import NO_CONDITION, Condition
 from rankgan.data.vocabulary import BOUNDARY
+from rankgan.models.decoding.sampling import replayed
 from rankgan.models.generators.policy import LOOK_EVERY, Policy
 
 
@@ -38,9 +39,23 @@ def beams(
 
     Each begins with `prompt`. None holds a run of `no_repeat` tokens twice, unless that is 0.
     """
-    space, device = generator.space, generator.device
+    tokens = torch.full((count, 1), BOUNDARY, device=generator.device)
+    rules = tuple(banned), length_power, no_repeat, tuple(prompt)
+    return replayed(generator, _beams, "beam search")(generator, tokens, width, condition, *rules)
+
+
+def _beams(
+    generator: Policy,
+    tokens: Tensor,  # (count * beams, 1 + steps), and at first the start token alone
+    width: int,
+    condition: Condition,
+    banned: Sequence[int],
+    length_power: float,
+    no_repeat: int,
+    prompt: Sequence[int],
+) -> Tensor:
+    space, device, count = generator.space, generator.device, len(tokens)
     state = generator.start(count, condition)
-    tokens = torch.full((count, 1), BOUNDARY, device=device)  # (count * beams, 1 + steps)
     for token in prompt:
         state = generator.advance(tokens[:, -1], state)
         tokens = F.pad(tokens, (0, 1), value=token)

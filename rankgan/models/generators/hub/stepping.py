@@ -4,7 +4,7 @@ import threading
 import weakref
 from collections.abc import Hashable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
@@ -26,7 +26,8 @@ class Stepper:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._fixed, self._made_for = Store(0), None
+        self._fixed = Store(0)
+        self._made_for: Hashable = None
         self._borrower: weakref.ref[Store] | None = None
         self._replayed: Replayed[Tensor] | None = None
 
@@ -58,7 +59,7 @@ class Stepper:
         ):
             most = self._replayed.most if self._replayed else _MOST_SHAPES  # 0 after a failure
             self._fixed, self._made_for = Store(bucket(store.capacity + 1)), made_for
-            step = partial(_step, weakref.proxy(policy), self._fixed)
+            step = partial(_step, cast(CachedPolicy, weakref.proxy(policy)), self._fixed)
             self._replayed = Replayed(step, "a decoding step", most)
         for number, table in store.tables.items():
             self._fixed.table(number, table)[: store.used] = table[: store.used]
