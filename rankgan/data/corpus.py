@@ -8,13 +8,11 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
-from rankgan.core.devices import cpu_path
+from rankgan.core.devices import cpu_path, to_device
 from rankgan.core.files import read_json
 from rankgan.core.kinds import KINDS
 from rankgan.core.randomness import Key
@@ -74,7 +72,7 @@ class Split:
         if self.store is None:
             raise ValueError("text has no image features")
         rows = self.store_rows if items is None else self.store_rows[items]
-        return torch.from_numpy(self.store.read(rows)).to(self.device)
+        return to_device(self.store.read(rows), self.device)
 
     @property
     def is_conditioned(self) -> bool:
@@ -84,18 +82,18 @@ class Split:
     def condition(self, items: Rows) -> Condition:
         if not self.is_conditioned:
             return NO_CONDITION
-        groups = torch.from_numpy(items).to(self.device)
+        groups = to_device(items, self.device)
         if not self.prompts:
             return Condition(self.features(items), groups=groups)
-        rows = [torch.from_numpy(self.prompt_tokens[item]) for item in items]
-        prompt = pad_sequence(rows, batch_first=True, padding_value=NO_TOKEN)
+        rows = [self.prompt_tokens[item] for item in items]
+        width = max(map(len, rows))
         if not cpu_path(groups):  # few widths, since a GPU records a step for each
-            width = max(_NARROWEST_ON_A_GPU, 1 << (prompt.shape[1] - 1).bit_length())
-            prompt = F.pad(prompt, (0, width - prompt.shape[1]), value=NO_TOKEN)
-        return Condition(groups=groups, prompt=prompt.long().to(self.device))
+            width = max(_NARROWEST_ON_A_GPU, 1 << (width - 1).bit_length())
+        padded = [np.pad(row, (0, width - len(row)), constant_values=NO_TOKEN) for row in rows]
+        return Condition(groups=groups, prompt=to_device(np.stack(padded), self.device).long())
 
     def batch(self, rows: Rows) -> Batch:
-        tokens = torch.from_numpy(self.tokens[rows]).long().to(self.device)
+        tokens = to_device(self.tokens[rows], self.device).long()
         return Batch(tokens, self.condition(np.searchsorted(self.offsets, rows, side="right") - 1))
 
     def batches(self, size: int) -> Iterator[Batch]:

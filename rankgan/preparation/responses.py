@@ -19,6 +19,7 @@ from rankgan.data.splits import SPLITS, Candidate, DataSettings, divide, place_o
 from rankgan.data.tokenizer import tidy
 from rankgan.data.vocabulary import MAX_TOKENS, VocabularySettings
 from rankgan.preparation.readers.columns import Entry, Wanted
+from rankgan.preparation.readers.markers import markers_note, unmarked
 from rankgan.preparation.readers.pairs import read_pairs
 from rankgan.preparation.splitting import Item, Prepared, doubt_about
 from rankgan.preparation.vocabularies import chat_vocabulary
@@ -56,6 +57,10 @@ def prepare_pairs(
 ) -> Prepared:
     vocabulary, labelled = chat_vocabulary(settings, raw), bool(data.label_column)
     counts: Counter[str] = Counter()
+    notes: list[str] = []
+    if data.drop_markers:
+        batches, markers = _without_markers(batches)
+        notes += markers_note(markers)
     pairs = [
         _Pair(entry, tidy(entry.text if labelled else shown(entry.prompt)).casefold(), batch)
         for batch, entries in enumerate(batches)
@@ -63,7 +68,6 @@ def prepare_pairs(
     ]
     start = settings.start_from
     seen = seen_by(raw / start) if start else Seen(whole=True)
-    notes: list[str] = []
     try:
         for split, file in data.splits.items():
             if not any(pair.entry.split == split for pair in pairs):
@@ -86,6 +90,13 @@ def prepare_pairs(
         held_out_is_new=not doubt,
         unused=unused if labelled else None,
     )
+
+
+def _without_markers(batches: Sequence[Sequence[Entry]]) -> tuple[list[list[Entry]], int]:
+    """In their responses. And how many went."""
+    texts, count = unmarked([entry.text for batch in batches for entry in batch])
+    bare = iter(texts)
+    return [[entry._replace(text=next(bare)) for entry in batch] for batch in batches], count
 
 
 def _fitting(
@@ -113,9 +124,8 @@ def _fitting(
         elif length > rules.max_length and rules.too_long == "drop":
             counts[f"left out, over vocabulary.max_length ({rules.max_length} tokens)"] += 1
         else:
-            counts[f"cut to vocabulary.max_length ({rules.max_length} tokens)"] += (
-                length > rules.max_length
-            )
+            if length > rules.max_length:
+                counts[f"cut to vocabulary.max_length ({rules.max_length} tokens)"] += 1
             yield entry
 
 

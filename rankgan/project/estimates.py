@@ -135,13 +135,12 @@ class _HubWork:
 
     def scored_rows(self, split: str) -> int:
         """The prompts, or the texts of all labels, that get responses."""
-        if self.prepared.has_labels:
-            return _LABEL_SAMPLES
-        most = self.values["evaluate"]["responses"][f"{split}_items"]
-        return min(len(self.prepared.splits[split]), most or _items(self.prepared))
+        items = len(self.prepared.splits[split])
+        rows = max(_LABEL_SAMPLES, 4 * items) if self.prepared.has_labels else items
+        return int(min(rows, self.values["evaluate"]["responses"].get(f"{split}_items") or rows))
 
-    def scoring(self) -> float:
-        """Of one generator."""
+    def scoring(self, candidates: int = 1) -> float:
+        """Of one generator. Each sample of plain text may be the best of some `candidates`."""
         total = self.read("validation") + self.read("test") + _CHECKED * 2 * self.drawn()
         if "features" in self.values:
             held_out = _items(self.prepared) - len(self.prepared.splits["train"])
@@ -149,8 +148,9 @@ class _HubWork:
             return total + (5 * min(held_out, 100) + 72) * self.drawn()
         if not self.prepared.vocabulary.has_prompts:
             text = self.values["evaluate"]["text"]
-            return total + (2 * text["samples"] + text["sweep_samples"]) * self.drawn()
-        singly = 4 if self.prepared.has_labels else 1  # greedy, and other temperatures
+            each = candidates * (self.drawn() + (self.ranked if candidates > 1 else 0))
+            return total + (2 * text["samples"] + text["sweep_samples"]) * each
+        singly = 3 if self.prepared.has_labels else 1  # other temperatures, or greedy
         row = singly * self.drawn() + self.drawn(_CANDIDATES) + _CANDIDATES * self.each
         return total + (self.scored_rows("validation") + self.scored_rows("test")) * row
 
@@ -180,9 +180,10 @@ class _HubWork:
         point = self.monitored(samples) + samples * (self.drawn() + self.prefix + 2 * self.ranked)
         total += (1 + looks) * point + looks * 2 * self.ranker_trial()
         choosing = self.prefix + _CANDIDATES * self.ranked
-        total += samples * (self.drawn(1 + _CANDIDATES) + choosing)
         if not self.prepared.vocabulary.has_prompts:
-            return float(total + self.scoring())
+            return float(total + self.scoring(_CANDIDATES))
+        tried = min(samples, self.scored_rows("validation"))
+        total += tried * (self.drawn(1 + _CANDIDATES) + choosing)
         total += (self.scored_rows("validation") + self.scored_rows("test")) * choosing
         return float(total + (self.scoring() if loop["rounds"] else 0))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rankgan.core.console import say
 from rankgan.core.errors import UserError, some
 from rankgan.core.kinds import Kind
-from rankgan.data.prompts import shown
+from rankgan.data.prompts import messages_of
 from rankgan.preparation.readers.captions.caption_files import (
     MAX_CAPTIONS_MB,
 )
@@ -85,7 +85,8 @@ def take_pairs(paths: list[Path], wanted: Wanted) -> tuple[list[Entry], Stored]:
         for path, own in columns.items()
         for entry in read_pairs(path, own)
     ]
-    show_records([f"{shown(e.prompt)[-72:]} -> {e.text}" for e in entries if e.prompt and e.text])
+    whole = (entry for entry in entries if entry.prompt and entry.text)
+    show_records([f"{messages_of(e.prompt)[-1]['content']:.72} -> {e.text}" for e in whole])
     if len(columns) > 1 or len(wanted.texts) > 1:
         named = wanted._replace(text=wanted.texts[0] if len(wanted.texts) == 1 else None)
         return entries, Stored("pairs.jsonl", dumped_records(entries), named)
@@ -129,7 +130,9 @@ def stored_copy(stem: str, path: Path, wanted: Wanted, found: Wanted) -> Stored:
     """Under a name, and with columns, by which the stages will read it as the original was read."""
     chosen = Wanted(next(iter(wanted.texts), found.text), wanted.image or found.image)
     content = open_content(path, MAX_CAPTIONS_MB)
-    suffixes = {"json": ".json", "text": ".csv" if stem == "text" and chosen.text else ".txt"}
+    is_named = chosen.text or wanted.prompt or wanted.label
+    is_sheet = content.named_as_table if stem == "pairs" and not is_named else is_named
+    suffixes = {"json": ".json", "text": ".csv" if stem != "captions" and is_sheet else ".txt"}
     suffix = ".txt" if chosen.whole_lines else suffixes.get(content.form, content.suffix)
     packed = ".gz" if path.name.lower().endswith(".gz") else ""
     return Stored(f"{stem}{suffix}{packed}", path, chosen)

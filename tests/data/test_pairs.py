@@ -201,6 +201,12 @@ def test_a_response_over_its_limit_is_counted(prepare, rule, note):
     }
 
 
+def test_markers_stay_unless_they_are_asked_to_go(prepare):
+    rows = [*pairs(), ("end", "a<|im_end|>", "test")]
+    assert prepare(rows).texts("test") == ["a<|im_end|>"]
+    assert prepare(rows, drop_markers=True).texts("test") == ["a"]
+
+
 def test_each_split_has_each_label_and_a_small_one_is_named(prepare):
     rows = [*labelled(), ("owl", "an owl"), ("owl", "the owl"), ("owl", "one owl")]
     prepared = prepare(rows, label_column="x", stable=True)

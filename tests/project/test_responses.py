@@ -10,9 +10,11 @@ from rankgan.core.errors import UserError
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
 from rankgan.preparation.readers.columns import Entry, Wanted
+from rankgan.preparation.readers.pairs import read_pairs
 from rankgan.project.choices import Choices
 from rankgan.project.new_params import default_methods
 from rankgan.project.sizing import pair_reader, sized_settings
+from rankgan.project.user_files import take_pairs
 from tests.helpers import cli, load_yaml, refused
 from tests.responses import labelled, pairs, responses_corpus, write_chat_model, write_csv
 
@@ -58,6 +60,16 @@ def test_a_project_keeps_given_splits_and_takes_more_pairs_in_any_form(tmp_path,
     assert all(old <= new for old, new in zip(before, after, strict=True))
     assert sum(len({prompt for prompt, _ in own}) for own in after) == 37
     assert "has prompts" in refused(project, "add", "--text", "../more.csv", "--label-column", "1")
+
+
+@pytest.mark.parametrize(("header", "flag"), [("User,Assistant", None), ("a,b", "a")])
+def test_a_projects_copy_of_a_sheet_is_read_as_the_sheet_was(tmp_path, header, flag):
+    wanted = Wanted(prompt=flag)
+    entries, stored = take_pairs(
+        [write_csv(tmp_path / "a.csv", header.split(","), pairs())], wanted
+    )
+    assert [(entry.prompt, entry.text) for entry in entries] == pairs()
+    assert read_pairs(stored.source.rename(tmp_path / stored.name), stored.columns) == entries
 
 
 def test_a_small_network_is_refused_before_anything_is_made(tmp_path):

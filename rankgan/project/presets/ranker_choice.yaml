@@ -2,4 +2,4 @@
 # the sure gain; from little data, rounds gain unevenly.
 methods:
   rankgan_self:
-    adversarial: {rounds: 0, adversary_pretrain_steps: 64, adversary_batch_size: 8}
+    adversarial: {rounds: 0, adversary_pretrain_steps: 48, adversary_batch_size: 8}

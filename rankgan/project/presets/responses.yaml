@@ -1,4 +1,5 @@
 # Prompts or labels, and their responses. The loop is that of a reward of your own.
+data: {drop_markers: false}  # a chat's text may well speak of them
 pretrain: {lr: 0.001, warmup_steps: 10, clip: 1.0}
 adversarial:
   rounds: 40
