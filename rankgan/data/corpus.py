@@ -149,7 +149,7 @@ class Corpus:
 
         def split(name: str) -> Split:
             names, items = images.get(name, []), listing.get(name, [])
-            ends = arrays.get(f"{name}.prompt_ends", [])
+            starts = arrays[f"{name}.prompt_ends"][:-1] if items else []
             return Split(
                 tokens=arrays[f"{name}.tokens"],
                 offsets=arrays[f"{name}.offsets"].astype(np.int64),
@@ -160,7 +160,7 @@ class Corpus:
                 store_rows=self.store.rows(names) if self.store else np.zeros(0, np.int64),
                 size=arrays.get(f"{name}.size"),
                 prompts=[item["prompt"] for item in items],
-                prompt_tokens=np.split(arrays[f"{name}.prompts"], ends[:-1]) if items else [],
+                prompt_tokens=np.split(arrays[f"{name}.prompts"], starts) if items else [],
                 responses=[item["responses"] for item in items],
             )
 

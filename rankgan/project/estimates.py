@@ -149,7 +149,7 @@ class _HubWork:
         if not self.prepared.vocabulary.has_prompts:
             text = self.values["evaluate"]["text"]
             each = candidates * (self.drawn() + (self.ranked if candidates > 1 else 0))
-            return total + (2 * text["samples"] + text["sweep_samples"]) * each
+            return total + int(2 * text["samples"] + text["sweep_samples"]) * each
         singly = 3 if self.prepared.has_labels else 1  # other temperatures, or greedy
         row = singly * self.drawn() + self.drawn(_CANDIDATES) + _CANDIDATES * self.each
         return total + (self.scored_rows("validation") + self.scored_rows("test")) * row

@@ -48,7 +48,8 @@ _ASK_LABEL = "--label-column (in params.yaml, data.label_column)"
 _PROMPTS = ("prompt", "instruction", *(name for name in ROLES if ROLES[name] == USER))
 _RESPONSES = ("completion", "response", "output", *(n for n in ROLES if ROLES[n] == ASSISTANT))
 _INPUTS, _SYSTEMS = ("input", "context"), ("system", "systemprompt")
-_HEADERS = {"prompt", "instruction", "completion", "response", "output"}
+_OF_PAIRS = {"prompt", "instruction", "completion", "response", "output"}
+_HEADERS = {*_OF_PAIRS, "user", "human", "assistant"}  # a row with one of these is the header
 _QUESTIONS = ("prompts", "question", "questions", "query", "input")  # with no response beside
 _CHAT_ID = re.compile("(conv|conversation|chat|dialog|dialogue|thread|session)(id)?")
 
@@ -279,7 +280,7 @@ def _is_table(content: Content) -> bool:
     if is_table(content):
         return True
     header = content.text().lstrip().partition("\n")[0]
-    return len(_HEADERS.intersection(map(cells.plain, re.split(r"[,;|\t]", header)))) > 1
+    return len(_OF_PAIRS.intersection(map(cells.plain, re.split(r"[,;|\t]", header)))) > 1
 
 
 def _named(table: Table, names: tuple[str, ...]) -> list[int]:
@@ -295,7 +296,7 @@ def _named_prompt(table: Table) -> list[int]:
         return []
     names = {cells.plain(table.names[column]) for column in (*prompt, *response)}
     said = cells.mostly(lambda cell: " " in cell, sample_of(table, response[0]), 0.5)
-    return prompt if names <= _HEADERS or (names <= ROLES.keys() and said) else []
+    return prompt if names <= _OF_PAIRS or (names <= ROLES.keys() and said) else []
 
 
 def _chats(table: Table) -> list[int]:
