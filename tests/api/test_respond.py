@@ -12,20 +12,27 @@ from typer.testing import CliRunner
 import rankgan
 from rankgan.api.writing import condition_of, prompt_ids
 from rankgan.cli.common import one_line
+from rankgan.core import hub
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, initialising
 from rankgan.data.chat import ChatSubwords
+from rankgan.data.condition import Condition
 from rankgan.data.corpus import space_of
-from rankgan.data.vocabulary import BOUNDARY, VocabularySettings
+from rankgan.data.vocabulary import BOUNDARY, Vocabulary, VocabularySettings
 from rankgan.models.decoding import decoders
 from rankgan.models.decoding.decoders import choose, decode, draw_candidates
-from rankgan.models.decoding.settings import Decoding
+from rankgan.models.decoding.settings import Decoding, decoding_with
 from rankgan.models.generators.hub.policy import HubPolicy
 from rankgan.models.generators.policy import GeneratorSettings
+from rankgan.models.held_out_auc import HeldOutAuc
 from rankgan.models.model_file import ModelParts, load_model
+from rankgan.models.rankers.own_network import OwnNetwork
+from rankgan.models.rankers.text_ranker import TextRanker
+from rankgan.project import choices
 from stages.__main__ import app
-from tests.helpers import ROOT, cli, refused
-from tests.responses import write_chat_model
+from tests.api.test_train import example
+from tests.helpers import ROOT, cli, random_batch, refused, tiny_generator
+from tests.responses import pairs, write_chat_model, write_csv
 
 LIMIT = 8
 CHAT = [{"role": "system", "content": "a dog"}, {"role": "user", "content": "the red cat"}]
@@ -132,6 +139,11 @@ def test_the_command_prints_a_line_for_each_line_and_says_what_was_cut(folder):
     assert [line[:2] for line in several] == ["1\t", "1\t", "3\t", "3\t", ""]
 
 
+def test_candidates_from_a_greedy_model_are_drawn_at_its_temperature(parts):
+    parts.decodings["several"]["temperature"] = 0.7
+    assert decoding_with(parts, 1, {"candidates": 4}).temperature == 0.7
+
+
 def test_a_line_reads_back_one_way():
     assert one_line("A:\n\tprint('\\n')") == r"A:\n\tprint('\\n')"
 
@@ -191,6 +203,77 @@ def test_labels_are_sampled_by_name_or_each_in_turn(folder):
         model.sample(
             2, top_k=1, max_length=1, trained_on=model.sample(1, top_k=1, max_length=1)[:1]
         )
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """A stored model of pairs, whose own decoding is its ranker's best of 8."""
+    monkeypatch.setattr(hub, "locate", lambda *_, **__: STORED / "v7/base")
+    return load_model(STORED / "v7/pairs.safetensors", CPU)
+
+
+def test_with_no_option_the_ranker_chooses_even_at_chance(trained):
+    model, prompts = rankgan.Model(trained), [prompt for prompt, _ in pairs()[:16:2]]
+    chosen = model.respond(prompts)
+    assert chosen == model.respond(prompts, strategy="sample", temperature=0.4, candidates=8)
+    ranks = [
+        sum(model.rank([text for (text,) in own], prompts=prompts))
+        for own in (chosen, model.respond(prompts, candidates=1))
+    ]
+    assert ranks[0] > ranks[1]
+    assert len(model.respond(prompts, max_length=20)) == len(model.respond(prompts, max_length=3))
+    trained.adversary = HeldOutAuc(0.5, 100)
+    assert model.respond(prompts) == chosen
+    with pytest.raises(rankgan.UserError, match="at chance"):
+        model.respond(prompts, candidates=4)
+
+
+def test_rank_takes_each_responses_prompt(trained, tmp_path):
+    rows = [("red cat sleeps", "a red\ncat"), ("fox", "a red\ncat")]
+    write_csv(tmp_path / "p.csv", ["prompt", "response"], rows)
+    printed = cli(tmp_path, "rank", STORED / "v7/pairs.safetensors", "p.csv").stdout
+    fields, model = [line.split("\t") for line in printed.splitlines()], rankgan.Model(trained)
+    assert [own[1:] for own in fields] == [[prompt, r"a red\ncat"] for prompt, _ in rows]
+    alone = [model.rank([text], prompts=prompt)[0] for prompt, text in rows]
+    assert [float(own[0]) for own in fields] == pytest.approx(alone, abs=1e-5)
+    assert abs(alone[0] - alone[1]) > 1e-3
+    with pytest.raises(rankgan.UserError, match="pass one prompt for all"):
+        model.rank(["a red cat"])
+
+
+@torch.no_grad()
+def test_a_captioners_own_network_picks_each_images_best():
+    vocabulary = Vocabulary(tuple("abcdef"), VocabularySettings(max_length=5))
+    space, network = space_of(vocabulary), OwnNetwork()
+    network.attach(generator := tiny_generator(space, 3))
+    ranker = TextRanker(network, torch.linspace(-1, 1, network.size)[None], torch.zeros(1), False)
+    images = random_batch(6, space, 3).condition
+    how = Decoding(strategy="sample", noise=True, candidates=7)
+    model = ModelParts(vocabulary, generator, extractor={"width": 3}, ranker=ranker)
+    candidates = draw_candidates(model, images, how, Key(0))
+    for image, own, chosen in zip(
+        images.features, candidates, decode(model, images, how, Key(0)), strict=True
+    ):
+        assert torch.equal(chosen, own[ranker(own, Condition(image.expand(7, -1))).argmax()])
+
+
+@pytest.mark.parametrize("network", ["transformer", "relational", "leaked"])
+def test_any_generator_keeps_to_max_length(network):
+    vocabulary = Vocabulary(tuple("abcdef"), VocabularySettings(max_length=6))
+    model = ModelParts(vocabulary, tiny_generator(space_of(vocabulary), network=network))
+
+    def longest(**how):
+        return max(len(text.split()) for text in rankgan.Model(model).sample(20, **how))
+
+    assert longest(max_length=2, candidates=2, chosen_by="likelihood") <= 2 < longest()
+
+
+def test_the_example_of_pairs(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(choices, "RESPONDER", str(STORED / "v7/base"))
+    write_csv(tmp_path / "p.csv", ["prompt", "response"], pairs())
+    printed = example(tmp_path, monkeypatch, capsys, "pairs.py", "p.csv", "red cat sleeps")
+    ((again,),) = rankgan.respond(tmp_path / "responder.safetensors", "red cat sleeps")
+    assert printed == f"{again}\n".splitlines()
 
 
 def test_a_cut_sample_is_drawn_again():

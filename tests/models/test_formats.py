@@ -131,6 +131,27 @@ def test_a_version_6_model_gives_the_results_it_always_did():
     assert results_of_version_6(folder) == json.loads((folder / "expected.json").read_text())
 
 
+def results_of_version_7(folder):
+    """An adapter on pairs, with a copy as its ranker. Its base lies beside it."""
+    chat = [{"role": "system", "content": "a dog"}, {"role": "user", "content": "pink dog sleeps"}]
+    prompts, lines = (
+        ["red cat sleeps", "blue fox runs fast", chat],
+        ["a red cat sleeps", "the fox fox r"],
+    )
+    with patch.object(hub, "locate", lambda *_, **__: folder / "base"):
+        model = rankgan.load(folder / "pairs.safetensors", device="cpu")
+    return {
+        "responses": model.respond(prompts),
+        "greedy": model.respond(prompts, strategy="greedy"),
+        "ranks": [[round(s, 3) for s in model.rank(lines, prompts=[own])] for own in prompts],
+    }
+
+
+def test_a_version_7_model_gives_the_results_it_always_did():
+    folder = STORED.with_name("v7")
+    assert results_of_version_7(folder) == json.loads((folder / "expected.json").read_text())
+
+
 _LOADERS = {"text": load_model, "judge": Judge.load}
 
 

@@ -62,7 +62,8 @@ def decoding_with(
 ) -> Decoding:
     """The model's own decoding for `count` texts, with only the `given` settings changed.
 
-    Noise and candidates belong to a strategy, so another strategy starts from its own.
+    Noise and candidates belong to a strategy, so another strategy starts from its own. A
+    response is then sampled at the temperature that the model has for several.
     """
     given = {name: value for name, value in given.items() if value is not None}
     usual = {"strategy": "beam"} if count == 1 else {"strategy": "sample", "noise": True}
@@ -70,6 +71,8 @@ def decoding_with(
     needed = "sample" if given.get("candidates", 1) > 1 else own["strategy"]
     if (strategy := given.get("strategy", needed)) != own["strategy"]:
         own = own | {"strategy": strategy, "noise": strategy == "sample", "candidates": 1}
+        if strategy == "sample" and model.vocabulary.has_prompts and model.decodings:
+            own["temperature"] = model.decodings["several"].get("temperature", 1.0)
     how = Decoding.parse(where, own | given | {"whole": True})
     for name, reader in _READ_BY.items():
         if name in given and reader != strategy:
