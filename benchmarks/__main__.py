@@ -20,7 +20,8 @@ def main(
         int, typer.Option(min=1, help="Of each side in turn; none starts after a minute.")
     ] = 3,
     device: AutoDevice = "auto",
-    precision: Annotated[str, typer.Option(help="float32 or bf16.")] = "float32",
+    precision: Annotated[str, typer.Option(help="float32, tf32 or bf16.")] = "float32",
+    graphs: Annotated[bool, typer.Option(help="On CUDA, replay each step.")] = True,
 ) -> None:
     """Time each job beside its baseline, and report medians and peak memory."""
     import torch
@@ -39,7 +40,8 @@ def main(
     for name in set(names or ()) - {*JOBS, *named}:
         raise UserError(f"no benchmark is named '{name}'; {suggest(name, [*JOBS, *named])}")
     results = {}
-    with start(RuntimeSettings.parse("options", {"precision": precision}), device) as runtime:
+    settings = RuntimeSettings.parse("options", {"precision": precision, "graphs": graphs})
+    with start(settings, device) as runtime:
         cuda = runtime.device.type == "cuda"
         hardware = (
             torch.cuda.get_device_name()

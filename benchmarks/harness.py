@@ -4,7 +4,8 @@ import ctypes
 import statistics
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 from unittest.mock import patch
@@ -91,16 +92,24 @@ def _warm_up(job: Comparison, device: torch.device) -> dict[str, float]:
     return {"warm_up_seconds": seconds, "warm_up_peak_mb": peak}
 
 
+@contextmanager
+def _counted(name: str) -> Iterator[list[None]]:
+    """An entry for each call of this method of a graph."""
+    calls: list[None] = []
+    method = getattr(replay.Graph, name)
+
+    def counting(*arguments: Any) -> None:
+        calls.append(None)
+        method(*arguments)
+
+    with patch.object(replay.Graph, name, counting):
+        yield calls
+
+
 def compare(job: Comparison, repeats: int, device: torch.device) -> dict[str, Any]:
-    warm_up, replayed, launch = _warm_up(job, device), 0, replay.Graph.replay
-
-    def counted(graph: replay.Graph) -> None:
-        nonlocal replayed
-        replayed += 1
-        launch(graph)
-
+    warm_up = _warm_up(job, device)
     runs, start = [], time.perf_counter()
-    with patch.object(replay.Graph, "replay", counted):
+    with _counted("__init__") as captures, _counted("replay") as replays:
         for _ in range(repeats):
             runs.append((measure(job.fast, device), measure(job.baseline, device)))
             if time.perf_counter() - start > _ENOUGH_SECONDS:
@@ -116,7 +125,8 @@ def compare(job: Comparison, repeats: int, device: torch.device) -> dict[str, An
         "runs": len(runs),
         "peak_mb": max(fast[1] for fast, _ in runs),
         "baseline_peak_mb": max(slow[1] for _, slow in runs),
-        "replays": replayed / len(runs),  # of graphs, in one run
+        "replays": len(replays) / len(runs),  # of graphs, in one run
+        "captures": len(captures) / len(runs),  # none, if the warm-up was enough
         **warm_up,
     }
     if job.multiplications:

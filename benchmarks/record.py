@@ -81,6 +81,7 @@ def gpu_tests() -> list[str]:
     """pytest's arguments. The other files are left out, since they may import what is not here."""
     marked = re.compile(r"mark\.gpu|\bDEVICES\b")
     files = sorted((ROOT / "tests").rglob("test_*.py"))
+    files.sort(key=lambda file: file.name == "test_replayed.py")  # last: it breaks captures
     return ["-m", "gpu", *(str(file) for file in files if marked.search(file.read_text("utf-8")))]
 
 

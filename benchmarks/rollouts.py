@@ -65,7 +65,7 @@ def reward(runtime: Runtime, scratch: Path) -> Comparison:
 def transformer_reward(runtime: Runtime, scratch: Path) -> Comparison:
     generator = synthetic.transformer(synthetic.ORACLE_SPACE, runtime.device)
     job = _ranked(runtime, generator, textbook_attention.finish)
-    return replace(job, extra=lambda _: {"budget_mb": runtime.settings.rollout_memory_mb})
+    return replace(job, extra=lambda _: {"budget_mb": runtime.rollout_memory_mb})
 
 
 @torch.no_grad()
@@ -84,7 +84,7 @@ def hub_reward(runtime: Runtime, scratch: Path) -> Comparison:
         lambda: textbook_attention.generated_values(network, fake.tokens, plain, rollouts),
         "generate",
         multiplications=products.rollouts(generator, cnn, count * rollouts),
-        extra=lambda _: {"budget_mb": runtime.settings.rollout_memory_mb},
+        extra=lambda _: {"budget_mb": runtime.rollout_memory_mb},
     )
 
 

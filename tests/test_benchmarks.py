@@ -10,13 +10,13 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-import torch
 
-from benchmarks import captioner, harness, projects, record
+from benchmarks import captioner, harness, projects, record, synthetic, training
 from rankgan.core.errors import UserError
-from rankgan.core.replay import Replayed
 from rankgan.core.runtime import CPU, Runtime
-from tests.helpers import HUB_SIZES, ROOT, RUNTIME, finish
+from rankgan.data.sequences import Space
+from rankgan.training.likelihood import LikelihoodStep, PretrainSettings
+from tests.helpers import HUB_SIZES, ROOT, RUNTIME, finish, tiny_generator
 from tests.taped import taped
 from tests.tiny_captioner import VISION
 
@@ -156,13 +156,15 @@ def test_a_stored_record_is_carried_on(tmp_path, monkeypatch, timed, version):
     assert new["tests"] == old["tests"] and old["benchmarks"].items() < new["benchmarks"].items()
 
 
-def test_only_replays_are_timed():
-    doubled, runs = Replayed(lambda x: 2 * x), []
+def test_only_replays_of_trainings_own_step_are_timed():
+    generator, runs = tiny_generator(space := Space(9, 4, False)), []
+    step = LikelihoodStep(generator, synthetic.split(64, space, CPU), PretrainSettings(), RUNTIME)
     with taped() as replays:
-        update = partial(doubled, torch.ones(1))
+        update = training.updates([step], RUNTIME)
         job = harness.Comparison(lambda: (update(), runs.append(replays.total())), list)
         result = harness.compare(job, 2, CPU)
-    assert runs == [0, 0, 1, 2, 3, 4] and result["replays"] == 1
+    assert runs[0] == 0 and result["captures"] == 0
+    assert result["replays"] == runs[-1] - runs[-2] > 0
 
 
 def test_programs_find_the_packages_that_pythonpath_names(tmp_path, monkeypatch):
