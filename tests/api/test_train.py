@@ -124,6 +124,7 @@ def test_a_warm_start_keeps_what_the_model_knew_and_learns_new_words(tmp_path, n
     old, project = load_model(tmp_path / "old", CPU), tmp_path / "p"
     (tmp_path / "old").unlink()
     edit_params(project, {"pretrain": {"epochs": 25, "batch_size": 16, "lr": 0.01}})
+    edit_params(project, {"pretrain": {"monitor_samples": 8}})
     cli(project, "vocabulary", "mine")
     corpus = Corpus(project / "data/prepared/mine", None, CPU)
     assert corpus.vocabulary.words == (*old.vocabulary.words, "okapi", "striped")

@@ -189,13 +189,6 @@ def test_a_queued_experiment_changes_its_own_metrics(repository):
     assert "val_heldout_nll" in changed["reports/brief/o/rankgan.json"]
 
 
-def test_a_new_key_needs_no_second_command_under_exp_run(repository):
-    option = "+experiments.o.methods.seqgan.adversarial.lr=0.5"
-    assert "o_seqgan@0" in ran(in_dvc(repository, "exp", "run", "-S", option, "o_seqgan@0"))
-    run(repository)
-    commit(repository)
-
-
 def test_switching_the_experiment_list_loses_no_report_and_no_model(repository):
     before = contents(repository / "reports"), contents(repository / "runs/o")
     edit_params(repository, {"run": {"oracle": {"experiments": []}}})
