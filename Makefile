@@ -3,17 +3,22 @@ VENV ?= .venv
 DEVICE ?= cuda
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: repro test install params docs gpu
+.PHONY: repro test lint pytest install params docs gpu
 
 repro: install
 	rankgan run --jobs 2
 
-test: install
+test: lint pytest
+
+lint: install
 	ruff check .
 	ruff format --check .
 	mypy
 	lint-imports
-	pytest --numprocesses 2 --dist loadfile
+
+# Three workers on two cores, since many tests wait for Slurm or for DVC's queue.
+pytest: install
+	pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 install: $(VENV)/.installed
 
