@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,24 +12,36 @@ from rankgan.data.corpus import Corpus
 from rankgan.models.model_file import ModelParts
 from tests.helpers import CAPTION_METHODS, TEXT_METHODS, cli, commit, write_tiny_project
 from tests.responses import responses_project  # noqa: F401
+from tests.shortcuts import _shortcuts, _undrawn, built_once  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
 # Pretrained models are compared in float32 on every processor. Two tests turn bfloat16 on.
 torch.cpu._is_avx512_bf16_supported = lambda: False
+# Workers take files in this order, so that none is left with a long one at the end.
+_FIRST = ("pipeline/test_slurm", "pipeline/test_believable", "pipeline/", "project/", "training/")
+
+
+def pytest_collection_modifyitems(items):
+    def place(item):
+        return [not item.nodeid.startswith(f"tests/{start}") for start in _FIRST]
+
+    items.sort(key=place)
 
 
 @pytest.fixture(scope="session")
 def pretrained(tmp_path_factory):
     """The tiny project up to MLE. Tests that change it take `project`, a copy."""
-    folder = tmp_path_factory.mktemp("pretrained")
+    return built_once(tmp_path_factory, "pretrained", _pretrain)
+
+
+def _pretrain(folder):
     write_tiny_project(folder)
     for command in ("oracle o", "vocabulary t", "vocabulary c", "features c", "encoder c"):
         cli(folder, *command.split())
     for name in "otc":
         cli(folder, "pretrain", name)
-    return folder
 
 
 @pytest.fixture
@@ -47,7 +60,11 @@ def any_adversary(monkeypatch):
 @pytest.fixture(scope="session")
 def finished(pretrained, tmp_path_factory):
     """The tiny project with every method trained, evaluated and reported."""
-    folder = shutil.copytree(pretrained, tmp_path_factory.mktemp("finished") / "project")
+    return built_once(tmp_path_factory, "finished", partial(_finish, pretrained)) / "project"
+
+
+def _finish(pretrained, parent):
+    folder = shutil.copytree(pretrained, parent / "project")
     for name, methods in (("o", ["rankgan"]), ("t", TEXT_METHODS), ("c", CAPTION_METHODS)):
         for method in methods:
             cli(folder, "adversarial", name, method)
@@ -63,19 +80,21 @@ def finished(pretrained, tmp_path_factory):
         if name == "c":
             cli(folder, "compare", name)
         cli(folder, "report", name)
-    return folder
 
 
 @pytest.fixture(scope="session")
 def own_after_a_run(tmp_path_factory):
     """From `init`, with RankGAN run on one seed, published and committed. `own` is a copy."""
+    return built_once(tmp_path_factory, "own", _run_own) / "a project"
+
+
+def _run_own(parent):
     from tests.projects import own_project, run  # a machine for the GPU tests may lack DVC
 
-    folder = own_project(tmp_path_factory.mktemp("own"))
-    (folder.parent / "printed.txt").write_text(run(folder, "mine").stdout)
+    folder = own_project(parent)
+    (parent / "printed.txt").write_text(run(folder, "mine").stdout)
     cli(folder, "publish", "mine")
     commit(folder)
-    return folder
 
 
 @pytest.fixture

@@ -195,6 +195,7 @@ def test_what_the_record_cannot_vouch_for_it_says(own):
     assert (record["seconds"], record["uncommitted"]) == (None, ["params.yaml"])
 
 
+@pytest.mark.drawn
 def test_a_page_with_pictures_is_rebuilt_from_its_folder_alone(project, tmp_path, monkeypatch):
     monkeypatch.setattr(publishing, "_require_current", lambda *_: True)
     use_pictures(project)

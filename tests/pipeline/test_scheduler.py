@@ -139,6 +139,7 @@ def test_stages_of_two_processes_get_two_gpus_each(own, monkeypatch, visible, pa
     assert {own["RANKGAN_DEVICE"] for own in given} == {"cuda:0"}
 
 
+@pytest.mark.drawn
 def test_side_by_side_gives_the_bytes_of_dvc_repro_which_then_has_nothing_to_do(own, tmp_path):
     edit_params(own, {"pretrain": {"lr": 0.02}})
     other = shutil.copytree(own, tmp_path / "other")

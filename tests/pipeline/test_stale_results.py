@@ -47,6 +47,7 @@ def test_a_key_named_size_is_part_of_the_run_caches_key(own):
     assert load_vocabulary(own / "data/prepared/mine/vocabulary.json").settings.size == 260
 
 
+@pytest.mark.drawn
 def test_the_papers_files_and_the_pages_follow_exp_apply_and_checkout(own):
     first = contents(own / "reports")
     option = "+experiments.mine.methods.rankgan.adversarial.lr=0.5"  # in a block that was empty
