@@ -209,7 +209,7 @@ def _shape(value: Any, addresses: list[int]) -> Hashable:
             addresses += [weight.data_ptr() for weight in weights if weight is not None]
         return tuple(module.training for module in modules)
     if (parts := _parts(value)) is None:
-        return type(value), value
+        return cast(Hashable, (type(value), value))
     return type(value), *((name, _shape(part, addresses)) for name, part in parts.items())
 
 

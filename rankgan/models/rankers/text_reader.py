@@ -41,7 +41,8 @@ class TextReader(nn.Module):
         self.size: int = body.config.hidden_size
         self.definition, self.tokenizer = tokenizer, Tokenizer.from_str(tokenizer)
         self.tokenizer.enable_truncation(_WINDOW)
-        self.tokenizer.enable_padding(pad_id=body.config.pad_token_id or 0)
+        self.pad_id: int = body.config.pad_token_id or 0
+        self.tokenizer.enable_padding(pad_id=self.pad_id)
         self.tokenizer.encode_special_tokens = True
 
     def architecture(self) -> dict[str, Any]:
@@ -75,7 +76,7 @@ class TextReader(nn.Module):
             # Always some padding: transformers drops a mask that hides nothing, unless recording.
             spare = 0, min(_WINDOW, padded_size(ids.shape[1] + 1, ids)) - ids.shape[1]
             ids, mask = (
-                F.pad(ids, spare, value=self.tokenizer.padding["pad_id"]),
+                F.pad(ids, spare, value=self.pad_id),
                 F.pad(mask, spare),
             )
         return ids, mask, ids.new_tensor([row for row, _ in windows]), len(texts)
