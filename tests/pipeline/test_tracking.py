@@ -57,6 +57,13 @@ def test_status_names_the_stages_that_an_edit_touches(own, changes, stages):
     assert stale(own) == {"pipeline", *stages}
 
 
+def test_an_experiments_runtime_block_stales_only_by_what_decides_a_result(own):
+    for block, expected in (({"graphs": False}, False), ({"precision": "tf32"}, True)):
+        edit_params(own, mine(runtime=block))
+        cli(own, "pipeline")
+        assert ("mine_pretrain@0" in stale(own)) == expected
+
+
 def test_a_stage_whose_entry_lacks_an_input_is_not_run(own):
     (own / "length.py").write_text("def score(sentences):\n    return len(sentences)\n")
     edit_params(own, {"evaluate": {"metrics": {"count": {"module": "length.py"}}}})

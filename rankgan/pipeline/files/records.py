@@ -74,6 +74,9 @@ class Records:
                 recorded[place] = value  # an empty block overrides nothing
             elif run.id.method and _differs_in_grid_alone(recorded.get(place), value):
                 recorded[place] = value  # this run's own values in a grid are in its name
+            elif place[1].rpartition(".")[2] == "runtime" and place in recorded:
+                same = _deciding(recorded[place]) == _deciding(value)
+                recorded[place] = value if same else recorded[place]
         params: dict[str, Any] = {}
         for (path, key), value in sorted(recorded.items(), key=lambda item: item[0][1]):
             params.setdefault(path.as_posix(), {})[key] = value
@@ -147,6 +150,11 @@ def _differs_unseen(
 def _differs_in_grid_alone(old: Any, new: Any) -> bool:
     grids = all(isinstance(block, dict) and "grid" in block for block in (old, new))
     return grids and old | {"grid": None} == new | {"grid": None}
+
+
+def _deciding(runtime: dict[str, Any] | None) -> dict[str, Any]:
+    """Of an experiment's own `runtime` block, which DVC can only watch whole."""
+    return {key: v for key, v in (runtime or {}).items() if f"runtime.{key}" in graph.SINGLE_KEYS}
 
 
 def _id_of(entry: Entry) -> StageId | None:
