@@ -149,7 +149,7 @@ class Corpus:
 
         def split(name: str) -> Split:
             names, items = images.get(name, []), listing.get(name, [])
-            starts = arrays[f"{name}.prompt_ends"][:-1] if items else []
+            starts: Any = arrays[f"{name}.prompt_ends"][:-1] if items else []
             return Split(
                 tokens=arrays[f"{name}.tokens"],
                 offsets=arrays[f"{name}.offsets"].astype(np.int64),

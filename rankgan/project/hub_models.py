@@ -24,6 +24,8 @@ def hub_models(values: dict[str, Any]) -> Models:
     flat, pretrain = leaves(values), values["pretrain"]
     if pretrain["start_from"] and not pretrain["generator"]["adapter_rank"]:
         del flat["pretrain.generator.network"]  # the model to start from holds it whole
+    if not flat.get("data.label_column"):
+        flat.pop("evaluate.responses.judge.model", None)  # it classifies labels
     names = (name for key, name in flat.items() if name and key.endswith(_NAMING))
     local = ("./", "/")
     models: Models = {

@@ -12,6 +12,8 @@ from rankgan.data.vocabulary import VocabularySettings
 from rankgan.preparation.readers.columns import Entry, Wanted
 from rankgan.preparation.readers.pairs import read_pairs
 from rankgan.project.choices import Choices
+from rankgan.project.defaults import shared_values
+from rankgan.project.hub_models import hub_models
 from rankgan.project.new_params import default_methods
 from rankgan.project.sizing import pair_reader, sized_settings
 from rankgan.project.user_files import take_pairs
@@ -90,6 +92,12 @@ def test_rounds_and_their_control_are_for_labels_and_for_large_data(chat, monkey
     assert default_methods("responses", sized(pairs(), chat)) == both[:1]
     monkeypatch.setattr("rankgan.project.sizing._LEAST_FOR_ROUNDS", 40)
     assert default_methods("responses", sized(pairs(), chat)) == both
+
+
+@pytest.mark.parametrize("label", [None, "animal"])
+def test_only_labels_need_a_classifier_fetched(label):
+    models = hub_models(shared_values("responses", {"data": {"label_column": label}}))
+    assert any("MiniLM" in name for name in models) == bool(label)
 
 
 def test_a_long_response_gets_room_unless_the_model_then_has_none_for_prompts(chat, tmp_path):
