@@ -25,6 +25,8 @@ _AVX512_GAIN, _BFLOAT16_GAIN = 1.5, 1.5
 _SECONDS_A_STAGE, _SECONDS_A_HUB_STAGE = 4, 12
 _SECONDS_AN_IMAGE = {"resnet18": 0.03, "resnet50": 0.07, "resnet101": 0.12, "resnet152": 0.17}
 _HUB_SECONDS_AN_IMAGE = 0.17
+# Single recorded steps on an H100 ran at 45 to 200 times these rates, and images at 24 times.
+_GPU_GAIN, _GPU_START_FACTOR = 25, 2  # the second is a guess at starting CUDA and recording
 _JUDGE_HEAD_WEIGHTS, _JUDGE_READER_WEIGHTS = 3e6, 11e6  # the reader's without its embeddings
 _JUDGE_BYTES, _TOKENIZER_BYTES = 105e6, 4e6
 _REQUEST = 18  # tokens around an image's
@@ -35,8 +37,15 @@ _TRIED = 100  # sentences of a split, on which a ranker is tried
 
 
 class Costs(NamedTuple):
-    seconds: float  # on two cores
+    work: float  # seconds on two cores
+    starts: float  # seconds that the stages take whatever their work
     disk: float  # bytes, with DVC's cache and without the user's own files
+
+    def seconds(self, on_gpu: bool) -> float:
+        """On a large GPU, or on two cores."""
+        if on_gpu:
+            return self.work / _GPU_GAIN + _GPU_START_FACTOR * self.starts
+        return self.work + self.starts
 
 
 class _Pretrained(NamedTuple):
@@ -56,14 +65,15 @@ def costs(values: dict[str, Any], prepared: Prepared, methods: int) -> Costs:
     some, limit = texts[:: 1 + len(texts) // 1000], values["vocabulary"]["max_length"]
     length = 1 + float(np.mean([min(limit, len(prepared.vocabulary.spell(t))) for t in some]))
     count = _from_nothing if generator["network"] in BUILT_IN_GENERATORS else _from_hub
-    seconds, disk = count(values, prepared, methods, length)
+    seconds, starts, disk = count(values, prepared, methods, length)
     if "encoder" in values and (judge := values["encoder"]["judge"])["text"]:
         pairs = judge["steps"] * min(judge["batch_size"], len(prepared.splits["train"]))
         seconds += 3 * pairs * _JUDGE_HEAD_WEIGHTS / _WIDE_PRODUCTS_A_SECOND
         seconds += len(texts) * length * _JUDGE_READER_WEIGHTS / _WIDE_PRODUCTS_A_SECOND
-        seconds += _image_seconds(judge["features"], prepared) + _SECONDS_A_STAGE * (2 + methods)
+        seconds += _image_seconds(judge["features"], prepared)
+        starts += _SECONDS_A_STAGE * (2 + methods)
         disk += 2 * _JUDGE_BYTES
-    return Costs(seconds, disk)
+    return Costs(seconds, starts, disk)
 
 
 def _from_nothing(values: dict[str, Any], prepared: Prepared, methods: int, length: float) -> Costs:
@@ -81,12 +91,12 @@ def _from_nothing(values: dict[str, Any], prepared: Prepared, methods: int, leng
     )
     passes += methods * loop["adversary_pretrain_steps"] * 2 * loop["adversary_batch_size"]
     rate = _NARROW_PRODUCTS_A_SECOND if width <= _NARROW else _WIDE_PRODUCTS_A_SECOND
-    seconds = passes * length * weights / rate + _SECONDS_A_STAGE * (7 + 2 * methods)
+    seconds, starts = passes * length * weights / rate, _SECONDS_A_STAGE * (7 + 2 * methods)
     disk = 4 * weights * (4 + 12 * methods)
     if "features" in values:
         seconds += _image_seconds(values["features"], prepared)
         disk += 3 * 2 * 1024 * (1 + values["features"]["grid"] ** 2) * _items(prepared)
-    return Costs(seconds, disk)
+    return Costs(seconds, starts, disk)
 
 
 def _from_hub(values: dict[str, Any], prepared: Prepared, methods: int, length: float) -> Costs:
@@ -102,10 +112,10 @@ def _from_hub(values: dict[str, Any], prepared: Prepared, methods: int, length: 
         products += work.ranker_pretraining(loop) + methods * work.method(loop)
     rate = _HUB_PRODUCTS_A_SECOND * (_BFLOAT16_GAIN if has_bfloat16(CPU) else 1)
     rate *= _AVX512_GAIN if torch.backends.cpu.get_cpu_capability() == "AVX512" else 1
-    seconds = products / rate + _SECONDS_A_HUB_STAGE * ((6 if has_images else 4) + 2 * methods)
+    starts = _SECONDS_A_HUB_STAGE * ((6 if has_images else 4) + 2 * methods)
     files = (2 if work.prefix else 4) + 8 * methods
     features = 3 * 2 * model.features * _items(prepared)
-    return Costs(seconds, (4 * model.stored + _TOKENIZER_BYTES) * files + features)
+    return Costs(products / rate, starts, (4 * model.stored + _TOKENIZER_BYTES) * files + features)
 
 
 class _HubWork:

@@ -40,6 +40,8 @@ Sections = dict[str, Any]
 
 _WORDS_OF_A_PARAGRAPH, _WORDS_A_BATCH = 64, 1024
 _MOST_HELD_OUT = 5000
+# On an 80 GB card, a captioner did well on 375 updates of 8 times a CPU's batch.
+_FEWEST_UPDATES, _LARGEST_FACTOR, _BYTES_A_FACTOR = 375, 8, 10e9
 _LEAST_FOR_ROUNDS = 4000  # training examples; from 500, rounds gained on one seed of two
 _LEAST_SCORED, _MOST_SCORED = 50, 300  # prompts of a held-out split
 _RESPONSES_READ = 3000  # in all epochs, where the data is smaller
@@ -104,12 +106,22 @@ def sized_settings(
     else:
         layers += map(preset, sizes.hub_presets())
         layers += [] if fixed["pretrain"]["generator"]["adapter_rank"] else [preset("no_adapter")]
-        layers.append({"pretrain": sizes.pretrain_from_hub()})
+        layers.append({"pretrain": _fitted_to_the_card(sizes.pretrain_from_hub(), sizes.sentences)})
     if vocabulary["max_length"] > LONGEST_FOR_ROLLOUTS and not KINDS[kind].has_prompts:
         layers.append(preset("long_records"))
     if project:
         layers.append(sizes.for_project())
     return reduce(merge, [*layers, fixed])
+
+
+def _fitted_to_the_card(pretrain: dict[str, Any], sentences: int) -> dict[str, Any]:
+    """A larger batch, as far as the memory goes and the run keeps enough updates."""
+    if not torch.cuda.is_available():
+        return pretrain
+    updates = pretrain["epochs"] * sentences // pretrain["batch_size"]
+    room = int(torch.cuda.get_device_properties(0).total_memory / _BYTES_A_FACTOR)
+    factor = max(1, min(_LARGEST_FACTOR, room, updates // _FEWEST_UPDATES))
+    return pretrain | {"batch_size": factor * pretrain["batch_size"]}
 
 
 class _TextSizes:

@@ -9,18 +9,18 @@ from rankgan.core.files import MEGABYTE
 from rankgan.core.settings import BUILT_IN_GENERATORS
 from rankgan.preparation.splitting import Prepared
 from rankgan.project.choices import BEST_BACKBONE, WRITER
-from rankgan.project.estimates import costs
+from rankgan.project.estimates import Costs, costs
 from rankgan.project.hub_models import hub_models
 
 
 def summary(values: dict[str, Any], prepared: Prepared, methods: int, copied_bytes: int) -> str:
     network = values["pretrain"]["generator"]["network"]
     backbone = hub.repository(values["features"]["backbone"]) if "features" in values else ""
-    seconds, disk = costs(values, prepared, methods)
-    megabytes = max(10, round((disk + copied_bytes) / MEGABYTE, -1))
+    cost = costs(values, prepared, methods)
+    megabytes = max(10, round((cost.disk + copied_bytes) / MEGABYTE, -1))
     download = sum(map(hub.download_bytes, hub_models(values)))
     lines = [
-        f"time: about {_time(seconds)}",
+        f"time: about {_time(cost)}",
         f"download: {download / MEGABYTE:,.0f} MB, once" if download else "download: none",
         f"disk: about {megabytes:,.0f} MB in the project",
         f"chosen: {_chosen(values, network, backbone, methods)}",
@@ -29,12 +29,13 @@ def summary(values: dict[str, Any], prepared: Prepared, methods: int, copied_byt
     return "\n".join(lines)
 
 
-def _time(seconds_on_two_cores: float) -> str:
-    cores = torch.get_num_threads()
-    minutes = seconds_on_two_cores / 60 / min(4, (cores / 2) ** 0.7)
+def _time(cost: Costs) -> str:
+    cores, on_gpu = torch.get_num_threads(), torch.cuda.is_available()
+    minutes = cost.seconds(on_gpu) / 60 / (1 if on_gpu else min(4, (cores / 2) ** 0.7))
     time = f"{minutes / 60:.0f} hours" if minutes > 100 else f"{max(2, round(minutes))} minutes"
-    time += f" on {cores} cores" if cores > 1 else " on 1 core"
-    return f"{time}; less on your GPU" if torch.cuda.is_available() else time
+    if on_gpu:
+        return f"{time} on a large GPU"
+    return f"{time} on {cores} cores" if cores > 1 else f"{time} on 1 core"
 
 
 def _chosen(values: dict[str, Any], network: str, backbone: str, methods: int) -> str:

@@ -4,6 +4,7 @@ import random
 import string
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,7 +15,9 @@ from rankgan.data.vocabulary import VocabularySettings
 from rankgan.preparation.readers.captions.caption_files import Record
 from rankgan.preparation.splitting import match_captions
 from rankgan.project.choices import Choices
-from rankgan.project.sizing import sentence_reader, sized_settings
+from rankgan.project.estimates import Costs
+from rankgan.project.sizing import _fitted_to_the_card, sentence_reader, sized_settings
+from rankgan.project.summary import _time
 from tests.helpers import refused
 
 
@@ -84,3 +87,23 @@ def test_records_beyond_the_limit_are_refused_unless_the_caller_cuts_them(tmp_pa
 
 def test_a_batch_of_paragraphs_holds_about_as_many_words_as_one_of_sentences():
     assert sized(made_up(40, 100, 50), generator="lstm")["pretrain"]["batch_size"] == 10
+
+
+@pytest.mark.parametrize(
+    ("gigabytes", "sentences", "batch"),
+    [(0, 10**6, 16), (8, 10**6, 16), (24, 10**6, 32), (140, 10**6, 128), (80, 20_000, 48)],
+)
+def test_a_batch_grows_with_the_card_and_the_data(monkeypatch, gigabytes, sentences, batch):
+    card = SimpleNamespace(total_memory=gigabytes * 1e9)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: gigabytes > 0)
+    monkeypatch.setattr("torch.cuda.get_device_properties", lambda _: card)
+    assert _fitted_to_the_card({"epochs": 1, "batch_size": 16}, sentences)["batch_size"] == batch
+
+
+@pytest.mark.parametrize(
+    ("gpu", "said"), [(False, "4 hours on 2 cores"), (True, "14 minutes on a large GPU")]
+)
+def test_a_gpu_shortens_the_work_and_not_the_starts(monkeypatch, gpu, said):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: gpu)
+    monkeypatch.setattr("torch.get_num_threads", lambda: 2)
+    assert _time(Costs(work=15_000, starts=120, disk=0)) == said
