@@ -123,7 +123,8 @@ def test_every_method(compare, kind, name):
     loop |= {"rounds": 16} if name in ("cot", "relgan") else {}  # their batches have several shapes
     learns = name not in WITHOUT_ADVERSARY
     replayed = compare(kind, game(method(name, **own), **loop), 8 if learns else 4)
-    assert replayed == {GENERATOR, SAMPLING} | ({ADVERSARY} if learns else set())
+    expected = {GENERATOR, SAMPLING} | ({ADVERSARY} if learns else set())
+    assert replayed == expected | ({"beam search"} if name == "scst" else set())
 
 
 @pytest.mark.parametrize(
