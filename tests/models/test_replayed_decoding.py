@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+import torch.nn.functional as F
 
 from rankgan.core.devices import as_accelerator
 from rankgan.core.randomness import Key
@@ -102,3 +103,19 @@ def test_decoding_stops_soon_after_every_row_has_ended(monkeypatch):
             tokens = decode()
         assert torch.equal(tokens, decode())
         assert 0 < len(steps) <= policy.space.actions(tokens).sum(-1).max() + 8
+
+
+@pytest.mark.parametrize("kind", ["llama", "mistral"])
+def test_a_plain_call_attends_under_a_mask_as_a_recorded_one_must(kind, monkeypatch):
+    """Without one, CUDA takes another kernel, and a resumed run would round otherwise."""
+    masks, attend = [], F.scaled_dot_product_attention
+
+    def watched(*given, **options):
+        masks.append(options["attn_mask"])
+        return attend(*given, **options)
+
+    monkeypatch.setattr(F, "scaled_dot_product_attention", watched)
+    policy = build(kind)[0]
+    with as_accelerator():
+        policy(random_batch(3, policy.space).tokens)
+    assert masks and all(mask is not None for mask in masks)

@@ -55,17 +55,21 @@ def test_the_likelihood(compare, opened, given, network, rank):  # noqa: F811
     assert {LIKELIHOOD, STEP} <= compare("c" if given == "images" else "t", train, 4)
 
 
-def test_a_game_against_its_own_copy_on_rows_that_are_run_twice(compare, opened, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(packing, "_LONG_ROW", 8)
-    monkeypatch.setattr(packing, "_LONG_TOKENS", 128)
+@pytest.mark.parametrize("given", ["prompts", "images"])
+def test_a_game_against_its_own_copy(compare, opened, monkeypatch, given):  # noqa: F811
+    if given == "prompts":  # as long ones are, its rows are run again for their gradient
+        monkeypatch.setattr(packing, "_LONG_ROW", 8)
+        monkeypatch.setattr(packing, "_LONG_TOKENS", 64)
 
     def train(corpus, runtime, workspace):
-        generator, corpus = opened("prompts", "llama", 2, corpus, runtime)
+        generator, corpus = opened(given, "llama", 2, corpus, runtime)
         with initialising(Key(0)):
-            ranker = rankgan_self.build(rankgan_self.MethodSettings(), corpus)
+            ranker = rankgan_self.build(
+                rankgan_self.MethodSettings(generated=1, mismatched=1), corpus
+            )
         loop = {"batch_size": 2, "adversary_batch_size": 2, "draws": 2, "baseline": "group"}
         settings = AdversarialSettings(**LOOP | loop | {"rounds": 6})
         trained = train_adversarially(generator, ranker, corpus, settings, 0, runtime, workspace)
         return generator, ranker, trained.curve
 
-    assert compare("t", train, 2) == {GENERATOR, ADVERSARY, STEP}
+    assert compare("c" if given == "images" else "t", train, 2) == {GENERATOR, ADVERSARY, STEP}
