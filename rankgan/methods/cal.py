@@ -11,8 +11,7 @@ from torch import Tensor
 from rankgan.core.parallel import sharded
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus, Split
-from rankgan.data.feature_store import FeatureStore
-from rankgan.data.look_alikes import look_alikes
+from rankgan.data.look_alikes import LookAlikes
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import (
     CaptionDiscriminator,
@@ -87,19 +86,14 @@ class CAL(CaptionDiscriminator):
     def _alike(self, real: Batch) -> _Alike:
         if not self.look_alikes:
             return None
-        train, features = cast(Split, self.split), real.condition.require_features()
-        count = min(self.look_alikes, train.items - 1)
-        items = look_alikes(features[:, : self._pooled.shape[1]], self._pooled, count).cpu().numpy()
+        train, items = cast(Split, self.split), self._nearest.of(real.condition, self.look_alikes)
         rows = train.sentence_of(items, (self.turn.key / "alike").rng())
-        tokens = torch.from_numpy(train.tokens[rows.ravel()]).long().to(features.device)
+        tokens = torch.from_numpy(train.tokens[rows.ravel()]).long().to(train.device)
         return tokens, self.read(tokens)
 
     @cached_property
-    def _pooled(self) -> Tensor:
-        train = cast(Split, self.split)
-        return torch.from_numpy(cast(FeatureStore, train.store).pooled(train.names)).to(
-            train.device
-        )
+    def _nearest(self) -> LookAlikes:
+        return LookAlikes(cast(Split, self.split))
 
 
 def build(settings: MethodSettings, corpus: Corpus) -> CAL:
