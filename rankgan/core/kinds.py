@@ -123,7 +123,7 @@ class Responses(ExperimentKind):
     first_table = ("right_label", "cider", "bleu_4", "distinct_3", "length", "cut", "copied")
     more_tables = (
         ("rouge_l", "meteor", "spice", "heldout_nll"),
-        ("distinct_3_within", "unique", "vendi", "novel", "words_used"),
+        ("distinct_3_within", "unique", "novel", "words_used"),
     )
     metric_functions = "captions"
     key_figure = "quality_variety.svg"

@@ -155,7 +155,8 @@ class CaptionEvaluator(ReferenceEvaluator):
         for name in self.features:
             scores, why = self._several(model, name, key / "several" / name)
             headline[name] = results[decoding, name].plus(scores, {}, why)
-        record = self._record(method, results, headline, decoding, decodings, folder) | {
+        record = self._record(method, results, headline, decoding, decodings, folder)
+        record |= {
             "signatures": self._signatures(decoding) | self.own.signatures,
             "clusters": embedding.diversity_by_cluster(
                 embed_captions(self.encoder, self.corpus, captions),

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -9,9 +10,14 @@ import pytest
 from pycocoevalcap.cider.cider import Cider
 
 import rankgan
+from rankgan.core.config.params import Params
+from rankgan.core.config.runs import RunSettings
 from rankgan.evaluation import responses
 from rankgan.metrics.monitored.right_label import ClassifierSettings, LabelClassifier
-from tests.helpers import cli, edit_params, refused, write_hub_model
+from rankgan.pipeline.graph import experiment_stages
+from rankgan.publishing.publication import read_publication
+from rankgan.report.verdicts.findings import Findings
+from tests.helpers import ROOT, cli, edit_params, refused, write_hub_model
 from tests.responses import responses_corpus, responses_project, write_csv  # noqa: F401
 
 MISSING = """
@@ -133,3 +139,24 @@ def test_score_pairs_responses_with_references_by_prompt(tmp_path):
     assert rankgan.score(samples, other, prompt_column="facts")["cider"] == pytest.approx(expected)
     with pytest.raises(rankgan.UserError, match="no response to b"):
         rankgan.score(samples, write_csv(other, ["facts", "text"], rows[:2]), prompt_column="facts")
+
+
+def test_training_depends_on_the_objective_and_on_no_other_key_of_report(scored, monkeypatch):
+    monkeypatch.chdir(scored)
+    runs = RunSettings(methods=["rankgan_self"], seeds=[0])
+    _, pretrain, training, _, scoring, _ = experiment_stages(Params(), "p", runs)
+    assert {key for key in training.keys if "report" in key or "evaluate" in key} == {
+        "report.objective",
+        "experiments.p.report.objective",
+        "experiments.p.evaluate.metrics.missing",
+    }
+    assert Path("missing.py") in {*training.deps} - {*pretrain.deps}
+    assert Path("runs/p/scores/mle/${item.seed}") in scoring.deps
+
+
+def test_a_stored_publication_opens_with_its_scores_prompts_and_objective(tmp_path):
+    shutil.unpack_archive(ROOT / "tests/stored/v4/responses_publication.zip", tmp_path)
+    stored = read_publication(tmp_path)
+    assert stored.results.summary() == json.loads((tmp_path / "metrics.json").read_text())
+    assert "red cat eats a lot" in stored.examples.names.values()
+    assert Findings(stored.results).answers[1].startswith("In missing, ")

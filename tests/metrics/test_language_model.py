@@ -39,7 +39,7 @@ def test_lm_nll_is_the_models_own_loss_over_all_tokens(tiny):
 @torch.no_grad()
 def test_it_reads_all_of_a_text_that_is_longer_than_the_model(tiny):
     model = LanguageModel(LanguageModelSettings(model=tiny), CPU)
-    text = " ".join(sentences(200))
+    text = " ".join(sentences(300))
     ids, window = [model.start, *model.tokenizer.encode(text).ids], model.window
     assert len(ids) > max(2 * window, 256)
     ends, nats = [*range(window, len(ids), window // 2), len(ids)], 0

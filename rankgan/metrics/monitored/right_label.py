@@ -81,4 +81,5 @@ class LabelClassifier:
             return _PENALTY / 2 * flat @ flat - shares @ log_p[rows, labels], gradient
 
         start = np.zeros(inputs.shape[1] * len(counts))
-        return minimize(loss, start, jac=True, method="L-BFGS-B").x.reshape(-1, len(counts))
+        weights: Floats = minimize(loss, start, jac=True, method="L-BFGS-B").x
+        return weights.reshape(-1, len(counts))
