@@ -73,10 +73,10 @@ def hub_sample(runtime: Runtime, scratch: Path) -> Comparison:
     ours, theirs, about = _networks(Space(WORDS, LENGTH, has_end=True), runtime.device)
     first = torch.zeros(count, 1, dtype=torch.long, device=runtime.device)
     options = {"do_sample": True, "top_k": 0, "eos_token_id": 0, "pad_token_id": 0}
-    options |= {"max_new_tokens": LENGTH, "attention_mask": torch.ones_like(first)}
+    options |= {"max_new_tokens": LENGTH}
     return Comparison(
         lambda: sample(ours, count, Key(0)),
-        lambda: theirs.generate(first, **options),
+        lambda: theirs.generate(first, attention_mask=torch.ones_like(first), **options),
         "generate",
         extra=lambda _: about,
     )
