@@ -274,8 +274,9 @@ def ran(output):
 
 
 def contents(folder):
-    """Without TensorBoard's events, which hold times."""
-    files = (p for p in sorted(folder.rglob("*")) if p.is_file() and ".tfevents." not in p.name)
+    """Without TensorBoard's events, which hold times, and Python's bytecode."""
+    files = (p for p in sorted(folder.rglob("*")) if p.is_file() and p.suffix != ".pyc")
+    files = (p for p in files if ".tfevents." not in p.name)
     return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 
 

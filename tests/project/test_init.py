@@ -268,8 +268,7 @@ def test_from_a_wheel_a_project_runs_and_a_new_version_makes_it_stale(tmp_path, 
     (packages / "borrowed.pth").write_text(str(Path(typer.__file__).parents[1]))
     assert not (packages / "stages").exists()
     assert contents(packages / "rankgan/project/experiments") == contents(ROOT / "experiments")
-    ours = {name for name in contents(ROOT / "rankgan") if "__pycache__" not in name}
-    assert ours - contents(packages / "rankgan").keys() == set()
+    assert contents(ROOT / "rankgan").keys() - contents(packages / "rankgan").keys() == set()
 
     def run(folder, *command):
         return shell(
