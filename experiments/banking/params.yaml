@@ -23,10 +23,12 @@ pretrain:
 adversarial:
   rounds: 40
   batch_size: 8
-  adversary_pretrain_steps: 128
+  adversary_pretrain_steps: 64
   adversary_batch_size: 8
   monitor_every: 20
   monitor_samples: 154
+evaluate:
+  responses: {validation_items: 154}
 report:
   note: 'Data: banking77 (Casanueva et al., 2020), CC BY 4.0.'
 download:

@@ -11,7 +11,6 @@ from torch import Tensor
 from rankgan.core.parallel import sharded
 from rankgan.core.settings import Settings
 from rankgan.data.corpus import Corpus, Split
-from rankgan.data.look_alikes import LookAlikes
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import (
     CaptionDiscriminator,
@@ -22,6 +21,7 @@ from rankgan.methods.base import (
 )
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings, joint_encoder
+from rankgan.models.rankers.look_alikes import LookAlikes
 
 KINDS = ("captions",)
 _Alike = tuple[Tensor, HostInputs] | None  # (B * K, T): a caption of each image's K look-alikes

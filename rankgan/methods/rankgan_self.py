@@ -17,11 +17,11 @@ from rankgan.core.parallel import sharded
 from rankgan.core.settings import Settings
 from rankgan.data.condition import Condition
 from rankgan.data.corpus import Corpus, Split
-from rankgan.data.look_alikes import LookAlikes
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Adversary, LossInputs
 from rankgan.models.decoding.rollouts import Scorer
 from rankgan.models.generators.policy import Policy
+from rankgan.models.rankers.look_alikes import LookAlikes
 from rankgan.models.rankers.own_network import OwnNetwork
 from rankgan.models.rankers.text_ranker import TextRanker
 

@@ -61,6 +61,11 @@ class Method:
         return self._defined.get("NEEDS_NETWORK")
 
     @property
+    def plain_reward(self) -> Callable[..., Any] | None:
+        """The function that scores text, in a module that has no `build`."""
+        return None if "build" in self._defined else self._defined.get("reward")
+
+    @property
     def returns(self) -> Any:
         """What the annotation of `build` says that it returns, if it has one."""
         return getattr(self._defined.get("build"), "__annotations__", {}).get("return")
@@ -70,13 +75,7 @@ class Method:
             check(settings, loop)
 
     def build(self, settings: Settings, corpus: Any) -> Any:
-        if self.function:
-            return self.function(corpus)
-        if build := self._defined.get("build"):
-            return build(settings, corpus)
-        from rankgan.methods.base import FunctionReward
-
-        return FunctionReward(self._defined["reward"], corpus)
+        return self.function(corpus) if self.function else self._defined["build"](settings, corpus)
 
     @cached_property
     def _defined(self) -> dict[str, Any]:

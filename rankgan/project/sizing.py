@@ -17,11 +17,11 @@ from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.settings import BUILT_IN_GENERATORS
-from rankgan.data.enough import too_little_data
 from rankgan.data.seen import image_hashes
 from rankgan.data.splits import DataSettings
 from rankgan.data.tokenizer import tokenize
 from rankgan.data.vocabulary import MAX_LENGTH, VocabularySettings
+from rankgan.metrics.enough_data import too_little_data
 from rankgan.preparation.readers.captions.caption_files import Record
 from rankgan.preparation.readers.columns import Entry, Wanted
 from rankgan.preparation.readers.text_files import BySplit

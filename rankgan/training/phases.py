@@ -8,7 +8,7 @@ from rankgan.core.parallel import rank
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, initialising
 from rankgan.data.corpus import Corpus
-from rankgan.methods.base import Adversary, Reward
+from rankgan.methods.base import Adversary, FunctionReward, Reward
 from rankgan.metrics.monitored.objective import Objective
 from rankgan.models.generators.building import grown, new_generator
 from rankgan.models.generators.policy import GeneratorSettings, Policy
@@ -84,7 +84,8 @@ def _earlier(path: Path, corpus: Corpus) -> ModelParts:
 
 def build_reward(run: MethodRun, corpus: Corpus, seed: int) -> Reward:
     with initialising(Key(seed) / "adversary"):
-        reward = run.method.build(run.own, corpus)
+        plain = run.method.plain_reward
+        reward = FunctionReward(plain, corpus) if plain else run.method.build(run.own, corpus)
     if not isinstance(reward, Reward):
         raise UserError(f"a method must build a rankgan.Reward, not {type(reward).__name__}")
     reward.check(run.loop.batch_size, run.loop.baseline)

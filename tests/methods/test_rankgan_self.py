@@ -11,11 +11,11 @@ import torch
 import rankgan
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
-from rankgan.data.look_alikes import LookAlikes
 from rankgan.methods import rankgan_self
 from rankgan.methods.base import FunctionReward, Turn
 from rankgan.metrics.monitored.objective import Objective
 from rankgan.models.model_file import load_model
+from rankgan.models.rankers.look_alikes import LookAlikes
 from rankgan.training.adversarial import train_adversarially
 from rankgan.training.method_settings import AdversarialSettings
 from rankgan.training.policy_gradient import advantages, generate, repeated

@@ -6,12 +6,12 @@ import torch
 from rankgan.core.randomness import Key
 from rankgan.data.condition import Condition
 from rankgan.data.corpus import space_of
-from rankgan.data.look_alikes import look_alikes
 from rankgan.data.vocabulary import Vocabulary, VocabularySettings
 from rankgan.models.decoding import distinct
 from rankgan.models.decoding.settings import Decoding
 from rankgan.models.decoding.writing import several_texts
 from rankgan.models.model_file import ModelParts
+from rankgan.models.rankers.look_alikes import look_alikes
 from tests.helpers import all_sentences, tiny_generator
 
 

@@ -9,9 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 import rankgan
-from rankgan.data.enough import too_little_data
 from rankgan.data.splits import DataSettings
 from rankgan.data.vocabulary import VocabularySettings
+from rankgan.metrics.enough_data import too_little_data
 from rankgan.preparation.readers.captions.caption_files import Record
 from rankgan.preparation.splitting import match_captions
 from rankgan.project.choices import Choices

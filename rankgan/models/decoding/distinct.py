@@ -7,9 +7,9 @@ import torch
 
 from rankgan.core.console import tracked
 from rankgan.data.condition import Condition
-from rankgan.data.look_alikes import look_alikes
 from rankgan.data.tokenizer import letters_of
 from rankgan.models.model_file import ModelParts
+from rankgan.models.rankers.look_alikes import look_alikes
 
 LOOK_ALIKES = 2
 WEIGHT = 0.25  # of the comparison; chosen on Flickr8k's validation images

@@ -5,8 +5,8 @@ from math import isnan
 
 from rankgan.core.config.runs import HUMAN
 from rankgan.core.settings import BUILT_IN_GENERATORS
-from rankgan.data.enough import too_little_data
 from rankgan.metrics import registry
+from rankgan.metrics.enough_data import too_little_data
 from rankgan.report import names
 from rankgan.report.statistics.results import Results
 from rankgan.report.verdicts.flaws import broken, decoded_alike, mle_overlap, overlap
