@@ -103,7 +103,8 @@ def test_one_command_mends_a_merge_with_no_training_in_a_colleagues_clone(own, t
     shell(clone, "git", "checkout", "--ours", ".gitignore")
     assert "`rankgan pipeline` resolves them" in refused(clone, "run")
 
-    assert ran(cli(clone, "pipeline").stderr) == {"mine_report"}
+    with stages_in_this_process():
+        assert ran(cli(clone, "pipeline").stderr) == {"mine_report"}
     assert {"of_a", "of_b"} < load_yaml(clone / "dvc.yaml")["stages"].keys()
     assert stale(clone) <= {"of_a"}
     assert {"a", "b"} < load_yaml(clone / "reports/metrics/mine.json").keys()
