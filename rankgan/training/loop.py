@@ -77,6 +77,7 @@ class Loop:
                 if due or self._stopped or self.step == total:
                     self._save()
                     saved_at = time.monotonic()
+        self._updates.clear()  # nothing else can use the memory of their records
 
     def stop_if(self, verdict: bool) -> None:
         """Make this step the last, if the first rank says so. Every rank must call it."""

@@ -1,6 +1,8 @@
 """A recorded run has the plain run's bytes: with tapes on a CPU, and with graphs on CUDA."""
 
+import gc
 import json
+import weakref
 from functools import partial
 
 import pytest
@@ -9,7 +11,7 @@ from torch import nn
 
 from rankgan.api.training import _leaving_torch_as_it_was
 from rankgan.core.randomness import Key
-from rankgan.core.runtime import RuntimeSettings, initialising, start
+from rankgan.core.runtime import CPU, Runtime, RuntimeSettings, initialising, start
 from rankgan.data.corpus import Corpus
 from rankgan.methods import rankgan
 from rankgan.methods.base import SentenceReward
@@ -20,6 +22,7 @@ from rankgan.training.encoder import EncoderSettings, JudgeSettings, train_encod
 from rankgan.training.likelihood import PretrainSettings, pretrain
 from rankgan.training.loop import Loop
 from rankgan.training.method_settings import AdversarialSettings
+from rankgan.training.step import Step
 from rankgan.training.workspace import Workspace
 from tests.helpers import CNN, JOINT, tiny_generator, write_hub_model
 from tests.methods.test_rewards import EVERY, build
@@ -163,6 +166,23 @@ def test_the_encoder_and_the_judge(compare, bert):
         return train_judge(corpus, corpus.store, reader, settings, Key(0), runtime)
 
     assert compare("c", encoder, 5) == compare("c", judge) == {ENCODER}
+
+
+def test_records_go_when_training_ends_without_waiting_for_the_collector(pretrained, monkeypatch):
+    made, replayed = [], Step.replayed
+
+    def watched(step):
+        made.append(weakref.ref(update := replayed(step)))
+        return update
+
+    monkeypatch.setattr(Step, "replayed", watched)
+    corpus = Corpus(pretrained / "data/prepared/t", None, CPU)
+    gc.disable()
+    try:
+        game(method("rankgan"), rounds=1)(corpus, Runtime(CPU), None)
+        assert [update() for update in made] == [None, None]
+    finally:
+        gc.enable()
 
 
 class Length(SentenceReward):
