@@ -143,7 +143,7 @@ def _require_capturable(operator, args):
         waits = _WAITS & {*operator.tags}
     if waits:
         raise RuntimeError(f"{operator} makes the host wait for the device")
-    if operator is aten.lift_fresh.default:
+    if operator is aten.lift_fresh.default or any(tensor.is_meta for tensor in _tensors(args)):
         raise RuntimeError("a tensor is made from the host's data")
 
 
@@ -155,6 +155,7 @@ def _without_the_host():
         raise RuntimeError("the host reads a tensor, or the random generator")
 
     with ExitStack() as stack:
+        stack.enter_context(torch.device("meta"))  # marks a tensor whose device nobody named
         for name in ("tolist", "numpy", "cpu"):
             stack.enter_context(patch.object(torch.Tensor, name, refuse))
         for name in ("get_rng_state", "manual_seed"):

@@ -25,6 +25,7 @@ _PLAIN_CALLS = 2  # of each shape, so that whatever torch sets up on first use e
 _SHAPES_COUNTED = 1024
 # Of the card. Nothing else can use a record's memory, and work of that size keeps it busy anyway.
 _LARGEST_SHARE = 0.25
+_TRIES = 2  # to fit a shape into that, so that two shapes cannot drive each other out for ever
 _BROKEN: list[torch.cuda.CUDAGraph] = []
 
 
@@ -54,7 +55,8 @@ class Replayed(Generic[Result]):
       are moved or replaced, it is recorded anew. Their training flags are part of the shape;
     - writes to no input, and leaves nothing behind but what it writes in place to older tensors.
 
-    The first `most` shapes to be recorded share their working memory. Others run plainly.
+    The first `most` shapes to be recorded share their working memory. Others run plainly, and so
+    does a shape that needs too much of it.
     """
 
     def __init__(self, function: Callable[..., Result], name: str = "", most: int = 16) -> None:
@@ -62,6 +64,8 @@ class Replayed(Generic[Result]):
         self._calls: Counter[Hashable] = Counter()
         self._records: dict[Hashable, _Record] = {}
         self._addresses: list[int] = []
+        self._overflows: Counter[Hashable] = Counter()
+        self._warned: set[str] = set()
 
     def __call__(self, *inputs: Any) -> Result:
         tensors = _tensors(inputs)
@@ -79,6 +83,7 @@ class Replayed(Generic[Result]):
     def _record(self, inputs: Any) -> "_Record | None":
         addresses: list[int] = []
         shape = _modes(), _shape(inputs, addresses)
+        addresses = list(dict.fromkeys(addresses))  # a network may be among the inputs twice
         if addresses != self._addresses:
             self._addresses, self._records, self._calls = addresses, {}, Counter()
         if shape in self._records or len(self._records) >= self.most:
@@ -86,20 +91,33 @@ class Replayed(Generic[Result]):
         if len(self._calls) > _SHAPES_COUNTED:
             self._calls.clear()
         self._calls[shape] += 1
-        if self._calls[shape] <= _PLAIN_CALLS:
-            return None
+        while self._calls[shape] > _PLAIN_CALLS and self._overflows[shape] < _TRIES:
+            try:
+                self._records[shape] = self._captured(inputs)
+                return self._records[shape]
+            except MemoryError as error:
+                # Smaller shapes can use a larger one's memory, but not it theirs. So it goes first.
+                self._overflows[shape] += 1 if self._records else _TRIES
+                self._records = {}
+                if self._overflows[shape] >= _TRIES:
+                    self._warn(f"{self.name}, for its largest inputs,", error)
+            except Exception as error:  # no kernel ran; a fault of the function's will come again
+                self._records, self.most = {}, 0
+                self._warn(self.name, error.__context__ or error)
+                break
+        return None
+
+    def _captured(self, inputs: Any) -> "_Record":
         sibling = next((record.graph for record in reversed(self._records.values())), None)
-        try:
-            tensors = _tensors(held := _cloned(inputs))
-            with replaying(False), _apart():
-                graph = Graph(lambda: self.function(*held), tensors[0].device, sibling)
-        except Exception as error:  # no kernel ran; a fault of the function's own will come again
-            self._records, self.most = {}, 0
-            reason = str(error.__context__ or error).partition("\n")[0]
-            say(f"warning: {self.name} goes on without a CUDA graph, which may be slower: {reason}")
-            return None
-        self._records[shape] = _Record(tensors, graph)
-        return self._records[shape]
+        tensors = _tensors(held := _cloned(inputs))
+        with replaying(False), _apart():
+            return _Record(tensors, Graph(lambda: self.function(*held), tensors[0].device, sibling))
+
+    def _warn(self, what: str, error: BaseException) -> None:
+        if what not in self._warned:
+            self._warned.add(what)
+            reason = str(error).partition("\n")[0]
+            say(f"warning: {what} goes on without a CUDA graph, which may be slower: {reason}")
 
 
 class Graph:
@@ -203,10 +221,14 @@ def _shape(value: Any, addresses: list[int]) -> Hashable:
     if isinstance(value, Tensor):
         return value.shape, value.stride(), value.dtype, value.device
     if isinstance(value, nn.Module):
-        modules = list(value.modules())
-        for module in modules:  # one walk, where `parameters` and `buffers` would make two more
-            weights = (*module._parameters.values(), *module._buffers.values())
-            addresses += [weight.data_ptr() for weight in weights if weight is not None]
+        modules = [value]
+        for module in modules:  # torch's own walks name each one, and an adapter has thousands
+            for child in module._modules.values():
+                if child is not None:
+                    modules.append(child)
+            for weights in (module._parameters, module._buffers):
+                if weights:
+                    addresses += [w.data_ptr() for w in weights.values() if w is not None]
         return tuple(module.training for module in modules)
     if (parts := _parts(value)) is None:
         return cast(Hashable, (type(value), value))

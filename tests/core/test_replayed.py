@@ -11,7 +11,7 @@ from rankgan.core import replay
 from rankgan.core.replay import Replayed, replaying
 from rankgan.data.condition import Condition
 from rankgan.data.sequences import Batch
-from tests.taped import DEVICES, recording
+from tests.taped import DEVICES, Tape, recording
 
 
 class Both(NamedTuple):
@@ -95,6 +95,46 @@ def test_shapes_beyond_the_limit_and_inner_functions_run_plainly(device, replays
     assert replays == {"outer": 4}
 
 
+def test_a_network_that_is_given_twice_keeps_its_records(device, replays):
+    layer, x = nn.Linear(4, 4).to(device).requires_grad_(False), torch.ones(2, 4, device=device)
+    replayed = Replayed(lambda x, first, *_: first(x), "f")
+    for _ in range(4):
+        assert torch.equal(replayed(x, layer), replayed(x, layer, layer))
+    assert replays == {"f": 4}
+
+
+@pytest.mark.parametrize(
+    ("sizes", "reuses", "replayed", "warnings"),
+    [([4, 7], True, {4, 7}, 0), ([4, 11, 12], True, {4}, 1), ([4, 7], False, {4}, 1)],
+)
+def test_only_the_shapes_that_do_not_fit_run_plainly(
+    monkeypatch, sizes, reuses, replayed, warnings
+):
+    """There is room for 10. A shape takes its size, unless it `reuses` a larger one's memory."""
+    said, ran = [], []
+
+    class Measured(Tape):
+        def __init__(self, run, device, sibling):
+            super().__init__(run, device, sibling)
+            earlier, size = sibling.blocks if sibling else [], len(self.output)
+            self.blocks = (
+                earlier if reuses and max(earlier, default=0) >= size else [*earlier, size]
+            )
+            if sum(self.blocks) > 10:
+                raise MemoryError("too large")
+
+    function = Replayed(lambda x: (ran.append(len(x)), -x)[1], "f")
+    with recording("cpu"), monkeypatch.context() as patch:
+        patch.setattr(replay, "Graph", Measured)
+        patch.setattr(replay, "say", said.append)
+        for number in range(8):
+            ran.clear()
+            for size in sizes:
+                assert function(torch.full((size,), number)).tolist() == [-number] * size
+    assert ran == [size for size in sizes if size not in replayed]
+    assert len(said) == warnings
+
+
 @pytest.mark.parametrize(
     "fault",
     [
@@ -102,6 +142,7 @@ def test_shapes_beyond_the_limit_and_inner_functions_run_plainly(device, replays
         lambda x: x.tolist(),
         lambda x: x[x > 0],
         lambda x: torch.tensor([1, 2], device=x.device),
+        lambda x: x[torch.arange(2)],
     ],
 )
 def test_a_failed_capture_costs_nothing_and_is_told_once(device, replays, monkeypatch, fault):
