@@ -74,7 +74,9 @@ def create_project(folder: Path, name: str, given: Given | None, choices: Choice
 
 def _demo_files() -> Files:
     folder = SHIPPED_PARAMS.parent
-    shipped = [SHIPPED_PARAMS, *folder.glob(f"{EXPERIMENTS}/*/{PARAMS_FILE}")]
+    shipped = [SHIPPED_PARAMS]
+    for name in (PARAMS_FILE, "*.py"):  # an experiment may have a metric of its own
+        shipped += folder.glob(f"{EXPERIMENTS}/*/{name}")
     return {file.relative_to(folder): file for file in shipped}
 
 

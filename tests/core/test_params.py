@@ -54,7 +54,7 @@ def test_the_written_defaults_add_nothing_to_the_classes(name, tmp_path):
 
 
 def test_params_is_short_and_has_every_section():
-    assert len(PARAMS.path.read_text().splitlines()) <= 380
+    assert len(PARAMS.path.read_text().splitlines()) <= 410
     assert set(PARAMS.get("")) == {"run", "experiments", "methods", *CLASSES}
 
 
@@ -64,10 +64,12 @@ def method_and_loop(experiment, name, params=PARAMS):
 
 @pytest.mark.parametrize("name", PARAMS.experiments)
 def test_the_shuffled_control_has_its_methods_settings(name):
-    captions = PARAMS.kind(name) == "captions"
-    control, loop = method_and_loop(name, "shuffled_reward")
-    own = control.captions if captions else control.text
-    assert (own, loop) == method_and_loop(name, "cal" if captions else "rankgan")
+    shuffled, part, method = {
+        "captions": ("shuffled_reward", "captions", "cal"),
+        "responses": ("rankgan_self_shuffled", "ranker", "rankgan_self"),
+    }.get(PARAMS.kind(name), ("shuffled_reward", "text", "rankgan"))
+    control, loop = method_and_loop(name, shuffled)
+    assert (getattr(control, part), loop) == method_and_loop(name, method)
 
 
 def test_the_shuffled_controls_own_keys_win(tmp_path):

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 
-from rankgan.core.devices import cpu_path
+from rankgan.core.devices import cpu_path, to_device
 from rankgan.core.products import linear
 from rankgan.core.randomness import Key
 from rankgan.core.settings import BUILT_IN_GENERATORS, Settings
@@ -150,7 +150,7 @@ class Policy(nn.Module, ABC):
         if condition.features is None:
             return condition
         noise = key.rng().uniform(-1, 1, (condition.rows, self.settings.noise))
-        return replace(condition, noise=torch.from_numpy(noise).float().to(self.device))
+        return replace(condition, noise=to_device(noise.astype("float32"), self.device))
 
     def hidden(self, state: State) -> Tensor:
         hidden: Tensor = state[0]

@@ -10,6 +10,7 @@ from typing import Any, Self, cast
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint
 
 from rankgan.core import hub
@@ -33,6 +34,8 @@ _PACKABLE = ("gpt2", "llama")  # others may have windows or biases, which a plai
 _PREFIX_TOKENS = 1024  # in one pass on a CPU, so that a layer's activations stay in its cache
 _USUAL_RESPONSE = 128  # tokens; the cache grows only as far as responses do
 _MOST_BFLOAT16_ERROR = 0.05  # nats a token
+# Not cuDNN's, which plans anew for every shape.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _PROBE = (
     "The committee said on Tuesday that it would publish its report before the end of the year. "
     "A brown dog runs along the beach, and two children in red coats watch it from the rocks. "
@@ -318,7 +321,7 @@ class HubPolicy(CachedPolicy):
             self.body.train(dropout > 0)
         kind = vectors.device.type
         enabled = self.in_bfloat16 or torch.is_autocast_enabled(kind)
-        with torch.autocast(kind, torch.bfloat16, enabled):
+        with torch.autocast(kind, torch.bfloat16, enabled), sdpa_kernel(_ATTENTION):
             result = self.body(
                 inputs_embeds=vectors,
                 attention_mask=mask,
