@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -28,9 +29,10 @@ ENDLESS = 10**6
 def updates(turns: list[Step[Any]], runtime: Runtime) -> Callable[[], None]:
     """Each call makes these updates of one run, which goes on where the last call ended."""
     loop = Loop([step.learner for step in dict.fromkeys(turns)], Key(0), runtime, None)
+    numbers = loop.steps("updates", ENDLESS)  # one for all calls, since its end frees the graphs
 
     def run() -> None:
-        for number in loop.steps("updates", loop.step + len(turns), loop.step):
+        for number in islice(numbers, len(turns)):
             step = turns[number % len(turns)]
             if isinstance(step, GeneratorStep):  # it counts rounds
                 loop.update(step, loop.key / number, number // len(turns))

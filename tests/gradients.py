@@ -34,6 +34,8 @@ def gradients(project, runtime):
         fake = generate(generator, real, Key(1))
         with initialising(Key(4)):
             reward.on_start(generator)
+            if "self" in name:  # a head of zeros would pass no gradient on
+                torch.nn.init.normal_(reward.head)
         reward.on_turn(Turn(generator, Key(3), 0.5))
         if isinstance(reward, Adversary):
             reward.to(runtime.device)
@@ -71,7 +73,7 @@ def _with_own_loss(model, reward, real, fake, values):
 def _of(module, wrapped, loss, *arguments):
     module.zero_grad()
     loss(wrapped, *arguments).backward()
-    return torch.cat([w.grad.flatten() for w in module.parameters() if w.requires_grad]).cpu()
+    return torch.cat([w.grad.flatten() for w in module.parameters() if w.grad is not None]).cpu()
 
 
 if __name__ == "__main__":

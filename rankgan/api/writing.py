@@ -149,7 +149,7 @@ def samples(
     vocabulary, texts = model.vocabulary, dict[int, str]()
     rows = list(range(condition.rows))
     for again in range(_ROUNDS_FOR_SEEN):
-        own = condition[torch.tensor(rows)]
+        own = condition[torch.tensor(rows, device="cpu")]
         tokens = draw(own, key / "again" / again if again else key)
         cuts = cut(model, own, tokens[:, None], Decoding(whole=whole))[:, 0].tolist()
         for row, text, is_cut in zip(rows, vocabulary.texts(tokens.tolist()), cuts, strict=True):

@@ -36,10 +36,10 @@ def test_a_function_trains_as_its_class_does():
 @pytest.mark.parametrize(
     ("function", "cause"),
     [
-        (len, "takes a list of sentences and returns a number for each"),
+        (len, "on a list of sentences .* must return a number for each"),
         (lambda sentence: len(sentence.split()), "no attribute 'split'"),
         (lambda sentences: sentences, "could not convert"),
-        (lambda sentences: [1.0], "1 scores for 2 sentences"),
+        (lambda sentences: [1.0], "1 numbers for 2 sentences"),
     ],
 )
 def test_a_function_that_is_no_reward_is_refused_before_training(function, cause, capsys):

@@ -2,6 +2,7 @@
 
 import io
 import json
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -173,7 +174,8 @@ def test_thumbnails_and_trash_are_no_images_but_peoples_folders_are(tmp_path):
 
 
 def test_sample_avoids_the_text_of_every_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("rankgan.sample", lambda trained_on, **_: trained_on)
+    model = SimpleNamespace(labels=[], sample=lambda trained_on, **_: trained_on)
+    monkeypatch.setattr("rankgan.load", lambda *_, **__: model)
     write(tmp_path, {"a.txt": A, "b.txt": B})
     done = cli(tmp_path, "sample", "model", "--trained-on", "a.txt", "--trained-on", "b.txt")
     assert done.stdout.splitlines() == [A, B]

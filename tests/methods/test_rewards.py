@@ -205,6 +205,9 @@ def test_no_reward_depends_on_the_chunk_size(corpora, kind, name):
     corpus = corpora[kind]
     generator, reward = tiny_generator(corpus.space, corpus.feature_size), build(corpus, name)
     reward.turn = Turn(generator, Key(0), 0.0)
+    if "self" in name:
+        reward.on_start(generator)
+        nn.init.normal_(reward.head)
     real = corpus.train.draw(6, Key(0))
     fake = generate(generator, real, Key(1))
     whole, *chunked = (

@@ -74,7 +74,7 @@ def test_a_project_takes_a_folder_in_and_every_method_continues_from_it(models, 
         cli(project, stage, "mine")
     for method in TEXT_METHODS:
         cli(project, "adversarial", "mine", method)
-    cli(project, "evaluate", "mine", "human", "mle", "mle_best", "rankgan")
+    cli(project, "evaluate", "mine", "human", "mle", "mle_best", "rankgan", "rankgan_self")
     cli(project, "report", "mine")
     scores = json.loads((project / "runs/mine/scores/rankgan/0/scores.json").read_text())
     assert scores["metrics"]["test"]["bits_per_byte"] > 0

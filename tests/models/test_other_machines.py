@@ -46,9 +46,9 @@ def test_the_lstm_stays_in_float32_under_autocast():
 
 
 def test_running_out_of_memory_is_a_message(tmp_path, monkeypatch):
-    monkeypatch.setattr(rankgan, "sample", lambda *_, **__: torch.empty(2**60, dtype=torch.uint8))
+    monkeypatch.setattr(rankgan, "load", lambda *_, **__: torch.empty(2**60, dtype=torch.uint8))
     assert "out of memory. Lower" in refused(tmp_path, "sample", "m")
-    monkeypatch.setattr(rankgan, "sample", lambda *_, **__: torch.ones(2) @ torch.ones(3))
+    monkeypatch.setattr(rankgan, "load", lambda *_, **__: torch.ones(2) @ torch.ones(3))
     with pytest.raises(RuntimeError):
         cli(tmp_path, "sample", "m")
 

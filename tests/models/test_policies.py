@@ -214,6 +214,7 @@ def test_top_k_and_top_p(top_k, top_p, expected):
 def test_every_method_and_decoder_runs_a_transformer(project, kind, methods):
     use_generator(project, kind, "transformer")
     shorter = {"adversarial": {"rounds": 2, "adversary_pretrain_steps": 1}, "encoder": {"steps": 2}}
+    shorter["methods"] = {"rankgan_self": {"adversarial": {"keep": "last"}}}
     edit_params(project, {"experiments": {kind: shorter}})
     start = load_model(project / f"runs/{kind}/models/mle/0", CPU).generator
     for method in methods:

@@ -85,7 +85,7 @@ def test_rewards_move_the_generator_toward_the_signal_and_controls_do_not(
     before = share_of_common_words(generator, corpus)
     curve, *_ = train_adversarially(generator, build(corpus, name), corpus, settings, 0, RUNTIME)
     gain = share_of_common_words(generator, corpus) - before
-    if name in ("constant_reward", "shuffled_reward"):
+    if name in ("constant_reward", "shuffled_reward", "rankgan_self_shuffled"):
         assert gain < 0.15
     else:
         assert gain > 0.3

@@ -97,7 +97,7 @@ def cut(model: ModelParts, condition: Condition, candidates: Tensor, how: Decodi
 
 def repeated(condition: Condition, times: int) -> Condition:
     """Each row so many times, side by side."""
-    return condition[torch.arange(condition.rows).repeat_interleave(times)]
+    return condition[torch.arange(condition.rows, device="cpu").repeat_interleave(times)]
 
 
 def _by_blocks(
@@ -139,7 +139,7 @@ def _once_each(
 ) -> Tensor:
     """(B, N, T) -> (B, N) scores. Equal candidates of one row are scored once."""
     count, each, _ = candidates.shape
-    owners = torch.arange(count).repeat_interleave(each)
+    owners = torch.arange(count, device="cpu").repeat_interleave(each)
     # On the CPU, since MPS has no `unique` of rows.
     pairs = torch.cat([owners[:, None], candidates.flatten(0, 1).cpu()], 1)
     distinct, places = (x.to(candidates.device) for x in pairs.unique(dim=0, return_inverse=True))

@@ -91,7 +91,7 @@ def differing(
 
     def keep(rows: list[int], drawn: Tensor, no_repeat: int = 0) -> None:
         """Of (len(rows), N, T) texts, those with no run of `no_repeat` tokens twice."""
-        cuts = cut(model, condition[torch.tensor(rows)], drawn, how).tolist()
+        cuts = cut(model, condition[torch.tensor(rows, device="cpu")], drawn, how).tolist()
         for row, tokens, own_cuts in zip(rows, drawn, cuts, strict=True):
             texts = vocabulary.texts(tokens.tolist())
             stutters = generator.space.repeats(tokens, no_repeat).tolist()
@@ -109,7 +109,7 @@ def differing(
         short = [row for row, own in enumerate(found.whole) if len(own) < count]
         if not short:
             break
-        rows = repeated(condition[torch.tensor(short)], count)
+        rows = repeated(condition[torch.tensor(short, device="cpu")], count)
         tokens = decode(model, rows, how, key / "again" / again if again else key)
         # A sample that stutters is drawn again too, while there are rounds to spare.
         keep(short, tokens.unflatten(0, (-1, count)), how.no_repeat if again < rounds - 2 else 0)
