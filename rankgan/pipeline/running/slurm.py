@@ -214,6 +214,8 @@ def _attempt(task: Task) -> None:
             _call("scontrol", "requeue", number)
 
     def terminated(*_: object) -> None:
+        # Slurm may signal the step again, and the clients below inherit this and so survive it.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         task.forget()  # its command got the signal too, so not even an exit code of 0 is a result
         with suppress(UserError):
             # Only a job in its GraceTime is still running. A cancelled one must stay so.
