@@ -41,7 +41,7 @@ from rankgan.metrics.monitored import undefined
 from rankgan.metrics.monitored.collapse import collapse_check
 from rankgan.metrics.monitored.java import ScoringSettings
 from rankgan.metrics.monitored.likelihood import bits_per_byte, heldout_nll
-from rankgan.models.decoding.settings import Decoding, decoding_with
+from rankgan.models.decoding.settings import CANDIDATES, ONE_ANSWER, Decoding, decoding_with
 from rankgan.models.decoding.writing import told_apart, write_out
 from rankgan.models.model_file import ModelParts
 from rankgan.models.rankers.joint_encoder import JointEncoder
@@ -49,7 +49,7 @@ from rankgan.models.rankers.judge import Judge
 from rankgan.models.stage_inputs import open_encoder, open_judge
 
 _DRAWS, _DRAWN_IMAGES = 3, 24
-_RANKED = Decoding(strategy="sample", temperature=0.4, candidates=8)
+_RANKED = Decoding(strategy="sample", temperature=ONE_ANSWER, candidates=CANDIDATES)
 
 
 class CaptionEvaluation(Settings):

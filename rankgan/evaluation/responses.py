@@ -37,7 +37,7 @@ from rankgan.metrics.monitored.repetition import repeats_phrases
 from rankgan.metrics.monitored.right_label import ClassifierSettings, LabelClassifier
 from rankgan.metrics.monitored.text import distinct_share
 from rankgan.models.decoding.decoders import choose, draw_candidates
-from rankgan.models.decoding.settings import Decoding, decoding_with
+from rankgan.models.decoding.settings import CANDIDATES, ONE_ANSWER, VARIED, Decoding, decoding_with
 from rankgan.models.model_file import ModelParts
 
 _DRAWS_FILE = "draws.safetensors"
@@ -49,7 +49,9 @@ _COLLAPSE = ("entropy", "duplicates", "collapsed")
 
 class ResponseEvaluation(Settings):
     scoring: ScoringSettings = ScoringSettings()
-    candidates: int = Field(8, ge=2, description="for the likeliest, and the ranker's best")
+    candidates: int = Field(
+        CANDIDATES, ge=2, description="for the likeliest, and the ranker's best"
+    )
     choose_at: PositiveFloat | None = Field(
         None, description="their temperature; null is 0.4, and for labels 0.7"
     )
@@ -136,7 +138,7 @@ class ResponseEvaluator(ReferenceEvaluator):
         """The name of the one that a user gets, and all by name. Those that choose come first."""
         settings, labelled = self.settings, bool(self.corpus.labels)
         stored = _as_it_acts(decoding_with(model, 2 if labelled else 1, {}))
-        temperature = settings.choose_at or (0.7 if labelled else 0.4)
+        temperature = settings.choose_at or (VARIED if labelled else ONE_ANSWER)
         usual = Decoding(strategy="sample", temperature=temperature, candidates=settings.candidates)
         found = []
         for how in (how for how in (usual, stored) if how.candidates > 1):

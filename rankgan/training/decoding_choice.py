@@ -9,16 +9,13 @@ from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus, Rows
 from rankgan.metrics.monitored.objective import Objective
 from rankgan.models.decoding.decoders import choose, decode, draw_candidates
-from rankgan.models.decoding.settings import UNSEARCHED, Decoding
+from rankgan.models.decoding.settings import CANDIDATES, ONE_ANSWER, UNSEARCHED, VARIED, Decoding
 from rankgan.models.decoding.writing import several_texts
 from rankgan.models.model_file import ModelParts
 from rankgan.training.monitor import validation_items
 
 _KEY = Key(0) / "decoding"
 _IMAGES = {1: 200, 3: 50}  # by the captions drawn for each
-_CANDIDATES = 8
-# Any objective would pick the coldest, so a label's texts, which should vary, have one temperature.
-_ONE_ANSWER, _VARIED = 0.4, 0.7
 
 
 def best_decodings(
@@ -27,11 +24,11 @@ def best_decodings(
     """For `one` text and for `several`. A costly model is tried on `count` items."""
     if not corpus.is_conditioned:
         chooses = model.ranker and model.ranker.kind == "self" and not model.ranks_by_chance
-        how = {"strategy": "sample", "candidates": _CANDIDATES}
+        how = {"strategy": "sample", "candidates": CANDIDATES}
         return {"one": how, "several": how} if chooses else None
     if corpus.kind.has_images and not model.require_generator().is_heavy:
         return _searched(model, corpus, objective or Objective.default(corpus))
-    varied = {"strategy": "sample", "temperature": _VARIED}
+    varied = {"strategy": "sample", "temperature": VARIED}
     usual = {"one": varied if corpus.labels else {"strategy": "greedy"}, "several": varied}
     decodings: dict[str, Any] = UNSEARCHED if corpus.kind.has_images else usual
     if model.ranker is None:
@@ -46,8 +43,8 @@ def _best_chooser(
     model: ModelParts, corpus: Corpus, objective: Objective, items: Rows, plain: Decoding
 ) -> Decoding:
     """The ranker's choice, the `plain` decoding or the likeliest, from one draw of candidates."""
-    temperature = _VARIED if corpus.labels else _ONE_ANSWER
-    ranked = Decoding(strategy="sample", temperature=temperature, candidates=_CANDIDATES)
+    temperature = VARIED if corpus.labels else ONE_ANSWER
+    ranked = Decoding(strategy="sample", temperature=temperature, candidates=CANDIDATES)
     likeliest = ranked.model_copy(update={"chosen_by": "likelihood"})
     tried = [plain, ranked] if model.ranks_by_chance else [ranked, plain]
     tried += [] if corpus.labels else [likeliest]

@@ -19,6 +19,9 @@ Strategy = Literal["greedy", "sample", "beam"]
 Chooser = Literal["ranker", "likelihood"]
 _READ_BY = {"beam": "beam", "length_power": "beam"}
 _READ_BY |= dict.fromkeys(("temperature", "top_k", "top_p"), "sample")
+# A ranker chooses among so many samples. Any objective would pick the coldest, so their temperature
+# is fixed: one where a single answer is wanted, and one for texts that should vary.
+CANDIDATES, ONE_ANSWER, VARIED = 8, 0.4, 0.7
 # For a captioner that is too costly to try every decoding on.
 UNSEARCHED = {
     "one": {"strategy": "beam", "beam": 3, "length_power": 0.5},

@@ -95,21 +95,29 @@ def _temperature(results: Results) -> float:
 
 
 def _as_stored(results: Results, sound: list[str]) -> Choice:
-    """Each model with the decoding that its file holds, so that the command needs no flag."""
-    usable = (m for m in sound if not _refused(results, m, results.first(m).decoding))
-    method = best_on_validation(results, [*map(Way, ("mle", *usable))]).method
+    """Each model with the decoding that its file holds, so that the command needs no flag.
+
+    One that neither trained nor lets its ranker choose is only MLE, and is named so.
+    """
+    method = best_on_validation(results, [*map(Way, ("mle", *sound))]).method
     own, mle = (results.mean(m, results.objective, "validation") for m in (method, "mle"))
+    decoding, flags = results.first(method).decoding, []
+    if method != "mle" and results.is_untrained(method) and not _is_ranked(results, decoding):
+        how, method = results.decoded_by[decoding], "mle"
+        if how["candidates"] > 1:
+            flags = ["--temperature", _number(how["temperature"])]
+            flags += ["--candidates", str(how["candidates"]), "--chosen-by", "likelihood"]
     why = _TOO_LITTLE if isnan(own) else _has_the_best(results, method, own, mle)
-    decoding = results.first(method).decoding
     usage = ("sample", "--label", "LABEL") if results.has_labels else results.kind.usage
-    command = _command(results, method, usage=usage)
+    command = _command(results, method, *flags, usage=usage)
     return Choice(method, decoding, f"by {results.decoding_words(decoding)}", why, command)
 
 
 def _has_the_best(results: Results, method: str, own: float, mle: float) -> str:
     metric = results.metric(results.objective)
     why = f"It has the best validation {metric.label}, {own:.{metric.digits}f}"
-    return why + ("." if method == "mle" else f"; MLE's best is {mle:.{metric.digits}f}.")
+    rival = "MLE, decoded as its file says, has" if results.kind.has_prompts else "MLE's best is"
+    return why + ("." if method == "mle" else f"; {rival} {mle:.{metric.digits}f}.")
 
 
 def _by_decoding(results: Results, sound: list[str]) -> Choice:
@@ -127,9 +135,12 @@ def _by_decoding(results: Results, sound: list[str]) -> Choice:
 
 
 def _refused(results: Results, method: str, decoding: str) -> bool:
+    return _is_ranked(results, decoding) and results.ranks_by_chance(method)
+
+
+def _is_ranked(results: Results, decoding: str) -> bool:
     how = results.decoded_by.get(decoding) or {}
-    reranks = how.get("candidates", 1) > 1 and how.get("chosen_by") != "likelihood"
-    return reranks and results.ranks_by_chance(method)
+    return bool(how.get("candidates", 1) > 1 and how.get("chosen_by") != "likelihood")
 
 
 def _flags(how: dict[str, Any] | None) -> list[str]:
