@@ -90,6 +90,12 @@ def test_a_gain_from_training_must_survive_its_control_and_names_its_round():
     assert "kept round 10 of 10" in training.detail
 
 
+def test_a_ranker_that_neither_trained_nor_chooses_gets_no_credit():
+    choice = Findings(results(rankgan_self={"ranked": 0.5} | MLE)).choice
+    flags = "--temperature 0.4 --candidates 8 --chosen-by likelihood"
+    assert choice.command == f"rankgan respond runs/x/models/mle/0 PROMPTS {flags}"
+
+
 def test_the_model_is_chosen_on_validation_data():
     lucky = results(
         rankgan_self=MLE | {"ranked": 0.8}, validation={"rankgan_self": {"ranked": 0.5}}
