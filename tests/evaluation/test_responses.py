@@ -88,7 +88,7 @@ def test_a_run_with_mles_generator_draws_nothing_and_scores_as_if_it_had(
     assert load(folder, "p rankgan_self") == reused
 
 
-def test_the_reports_show_the_objective_the_prompts_and_a_command(scored):
+def test_the_reports_show_the_objective_the_prompts_and_a_command(scored, tmp_path):
     page = (scored / "reports/p/report.html").read_text("utf-8")
     assert all(prompt in page for prompt in responses_corpus(scored).test.prompts)
     assert (
@@ -98,9 +98,11 @@ def test_the_reports_show_the_objective_the_prompts_and_a_command(scored):
     assert "\nmissing,rankgan_self," in (scored / "reports/curves/p.csv").read_text()
     assert "val_right_label" in json.loads((scored / "reports/brief/l/mle.json").read_text())
     for name, ending in (("p", "/0 PROMPTS"), ("l", "/0 --label LABEL")):
-        assert json.loads((scored / f"reports/{name}/verdict.json").read_text())[
-            "command"
-        ].endswith(ending)
+        command = json.loads((scored / f"reports/{name}/verdict.json").read_text())["command"]
+        assert ending in command
+        given = {"PROMPTS": tmp_path / "prompts.txt", "LABEL": "cat"}
+        given["PROMPTS"].write_text("red cat sleeps\n")
+        assert cli(scored, *(given.get(word, word) for word in command.split()[1:])).stdout
     assert [row["prompt"] for row in load(scored, "l mle", "responses.json")] == [
         "cat",
         "dog",
