@@ -106,20 +106,20 @@ class SentenceReward(Reward):
         """A number for each; higher is better."""
 
     def bind(self, real: Batch) -> Scorer:
+        groups = real.condition.groups
+
         def scores(candidates: Tensor, rows: Tensor) -> Tensor:
-            batch = Batch(
-                candidates.flatten(0, 1),
-                real.condition[rows.repeat_interleave(candidates.shape[1])],
-            )
-            values = torch.tensor(self.scores_of(batch), dtype=torch.float32, device=rows.device)
-            return values.view(candidates.shape[:2])
+            items = None if groups is None else groups[rows].repeat_interleave(candidates.shape[1])
+            values = self._scores_of(candidates.flatten(0, 1), items)
+            flat = torch.tensor(values, dtype=torch.float32, device=rows.device)
+            return flat.view(candidates.shape[:2])
 
         return scores
 
-    def scores_of(self, batch: Batch) -> list[float]:
-        """`score`, for sentences that were written for items of the training split."""
-        sentences, train = self.corpus.vocabulary.texts(batch.tokens.tolist()), self.corpus.train
-        items = [] if batch.condition.groups is None else batch.condition.groups.tolist()
+    def _scores_of(self, tokens: Tensor, groups: Tensor | None) -> list[float]:
+        """`score`, for sentences (N, T) that were written for these items of the training split."""
+        sentences, train = self.corpus.vocabulary.texts(tokens.tolist()), self.corpus.train
+        items = [] if groups is None else groups.tolist()
         wanted = "references" in (*self._call.positional, *self._call.by_keyword)
         references = [self._references[item] for item in items] if wanted else []
         prompts = [train.prompts[item] for item in items] if train.prompts else []
@@ -157,8 +157,9 @@ class FunctionReward(SentenceReward):
         """It is tried at once, so that a mistake need not wait for the pretraining."""
         super().__init__(corpus)
         self.function = function
+        real = corpus.train.batch(np.arange(2))
         try:
-            self.scores_of(corpus.train.batch(np.arange(2)))
+            self._scores_of(real.tokens, real.condition.groups)
         except UserError:
             raise
         except Exception as error:  # it is the user's code, and can raise anything
