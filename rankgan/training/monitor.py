@@ -138,9 +138,9 @@ class CiderMonitor(ReferenceMonitor):
 
 
 def validation_items(corpus: Corpus, count: int) -> Rows:
-    """The first `count`, or all if they are fewer. Labels take turns to make up the count."""
+    """The first `count`, or all if they are fewer. Labels take turns, and each has at least one."""
     if corpus.labels:
-        return np.sort(np.arange(count) % len(corpus.labels))
+        return np.sort(np.arange(max(count, len(corpus.labels))) % len(corpus.labels))
     return np.arange(min(count, corpus.validation.items))
 
 

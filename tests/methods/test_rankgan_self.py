@@ -18,6 +18,7 @@ from rankgan.models.model_file import load_model
 from rankgan.models.rankers.look_alikes import LookAlikes
 from rankgan.training.adversarial import train_adversarially
 from rankgan.training.method_settings import AdversarialSettings
+from rankgan.training.monitor import validation_items
 from rankgan.training.policy_gradient import advantages, generate, repeated
 from rankgan.training.ranker_choice import RankerChoice
 from tests.helpers import RUNTIME, cli, edit_params
@@ -113,6 +114,11 @@ def test_the_best_round_is_what_a_run_of_that_length_gives(corpus, generator, sc
     (trained, weights), (_, expected) = run(2, "best"), run(kept, "last")
     assert [point["step"] for point in trained.curve if "kept" in point] == [kept]
     assert all(map(torch.equal, weights, expected))
+
+
+@pytest.mark.parametrize(("count", "items"), [(2, [0, 1, 2]), (4, [0, 0, 1, 2])])
+def test_rounds_and_decodings_are_chosen_on_every_label(prompted, count, items):
+    assert validation_items(responses_corpus(prompted, "l"), count).tolist() == items
 
 
 def test_the_ranker_stops_when_its_held_out_loss_no_longer_falls(corpus, generator, monkeypatch):
