@@ -199,6 +199,7 @@ methods:                    # a method's `adversarial` block overrides the loop'
     network: {embedding: 64, dropout: 0.0, pretrained: null}
   rankgan_authors:
     references: 16
+    pairing: aligned        # released gives rewards to the wrong tokens, as their code does
     network: {embedding: 64, dropout: 0.25, pretrained: null}
     adversarial: {batch_size: 32, baseline: none}
   rankgan_ngrams:

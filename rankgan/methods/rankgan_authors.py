@@ -1,7 +1,9 @@
-"""RankGAN in the form of its authors' code, with each reward paired with its own token."""
+"""RankGAN in the form of its authors' code. By default, each reward reaches its own token."""
+
+from typing import Literal
 
 import torch.nn.functional as F
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 from torch import Tensor
 
 from rankgan.core.settings import Settings
@@ -28,6 +30,9 @@ LOOP = {"batch_size": 32, "baseline": "none"}
 
 class MethodSettings(Settings):
     references: PositiveInt = 16
+    pairing: Literal["aligned", "released"] = Field(
+        "aligned", description="released gives rewards to the wrong tokens, as their code does"
+    )
     network: TextCNNSettings = TextCNNSettings()
 
 
@@ -36,7 +41,7 @@ class AuthorsRankGAN(NetworkAdversary):
 
     def __init__(self, settings: MethodSettings, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.references = settings.references
+        self.references, self.pairing = settings.references, settings.pairing
         self.network: TextNetwork = text_network(settings.network, vocabulary)
 
     def bind(self, real: Batch) -> Scorer:
@@ -46,6 +51,13 @@ class AuthorsRankGAN(NetworkAdversary):
     def across_batch(self, scores: Tensor) -> Tensor:
         """A rollout is ranked among the other sentences' rollouts, and never against a human."""
         return scores.softmax(0)
+
+    def token_values(self, fake: Batch, values: Tensor) -> Tensor:
+        """Their loss multiplies log-probabilities (T, B) by rewards (B, T), both flattened."""
+        if self.pairing == "aligned":
+            return values
+        sentences, positions = values.shape
+        return values.reshape(positions, sentences).T
 
     def ranker(self, real: Batch) -> TextRanker:
         """The softmax between a sentence and a human one of mean relevance.

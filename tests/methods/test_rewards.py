@@ -1,7 +1,7 @@
 """Each score and loss against a computation by hand, and what each does to a generator."""
 
 import math
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import mean
 
 import pytest
@@ -17,9 +17,11 @@ from rankgan.data.sequences import Batch
 from rankgan.methods.base import Turn
 from rankgan.methods.registry import METHODS
 from rankgan.models.rankers.joint_encoder import cosines
+from rankgan.training.adversarial_steps import GeneratorStep
 from rankgan.training.encoder import contrastive_loss
 from rankgan.training.likelihood import likelihood_loss
-from rankgan.training.policy_gradient import advantages, generate
+from rankgan.training.method_settings import AdversarialSettings
+from rankgan.training.policy_gradient import advantages, generate, log_pi
 from tests.helpers import CAPTION_METHODS, ROOT, TEXT_METHODS, runtime, tiny_generator, tiny_params
 
 EVERY = [("t", name) for name in TEXT_METHODS] + [("c", name) for name in CAPTION_METHODS]
@@ -103,6 +105,28 @@ def test_the_authors_form_has_one_softmax_over_the_batch(corpora):
     loss, scores = on_a_circle(corpora["t"], "rankgan_authors", references=2)
     assert loss == pytest.approx(machine - human, rel=1e-5)
     assert scores == pytest.approx([weight(a) / sum(map(weight, FAKE)) for a in FAKE], rel=1e-5)
+
+
+def test_the_released_pairing_deals_the_rewards_out_position_by_position(corpora):
+    values = torch.tensor([[11.0, 12, 13], [21, 22, 23]])  # the sentence, then the position
+    default = build(corpora["t"], "rankgan_authors")
+    released = build(corpora["t"], "rankgan_authors", pairing="released")
+    assert default.token_values(None, values).tolist() == [[11, 12, 13], [21, 22, 23]]
+    assert released.token_values(None, values).tolist() == [[11, 13, 22], [12, 21, 23]]
+
+
+@pytest.mark.parametrize("pairing", ["aligned", "released"])
+def test_the_generators_loss_follows_the_pairing(corpora, pairing):
+    corpus, loop = corpora["t"], AdversarialSettings(batch_size=4, rollouts=2)
+    generator = tiny_generator(corpus.space)
+    reward = build(corpus, "rankgan_authors", pairing=pairing)
+    step = GeneratorStep(generator, reward, corpus.train, loop, runtime())
+    drawn = step.prepare(Key(0), 0)
+    log_p = log_pi(generator, drawn.fake).tolist()
+    rows = zip(*log_p, strict=True) if pairing == "released" else log_p
+    pairs = zip(chain(*rows), chain(*drawn.values.tolist()), strict=True)
+    expected = -sum(log * value for log, value in pairs) / 4
+    assert step.loss(drawn)[0].item() == pytest.approx(expected, rel=1e-5)
 
 
 def test_seqgan_cross_entropy_and_l2(corpora):
