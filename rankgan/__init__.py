@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rankgan.data.sequences import Batch
     from rankgan.methods.base import Adversary, Reward, SentenceReward
 
-__version__ = "0.1.0"
+__version__ = "0.4.0"
 __all__ = [
     "Adversary",
     "Batch",
