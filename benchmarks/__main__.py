@@ -13,7 +13,10 @@ from rankgan.cli.common import AutoDevice, run
 def main(
     names: Annotated[
         list[str] | None,
-        typer.Argument(help="Default: the timed jobs. docs/results.md names the others."),
+        typer.Argument(
+            help="Default: the timed jobs. The others are captioner_round, growth, coco_memory, "
+            "two_jobs, demos and orchestration."
+        ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     repeats: Annotated[

@@ -42,7 +42,15 @@ def main(
     seconds: Annotated[float, typer.Option(min=1, help="The most that a call takes.")] = 540,
     workers: Annotated[int, typer.Option(min=1, help="Tests at once.")] = _WORKERS,
 ) -> None:
-    """Run each part in a process of its own, and carry on past those that fail."""
+    """Run each part in a process of its own, and carry on past those that fail.
+
+    It needs pytest, pytest-xdist and hypothesis, but not DVC, and they may come from PYTHONPATH.
+    The tests get at most half of a call. Each job is warmed up, and says how many replays it made.
+    With no hub, the jobs use random weights of the same sizes and say so.
+
+    What has passed is kept, even if you mend the code between calls. The record is begun afresh on
+    other hardware, and when the code has changed since everything passed.
+    """
     end = time.monotonic() + seconds
 
     from benchmarks.jobs import JOBS

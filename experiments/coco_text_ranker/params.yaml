@@ -1,4 +1,6 @@
 # RankGAN's best chance: a ranker that can tell MLE's samples from people's. The data and MLE are coco_text's.
+# Tuned for the ranker's AUC: two pairs of gamma and rate for each loss. Then for the lead in
+# lm_nll: three pairs of the generator's rate and KL weight.
 kind: text
 run: {methods: [rankgan, shuffled_reward], seeds: [0, 1, 2]}
 runtime: {threads: 1, checkpoint_seconds: 300}

@@ -1,3 +1,4 @@
+# Tuned for validation CIDEr and recall: two schedules for CAL, with a briefly trained discriminator.
 kind: captions
 run:
   methods: [ggan, ggan_no_reg, cal, constant_reward, shuffled_reward]

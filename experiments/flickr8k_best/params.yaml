@@ -1,4 +1,5 @@
 # The best captioner that we have trained on two cores, and what CAL's reward adds to it.
+# Tuned for validation CIDEr: the rate and baseline of scst, and `length_power`.
 kind: captions
 run: {methods: [scst, cal, cal_cider, shuffled_reward], seeds: [0, 1, 2]}
 runtime: {threads: 1}

@@ -1,4 +1,5 @@
 # SmolVLM-256M with an adapter, on a share of Flickr8k's training pictures and all its test ones.
+# The weight of --distinct was the best in recall of five from 0 to 1, on 150 validation pictures.
 kind: captions
 run: {methods: [untrained], seeds: [0, 1]}
 runtime: {threads: 1, checkpoint_seconds: 120}

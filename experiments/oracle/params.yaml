@@ -1,3 +1,4 @@
+# Tuned for validation oracle NLL: batch sizes, rates and baselines on RankGAN, then each method's rounds.
 kind: oracle
 run:
   methods: [pg_bleu, seqgan, rankgan, rankgan_authors, rankgan_ngrams, constant_reward, shuffled_reward]

@@ -1,4 +1,5 @@
 # Later methods against the best MLE model that we found.
+# Tuned for the sum of both validation NLLs: three settings for MLE, and one for each method.
 kind: oracle
 run: {methods: [maligan, cot, shuffled_reward], seeds: [0, 1, 2]}
 runtime: {threads: 1}

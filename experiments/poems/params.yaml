@@ -1,3 +1,4 @@
+# Tuned for validation BLEU-2: two batch sizes and two values of `rounds`.
 kind: text
 run:
   methods: [pg_bleu, seqgan, rankgan, rankgan_authors, rankgan_ngrams, constant_reward, shuffled_reward]

@@ -1,4 +1,8 @@
-"""Cooperative training (Lu et al., 2019): the generator moves toward a model of the mixture."""
+"""Cooperative training (Lu et al., 2019): the generator moves toward a model of the mixture.
+
+There is no reward. The paper starts both networks from random weights, while our generator is
+pretrained. The model file keeps no mediator, so `rank` and `--candidates` refuse it.
+"""
 
 from functools import partial
 from typing import Any

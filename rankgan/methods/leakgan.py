@@ -1,4 +1,18 @@
-"""LeakGAN (Guo et al., 2018): the discriminator shows the generator its features."""
+"""LeakGAN (Guo et al., 2018): the discriminator shows the generator its features.
+
+We depart from the paper in these ways:
+
+- The CNN has `hidden` filters of each width from 1 to 4, where the authors' has 1,720. The
+  generator holds a copy, renewed before each update, so its file works alone.
+- The worker follows four goals that include the newest one, which Eq. 4 leaves out. Its reward has
+  no baseline.
+- The generator is pretrained on the CNN's first, random weights, and not in turns with it.
+- Every update has a likelihood term, where the paper puts an epoch of likelihood between every 15
+  adversarial ones.
+- We sample at temperature 1, and the authors' code at 0.67.
+- On the oracle, the discriminator has only the training set, where the authors' code draws new
+  oracle sentences.
+"""
 
 from typing import Any, cast
 

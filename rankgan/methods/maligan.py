@@ -1,4 +1,9 @@
-"""MaliGAN (Che et al., 2017): likelihood training on samples, weighted by D / (1 - D)."""
+"""MaliGAN (Che et al., 2017): likelihood training on samples, weighted by D / (1 - D).
+
+Our baseline, `subtracted`, is fixed, where the paper raises it over time. With rollouts, weights
+are normalised over the batch at each position. The variant that begins with human prefixes is not
+here.
+"""
 
 from pydantic import Field
 from torch import Tensor

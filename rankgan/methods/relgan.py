@@ -1,4 +1,9 @@
-"""RelGAN (Nie et al., 2019): the discriminator's gradient, through a Gumbel-softmax."""
+"""RelGAN (Nie et al., 2019): the discriminator's gradient, through a Gumbel-softmax.
+
+We draw the sentence first and then the noise that picks it, which has the same distribution and
+takes one pass. Any generator works. Our `relational` one reads whole words, and its memory has one
+slot that starts at zero. The model file keeps no discriminator.
+"""
 
 from typing import Any, cast
 

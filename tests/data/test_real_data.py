@@ -1,4 +1,8 @@
-"""Known answers on real data, when RANKGAN_DATA names its folder (docs/architecture.md)."""
+"""Known answers on real data, when RANKGAN_DATA names its folder.
+
+That has oracle/, poems/, shakespeare/, flickr8k/, coco-text/, coco-mini/ and caption-formats/. The
+last holds the first rows of Kaggle's Flickr8k CSV, two Flickr30k files and Karpathy's JSON.
+"""
 
 import json
 import shutil
