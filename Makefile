@@ -26,7 +26,7 @@ install: $(VENV)/.installed
 params: install
 	python -m rankgan.project.defaults
 
-# After changing a command, a setting or a publication.
+# After changing a publication or a benchmark's record.
 docs: install
 	python -m docs.tables
 
