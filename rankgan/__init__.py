@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from rankgan.api.model import Model
     from rankgan.api.scoring import score
     from rankgan.api.training import train
-    from rankgan.api.writing import Cut
     from rankgan.core.settings import Settings
     from rankgan.data.corpus import Corpus
     from rankgan.data.sequences import Batch
+    from rankgan.data.tokenizer import Cut
     from rankgan.methods.base import Adversary, Reward, SentenceReward
 
 __version__ = "0.4.0"
@@ -41,7 +41,7 @@ _MODULES = {
     **dict.fromkeys(("Adversary", "Reward", "SentenceReward"), "methods.base"),
     "score": "api.scoring",
     "train": "api.training",
-    "Cut": "api.writing",
+    "Cut": "data.tokenizer",
     "Settings": "core.settings",
     "Corpus": "data.corpus",
     "Batch": "data.sequences",

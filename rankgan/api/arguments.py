@@ -19,6 +19,8 @@ _SINGLE: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("generator", "backbone"), (_PATH, "a name or a path")),
     **dict.fromkeys(("n", "seed"), (Integral, "a whole number")),
     **dict.fromkeys(("device", "image_column", "prompt_column", "label_column"), (str, "a string")),
+    "instruction": (str, "a string"),
+    "done": (Mapping, "a dict of captions by path"),
     "settings": (Mapping, "a dict with sections of params.yaml"),
 }
 # Likewise, the types of the items of those that take a path or a list.

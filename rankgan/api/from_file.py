@@ -1,9 +1,9 @@
 """Opening a model, and each of its uses as one call."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rankgan.api import PathLike
 from rankgan.api.arguments import checked
@@ -14,9 +14,6 @@ from rankgan.core.runtime import pick_device
 from rankgan.data.prompts import Prompt
 from rankgan.models.decoding.settings import Chooser, Strategy
 from rankgan.models.model_file import load_model
-
-if TYPE_CHECKING:
-    pass
 
 
 @checked
@@ -42,6 +39,7 @@ def sample(
     prompt: str = "",
     unknown: bool = True,
     novel: bool = False,
+    unique: bool = False,
     trained_on: PathLike | Iterable[str] | None = None,
     candidates: int | None = None,
     chosen_by: Chooser | None = None,
@@ -68,6 +66,7 @@ def respond(
     chosen_by: Chooser | None = None,
     length_power: float | None = None,
     no_repeat: int | None = None,
+    guidance: float | None = None,
     seed: int = 0,
     on_response: Callable[[Prompt, list[str]], object] | None = None,
     device: str = "auto",
@@ -101,10 +100,15 @@ def caption(
     chosen_by: Chooser | None = None,
     length_power: float | None = None,
     no_repeat: int | None = None,
+    guidance: float | None = None,
     distinct: bool = False,
+    instruction: str | None = None,
+    max_length: int | None = None,
     prompt: str = "",
     seed: int = 0,
     weights: PathLike | None = None,
+    done: Mapping[str, list[str]] | None = None,
+    on_caption: Callable[[str, list[str], list[float]], object] | None = None,
     device: str = "auto",
 ) -> Captions:
     """`Model.caption`, from a file."""

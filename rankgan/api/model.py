@@ -1,7 +1,8 @@
 """Using a trained model."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -10,9 +11,8 @@ import torch
 
 from rankgan.api import PathLike
 from rankgan.api.arguments import checked
-from rankgan.api.images import Captions, UnreadableImages, backbone_for, features_of, image_paths
+from rankgan.api.images import Captions, Encoded, UnreadableImages, backbone_for, captioned
 from rankgan.api.writing import (
-    Cut,
     condition_of,
     known_label,
     limited,
@@ -29,6 +29,7 @@ from rankgan.core.kinds import Kind
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime
 from rankgan.data.condition import NO_CONDITION, Condition
+from rankgan.data.image_files import image_paths
 from rankgan.data.model_header import model_path
 from rankgan.data.prompts import Prompt
 from rankgan.data.seen import Seen, seen_in_project, sentence_hash
@@ -38,7 +39,7 @@ from rankgan.models.decoding.decoders import decode, repeated
 from rankgan.models.decoding.distinct import still_alike
 from rankgan.models.decoding.settings import Chooser, Decoding, Strategy, decoding_with
 from rankgan.models.decoding.text import TextDecoding, as_typed, choose_sentences, spelled
-from rankgan.models.decoding.writing import confidences, for_a_reader, several_texts
+from rankgan.models.generators.hub.captioner import HubCaptioner
 from rankgan.models.generators.hub.export import require_exportable, write_export
 from rankgan.models.model_file import ModelParts
 from rankgan.preparation.readers.columns import Wanted
@@ -92,6 +93,7 @@ class Model:
         prompt: str = "",
         unknown: bool = True,
         novel: bool = False,
+        unique: bool = False,
         trained_on: PathLike | Iterable[str] | None = None,
         candidates: int | None = None,
         chosen_by: Chooser | None = None,
@@ -101,7 +103,8 @@ class Model:
         A model of labels gives `n` for the `label`, or for each of its `labels` in turn. An option
         changes only its own part of any decoding that the model stores.
         With `unknown=False`, none holds the unknown token; with `novel`, none is a training one.
-        Those are found in the model's project, or are given as `trained_on`.
+        Those are found in the model's project, or are given as `trained_on`. With `unique`, no two
+        are alike. One that reaches the length limit is drawn again, and at last is a `Cut`.
         """
         self._require("text", "labels")
         labels = self.labels if label is None else [known_label(label, self.labels)]
@@ -116,14 +119,16 @@ class Model:
                 "that text as --trained-on FILE"
             )
         if not labels:
-            return self._sentences(n, given | {"unknown": unknown}, max_length, seed, avoided)
+            return self._sentences(
+                n, given | {"unknown": unknown}, max_length, seed, avoided, unique
+            )
         how = decoding_with(self._parts, 2, given | {"strategy": "sample"}, "sample")
         self._require_chooser(how, given)
         _check(n, seed, how.candidates * len(labels))
         model = limited(self._parts, max_length, how.prompt)
         rows = repeated(condition_of(model, prompt_ids(model, [*labels])), n)
         texts = samples(
-            model, rows, lambda own, key: decode(model, own, how, key), Key(seed), True, avoided
+            model, rows, lambda own, key: decode(model, own, how, key), Key(seed), avoided, unique
         )
         note_cuts(model, texts)
         return texts
@@ -135,28 +140,22 @@ class Model:
         max_length: int | None,
         seed: int,
         avoided: frozenset[int],
+        unique: bool,
     ) -> list[str]:
         stored = (self._parts.decodings or {}).get("several", {})
         own = {name: value for name, value in stored.items() if name in TextDecoding.model_fields}
         how = TextDecoding.parse("sample", own | given)
         _check(n, seed, how.candidates)
         model = limited(self._parts, max_length, how.prompt)
-        self._require_chooser(how, given)
-        trained = self._parts.vocabulary.settings.max_length
-        if how.needs_ranker and (max_length or 0) > trained:
-            raise UserError(
-                f"max_length: this model's adversary reads at most {trained} tokens; "
-                "for more, pass --candidates 1"
-            )
+        self._require_chooser(how, given, max_length)
 
         def draw(rows: Condition, key: Key) -> torch.Tensor:
             return choose_sentences(model, rows.rows, how, key, avoided)
 
         rows = Condition(groups=torch.arange(n, device=self._runtime.device))
-        texts = samples(model, rows, draw, Key(seed), max_length is not None)
+        texts = samples(model, rows, draw, Key(seed), unique=unique)
         note_cuts(model, texts)
-        typed = zip(texts, as_typed(how.prompt, texts, model.vocabulary), strict=True)
-        return [Cut(own) if isinstance(text, Cut) else own for text, own in typed]
+        return as_typed(how.prompt, texts, model.vocabulary)
 
     @checked
     def respond(
@@ -175,6 +174,7 @@ class Model:
         chosen_by: Chooser | None = None,
         length_power: float | None = None,
         no_repeat: int | None = None,
+        guidance: float | None = None,
         seed: int = 0,
         on_response: Callable[[Prompt, list[str]], object] | None = None,
     ) -> list[list[str]]:
@@ -188,7 +188,7 @@ class Model:
         options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
         options |= {"top_k": top_k, "top_p": top_p, "prompt": prompt}
         options |= {"candidates": candidates, "chosen_by": chosen_by}
-        options |= {"length_power": length_power, "no_repeat": no_repeat}
+        options |= {"length_power": length_power, "no_repeat": no_repeat, "guidance": guidance}
         how = decoding_with(self._parts, n, options, "respond")
         self._require_chooser(how, options)
         _check(n, seed, how.candidates)
@@ -266,47 +266,59 @@ class Model:
         chosen_by: Chooser | None = None,
         length_power: float | None = None,
         no_repeat: int | None = None,
+        guidance: float | None = None,
         distinct: bool = False,
+        instruction: str | None = None,
+        max_length: int | None = None,
         prompt: str = "",
         seed: int = 0,
         weights: PathLike | None = None,
+        done: Mapping[str, list[str]] | None = None,
+        on_caption: Callable[[str, list[str], list[float]], object] | None = None,
     ) -> Captions:
         """`n` different captions for each picture in the given files and folders.
 
         The decoding is the one that was best on validation; an option changes only its own part.
-        Each begins with `prompt`, and with `distinct` it tells its picture from the look-alikes.
+        Each begins with `prompt`, and a pretrained captioner is asked the `instruction`. With
+        `distinct`, guidance tells the pictures apart, and no two share a caption.
         `weights` is a local copy of the backbone that the model was trained with.
+
+        `on_caption` gets each path, its captions and their confidences as soon as they are there.
+        The pictures in `done` have theirs already, and are left out.
         """
         self._require("captions")
         _check(n, seed)
         options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
         options |= {"noise": noise, "candidates": candidates, "chosen_by": chosen_by}
-        options |= {"length_power": length_power, "no_repeat": no_repeat}
+        options |= {"length_power": length_power, "no_repeat": no_repeat, "guidance": guidance}
         options |= {"distinct": distinct, "prompt": prompt}
         how = decoding_with(self._parts, n, options)
-        self._require_chooser(how, options)
-        spelled(how.prompt, self._parts.vocabulary)  # a mistake need not wait for the images
+        model, done = limited(self._parts, max_length, how.prompt), done or {}
+        self._require_chooser(how, options, max_length)
+        spelled(how.prompt, model.vocabulary)  # a mistake need not wait for the images
         paths = image_paths([images] if isinstance(images, str | os.PathLike) else images)
-        extractor, copy = self._extractor(weights)
-        if copy not in self._backbones:
-            self._backbones[copy] = backbone_for(extractor, copy, self._runtime)
-        features, errors = features_of(paths, self._backbones[copy])
-        good = [index for index, error in enumerate(errors) if not error]
-        drawn, captions = [], Captions()
-        if good:
-            drawn = several_texts(self._parts, Condition(features[good]), n, how, Key(seed))
-        sure = confidences(self._parts, features[good], drawn)
-        for index, texts, own in zip(good, drawn, sure, strict=True):
-            captions[str(paths[index])] = for_a_reader(texts, how.prompt, self._parts.vocabulary)
-            captions.confidences[str(paths[index])] = own
-        captions.alike = still_alike(captions) if distinct else []
+        encoded, captions = Encoded(self._backbone(weights)), Captions()
+        if instruction is not None:
+            model = self._asked(model, instruction, str(encoded.backbone.extractor.weights))
+        for image, texts, sure in captioned(model, encoded, paths, done, n, how, Key(seed)):
+            captions[image], captions.confidences[image] = texts, sure
+            if on_caption:
+                on_caption(image, texts, sure)
+        captions.alike = still_alike({**done, **captions}) if distinct else []
         for group in captions.alike:
             say(f"note: these pictures still share a caption: {some(group, len(group))}")
-        if fewer := sum(len(texts) < n for texts in drawn):
+        note_cuts(model, chain(*captions.values()))
+        if fewer := sum(len(texts) < n for texts in captions.values()):
             say(f"note: pictures for which this decoding finds under {n} captions: {fewer:,}")
-        if len(good) < len(paths):
-            raise UnreadableImages("\n".join(filter(None, errors)), captions)
+        if encoded.errors:
+            raise UnreadableImages("\n".join(encoded.errors.values()), captions)
         return captions
+
+    def _asked(self, model: ModelParts, instruction: str, base: str) -> ModelParts:
+        if not isinstance(model.generator, HubCaptioner):
+            raise UserError(f"instruction: only a pretrained captioner reads one, not {self._name}")
+        vocabulary = cast(Subwords, model.vocabulary)
+        return replace(model, generator=model.generator.asked(instruction, vocabulary, base))
 
     @checked
     def save(self, path: PathLike) -> None:
@@ -322,17 +334,18 @@ class Model:
         generator, target, tower = require_exportable(self._parts, self._name), Path(folder), ""
         require_empty(target, "export")
         if self._parts.extractor:
-            extractor, copy = self._extractor(weights)
-            tower = str(backbone_for(extractor, copy, self._runtime).extractor.weights)
+            tower = str(self._backbone(weights).extractor.weights)
         with atomic(target.resolve()) as partial, CPU:
             write_export(partial, generator, cast(Subwords, self._parts.vocabulary), tower)
 
-    def _extractor(self, weights: PathLike | None) -> tuple[Extractor, Path | None]:
-        """And the local copy of its weights, if there is one."""
+    def _backbone(self, weights: PathLike | None) -> "Backbone":
+        """From the local copy of its weights, if there is one."""
         extractor = Extractor(**self._parts.extractor or {})
         experiment = self._parts.provenance.get("experiment", "")
         copy = Path(weights) if weights else extractor.beside(Path(self._name), experiment)
-        return extractor, copy
+        if copy not in self._backbones:
+            self._backbones[copy] = backbone_for(extractor, copy, self._runtime)
+        return self._backbones[copy]
 
     def _seen(self) -> Seen:
         parts = self._parts
@@ -348,9 +361,16 @@ class Model:
         as_seen = vocabulary.decode(vocabulary.encode_texts(lines).tolist())
         return frozenset(map(sentence_hash, chain(map(vocabulary.tokenize, lines), as_seen)))
 
-    def _require_chooser(self, how: Decoding | TextDecoding, given: dict[str, Any]) -> None:
+    def _require_chooser(
+        self, how: Decoding | TextDecoding, given: dict[str, Any], max_length: int | None = None
+    ) -> None:
         if how.needs_ranker:
             self._parts.require_adversary()
+            if (max_length or 0) > (trained := self._parts.vocabulary.settings.max_length):
+                raise UserError(
+                    f"max_length: this model's adversary reads at most {trained} tokens; "
+                    "for more, pass --candidates 1"
+                )
             # A stored decoding won on validation, whatever the adversary's AUC.
             if given.get("candidates") or given.get("chosen_by"):
                 self._parts.require_better_than_chance()

@@ -64,6 +64,8 @@ def train(
     tokenizer: str | None = None,
     keep_case: bool = False,
     backbone: PathLike | None = None,
+    instruction: str | None = None,
+    max_length: int | None = None,
     column: str | None = None,
     prompt_column: str | None = None,
     label_column: str | None = None,
@@ -88,7 +90,9 @@ def train(
             earlier, start_from = start_from, Path(scratch, "start.safetensors")
             earlier.save(start_from)
             earlier._seen().keep_beside(start_from)
-        choices = Choices.of(generator, start_from, tokenizer, keep_case, backbone)
+        choices = Choices.of(
+            generator, start_from, tokenizer, keep_case, backbone, instruction, max_length
+        )
         job = Job(_NAME, "pretrain", params=_params(kind, read, choices, settings or {}))
         pretrain, run = job.settings(PretrainSettings, "pretrain"), _run(job, method)
         machine = job.settings(RuntimeSettings, "runtime")

@@ -17,9 +17,10 @@ from rankgan.data.chat import ChatSubwords
 from rankgan.data.condition import NO_TOKEN, Condition
 from rankgan.data.prompts import Prompt, checked_prompt, messages_of, shown
 from rankgan.data.seen import sentence_hash
-from rankgan.data.tokenizer import tidy
+from rankgan.data.tokenizer import Cut, tidy
 from rankgan.data.vocabulary import MAX_TOKENS
 from rankgan.models.decoding.decoders import cut
+from rankgan.models.decoding.distinct import unshared
 from rankgan.models.decoding.settings import Decoding
 from rankgan.models.decoding.text import spelled
 from rankgan.models.decoding.writing import differing
@@ -27,14 +28,7 @@ from rankgan.models.generators.hub.policy import HubPolicy
 from rankgan.models.model_file import ModelParts
 
 _FIRST_BLOCK, _BLOCK = 8, 64  # prompts; the first is small, so that something shows soon
-_ROUNDS_FOR_CUT, _ROUNDS_FOR_SEEN = 4, 20  # of drawing
-
-
-class Cut(str):
-    """A text that reached the length limit before it ended."""
-
-    def __repr__(self) -> str:
-        return f"Cut({super().__repr__()})"
+_ROUNDS_FOR_CUT, _ROUNDS_FOR_NEW = 4, 20  # of drawing
 
 
 def limited(model: ModelParts, length: int | None, how_it_begins: str = "") -> ModelParts:
@@ -44,7 +38,7 @@ def limited(model: ModelParts, length: int | None, how_it_begins: str = "") -> M
         return model
     most = trained = vocabulary.settings.max_length
     if isinstance(generator, HubPolicy):
-        positions = getattr(generator.body.config, "max_position_embeddings", None) or MAX_TOKENS
+        positions = generator.positions or MAX_TOKENS
         most = max(trained, min(positions - 1, MAX_TOKENS))
     if not isinstance(length, int) or not 1 <= length <= most:
         raise UserError(
@@ -142,26 +136,32 @@ def samples(
     condition: Condition,
     draw: Callable[[Condition, Key], Tensor],
     key: Key,
-    whole: bool,
     avoided: Container[int] = (),
+    unique: bool = False,
 ) -> list[str]:
-    """A text for each row. One that is `avoided`, or cut if `whole`, is drawn again."""
+    """A text for each row. One that is cut, `avoided`, or if `unique` a copy, is drawn again."""
     vocabulary, texts = model.vocabulary, dict[int, str]()
-    rows = list(range(condition.rows))
-    for again in range(_ROUNDS_FOR_SEEN):
+    rows, taken = list(range(condition.rows)), set[str]()
+    whole = Decoding(whole=vocabulary.has_end)
+    for again in range(_ROUNDS_FOR_NEW):
         own = condition[torch.tensor(rows, device="cpu")]
         tokens = draw(own, key / "again" / again if again else key)
-        cuts = cut(model, own, tokens[:, None], Decoding(whole=whole))[:, 0].tolist()
+        cuts = cut(model, own, tokens[:, None], whole)[:, 0].tolist()
         for row, text, is_cut in zip(rows, vocabulary.texts(tokens.tolist()), cuts, strict=True):
-            if not avoided or sentence_hash(text.split()) not in avoided:
+            if avoided and sentence_hash(text.split()) in avoided:
+                continue
+            if not unique or unshared([text], 1, taken):
                 texts[row] = Cut(text) if is_cut else text
         may_wait = again + 1 < _ROUNDS_FOR_CUT
         rows = [r for r in rows if r not in texts or (may_wait and isinstance(texts[r], Cut))]
         if not rows:
             return [texts[row] for row in range(condition.rows)]
+    asked = {"novel": (avoided, "training texts"), "unique": (unique, "copies of others")}
+    names, faults = zip(*((name, fault) for name, (on, fault) in asked.items() if on), strict=True)
     raise UserError(
-        f"novel: {len(rows):,} of {condition.rows:,} samples were training texts in each of "
-        f"{_ROUNDS_FOR_SEEN} draws; raise the temperature, or train on more text"
+        f"{' and '.join(names)}: {len(rows):,} of {condition.rows:,} samples were "
+        f"{' or '.join(faults)} in each of {_ROUNDS_FOR_NEW} draws; "
+        "raise the temperature, or train on more text"
     )
 
 

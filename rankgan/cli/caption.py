@@ -1,8 +1,8 @@
 """The `caption` command."""
 
-import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,22 +12,21 @@ from rankgan.cli.common import (
     Beam,
     Candidates,
     ChosenBy,
+    Guidance,
     LengthPower,
+    MaxLength,
     NoRepeat,
     Seed,
     Strategy,
     Temperature,
     require_free,
-    save_sheet,
     show,
 )
 from rankgan.core.console import as_field, say
-from rankgan.core.errors import UserError, some
-
-if TYPE_CHECKING:
-    from rankgan.api.images import Captions
+from rankgan.core.errors import UserError
 
 _FOR_FILES = ("csv", "coco", "ids", "sidecar", "force")
+_UNSIGNED = ("images", "weights", "device")  # a sheet goes on whatever these are
 
 
 def caption(
@@ -37,8 +36,12 @@ def caption(
     images: Annotated[list[Path], typer.Argument(help="Picture files and folders.")],
     n: Annotated[int, typer.Option("-n", help="Different captions for each picture.")] = 1,
     distinct: Annotated[
-        bool, typer.Option("--distinct", help="Tell each picture from its look-alikes.")
+        bool, typer.Option("--distinct", help="Tell the pictures apart: no two share one.")
     ] = False,
+    instruction: Annotated[
+        str | None, typer.Option(help="What a pretrained captioner is asked.")
+    ] = None,
+    max_length: MaxLength = None,
     prompt: Annotated[str, typer.Option(help="Every caption begins with this.")] = "",
     strategy: Strategy = None,
     beam: Beam = None,
@@ -46,6 +49,7 @@ def caption(
     noise: Annotated[bool | None, typer.Option(help="Whether to draw the noise vector.")] = None,
     candidates: Candidates = None,
     chosen_by: ChosenBy = None,
+    guidance: Guidance = None,
     seed: Seed = 0,
     weights: Annotated[Path | None, typer.Option(help="A local copy of the backbone.")] = None,
     coco: Annotated[Path | None, typer.Option(help="Also write COCO's results format.")] = None,
@@ -63,83 +67,77 @@ def caption(
     no_repeat: NoRepeat = None,
     device: AutoDevice = "auto",
 ) -> None:
-    """Print `picture<TAB>caption` lines for files and folders.
+    """Print `picture<TAB>caption` lines for files and folders, as they come.
 
     The decoding is the one that was best on the model's validation pictures. A flag changes only
-    its own setting.
+    its own setting. Run again, it skips what its --csv sheet or its sidecars already hold.
     """
     # Each option that shapes the captions is the keyword of the same name.
     options = {name: value for name, value in locals().items() if name not in _FOR_FILES}
-    _require_free(csv, coco, force)
 
-    from rankgan.api.images import UnreadableImages, image_paths
+    from rankgan.cli.caption_outputs import Sheet, Sidecars, write_coco
+    from rankgan.data.image_files import image_paths
     from rankgan.preparation.readers.captions.caption_files import read_ids
 
+    if csv and coco and csv.resolve() == coco.resolve():
+        raise UserError(f"--csv and --coco both name {csv}; give each a file of its own")
+    sheet = csv and Sheet(csv, _signature(options), force)
+    require_free(coco, force)
     if ids and not coco:
         raise UserError("--ids gives the ids for --coco FILE; add that")
     if ids:
         read_ids(ids)  # a mistake in it need not wait for the images
-    if sidecar:
-        _require_own_sidecars(image_paths(images))
-    try:
-        captions, unreadable = rankgan.caption(**options), None
-    except UnreadableImages as error:
-        captions, unreadable = error.captions, error
-    _write(captions, csv, coco, ids, force)
-    if sidecar:
-        _write_sidecars(captions, force)
+    names = [*map(str, image_paths(images))]
+    sidecars, captions = Sidecars(names, force) if sidecar else None, dict[str, list[str]]()
+
+    def put_out(image: str, texts: list[str], confidences: list[float]) -> None:
+        captions[image] = texts
+        if sheet and not sheet.captions_of(image):
+            sheet.add(image, texts, confidences)
+        if sidecars:
+            sidecars.add(image, texts)
+        show(f"{as_field(image)}\t{as_field(text)}" for text in texts)
+
+    done: dict[str, list[str]] = {}
+    if sheet:
+        done = {name: texts for name in names if (texts := sheet.captions_of(name))}
+        for name, texts in done.items():
+            put_out(name, texts, [])
+    elif sidecars and not coco:
+        done = {name: sidecars.captions_of(name) for name in names if sidecars.keeps(name)}
+    if done:
+        where = f"rows in {csv}" if sheet else "a sidecar"
+        say(f"note: pictures skipped, with {where} and no --force: {len(done):,}")
+    unreadable = None if len(done) == len(names) else _caption(options, done, put_out)
+    if sidecars:
+        sidecars.note_kept()
+    if coco and captions:
+        require_free(coco, force)  # it may have appeared during the work
+        write_coco(coco, captions, ids)
     if unreadable:
         raise unreadable
 
 
-def _require_own_sidecars(images: list[Path]) -> None:
-    owners: dict[Path, Path] = {}
-    for image in map(Path.absolute, images):
-        if (owner := owners.setdefault(image.with_suffix(".txt"), image)) != image:
-            raise UserError(f"--sidecar: {owner} and {image} would share one file; rename one")
+def _caption(
+    options: dict[str, Any], done: dict[str, list[str]], put_out: Callable[..., None]
+) -> UserError | None:
+    """Gives back the error about any unreadable files, so that the others' work is kept."""
+    from rankgan.api.images import UnreadableImages
+
+    try:
+        rankgan.caption(**options, done=done, on_caption=put_out)
+    except UnreadableImages as error:
+        return error
+    return None
 
 
-def _write_sidecars(captions: "Captions", force: bool) -> None:
-    """A line for each caption, as `init` reads them."""
-    from rankgan.core.files import replace_text
+def _signature(options: dict[str, Any]) -> str:
+    """Of the model's bytes, or else its name, and of the options that were given."""
+    from rankgan.core.files import digest, sha256
+    from rankgan.data.model_header import model_path
 
-    kept = []
-    for image, texts in captions.items():
-        if os.path.lexists(file := Path(image).with_suffix(".txt")) and not force:
-            kept.append(str(file))
-        else:
-            replace_text(file, "".join(f"{text}\n" for text in texts))
-    if kept:
-        say(f"note: left as they were, since there is no --force: {some(kept)}")
-
-
-def _require_free(csv: Path | None, coco: Path | None, force: bool) -> None:
-    if csv and coco and csv.resolve() == coco.resolve():
-        raise UserError(f"--csv and --coco both name {csv}; give each a file of its own")
-    require_free(csv, force)
-    require_free(coco, force)
-
-
-def _write(
-    captions: "Captions", csv: Path | None, coco: Path | None, ids: Path | None, force: bool
-) -> None:
-    from rankgan.core.files import atomic, write_json
-    from rankgan.preparation.readers.captions.image_names import image_ids
-
-    rows = [
-        (as_field(path), as_field(text), confidence)
-        for path, texts in captions.items()
-        for text, confidence in zip(texts, captions.confidences[path], strict=True)
-    ]
-    show(f"{path}\t{text}" for path, text, _ in rows)
-    _require_free(csv, coco, force)  # one may have appeared during the work
-    if csv and rows:
-        columns = zip(("image", "caption", "confidence"), zip(*rows, strict=True), strict=True)
-        save_sheet(csv, dict(columns), force)
-    if coco and rows:
-        numbers = {
-            as_field(path): as_field(number) if isinstance(number, str) and not ids else number
-            for path, number in image_ids(captions, ids).items()
-        }
-        with atomic(coco.resolve()) as partial:
-            write_json(partial, [{"image_id": numbers[p], "caption": text} for p, text, _ in rows])
+    given = {name: value for name, value in options.items() if name not in _UNSIGNED}
+    file = model_path(options["model"])
+    given["model"] = sha256(file) if file.is_file() else options["model"].as_posix()
+    hashed = digest({name: value for name, value in given.items() if value is not None})
+    return f"by-{hashed[:8]}"  # a spreadsheet would take some hashes for numbers

@@ -67,6 +67,9 @@ LengthPower = Annotated[
 NoRepeat = Annotated[
     int | None, typer.Option(help="A search never repeats a run of so many tokens.")
 ]
+Guidance = Annotated[
+    float | None, typer.Option(help="How far to prefer words that are particular to the input.")
+]
 MaxLength = Annotated[int | None, typer.Option(help="The most tokens. Default: as in training.")]
 
 

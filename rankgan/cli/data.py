@@ -37,6 +37,12 @@ def init(
         str | None,
         typer.Option(help="resnet18, 50, 101 or 152, or a hub model or its folder."),
     ] = None,
+    instruction: Annotated[
+        str | None, typer.Option(help="What the pretrained captioner is asked.")
+    ] = None,
+    max_length: Annotated[
+        int | None, typer.Option(help="The most tokens of a text. Default: sized for your data.")
+    ] = None,
     column: Column = None,
     image_column: ImageColumn = None,
     prompt_column: PromptColumn = None,
@@ -51,15 +57,15 @@ def init(
     from rankgan.project.init import create_project
     from rankgan.project.user_files import Given
 
+    chosen = generator, start_from, tokenizer, keep_case, backbone, instruction, max_length
     given, wanted = None, Wanted(column, image_column, prompt_column, label_column)
     if text or images or captions:
         given = Given(text or [], images or [], captions or [], wanted)
-    elif any((generator, start_from, tokenizer, keep_case, backbone, name, *wanted)):
+    elif any((*chosen, name, *wanted)):
         raise UserError("the demos have their own settings; give --text or --images too")
     if backbone and text:
         raise UserError("--backbone is for --images; text has no pictures")
-    choices = Choices.of(generator, start_from, tokenizer, keep_case, backbone)
-    create_project(folder, "mine" if name is None else name, given, choices)
+    create_project(folder, "mine" if name is None else name, given, Choices.of(*chosen))
 
 
 def add(

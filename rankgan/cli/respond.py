@@ -16,6 +16,7 @@ from rankgan.cli.common import (
     Beam,
     Candidates,
     ChosenBy,
+    Guidance,
     LengthPower,
     MaxLength,
     ModelFile,
@@ -57,6 +58,7 @@ def respond(
     chosen_by: ChosenBy = None,
     length_power: LengthPower = None,
     no_repeat: NoRepeat = None,
+    guidance: Guidance = None,
     seed: Seed = 0,
     device: AutoDevice = "auto",
 ) -> None:

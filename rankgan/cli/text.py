@@ -39,6 +39,7 @@ def sample(
     max_length: MaxLength = None,
     unknown: Annotated[bool, typer.Option(help="Allow the unknown token, as in training.")] = True,
     novel: Annotated[bool, typer.Option("--novel", help="Print no training sentence.")] = False,
+    unique: Annotated[bool, typer.Option("--unique", help="Print no text twice.")] = False,
     trained_on: Annotated[
         list[Path] | None,
         typer.Option(help="The text to avoid, for a model outside its project; repeatable."),

@@ -197,14 +197,21 @@ def open_pretrained(auto_class: str, name: str, folder: Path = Path(), **options
         raise UserError(f"{name}: transformers' {auto_class} cannot open it ({cause})") from None
 
 
-def pretrained_network(auto_class: str, name: str, folder: Path = Path()) -> Any:
-    """In float32, with every weight from its files: transformers would draw missing ones."""
-    config = _inert(open_pretrained("AutoConfig", name, folder).to_dict())
+def pretrained_network(auto_class: str, name: str, folder: Path = Path(), without: str = "") -> Any:
+    """In float32, with every weight from its files: transformers would draw missing ones.
+
+    `without` names the configuration of a tower whose layers are not wanted, and are not read.
+    """
+    values = open_pretrained("AutoConfig", name, folder).to_dict()
+    if without:
+        values[without]["num_hidden_layers"] = 0
+    config = _inert(values)
     options = {"dtype": "float32", "use_safetensors": True, "output_loading_info": True}
     network, found = open_pretrained(auto_class, name, folder, config=config, **options)
     if missing := [key for key in found["missing_keys"] if not key.startswith("pooler.")]:
         raise UserError(f"{name} lacks weights that {auto_class} needs, such as {min(missing)}")
-    if not all(weight.isfinite().all() for weight in network.parameters()):
+    # A sum keeps any NaN or infinity, and takes a tenth of the time of asking each number.
+    if not all(weight.detach().sum().isfinite() for weight in network.parameters()):
         raise UserError(f"{name} is damaged: some of its weights are not finite")
     if not is_folder(name, folder):  # a model file keeps the configuration, and so names this
         network.config.started_from = pinned(name, folder)

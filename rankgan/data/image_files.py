@@ -3,6 +3,7 @@
 import os
 import re
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,18 @@ _SYSTEM_FOLDER = re.compile(
     r"|.*\.lrdata",
     re.IGNORECASE,
 )
+
+
+def image_paths(sources: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """The files that are named, and those in the folders, each once."""
+    paths = []
+    for source in map(Path, sources):
+        if not source.exists():
+            raise UserError(f"{source}: no such file or folder")
+        paths += [source / name for name in find_images(source)] if source.is_dir() else [source]
+    if not paths:
+        raise UserError("no pictures were found")
+    return list(dict.fromkeys(paths))
 
 
 def find_images(folder: Path) -> list[str]:

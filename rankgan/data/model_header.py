@@ -17,7 +17,7 @@ from rankgan.core.files import check_format, require_file
 from rankgan.core.layout import MODEL_FILE
 
 # By format: the version that is written, and the first that had a checksum.
-_VERSIONS = {"model": (7, 4), "judge": (2, 2)}
+_VERSIONS = {"model": (8, 4), "judge": (2, 2)}
 _BLANK = "0" * 64  # stands in the checksum's place while the file is hashed
 Arrays = dict[str, NDArray[Any]]
 

@@ -35,6 +35,13 @@ _LOOSE = (
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u00ad\x1a"))
 
 
+class Cut(str):
+    """A text that reached the length limit before it ended."""
+
+    def __repr__(self) -> str:
+        return f"Cut({super().__repr__()})"
+
+
 def tidy(sentence: str) -> str:
     """One line with single spaces, composed accents and nothing invisible."""
     return unicodedata.normalize("NFC", " ".join(sentence.translate(_INVISIBLE).split()))

@@ -42,7 +42,7 @@ from rankgan.metrics.monitored.collapse import collapse_check
 from rankgan.metrics.monitored.java import ScoringSettings
 from rankgan.metrics.monitored.likelihood import bits_per_byte, heldout_nll
 from rankgan.models.decoding.settings import CANDIDATES, ONE_ANSWER, Decoding, decoding_with
-from rankgan.models.decoding.writing import told_apart, write_out
+from rankgan.models.decoding.writing import write_out
 from rankgan.models.model_file import ModelParts
 from rankgan.models.rankers.joint_encoder import JointEncoder
 from rankgan.models.rankers.judge import Judge
@@ -199,7 +199,7 @@ class CaptionEvaluator(ReferenceEvaluator):
         decodings: dict[str, Decoding | None],
         key: Key,
     ) -> ByDecodingAndSplit:
-        results, usual = {}, dict[tuple[Decoding, str], list[str]]()
+        results = {}
         for name, how in decodings.items():
             wanted = name == headline or run in self.settings.only.get(name, [run])
             if not (how and wanted) or (how.needs_ranker and not (model.encoder or model.ranker)):
@@ -207,15 +207,7 @@ class CaptionEvaluator(ReferenceEvaluator):
                     raise _nothing_to_rerank_with(run, name)
                 continue
             for split, features in self.features.items():
-                plain, own = how.model_copy(update={"distinct": False}), key / name / split
-                if not (how.distinct and (plain, split) in usual):  # else it starts from those
-                    usual[plain, split] = write_out(model, Condition(features), plain, own)
-                captions = usual[plain, split]
-                if how.distinct:
-                    told = told_apart(
-                        model, Condition(features), [[text] for text in captions], 1, how, own
-                    )
-                    captions = [text for (text,) in told]
+                captions = write_out(model, Condition(features), how, key / name / split)
                 references = [entry["captions"] for entry in self.references[split]]
                 results[name, split] = self._measure(split, captions, references)
         return results

@@ -257,7 +257,7 @@ def _as_it_acts(how: Decoding) -> Decoding:
         "beam": {"beam", "length_power", "no_repeat"},
         "sample": {"temperature", "top_k", "top_p", "candidates"},
     }[how.strategy] | ({"chosen_by"} if how.candidates > 1 else set())
-    return Decoding(**how.model_dump(include={"strategy", *read}))
+    return Decoding(**how.model_dump(include={"strategy", "guidance", *read}))
 
 
 def _ranked(how: Decoding) -> Decoding:

@@ -44,9 +44,10 @@ class Backbone(ABC):
         self, extractor: Extractor, network: nn.Module, prepare: Prepare, runtime: Runtime
     ) -> None:
         # Of the numbers and not the file, so that the same weights match in either file format.
-        numbers = b"".join(p.detach().numpy().tobytes() for p in network.parameters())
-        fingerprint = hashlib.sha256(numbers).hexdigest()
-        self.extractor = extractor.model_copy(update={"weights_sha256": fingerprint})
+        hashed = hashlib.sha256()
+        for weight in network.parameters():
+            hashed.update(weight.detach().contiguous().numpy().data)
+        self.extractor = extractor.model_copy(update={"weights_sha256": hashed.hexdigest()})
         self.prepare, self.runtime = prepare, runtime
 
     @abstractmethod
@@ -72,6 +73,13 @@ class Backbone(ABC):
                 last = self._features(torch.stack(pixels)), errors
         if last:
             yield last
+
+    @torch.no_grad()
+    def of_blank(self) -> Tensor:
+        """((1 + cells) * F,), of a black image."""
+        with CPU:
+            pixels = self.prepare(BLANK)
+        return self._features(pixels[None])[0]
 
     def _load(self, path: Path) -> tuple[Tensor, str]:
         """An image's pixels and '', or blank ones and what is wrong with the file."""
@@ -246,7 +254,7 @@ class VisionTower(Backbone):
 
     def __init__(self, extractor: Extractor, name: str, folder: Path, runtime: Runtime) -> None:
         with CPU:
-            whole = hub.pretrained_network(hub.CAPTIONER_CLASS, name, folder).model
+            whole = hub.pretrained_network(hub.CAPTIONER_CLASS, name, folder, "text_config").model
         self.network = nn.ModuleList([whole.vision_model, whole.connector])
         replace_linear_layers(self.network)
         found = {"crop": False, "interpolation": "bicubic", "grid": math.isqrt(whole.image_seq_len)}

@@ -42,6 +42,7 @@ class ModelParts:
     decodings: dict[str, Any] | None = None  # the best on validation, for `one` and for `several`
     adversary: HeldOutAuc | None = None  # of `ranker` or `encoder`, against this generator
     labels: list[str] = field(default_factory=list)  # if its prompts are labels
+    neutral: Condition | None = None  # what guidance compares with, which is never saved
 
     @property
     def ranks_by_chance(self) -> bool:
@@ -204,7 +205,8 @@ def upgrade(header: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
     Version 1 lacks `architecture` and `ranker`, and versions 1 and 2 lack `decodings`.
     Versions 2 and 3 hold the hashes of the training data. Before version 5 there is no adapter,
     which is the default of the settings. Before version 6 the adversary has no held-out AUC.
-    Before version 7 there are no prompts, and so no labels.
+    Before version 7 there are no prompts, and so no labels. Before version 8 there is no
+    instruction and no guidance, which are the defaults of their settings.
     """
     header = dict.fromkeys(("architecture", "ranker", "decodings", "seen", "adversary")) | header
     header.setdefault("labels", [])

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import torch
+from pydantic import Field
 
 from rankgan.core import hub
 from rankgan.core.console import say
@@ -17,8 +18,9 @@ from rankgan.core.kinds import KINDS, Kind
 from rankgan.core.settings import BUILT_IN_GENERATORS, Settings
 from rankgan.data.model_header import model_path
 from rankgan.data.tokenizer import Tokenizer, lacks_spaces
+from rankgan.data.vocabulary import MAX_TOKENS
 from rankgan.features.settings import FeatureSettings
-from rankgan.models.generators.hub.captioner import RANK
+from rankgan.models.generators.hub.captioner import RANK, check_instruction
 from rankgan.models.generators.hub.trial import require_generator
 from rankgan.preparation.vocabularies import ONLY_HUB_MODELS, RESPONDER
 from rankgan.project.earlier_model import EarlierModel
@@ -28,6 +30,7 @@ WRITER = "HuggingFaceTB/SmolLM2-135M"
 _GRID = 4
 _COMMONEST = re.compile("the|a|an|of|and|to|in|is|on|with|that|it|you|i|for|my|at|not|this")
 _SHARE_OF_COMMONEST, _LEAST_DISTINCT = 0.15, 80
+_BETWEEN_TAGS, _WORDS_A_TAG = re.compile(r"[,;|]| #"), 3
 Name = str | os.PathLike[str] | None
 
 
@@ -54,13 +57,24 @@ class Choices(Settings):
     tokenizer: Tokenizer | None = None
     keep_case: bool = False
     backbone: str | None = None
+    instruction: str | None = None
+    max_length: int | None = Field(None, ge=1, le=MAX_TOKENS)
 
     @classmethod
     def of(
-        cls, generator: Name, start: Name, tokenizer: str | None, keep_case: bool, backbone: Name
+        cls,
+        generator: Name,
+        start: Name,
+        tokenizer: str | None,
+        keep_case: bool,
+        backbone: Name,
+        instruction: str | None = None,
+        max_length: int | None = None,
     ) -> Self:
-        if start and (generator or tokenizer or keep_case or backbone):
-            raise UserError(f"{start} decides the generator, tokenizer, case and backbone")
+        if start and (generator or tokenizer or keep_case or backbone or instruction):
+            raise UserError(
+                f"{start} decides the generator, tokenizer, case and backbone, and any instruction"
+            )
         if backbone and Path(backbone).is_dir():
             backbone = Path(backbone).absolute()  # a folder is known by the / in its name
         if generator and generator not in BUILT_IN_GENERATORS and Path(generator).is_dir():
@@ -68,7 +82,8 @@ class Choices(Settings):
         paths = {"generator": generator, "backbone": backbone}
         paths["start_from"] = start and model_path(Path(start))
         values = {key: str(path) for key, path in paths.items() if path}
-        return cls.parse("options", values | {"tokenizer": tokenizer, "keep_case": keep_case})
+        reading = {"tokenizer": tokenizer, "keep_case": keep_case, "max_length": max_length}
+        return cls.parse("options", values | reading | {"instruction": instruction})
 
     @cached_property
     def _earlier(self) -> EarlierModel | None:
@@ -76,7 +91,8 @@ class Choices(Settings):
 
     @property
     def network(self) -> str:
-        return self.generator or (self._earlier and self._earlier.network) or "lstm"
+        usual = "lstm" if self.instruction is None else hub.CAPTIONER  # no other reads one
+        return self.generator or (self._earlier and self._earlier.network) or usual
 
     def completed(self, kind: Kind, texts: list[str]) -> Self:
         """With what the user left open chosen for her training text."""
@@ -87,7 +103,10 @@ class Choices(Settings):
         words = sum(text.count(" ") + 1 for text in texts)
         usual, generator = _USUAL[kind], self.generator
         affordable = words <= usual.most_words_for_a_cpu or torch.cuda.is_available()
-        if not (generator or self.tokenizer or self.backbone) and affordable and is_prose(texts):
+        suits = is_prose(texts) or (KINDS[kind].has_images and are_tags(texts))
+        if self.instruction is not None:
+            generator = self.network
+        elif not (generator or self.tokenizer or self.backbone) and affordable and suits:
             generator = _available(usual.pretrained, "a small network")
         small = "transformer" if words >= usual.words_for_a_transformer else "lstm"
         chosen = {"generator": generator or small}
@@ -112,10 +131,13 @@ class Choices(Settings):
         tokenizer, has_images = self.tokenizer or "subwords", KINDS[kind].has_images
         generator: dict[str, Any] = {"network": self.network}
         features = {"backbone": self.backbone or PLAIN_BACKBONE}
+        if self.instruction is not None:
+            self._check_instruction(has_images)
         if self.network not in BUILT_IN_GENERATORS:
             rank = _USUAL[kind].adapter_rank
             self._check_pretrained(has_images, rank)
             generator = {"network": hub.pinned(self.network), "adapter_rank": rank}
+            generator |= {} if self.instruction is None else {"instruction": self.instruction}
             features = {"backbone": generator["network"]} if has_images else features
         elif KINDS[kind].has_prompts and self.generator:
             raise UserError(f"{self.generator}: {ONLY_HUB_MODELS}")
@@ -132,6 +154,14 @@ class Choices(Settings):
             "pretrain": {"generator": generator},
             "features": features | {"grid": _GRID if self.network == "transformer" else 0},
         }
+
+    def _check_instruction(self, has_images: bool) -> None:
+        if not has_images or self.network in BUILT_IN_GENERATORS:
+            raise UserError(
+                f"an instruction is for a pretrained captioner, such as {hub.CAPTIONER}"
+            )
+        hub.require_captioner(self.network)
+        check_instruction(str(self.instruction), hub.open_processor(self.network))
 
     def _check_pretrained(self, has_images: bool, rank: int) -> None:
         if self.tokenizer not in (None, "subwords"):
@@ -169,6 +199,13 @@ def is_prose(texts: list[str]) -> bool:
     words = re.findall(r"\w+", " ".join(texts[:: 1 + len(texts) // 2000]).lower())
     common = sum(bool(_COMMONEST.fullmatch(word)) for word in words)
     return common >= _SHARE_OF_COMMONEST * len(words) and len(set(words)) >= _LEAST_DISTINCT
+
+
+def are_tags(texts: list[str]) -> bool:
+    """Whether most are lists of short phrases in ASCII, as in "beach, two dogs, sunset"."""
+    lists = [_BETWEEN_TAGS.split(text) for text in texts if text.isascii()]
+    words = [len(" ".join(tags).split()) / len(tags) for tags in lists if len(tags) > 1]
+    return 2 * sum(mean <= _WORDS_A_TAG for mean in words) > len(texts)
 
 
 def _available(name: str, otherwise: str) -> str | None:

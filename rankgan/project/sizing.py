@@ -85,17 +85,20 @@ def sized_settings(
     if choices.backbone and not KINDS[kind].has_images:
         say("warning: text has no pictures, so the backbone is not used")
     data = DataSettings(**preset("base")["data"])
+    limit = {"max_length": choices.max_length} if choices.max_length else {}
     if KINDS[kind].has_prompts:  # only the generator's own template can tell which pairs fit
         choices = choices.completed(kind, [])
         fixed = choices.sections(kind)
         source = vocabulary_source(fixed["pretrain"])
         survey = read(data, VocabularySettings(max_length=1, **source))
-        vocabulary = sized_for_responses(survey)
+        vocabulary = sized_for_responses(survey) | limit
+    elif limit.get("max_length", 0) > MAX_LENGTH:
+        raise UserError(f"max_length: a sentence or a caption has at most {MAX_LENGTH} tokens")
     else:
         survey = read(data, VocabularySettings(min_count=1, max_length=MAX_LENGTH))
         choices = choices.completed(kind, survey.texts("train"))
         fixed = choices.sections(kind)
-        vocabulary = sized_vocabulary(survey, fixed, reading or {})
+        vocabulary = sized_vocabulary(survey, fixed, limit | (reading or {}))
         _warn_of_little_data(survey.texts("train"), choices, fixed["vocabulary"])
 
     sizes = _SIZES[kind](survey, fixed)

@@ -60,6 +60,7 @@ def decoding_words(how: dict[str, Any]) -> str:
     words += " with noise" if how["noise"] else ""
     words += ", normalised for length" if how.get("length_power") else ""
     words += ", barring repeats" if how.get("no_repeat") else ""
+    words += f", with guidance of {how['guidance']:g}" if how.get("guidance") else ""
     words += ", told from look-alikes" if how.get("distinct") else ""
     return words + _chosen(how)
 
@@ -71,7 +72,7 @@ def decoding_label(how: dict[str, Any]) -> str:
         "beam": f"beam of {how['beam']}",
         "sample": f"sampled at {how['temperature']:g}",
     }[how["strategy"]]
-    words += ", distinct" if how.get("distinct") else ""
+    words += ", distinct" if how.get("distinct") else ", guided" if how.get("guidance") else ""
     return words + _chosen(how)
 
 

@@ -10,7 +10,7 @@ from rankgan.data.tokenizer import as_sentence
 from rankgan.data.vocabulary import BOUNDARY, Vocabulary, VocabularySettings
 from rankgan.demos.scenes import write_scenes
 from rankgan.models.decoding.settings import Decoding, decoding_with
-from rankgan.models.decoding.writing import several_texts, write_out
+from rankgan.models.decoding.writing import for_a_reader, several_texts, write_out
 from rankgan.models.model_file import ModelParts
 from rankgan.models.rankers.joint_encoder import JointEncoder, JointEncoderSettings
 from tests.api.test_train import SHORT
@@ -84,10 +84,24 @@ def test_evaluations_beam_search_keeps_the_likeliest_though_it_is_cut(rambler):
     assert set(write_out(*rambler, Decoding(strategy="beam"), Key(0))) == {"a a a a"}
 
 
-def test_with_no_whole_caption_the_cut_one_is_given_and_said(rambler, capsys):
-    how = decoding_with(rambler[0], 1, {"strategy": "greedy"})
-    assert several_texts(*rambler, 1, how, Key(0)) == [["a a a a"]] * 12
-    assert "only captions cut at 4 tokens: 12" in capsys.readouterr().err
+def test_with_no_whole_caption_the_cut_one_trails_off(rambler):
+    model, images = rambler
+    found = several_texts(model, images, 1, decoding_with(model, 1, {"strategy": "greedy"}), Key(0))
+    (printed,) = for_a_reader(found[0], "", model.vocabulary)
+    assert printed == "A a a a…" and isinstance(printed, rankgan.Cut)
+
+
+def test_a_sample_is_whole_or_marked_and_may_be_unique(rambler):
+    generator = tiny_generator(rambler[0].generator.space)
+    generator.output = rambler[0].generator.output
+    model = rankgan.Model(ModelParts(rambler[0].vocabulary, generator))
+    texts = model.sample(400)
+    cuts = [text for text in texts if isinstance(text, rankgan.Cut)]
+    assert cuts == [text for text in texts if len(text.split()) == 4]
+    assert 0 < len(cuts) < 25  # 0.8 ** 16 of them, where one draw would leave 164
+    assert len(set(model.sample(6, unique=True))) == 6 > len(set(model.sample(6)))
+    with pytest.raises(rankgan.UserError, match=r"unique: .* of 40 samples were copies"):
+        model.sample(40, unique=True)  # there are 31 sentences
 
 
 def test_a_caption_that_ends_just_at_the_limit_is_whole(rambler, capsys):

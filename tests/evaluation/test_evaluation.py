@@ -159,7 +159,7 @@ def test_a_costly_decoding_is_kept_to_the_runs_that_are_named(project):
     assert load(project / "reports/c/verdict.json")["decoding"] != "greedy"
 
 
-def test_distinct_goes_on_from_a_search_that_was_made_and_finds_the_same(project, corpora):
+def test_a_decoding_may_be_distinct(project, corpora):
     how = {"strategy": "beam", "beam": 3, "distinct": True}
     edit_params(project, {"evaluate": {"captions": {"decodings": {"apart": how}}}})
     cli(project, "evaluate", "c", "mle")

@@ -8,21 +8,23 @@ import torch
 import transformers
 
 import rankgan
-from rankgan.api.images import backbone_for, features_of
+from rankgan.api.images import Encoded
 from rankgan.core import hub
 from rankgan.core.devices import as_accelerator
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
 from rankgan.data.condition import Condition
 from rankgan.data.sequences import Batch
-from rankgan.data.tokenizer import as_sentence
 from rankgan.demos.scenes import write_scenes
+from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.rollouts import rollout_scores
-from rankgan.models.generators.hub.captioner import REQUEST
+from rankgan.models.decoding.writing import for_a_reader
+from rankgan.models.generators.hub.captioner import request
 from rankgan.models.model_file import load_model
 from rankgan.preparation.readers.columns import Wanted
+from rankgan.project.choices import are_tags
 from rankgan.project.user_images import take_captions
-from tests.helpers import RUNTIME, cli, edit_params, load_yaml, printed, refused, write_hub_model
+from tests.helpers import cli, edit_params, load_yaml, refused, write_hub_model
 from tests.projects import run
 from tests.tiny_captioner import log_probability, write_captioner
 
@@ -40,7 +42,7 @@ def folder(tmp_path_factory):
 
 def opened(name, pictures):
     model = rankgan.load(name, device="cpu")
-    features, _ = features_of(pictures, backbone_for(*model._extractor(None), RUNTIME))
+    features = torch.stack([*Encoded(model._backbone(None)).of(pictures).values()])
     tokens = torch.from_numpy(model._parts.vocabulary.encode_texts(CAPTIONS)).long()
     return model._parts.generator, Condition(features), tokens
 
@@ -55,6 +57,44 @@ def test_captions_that_share_a_prefix_get_the_models_own_probabilities(folder):
     ]
     assert generator(tokens, images[owners]).sum(1).tolist() == pytest.approx(expected, rel=1e-4)
     assert not torch.allclose(generator(tokens, images[[0, 1, 0]]).sum(1), torch.tensor(expected))
+
+
+def test_an_instruction_is_read_as_transformers_reads_it_and_stored_with_the_model(
+    folder, tmp_path
+):
+    picture, asked = min((folder / "images").iterdir()), "List {the} cat's tags."
+    plain, image, tokens = opened(folder / "tiny", [picture])
+    vocabulary = rankgan.load(folder / "tiny", device="cpu")._parts.vocabulary
+    found = plain.asked(asked, vocabulary, str(folder / "tiny"))(tokens[:1], image).sum().item()
+    assert found == pytest.approx(
+        log_probability(folder / "tiny", picture, CAPTIONS[0], asked), rel=1e-5
+    )
+    assert found != pytest.approx(plain(tokens[:1], image).sum().item(), rel=1e-4)
+    pairs = [(path, "red, cat") for path in (folder / "images").iterdir()]
+    settings = {"pretrain": {"epochs": 1}}
+    rankgan.train(
+        pairs, generator=folder / "tiny", instruction=asked, max_length=9, settings=settings
+    ).save(tmp_path / "m")
+    model = rankgan.load(tmp_path / "m", device="cpu")
+    own, same, other = (
+        model.caption(picture, instruction=text, weights=folder / "tiny").confidences
+        for text in (None, asked, "Other.")
+    )
+    assert own == same != other and model._parts.vocabulary.settings.max_length == 9
+    model.export(tmp_path / "export", weights=folder / "tiny")
+    assert asked in (tmp_path / "export/README.md").read_text()
+    for wrong in (" ", "<image> twice", "x" * 5000):
+        with pytest.raises(rankgan.UserError, match="the instruction"):
+            model.caption(picture, instruction=wrong, weights=folder / "tiny")
+    with pytest.raises(rankgan.UserError, match="for a pretrained captioner"):
+        rankgan.train(pairs, generator="lstm", instruction=asked)
+
+
+def test_tags_get_the_pretrained_captioner_and_are_printed_as_they_were_written(folder):
+    tags = ["beach, two dogs, sunset", "#cat #sofa", "tree; sky", "car"]
+    assert are_tags(tags) and not are_tags(["Two dogs run along the beach, and one barks at us"])
+    vocabulary = rankgan.load(folder / "tiny", device="cpu")._parts.vocabulary
+    assert for_a_reader([*tags, "a dog runs ."], "", vocabulary) == [*tags, "A dog runs."]
 
 
 @pytest.mark.parametrize("accelerator", [False, True])
@@ -143,15 +183,17 @@ def test_the_project_runs_only_mle_and_its_methods_when_asked(tuned, folder, tmp
     assert len(reranked) == 12
 
 
-def test_plain_transformers_writes_the_same_captions_from_the_export(tuned, folder, tmp_path):
+def test_plain_transformers_writes_the_same_tokens_from_the_export(tuned, folder, tmp_path):
     model, pictures = tuned / "runs/mine/models/mle/0", sorted((folder / "images").iterdir())[:3]
     cli(tmp_path, "export", model, "out")
-    ours = rankgan.caption(model, pictures, strategy="greedy", no_repeat=0)
+    generator, images, _ = opened(model, pictures)
+    vocabulary, ours = load_model(model, CPU).vocabulary, beam_search(generator, 3, 1, images)
     captioner = transformers.pipeline("image-text-to-text", str(tmp_path / "out"))
-    for picture in pictures:
-        content = [{"type": "image", "url": str(picture)}, REQUEST[0]["content"][1]]
-        (found,) = captioner(text=[{"role": "user", "content": content}], return_full_text=False)
-        assert ours[str(picture)] == [as_sentence(printed(found["generated_text"]))]
+    for picture, tokens in zip(pictures, ours, strict=True):
+        content = [{"type": "image", "url": str(picture)}, request()[0]["content"][1]]
+        (found,) = captioner(text=[{"role": "user", "content": content}], return_tensors=True)
+        words = vocabulary.swapped(tokens[generator.space.actions(tokens)].tolist())
+        assert found["generated_token_ids"][-len(words) :].tolist() == words
     assert "never overwrites" in refused(tmp_path, "export", model, "out")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import torch
 import torch.nn.functional as F
@@ -10,15 +11,18 @@ from torch import Tensor
 
 from rankgan.core.console import tracked
 from rankgan.core.randomness import Key
+from rankgan.data.chat import ChatSubwords
 from rankgan.data.condition import NO_TOKEN, Condition, take
 from rankgan.data.vocabulary import BOUNDARY
 from rankgan.models.decoding.beam import beams
 from rankgan.models.decoding.sampling import Sampler, draw_uniforms
 from rankgan.models.decoding.settings import Decoding
 from rankgan.models.decoding.text import spelled
+from rankgan.models.generators.guided import Guided
 from rankgan.models.model_file import ModelParts
 
 _ROWS_AT_ONCE = 1024
+_NEUTRAL_IMAGES = 16  # so few that a folder need not be encoded before its first caption
 
 
 def decode(model: ModelParts, condition: Condition, how: Decoding, key: Key) -> Tensor:
@@ -29,6 +33,7 @@ def decode(model: ModelParts, condition: Condition, how: Decoding, key: Key) -> 
 @torch.no_grad()
 def draw_candidates(model: ModelParts, condition: Condition, how: Decoding, key: Key) -> Tensor:
     """(B, N, T), where N is `how.candidates`."""
+    model = _guided(model, condition, how)
     generator, banned = model.require_generator(), model.vocabulary.unknown
     width, prompt = how.beam if how.strategy == "beam" else 1, spelled(how.prompt, model.vocabulary)
 
@@ -51,6 +56,7 @@ def draw_candidates(model: ModelParts, condition: Condition, how: Decoding, key:
 @torch.no_grad()
 def best_beams(model: ModelParts, condition: Condition, width: int, how: Decoding) -> Tensor:
     """(B, width, T), best first."""
+    model = _guided(model, condition, how)
     generator, vocabulary = model.require_generator(), model.vocabulary
     rules = vocabulary.unknown, *how.search, spelled(how.prompt, vocabulary)
 
@@ -93,6 +99,30 @@ def cut(model: ModelParts, condition: Condition, candidates: Tensor, how: Decodi
 
     rows = replace(condition[full.nonzero()[:, 0]], noise=None)
     return full.masked_scatter(full, _by_blocks("checking ends", model, rows, 1, goes_on))
+
+
+def with_neutral(model: ModelParts, condition: Condition, how: Decoding) -> ModelParts:
+    """With what guidance compares with, unless it has that: no prompt, or the images' mean."""
+    if model.neutral or not how.guidance:
+        return model
+    if condition.prompt is None:
+        mean = condition.require_features()[neutral_rows(condition.rows)].mean(0, keepdim=True)
+        return replace(model, neutral=Condition(mean))
+    empty = cast(ChatSubwords, model.vocabulary).spell_prompt("")
+    return replace(model, neutral=Condition(prompt=condition.prompt.new_tensor([empty])))
+
+
+def neutral_rows(count: int) -> list[int]:
+    """From all over, since neighbours are often alike."""
+    return sorted({number * count // _NEUTRAL_IMAGES for number in range(_NEUTRAL_IMAGES)})
+
+
+def _guided(model: ModelParts, condition: Condition, how: Decoding) -> ModelParts:
+    neutral = with_neutral(model, condition, how).neutral
+    if not (how.guidance and neutral):
+        return model
+    guided = Guided(model.require_generator(), how.guidance, neutral, model.vocabulary.unknown)
+    return replace(model, generator=guided)
 
 
 def repeated(condition: Condition, times: int) -> Condition:

@@ -7,6 +7,7 @@ on which others share its batch, chunk or rank.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -77,16 +78,22 @@ class Sampler:
         return largest_logit(self.generator.output.weight, bias_of(self.generator.output))
 
     @torch.no_grad()
-    def draw(self, hidden: Tensor, uniforms: Tensor) -> Tensor:
-        """(N, H), (N, 2) -> (N,) words."""
-        safe = cpu_path(hidden) and bool(self.bound(hidden) * self.scale <= SAFE_LOGIT * LOG2_E)
+    def draw(self, hidden: Tensor, uniforms: Tensor, bonus: Tensor | None = None) -> Tensor:
+        """(N, H), (N, 2) -> (N,) words. A `bonus` (N, V) is added to the logits."""
+        plain = bonus is None and cpu_path(hidden)
+        safe = plain and bool(self.bound(hidden) * self.scale <= SAFE_LOGIT * LOG2_E)
         blocks = (hidden * self.scale).split(self.rows), uniforms.split(self.rows)
-        words = [self._draw_block(*block, safe) for block in zip(*blocks, strict=True)]
+        bonuses = repeat(None) if bonus is None else bonus.split(self.rows)
+        words = [self._draw_block(*block, safe) for block in zip(*blocks, bonuses, strict=False)]
         # Only NaN weights reach the clamp; the training loop reports those.
         return torch.cat(words).clamp_(max=len(self.bias) - 1)
 
-    def _draw_block(self, hidden: Tensor, uniforms: Tensor, safe: bool) -> Tensor:
+    def _draw_block(
+        self, hidden: Tensor, uniforms: Tensor, bonus: Tensor | None, safe: bool
+    ) -> Tensor:
         mass = linear(hidden, self.generator.output.weight, self.bias)
+        if bonus is not None:
+            mass.add_(bonus, alpha=self.scale)
         if not safe:
             mass -= mass.amax(1, keepdim=True)
         mass = self._truncated(mass.exp2_())
@@ -144,7 +151,7 @@ class Sampler:
             if word is not None:
                 state = self.generator.advance(word[keep], state)
             word = (self if step else opening or self).draw(
-                self.generator.hidden(state), uniforms[rows, step]
+                self.generator.hidden(state), uniforms[rows, step], self.generator.bonus(state)
             )
             tokens[rows, step] = word
         return space.clean(tokens)

@@ -22,6 +22,7 @@ _READ_BY |= dict.fromkeys(("temperature", "top_k", "top_p"), "sample")
 # A ranker chooses among so many samples. Any objective would pick the coldest, so their temperature
 # is fixed: one where a single answer is wanted, and one for texts that should vary.
 CANDIDATES, ONE_ANSWER, VARIED = 8, 0.4, 0.7
+_DISTINCT_GUIDANCE = 1.0
 # For a captioner that is too costly to try every decoding on.
 UNSEARCHED = {
     "one": {"strategy": "beam", "beam": 3, "length_power": 0.5},
@@ -40,7 +41,8 @@ class Decoding(Settings):
     chosen_by: Chooser = Field("ranker", repr=False)  # likelihood: a token's mean log-probability
     length_power: NonNegativeFloat = 0.0  # 1 ranks beams by their mean log-probability
     no_repeat: NonNegativeInt = 0  # a search bars a second run of so many tokens
-    distinct: bool = Field(False, repr=False)  # tell each image from its look-alikes
+    guidance: float | None = Field(None, ge=0, le=10, repr=False)  # g in generators/guided.py
+    distinct: bool = Field(False, repr=False)  # guided, and no two images share a caption
     prompt: str = Field("", repr=False)  # what is written begins with this
     # For a reader, a caption that the limit cut loses to a whole one. Scores count it as it is.
     whole: bool = Field(False, repr=False, exclude=True)
@@ -52,6 +54,13 @@ class Decoding(Settings):
     @property
     def needs_ranker(self) -> bool:
         return self.candidates > 1 and self.chosen_by == "ranker"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _distinct_is_guided(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("distinct") and values.get("guidance") is None:
+            return values | {"guidance": _DISTINCT_GUIDANCE}
+        return values
 
     @model_validator(mode="after")
     def _candidates_differ(self) -> Self:

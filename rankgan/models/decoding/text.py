@@ -102,4 +102,5 @@ def as_typed(prompt: str, texts: list[str], vocabulary: Vocabulary) -> list[str]
     """Texts that go on from `prompt`, with the case, spaces and marks that it was typed with."""
     (written,) = vocabulary.texts([vocabulary.spell(prompt)])
     beginning = re.compile(rf"(?:\s*\S){{,{len(''.join(written.split()))}}}")
-    return [" ".join(prompt.split()) + beginning.sub("", text, count=1) for text in texts]
+    typed = " ".join(prompt.split())
+    return [type(text)(typed + beginning.sub("", text, count=1)) for text in texts]  # a `Cut` stays

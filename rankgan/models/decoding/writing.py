@@ -1,26 +1,27 @@
 """Captions and responses as text: one for each row of a condition, or several that differ."""
 
-import math
+import re
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from rankgan.core.console import say
 from rankgan.core.randomness import Key
 from rankgan.data.condition import Condition
-from rankgan.data.tokenizer import as_sentence
+from rankgan.data.subwords import Subwords
+from rankgan.data.tokenizer import Cut, as_sentence
 from rankgan.data.vocabulary import Vocabulary
-from rankgan.models.decoding.decoders import best_beams, cut, decode, repeated
-from rankgan.models.decoding.distinct import log_likelihoods, most_telling
-from rankgan.models.decoding.settings import Decoding
+from rankgan.models.decoding.decoders import best_beams, cut, decode, repeated, with_neutral
+from rankgan.models.decoding.distinct import unshared
+from rankgan.models.decoding.settings import CANDIDATES, VARIED, Decoding
 from rankgan.models.decoding.text import as_typed
 from rankgan.models.model_file import ModelParts
 
 _ROUNDS = 8  # of drawing again in place of repeats
 _WARMING = 1.25
 _SPARE_BEAMS = 2  # two may print as one sentence
-_TELLING_SAMPLES, _TELLING_TEMPERATURE = 5, 0.7  # for `distinct`, besides the usual caption
+_ROWS_AT_ONCE = 256
+_SENTENCE_END = re.compile(r"[.!?][ \"')]*$")
 
 
 def write_out(model: ModelParts, condition: Condition, how: Decoding, key: Key) -> list[str]:
@@ -31,42 +32,57 @@ def write_out(model: ModelParts, condition: Condition, how: Decoding, key: Key) 
 
 
 def several_texts(
-    model: ModelParts, condition: Condition, count: int, how: Decoding, key: Key
-) -> list[list[str]]:
-    """`count` for each row; fewer if the decoding does not find so many that differ."""
-    whole, spares = differing(model, condition, count, how, key)
-    if how.distinct:
-        whole = told_apart(model, condition, whole, count, how, key)
-    if unfinished := sum(not own for own in whole):
-        limit = model.vocabulary.settings.max_length
-        say(f"note: pictures with only captions cut at {limit} tokens: {unfinished:,}")
-    return [own or spare for own, spare in zip(whole, spares, strict=True)]
-
-
-def for_a_reader(captions: list[str], prompt: str, vocabulary: Vocabulary) -> list[str]:
-    """As sentences, which begin with the `prompt` as it was typed."""
-    sentences = [as_sentence(caption, capital=not prompt.strip()) for caption in captions]
-    return as_typed(prompt, sentences, vocabulary)
-
-
-def told_apart(
     model: ModelParts,
-    images: Condition,
-    usual: list[list[str]],
+    condition: Condition,
     count: int,
     how: Decoding,
     key: Key,
+    taken: set[str] | None = None,
 ) -> list[list[str]]:
-    """Each image's most telling `count`, of its `usual` captions and a few samples."""
-    if images.rows < 2:
-        return usual
-    drawing = Decoding(
-        strategy="sample", temperature=_TELLING_TEMPERATURE, prompt=how.prompt, whole=how.whole
-    )
-    others = differing(model, images, _TELLING_SAMPLES, drawing, key / "others", 1).whole
-    both = ([*a, *filter(None, b)] for a, b in zip(usual, others, strict=True))
-    candidates = [_different(texts, images) for texts in both]
-    return most_telling(model, images.require_features(), candidates, count)
+    """`count` for each row; fewer if the decoding does not find so many that differ.
+
+    They are `Cut` only where none is whole. With `distinct`, they avoid and join those `taken`.
+    """
+    whole, spares = differing(model, condition, count, how, key)
+    if how.distinct:
+        whole = _told_apart(model, condition, whole, how, key, set() if taken is None else taken)
+    return [own or [*map(Cut, spare)] for own, spare in zip(whole, spares, strict=True)]
+
+
+def for_a_reader(captions: list[str], prompt: str, vocabulary: Vocabulary) -> list[str]:
+    """As sentences, which begin with the `prompt` as it was typed. A cut one trails off."""
+
+    def printed(text: str) -> str:
+        if isinstance(text, Cut):
+            return Cut(printed(f"{text}\N{HORIZONTAL ELLIPSIS}"))
+        # Subwords keep the user's own case and marks, and she may write tags and no sentences.
+        if isinstance(vocabulary, Subwords) and not _SENTENCE_END.search(text):
+            return text
+        return as_sentence(text, capital=not prompt.strip())
+
+    return as_typed(prompt, [*map(printed, captions)], vocabulary)
+
+
+def _told_apart(
+    model: ModelParts,
+    images: Condition,
+    usual: list[list[str]],
+    how: Decoding,
+    key: Key,
+    taken: set[str],
+) -> list[list[str]]:
+    """For each `usual` caption that another image has, the likeliest sample that none has."""
+    chosen = [unshared(own, len(own), taken) for own in usual]
+    if not (short := [row for row, own in enumerate(usual) if len(chosen[row]) < len(own)]):
+        return chosen
+    rest = images[torch.tensor(short, device="cpu")]
+    drawing = Decoding(strategy="sample", temperature=VARIED, prompt=how.prompt, whole=how.whole)
+    others = differing(model, rest, CANDIDATES, drawing, key / "others", _ROUNDS // 2).whole
+    sure = confidences(model, rest.require_features(), others)
+    for row, texts, own in zip(short, others, sure, strict=True):
+        ranked = [text for _, text in sorted(zip(own, texts, strict=True), reverse=True) if text]
+        chosen[row] += unshared(ranked, len(usual[row]) - len(chosen[row]), taken)
+    return [own or shared for own, shared in zip(chosen, usual, strict=True)]
 
 
 class Found(NamedTuple):
@@ -85,6 +101,7 @@ def differing(
     rounds: int = _ROUNDS,
 ) -> Found:
     """Each drawing in place of repeats or cut texts is at a higher temperature, up to 1."""
+    model = with_neutral(model, condition, how)  # of all the rows, though few are drawn again
     generator, vocabulary = model.require_generator(), model.vocabulary
     every, noisy = list(range(condition.rows)), how.noise and condition.features is not None
     found = Found([[] for _ in every], [[] for _ in every])
@@ -126,10 +143,16 @@ def _different(texts: list[str], condition: Condition) -> list[str]:
     return list(first.values())
 
 
+@torch.no_grad()
 def confidences(
     model: ModelParts, features: Tensor, captions: list[list[str]]
 ) -> list[list[float]]:
     """For each image's captions, the geometric mean of their tokens' probabilities."""
-    pairs = [[(row, text) for text in texts] for row, texts in enumerate(captions)]
-    log_p = log_likelihoods(model, features, [pair for own in pairs for pair in own])
-    return [[math.exp(log_p[pair]) for pair in own] for own in pairs]
+    pairs = [(row, text) for row, texts in enumerate(captions) for text in texts]
+    size, found = model.require_generator().rows_at_once(_ROWS_AT_ONCE), []
+    for start in range(0, len(pairs), size):
+        rows, texts = zip(*pairs[start : start + size], strict=True)
+        tokens = torch.from_numpy(model.vocabulary.encode_texts(texts)).long().to(features.device)
+        found += model.likelihoods(tokens, Condition(features[list(rows)])).exp().tolist()
+    each = iter(found)
+    return [[next(each) for _ in texts] for texts in captions]

@@ -37,6 +37,7 @@ class GeneratorSettings(Settings):
     noise: NonNegativeInt = Field(100, description="the noise vector's size; captions only")
     init_std: PositiveFloat = Field(0.1, description="the LSTM's")
     adapter_rank: NonNegativeInt = Field(0, description="LoRA for a hub model; 0 tunes it all")
+    instruction: str | None = Field(None, description="what a pretrained captioner is asked")
     bfloat16: bool = Field(True, description="for an adapter's base, where the processor has it")
 
     @property
@@ -47,6 +48,10 @@ class GeneratorSettings(Settings):
     def _adapts_a_hub_model(self) -> Self:
         if self.adapter_rank and not self.from_hub:
             raise ValueError(f"adapter_rank is for a hub model; for {self.network}, set it to 0")
+        if self.instruction is not None and not self.from_hub:
+            raise ValueError(
+                f"an instruction is for a pretrained captioner, and not {self.network}"
+            )
         return self
 
     @model_validator(mode="after")
@@ -159,7 +164,12 @@ class Policy(nn.Module, ABC):
     def step(self, token: Tensor, state: State) -> tuple[Tensor, State]:
         """The logits (N, V) of the word after `token`, and the new state."""
         state = self.advance(token, state)
-        return linear(self.hidden(state), self.output.weight, self.output.bias), state
+        logits = linear(self.hidden(state), self.output.weight, self.output.bias)
+        return logits if (bonus := self.bonus(state)) is None else logits + bonus, state
+
+    def bonus(self, state: State) -> Tensor | None:
+        """(N, V): what decoding adds to the logits. No likelihood includes it."""
+        return None
 
     def select(self, state: State, rows: Tensor | slice) -> State:
         return tuple(part[rows] for part in state)

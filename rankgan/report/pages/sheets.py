@@ -11,7 +11,10 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if formula else cell
 
 
+def sheet_text(table: pd.DataFrame, header: bool = True) -> str:
+    cells = table.map(_as_text)
+    return cells.to_csv(index=False, header=header, float_format="%.6g", lineterminator="\n")
+
+
 def write_sheet(path: Path, table: pd.DataFrame, encoding: str = "utf-8") -> None:
-    table.map(_as_text).to_csv(
-        path, index=False, float_format="%.6g", lineterminator="\n", encoding=encoding
-    )
+    path.write_bytes(sheet_text(table).encode(encoding))

@@ -12,7 +12,7 @@ from rankgan.core.files import write_text
 from rankgan.data.chat import ChatSubwords
 from rankgan.data.subwords import Subwords
 from rankgan.models.generators.hub.adapters import merged
-from rankgan.models.generators.hub.captioner import REQUEST, HubCaptioner
+from rankgan.models.generators.hub.captioner import HubCaptioner, request
 from rankgan.models.generators.hub.policy import CAUSAL_CLASS, HubPolicy, language_part, swap_end
 from rankgan.models.model_file import ModelParts
 
@@ -27,7 +27,7 @@ from transformers import pipeline
 _FOR_TEXT = 'print(pipeline("text-generation", ".")("The")[0]["generated_text"])'
 _FOR_CHAT = """chat = [{"role": "user", "content": "Your prompt"}]
 print(pipeline("text-generation", ".")(chat)[0]["generated_text"][-1]["content"])"""
-_FOR_IMAGES = f"""request = {REQUEST}
+_FOR_IMAGES = """request = {request}
 request[0]["content"][0]["url"] = "picture.jpg"
 captioner = pipeline("image-text-to-text", ".")
 print(captioner(text=request, return_full_text=False)[0]["generated_text"])"""
@@ -46,7 +46,7 @@ def require_exportable(model: ModelParts, name: str) -> HubPolicy:
 def write_export(folder: Path, generator: HubPolicy, vocabulary: Subwords, tower: str) -> None:
     """The adapter is merged in. `tower` names a captioner's base, for its vision tower."""
     if isinstance(generator, HubCaptioner):
-        usage = _FOR_IMAGES
+        usage = _FOR_IMAGES.format(request=request(generator.settings.instruction))
         network, reader = (
             hub.pretrained_network(generator.auto_class, tower),
             hub.open_processor(tower),

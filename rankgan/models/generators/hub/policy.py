@@ -52,7 +52,7 @@ class HubPolicy(CachedPolicy):
     too, and its last token takes the place of `first`.
     """
 
-    auto_class = CAUSAL_CLASS
+    auto_class, unused_tower = CAUSAL_CLASS, ""
     shares_prefixes = replays_steps = True
 
     def __init__(
@@ -95,7 +95,7 @@ class HubPolicy(CachedPolicy):
         cls, settings: GeneratorSettings, space: Space, vocabulary: Subwords, folder: Path
     ) -> Self:
         network = cls._opened(settings.network, folder, space, vocabulary.end)
-        facts = cls._facts(network, vocabulary, settings.network, folder)
+        facts = cls._facts(network, vocabulary, settings, folder)
         # A folder has no name that another machine could fetch, so its weights are all stored.
         if settings.adapter_rank and not hub.is_folder(settings.network, folder):
             facts |= {"base": hub.pinned(settings.network), "end": vocabulary.end}
@@ -111,7 +111,7 @@ class HubPolicy(CachedPolicy):
 
     @classmethod
     def _opened(cls, name: str, folder: Path, space: Space, end: int) -> Any:
-        network = hub.pretrained_network(cls.auto_class, name, folder)
+        network = hub.pretrained_network(cls.auto_class, name, folder, cls.unused_tower)
         if len(network.get_output_embeddings().weight) < space.size:
             raise UserError(f"{name} has no weights for some of its tokenizer's tokens")
         network.resize_token_embeddings(space.size)  # drops the rows that only pad the matrix
@@ -119,7 +119,11 @@ class HubPolicy(CachedPolicy):
         return network
 
     @classmethod
-    def _facts(cls, network: Any, vocabulary: Subwords, name: str, folder: Path) -> dict[str, Any]:
+    def _facts(
+        cls, network: Any, vocabulary: Subwords, settings: GeneratorSettings, folder: Path
+    ) -> dict[str, Any]:
+        if settings.instruction is not None:
+            raise UserError("pretrain.generator.instruction is for a captioner, and not for text")
         first = network.config.bos_token_id
         known = first is not None and first < len(vocabulary)
         return {"first": vocabulary.swapped([first])[0] if known else BOUNDARY}

@@ -1,0 +1,115 @@
+"""The files that `caption` writes as it goes. They are also its record of what is done."""
+
+import csv
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from rankgan.cli.common import require_free
+from rankgan.core.console import as_field, say
+from rankgan.core.errors import UserError, some
+from rankgan.core.files import atomic, replace_text, write_json
+from rankgan.preparation.readers.captions.image_names import image_ids, unguarded
+
+_COLUMNS = ["image", "caption", "confidence", "signature"]
+
+
+class Sheet:
+    """Rows are only ever added. Each has the `signature` of the model and the options."""
+
+    def __init__(self, path: Path, signature: str, force: bool) -> None:
+        self.path, self.signature, self.force = path, signature, force
+        self._earlier = {} if force else self._read()
+        self._is_begun = bool(self._earlier)
+        require_free(path, force or self._is_begun)
+
+    def captions_of(self, image: str) -> list[str]:
+        """From an earlier run."""
+        return self._earlier.get(as_field(image), [])
+
+    def add(self, image: str, texts: list[str], confidences: list[float]) -> None:
+        import pandas as pd
+
+        from rankgan.report.pages.sheets import sheet_text
+
+        rows = [
+            (as_field(image), as_field(text), confidence, self.signature)
+            for text, confidence in zip(texts, confidences, strict=True)
+        ]
+        lines = sheet_text(pd.DataFrame(rows, columns=_COLUMNS), header=not self._is_begun)
+        if self._is_begun:
+            with self.path.open("ab") as file:
+                file.write(lines.encode())
+        else:
+            require_free(self.path, self.force)  # it may have appeared during the work
+            replace_text(self.path.resolve(), "\ufeff" + lines)  # Excel needs the byte-order mark
+            self._is_begun = True
+
+    def _read(self) -> dict[str, list[str]]:
+        """Nothing, unless it is a whole sheet of ours."""
+        if not self.path.is_file():
+            return {}
+        try:
+            lines = self.path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+            header, *rows = filter(None, csv.reader(lines))
+        except (ValueError, csv.Error):
+            return {}
+        if header != _COLUMNS or {*map(len, rows)} != {len(header)} or lines[-1][-1] != "\n":
+            return {}
+        found = defaultdict(list)
+        for image, text, _, signature in rows:
+            if signature != self.signature:
+                raise UserError(
+                    f"{self.path} has captions by another model or other options; "
+                    "name another file, or pass --force to replace it"
+                )
+            found[unguarded(image)].append(unguarded(text))
+        return found
+
+
+class Sidecars:
+    """NAME.txt beside each image, with a line for each caption, as `init` reads them."""
+
+    def __init__(self, images: Iterable[str], force: bool) -> None:
+        self.force = force
+        self.kept: list[str] = []
+        owners: dict[Path, Path] = {}
+        for image in (Path(name).absolute() for name in images):
+            if (owner := owners.setdefault(_sidecar(image), image)) != image:
+                raise UserError(f"--sidecar: {owner} and {image} would share one file; rename one")
+
+    def keeps(self, image: str) -> bool:
+        return not self.force and os.path.lexists(_sidecar(image))
+
+    def captions_of(self, image: str) -> list[str]:
+        """They are only compared, so the file need not be ours, nor even text."""
+        file = _sidecar(image)
+        return file.read_text("utf-8", "replace").splitlines() if file.is_file() else []
+
+    def add(self, image: str, texts: list[str]) -> None:
+        if not self.keeps(image):
+            replace_text(_sidecar(image), "".join(f"{text}\n" for text in texts))
+        elif self.captions_of(image) != texts:
+            self.kept.append(str(_sidecar(image)))
+
+    def note_kept(self) -> None:
+        if self.kept:
+            say(f"note: left as they were, since there is no --force: {some(self.kept)}")
+
+
+def _sidecar(image: str | Path) -> Path:
+    return Path(image).with_suffix(".txt")
+
+
+def write_coco(path: Path, captions: dict[str, list[str]], ids: Path | None) -> None:
+    rows = [
+        {
+            "image_id": as_field(n) if isinstance(n, str) and not ids else n,
+            "caption": as_field(text),
+        }
+        for image, n in image_ids(captions, ids).items()
+        for text in captions[image]
+    ]
+    with atomic(path.resolve()) as partial:
+        write_json(partial, rows)
