@@ -41,7 +41,13 @@ from rankgan.metrics.monitored import undefined
 from rankgan.metrics.monitored.collapse import collapse_check
 from rankgan.metrics.monitored.java import ScoringSettings
 from rankgan.metrics.monitored.likelihood import bits_per_byte, heldout_nll
-from rankgan.models.decoding.settings import CANDIDATES, ONE_ANSWER, Decoding, decoding_with
+from rankgan.models.decoding.settings import (
+    CANDIDATES,
+    ONE_ANSWER,
+    Decoding,
+    decoding_with,
+    options_for,
+)
 from rankgan.models.decoding.writing import write_out
 from rankgan.models.model_file import ModelParts
 from rankgan.models.rankers.joint_encoder import JointEncoder
@@ -167,6 +173,7 @@ class CaptionEvaluator(ReferenceEvaluator):
             "word_use": word_use([self.corpus.vocabulary.tokenize(text) for text in captions]),
         }
         if model:
+            record["options"] = {n: options_for(model, how) for n, how in decodings.items() if how}
             generator = model.require_generator()
             collapse, metrics = collapse_check(generator, self.corpus), record["metrics"]
             for name, split in self.corpus.held_out.items():

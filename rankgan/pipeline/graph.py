@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rankgan.core.config.params import Params, check_name
-from rankgan.core.config.runs import HUMAN, RunSettings, baselines
+from rankgan.core.config.runs import HUMAN, RunSettings, baselines, is_compared
 from rankgan.core.jobs.local_models import local_models
 from rankgan.core.jobs.own_code import files_used
 from rankgan.core.jobs.sources import package_name, stage_sources
@@ -93,7 +93,9 @@ class _Graph:
         self.pretrained = [paths.model(name, EACH_SEED) for name in self.kind.pretrained]
 
     def has(self, stage: str) -> bool:
-        return stage in self.kind.stages and (stage != "compare" or bool(self.runs.trained))
+        return stage in self.kind.stages and (
+            stage != "compare" or is_compared(self.kind_name, self.runs.trained)
+        )
 
     def oracle(self) -> Iterable[Stage]:
         raw = self.raw if self.params.merged(self.experiment, "oracle").get("weights") else []

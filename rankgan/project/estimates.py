@@ -100,14 +100,19 @@ def _from_nothing(values: dict[str, Any], prepared: Prepared, methods: int, leng
 
 
 def _from_hub(values: dict[str, Any], prepared: Prepared, methods: int, length: float) -> Costs:
-    """The methods are `rankgan_self` and its control. The ranker is taken to earn every step."""
+    """The methods are a captioner's `untrained`, or else `rankgan_self` and its control.
+
+    The ranker is taken to earn every step.
+    """
     pretrain, model, has_images = values["pretrain"], _sizes(values), "features" in values
     work = _HubWork(values, prepared, model, length)
     products = pretrain["epochs"] * (
         work.passes * work.read("train") + work.monitored(pretrain["monitor_samples"])
     )
     products += work.scoring() + _items(prepared) * model.tower
-    if methods:
+    if methods and has_images:
+        products += work.monitored(values["adversarial"]["monitor_samples"]) + work.scoring()
+    elif methods:
         loop = values["adversarial"] | values["methods"]["rankgan_self"]["adversarial"]
         products += work.ranker_pretraining(loop) + methods * work.method(loop)
     rate = _HUB_PRODUCTS_A_SECOND * (_BFLOAT16_GAIN if has_bfloat16(CPU) else 1)

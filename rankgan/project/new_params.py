@@ -23,11 +23,11 @@ _ABOUT_UNLISTED = """\
 
 
 def default_methods(kind: Kind, sized: dict[str, Any]) -> tuple[str, ...]:
-    """A pretrained captioner's methods take longer than all else, and are run when asked for."""
+    """A pretrained captioner's adversaries take longer than all else, and run only on request."""
     if sized["pretrain"]["generator"]["network"] in BUILT_IN_GENERATORS:
         return KINDS[kind].default_methods
     if KINDS[kind].has_images:
-        return ()
+        return ("untrained",) if sized["pretrain"]["generator"]["adapter_rank"] else ()
     has_rounds = sized["methods"]["rankgan_self"]["adversarial"]["rounds"]
     return ("rankgan_self", "rankgan_self_shuffled") if has_rounds else ("rankgan_self",)
 

@@ -49,7 +49,9 @@ def _chosen(values: dict[str, Any], network: str, backbone: str, methods: int) -
         chosen.append(f"a judge on {hub.repository(judge['features']['backbone'])}")
     chosen.append(f"up to {epochs} epochs" if epochs > 1 else f"up to {epochs} epoch")
     rounds = values["adversarial"]["rounds"] if methods else 0
-    if methods and network not in BUILT_IN_GENERATORS:
+    if backbone and network not in BUILT_IN_GENERATORS:
+        rounds = 0
+    elif methods and network not in BUILT_IN_GENERATORS:
         chosen.append("its own network as the ranker")
         rounds = values["methods"]["rankgan_self"]["adversarial"]["rounds"]
     chosen += [f"{rounds} rounds"] if rounds else []

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rankgan.core.config.runs import RunSettings, runs_of
+from rankgan.core.config.runs import RunSettings, is_compared, runs_of
 from rankgan.core.files import read_json, remove
 from rankgan.core.jobs.job import Job
 from rankgan.core.layout import SCORES_FILE
@@ -14,7 +14,6 @@ from rankgan.report.pages.index import write_index
 from rankgan.report.pages.report import Rest
 from rankgan.report.settings import ReportSettings, checked_objective
 from rankgan.report.statistics.results import Results
-from rankgan.report.statistics.scores import is_compared
 from rankgan.report.stored import note_written, written_in
 from rankgan.report.verdicts.findings import Findings
 

@@ -160,14 +160,17 @@ def tuned(folder):
 
 
 @pytest.mark.usefixtures("any_adversary")
-def test_the_project_runs_only_mle_and_its_methods_when_asked(tuned, folder, tmp_path):
+def test_the_project_runs_mle_beside_the_untrained_model_and_its_methods_when_asked(
+    tuned, folder, tmp_path
+):
     stages = load_yaml(tuned / "dvc.yaml")["stages"]
-    assert not {"mine_compare", "mine_cal", "mine_evaluate"} & stages.keys()
-    assert json.loads((tuned / "reports/mine/verdict.json").read_text())["method"] == "mle"
+    assert "mine_untrained" in stages and not {"mine_compare", "mine_cal"} & stages.keys()
+    verdict = json.loads((tuned / "reports/mine/verdict.json").read_text())
+    assert verdict["method"] == "mle" and "CIDEr" in verdict["answers"][1]
     assert "discriminators judge" not in (tuned / "reports/mine/report.html").read_text("utf-8")
     project = shutil.copytree(tuned, tmp_path / "p")
     cli(project, "publish", "mine")
-    run(project, "mine", "--method", "cal_cider", "--method", "untrained")
+    run(project, "mine", "--method", "cal_cider")
     scores = json.loads((project / "runs/mine/scores/cal_cider/0/scores.json").read_text())
     assert {row["decoding"] for row in scores["decodings"]} == {"greedy", "beam", "apart"}
     models = project / "runs/mine/models"

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rankgan.models.decoding.settings import Decoding
+from rankgan.data.vocabulary import Vocabulary, VocabularySettings
+from rankgan.models.decoding.settings import UNSEARCHED, Decoding, options_for
+from rankgan.models.model_file import ModelParts
 from rankgan.report import terminal
 from rankgan.report.figures.key_figure import by_decoding, cal_weights
 from rankgan.report.pages import tables
@@ -170,9 +172,47 @@ def test_the_command_is_the_scored_decoding_whatever_the_model_stores(changes):
         for flag, value in zip(flags[::2], flags[1::2], strict=True)
     }
     unread = {"beam": "temperature", "sample": "beam"}[scored["strategy"]]
-    off = {"distinct", "prompt", "top_k", "top_p", "chosen_by"}  # unless given
+    off = {"guidance", "distinct", "prompt", "top_k", "top_p", "chosen_by"}  # unless given
     assert given.keys() == scored.keys() - {unread, *off}
     assert Decoding(**given).model_dump() == scored
+
+
+@pytest.mark.parametrize(
+    ("scored", "flags"),
+    [
+        ({"strategy": "beam", "length_power": 0.5}, ""),
+        ({"strategy": "beam", "length_power": 0.5, "distinct": True}, " --distinct"),
+        ({"strategy": "beam", "beam": 5}, " --beam 5 --length-power 0"),
+        ({"strategy": "greedy", "guidance": 0.5}, " --strategy greedy --guidance 0.5"),
+        ({"strategy": "sample"}, " --strategy sample --no-noise"),
+    ],
+)
+def test_the_command_has_only_the_flags_that_the_model_file_needs(scored, flags):
+    results, model = (
+        captions(),
+        ModelParts(Vocabulary((), VocabularySettings()), decodings=UNSEARCHED),
+    )
+    results.first("mle").options = {"beam": options_for(model, Decoding(**scored))}
+    assert Findings(results).choice.command.endswith(f"mle/0 PICTURES{flags}")
+
+
+@pytest.mark.parametrize(
+    ("untrained", "answer"),
+    [(0.2, "improved CIDEr, from 0.200"), (0.6, "worsened"), (0.351, "cannot be told")],
+)
+def test_the_verdict_says_what_training_gained_over_the_untrained_captioner(untrained, answer):
+    said = answers(captions(mle={"beam": 0.35}, untrained={"beam": untrained}))
+    assert answer in said[0]
+
+
+def test_no_warning_blames_a_schedule_that_misleads_no_comparison():
+    for curve in ((4.0, 3.0, 3.2, 3.5), (4.0, 3.5, 3.2)):
+        assert not Findings(text(**pretraining(*curve))).warnings
+        results = text(**pretraining(*curve), rankgan={})
+        assert Findings(results).warnings
+        results.first("mle").settings["pretrain"] = {"lr_decay": True}
+        results.first("rankgan").settings["adversarial"] = {"start": "mle_best"}
+        assert not Findings(results).warnings
 
 
 def column(table, heading):
@@ -256,10 +296,10 @@ def pretraining(*nlls):
         (text, {"rankgan": {"curve": {"auc": 0.52}}}, "An adversary near chance: RankGAN"),
         (text, {"rankgan": {"curve": {"auc": 0.7}}}, None),
         (text, {"shuffled_reward": {"curve": {"auc": 0.5}}, "pg_bleu": NO_ADVERSARY}, None),
-        (text, pretraining(4.0, 3.0, 3.2, 3.5), "Overfitting: MLE"),
-        (text, pretraining(4.0, 3.0, 3.02), None),
-        (text, pretraining(4.0, 3.5, 3.2), "Pretraining was too short"),
-        (text, pretraining(4.0), None),
+        (text, pretraining(4.0, 3.0, 3.2, 3.5) | {"rankgan": {}}, "Overfitting: MLE"),
+        (text, pretraining(4.0, 3.0, 3.02) | {"rankgan": {}}, None),
+        (text, pretraining(4.0, 3.5, 3.2) | {"rankgan": {}}, "Pretraining was too short"),
+        (text, pretraining(4.0) | {"rankgan": {}}, None),
     ],
 )
 def test_warnings(kind, changes, warning):

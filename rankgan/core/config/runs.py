@@ -89,3 +89,8 @@ def by_run(params: Params, experiment: str, by_name: dict[str, T]) -> dict[str, 
     """A grid's entry holds for each of its runs that has none."""
     runs = ((name, run) for name in by_name for run in expanded(params, experiment, [name]))
     return {run: by_name.get(run, by_name[name]) for name, run in runs}
+
+
+def is_compared(kind: Kind, methods: Iterable[str]) -> bool:
+    """Whether the `compare` stage runs. With the baselines alone, there is no discriminator."""
+    return "compare" in KINDS[kind].stages and bool({*methods} - {*baselines(kind), "untrained"})

@@ -90,3 +90,13 @@ def decoding_with(
         if name in given and reader != strategy:
             say(f"note: {name} is for the strategy {reader}, and this decoding's is {strategy}")
     return how
+
+
+def options_for(model: ModelParts, how: Decoding) -> dict[str, Any]:
+    """The fewest that make `decoding_with` give `how` for one text."""
+    same = decoding_with(model, 1, {}).strategy == how.strategy
+    given: dict[str, Any] = {} if same else {"strategy": how.strategy}
+    given |= {"distinct": True} if how.distinct else {}
+    usual = decoding_with(model, 1, given).model_dump()
+    read = (name for name in usual if _READ_BY.get(name, how.strategy) == how.strategy)
+    return given | {name: value for name in read if (value := getattr(how, name)) != usual[name]}

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from rankgan.core.config.runs import baselines
+from rankgan.core.config.runs import is_compared
 from rankgan.core.files import check_format, read_json
-from rankgan.core.kinds import KINDS, Kind
+from rankgan.core.kinds import Kind
 from rankgan.core.layout import SCORES_FILE, SCORES_VERSION, Layout
 
 Row = dict[str, Any]
@@ -42,6 +42,7 @@ class Scores:
     decoding: str = ""  # its own, which `metrics` are under
     decodings: list[Row] = field(default_factory=list)
     decoded_by: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, Row] = field(default_factory=dict)  # that give each one from its model file
     items_by_decoding: dict[str, dict[str, list[float]]] = field(default_factory=dict)
     labels: int = 0  # how many, if the prompts are labels
     clusters: list[float] = field(default_factory=list)
@@ -74,11 +75,6 @@ def read_runs(paths: Layout, methods: Iterable[str], seeds: Iterable[int]) -> St
         return stored
 
     return {method: {str(seed): read(method, seed) for seed in seeds} for method in methods}
-
-
-def is_compared(kind: Kind, methods: Iterable[str]) -> bool:
-    """Whether the `compare` stage runs. With MLE alone, there is no discriminator to ask."""
-    return "compare" in KINDS[kind].stages and bool({*methods} - {*baselines(kind)})
 
 
 def read_comparison(paths: Layout, kind: Kind, methods: Iterable[str]) -> dict[str, Any]:

@@ -166,12 +166,17 @@ def _chance(results: Results) -> Iterator[Caution]:
 
 
 def _schedule(results: Results) -> Iterator[Caution]:
+    """It misleads only where a model that was trained on from MLE is compared with it."""
+    trained = [method for method in results.contenders if not results.is_untrained(method)]
+    if not trained:
+        return
+    starts = {results.settings(method).get("adversarial.start", "mle") for method in trained}
     runs = [results.runs["mle", seed] for seed in results.seeds]
     curves = [np.array([point["heldout_nll"] for point in run.curve]) for run in runs]
     least = fmean(curve.min() for curve in curves)
     kept = results.mean("mle", "heldout_nll", "validation")
     # For prompts, the epoch with the least is the one that is kept.
-    if kept > (1 + _OVERFIT) * least and not results.kind.has_prompts:
+    if kept > (1 + _OVERFIT) * least and "mle" in starts and not results.kind.has_prompts:
         epoch = round(fmean(curve.argmin() + 1 for curve in curves))
         so = (
             "The epoch was chosen by CIDEr, so its best captions suffer less than its sampled ones"
@@ -184,7 +189,9 @@ def _schedule(results: Results) -> Iterator[Caution]:
         )
         yield Caution("Overfitting", ["mle"], text)
     falls = [1 - c[-1] / c[:-1].min() for c in curves if len(c) > 1]
-    if falls and (fall := fmean(falls)) > _STILL_FALLING:
+    # A rate that falls to zero always gains in its last epoch.
+    decays = runs[0].settings.get("pretrain", {}).get("lr_decay")
+    if falls and not decays and (fall := fmean(falls)) > _STILL_FALLING:
         text = (
             f"Validation NLL still fell by {fall:.1%} in the last epoch, so any further training "
             "may look like a gain. Raise pretrain.epochs."

@@ -1,6 +1,7 @@
 """Which model to use, and how. Nothing here looks at a test score."""
 
 import shlex
+from collections.abc import Iterator
 from math import isnan
 from typing import Any, NamedTuple
 
@@ -129,8 +130,9 @@ def _by_decoding(results: Results, sound: list[str]) -> Choice:
     else:
         method, decoding = scores.index[int(scores.argmax())]  # a tie goes to MLE, which is first
         why = _has_the_best(results, method, sign * scores.max(), sign * scores.loc[["mle"]].max())
-    flags = _flags(results.decoded_by.get(decoding))
-    command = _command(results, method, *flags)
+    options = results.first(method).options.get(decoding)
+    options = _every_option(results.decoded_by.get(decoding)) if options is None else options
+    command = _command(results, method, *_flags(options))
     return Choice(method, decoding, f"by {results.decoding_words(decoding)}", why, command)
 
 
@@ -143,17 +145,22 @@ def _is_ranked(results: Results, decoding: str) -> bool:
     return bool(how.get("candidates", 1) > 1 and how.get("chosen_by") != "likelihood")
 
 
-def _flags(how: dict[str, Any] | None) -> list[str]:
-    """A flag that is left out would take the value stored in the model, which was not scored."""
+def _every_option(how: dict[str, Any] | None) -> dict[str, Any]:
+    """For scores that do not say what their model file stores, so that none of that is used."""
     if how is None:
-        return []
-    flags = ["--strategy", how["strategy"], "--noise" if how["noise"] else "--no-noise"]
+        return {}
     own = {"beam": ["beam"], "sample": ["temperature"], "greedy": []}[how["strategy"]]
-    for name in (*own, "candidates", "length_power", "no_repeat"):
-        flags += [f"--{name.replace('_', '-')}", _number(how.get(name, 0))]
-    flags += ["--chosen-by", "likelihood"] if how.get("chosen_by") == "likelihood" else []
-    flags += ["--prompt", how["prompt"]] if how.get("prompt") else []
-    return flags + (["--distinct"] if how.get("distinct") else [])
+    names = "strategy", "noise", *own, "candidates", "length_power", "no_repeat"
+    options = {name: how.get(name, 0) for name in names}
+    options |= {"chosen_by": "likelihood"} if how.get("chosen_by") == "likelihood" else {}
+    return options | {name: how[name] for name in ("prompt", "distinct") if how.get(name)}
+
+
+def _flags(options: dict[str, Any]) -> Iterator[str]:
+    for name, value in options.items():
+        yield f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
+        if not isinstance(value, bool):
+            yield value if isinstance(value, str) else _number(value)
 
 
 def _number(value: float) -> str:

@@ -15,7 +15,7 @@ from rankgan.report.verdicts.choice import Choice, choose
 from rankgan.report.verdicts.claims import decide_claims
 from rankgan.report.verdicts.contests import Contest, contests
 from rankgan.report.verdicts.failures import TOO_LITTLE, TOO_POOR, failures
-from rankgan.report.verdicts.gains import Gains, kept_rounds
+from rankgan.report.verdicts.gains import Gains, kept_rounds, over_untrained
 from rankgan.report.verdicts.outcomes import outcome
 from rankgan.report.verdicts.rule import Decided, Statement
 from rankgan.report.verdicts.sweeps import Sweep, sweeps
@@ -66,6 +66,7 @@ class Findings:
         return Statement(*map(" ".join, zip(*said, strict=True)))
 
     def statements(self) -> Iterator[Statement]:
+        yield from over_untrained(self.results)
         if self.results.stopped:
             yield self._stops()
         elif not (self.results.contenders or any(map(self.results.deaths, self.results.models))):

@@ -1,4 +1,7 @@
-"""What a model with a ranker gains over MLE, and whether by choosing or by training."""
+"""What a model with a ranker gains over MLE, and whether by choosing or by training.
+
+And what MLE itself gains over the model that it tuned.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -154,6 +157,25 @@ class Gains:
 
     def _decoded_as(self, method: str, how: dict[str, Any]) -> Way:
         return Way(method, next(n for n, other in self.results.decoded_by.items() if other == how))
+
+
+def over_untrained(results: Results) -> Iterator[Statement]:
+    """Whether tuning a pretrained captioner was worth it, where `untrained` was run."""
+    plain = [method for method in results.models if results.base(method) == "untrained"]
+    if not (plain and results.kind.has_images):
+        return
+    metric, decoding = results.metric(results.objective), results.common_decoding
+    ways = Way("mle", decoding), Way(plain[0], decoding)
+    (decided,) = decide([[lead(results, "the untrained model", *ways)]])
+    after, before = (f"{by_seed(results, w, metric.key).mean():.{metric.digits}f}" for w in ways)
+    verb = {"holds": "improved", "does not hold": "worsened"}.get(decided.verdict)
+    yield Statement(
+        f"Training by MLE {verb} {metric.label}, from {before} to {after}."
+        if verb
+        else f"It cannot be told whether training helped: {metric.label} went from {before} "
+        f"to {after}.",
+        f"Both are decoded by {results.decoding_words(decoding)}. {decided.differences[0]}.",
+    )
 
 
 def kept_rounds(results: Results, method: str) -> str:
