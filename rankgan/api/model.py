@@ -101,7 +101,8 @@ class Model:
         """`n` sentences that begin with `prompt`, each the adversary's best of `candidates`.
 
         A model of labels gives `n` for the `label`, or for each of its `labels` in turn. An option
-        changes only its own part of any decoding that the model stores.
+        changes only its own part of any decoding that the model stores, except that for plain text
+        a `temperature` sets all of that aside, so that 1 gives the model as it is.
         With `unknown=False`, none holds the unknown token; with `novel`, none is a training one.
         Those are found in the model's project, or are given as `trained_on`. With `unique`, no two
         are alike. One that reaches the length limit is drawn again, and at last is a `Cut`.
@@ -142,7 +143,7 @@ class Model:
         avoided: frozenset[int],
         unique: bool,
     ) -> list[str]:
-        stored = (self._parts.decodings or {}).get("several", {})
+        stored = {} if "temperature" in given else (self._parts.decodings or {}).get("several", {})
         own = {name: value for name, value in stored.items() if name in TextDecoding.model_fields}
         how = TextDecoding.parse("sample", own | given)
         _check(n, seed, how.candidates)

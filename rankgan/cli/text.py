@@ -52,8 +52,9 @@ def sample(
 ) -> None:
     """Print sentences from a model of text or of labels, one a line.
 
-    A flag changes only its own part of any decoding that the model stores. A label's texts are
-    written as `respond` writes its lines; with no --label, each begins with its label and a tab.
+    A flag changes only its own part of any decoding that the model stores, but for plain text
+    --temperature sets all of that aside. A label's texts are written as `respond` writes its
+    lines; with no --label, each begins with its label and a tab.
     """
     # Each option that shapes the texts is the keyword of the same name.
     options = {name: value for name, value in locals().items() if name not in _NO_KEYWORDS}

@@ -7,16 +7,14 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
 
-import numpy as np
-from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from rankgan.core import hub
 from rankgan.core.errors import UserError
-from rankgan.data.prompts import Message, Prompt, messages_of, shown
+from rankgan.data.prompts import Message, Prompt, messages_of
 from rankgan.data.subwords import Subwords
 from rankgan.data.tokenizer import as_typed
-from rankgan.data.vocabulary import MAX_TOKENS, NO_TOKEN, VocabularySettings
+from rankgan.data.vocabulary import MAX_TOKENS, VocabularySettings
 
 # For a model that has none: "User: ...\nAssistant: ...", and then its end token.
 PLAIN_TEMPLATE = (
@@ -78,18 +76,6 @@ class ChatSubwords(Subwords):
         """All that comes before the response, however long."""
         turns = [{k: self._marked(v) for k, v in turn.items()} for turn in messages_of(prompt)]
         return self.swapped(self._encoded(self._rendered(turns)))
-
-    def encode_prompts(self, prompts: Sequence[Prompt]) -> NDArray[np.int32]:
-        rows = [self.spell_prompt(prompt) for prompt in prompts]
-        tokens = np.full((len(rows), max(map(len, rows), default=0)), NO_TOKEN, np.int32)
-        for padded, row, prompt in zip(tokens, rows, prompts, strict=True):
-            if len(row) > self.longest_prompt:
-                raise UserError(
-                    f"the prompt {shown(prompt)[:40]!r}... has {len(row):,} tokens with its chat "
-                    f"template, and the limit is {self.longest_prompt:,}"
-                )
-            padded[: len(row)] = row
-        return tokens
 
     def texts(self, tokens: Iterable[list[int]]) -> list[str]:
         rows = [self._encoded(self.opening), *(self.swapped(self._until_end(r)) for r in tokens)]

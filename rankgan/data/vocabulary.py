@@ -12,7 +12,6 @@ from pydantic import Field, PositiveInt
 
 from rankgan.core.errors import UserError
 from rankgan.core.settings import Settings
-from rankgan.data.prompts import Prompt
 from rankgan.data.tokenizer import Tokenizer, joined, tokenize
 
 BOUNDARY = 0  # the first input, the end token and the padding
@@ -119,10 +118,6 @@ class Vocabulary:
 
     def encode_texts(self, texts: Sequence[str]) -> NDArray[np.int32]:
         return self._padded([self.spell(text) for text in texts])
-
-    def encode_prompts(self, prompts: Sequence[Prompt]) -> NDArray[np.int32]:
-        """(N, P): all that comes before each response, then NO_TOKEN. None is ever cut."""
-        raise UserError("this model was not trained on prompts or labels")
 
     def decode(self, tokens: Iterable[list[int]]) -> list[list[str]]:
         """Each row's words, as scores count them."""

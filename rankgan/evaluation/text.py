@@ -39,6 +39,7 @@ from rankgan.models.rankers.hub_encoder import HubEncoder
 
 BySplit = dict[str, dict[str, float | None]]
 _KEPT_SAMPLES = 50  # at each temperature, for the report to show
+_STORED_SAMPLES = 12  # and as its file says
 _FILTERED = "the adversary chose among the samples, so their probabilities are not known"
 
 
@@ -135,7 +136,13 @@ class TextEvaluator(Evaluator):
             "candidates": candidates if candidates > 1 else 0,
             **more,
         }
-        write_json(folder / DECODED_FILE, record.pop("decoded", {}))
+        decoded = record.pop("decoded", {})
+        if model and "temperature" in stored and method != "mle":  # `mle` is never recommended
+            how = TextDecoding(**{k: v for k, v in stored.items() if k != "strategy"})
+            tokens = choose_sentences(model, min(_STORED_SAMPLES, len(texts)), how, key)
+            decoded = decoded | {"stored": self.corpus.vocabulary.texts(tokens.tolist())}
+            record["stored_decoding"] = stored
+        write_json(folder / DECODED_FILE, decoded)
         return record | {"undefined": undefined.explain(method, measured.metrics, measured.reasons)}
 
     def _human(self, key: Key) -> tuple[Measured, dict[str, Any]]:

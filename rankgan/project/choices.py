@@ -107,7 +107,7 @@ class Choices(Settings):
         if self.instruction is not None:
             generator = self.network
         elif not (generator or self.tokenizer or self.backbone) and affordable and suits:
-            generator = _available(usual.pretrained, "a small network")
+            generator = available(usual.pretrained, "a small network")
         small = "transformer" if words >= usual.words_for_a_transformer else "lstm"
         chosen = {"generator": generator or small}
         if chosen["generator"] not in BUILT_IN_GENERATORS:
@@ -121,7 +121,7 @@ class Choices(Settings):
             and not self.backbone
             and chosen["generator"] in BUILT_IN_GENERATORS
         ):
-            chosen["backbone"] = _available(BEST_BACKBONE, PLAIN_BACKBONE) or PLAIN_BACKBONE
+            chosen["backbone"] = available(BEST_BACKBONE, PLAIN_BACKBONE) or PLAIN_BACKBONE
         return self.parse("options", chosen | self.model_dump(exclude_none=True))
 
     def sections(self, kind: Kind) -> dict[str, Any]:
@@ -208,7 +208,7 @@ def are_tags(texts: list[str]) -> bool:
     return 2 * sum(mean <= _WORDS_A_TAG for mean in words) > len(texts)
 
 
-def _available(name: str, otherwise: str) -> str | None:
+def available(name: str, otherwise: str) -> str | None:
     try:
         hub.locate(name, weights=False)
     except UserError as error:

@@ -16,7 +16,7 @@ from rankgan.training.encoder import JudgeFeatures
 
 # By name; a ResNet with its extractor, since it needs its weights file alone.
 Models = dict[str, Extractor | None]
-_NAMING = (".generator.network", ".pretrained", ".judge.text", ".judge.model")
+_NAMING = (".generator.network", ".pretrained", ".judge.text", ".judge.model", ".language_model")
 
 
 def hub_models(values: dict[str, Any]) -> Models:

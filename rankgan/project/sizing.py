@@ -28,7 +28,14 @@ from rankgan.preparation.readers.text_files import BySplit
 from rankgan.preparation.responses import prepare_pairs
 from rankgan.preparation.splitting import Prepared, match_captions, prepare_lines
 from rankgan.preparation.vocabularies import vocabulary_source
-from rankgan.project.choices import BEST_BACKBONE, PLAIN_BACKBONE, Choices
+from rankgan.project.choices import (
+    BEST_BACKBONE,
+    PLAIN_BACKBONE,
+    WRITER,
+    Choices,
+    available,
+    is_prose,
+)
 from rankgan.project.vocabulary_sizing import (
     LONGEST_FOR_ROLLOUTS,
     sized_for_responses,
@@ -45,6 +52,7 @@ _FEWEST_UPDATES, _LARGEST_FACTOR, _BYTES_A_FACTOR = 375, 8, 10e9
 _LEAST_FOR_ROUNDS = 4000  # training examples; from 500, rounds gained on one seed of two
 _LEAST_SCORED, _MOST_SCORED = 50, 300  # prompts of a held-out split
 _RESPONSES_READ = 3000  # in all epochs, where the data is smaller
+_FLUENCY_READER = "distilbert/distilgpt2"
 _ENGLISH_READER = "sentence-transformers/all-MiniLM-L6-v2"
 _MULTILINGUAL_READER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -110,11 +118,21 @@ def sized_settings(
         layers += map(preset, sizes.hub_presets())
         layers += [] if fixed["pretrain"]["generator"]["adapter_rank"] else [preset("no_adapter")]
         layers.append({"pretrain": _fitted_to_the_card(sizes.pretrain_from_hub(), sizes.sentences)})
+        layers += [_fluency(survey, choices)] if KINDS[kind].is_free_text else []
     if vocabulary["max_length"] > LONGEST_FOR_ROLLOUTS and not KINDS[kind].has_prompts:
         layers.append(preset("long_records"))
     if project:
         layers.append(sizes.for_project())
     return reduce(merge, [*layers, fixed])
+
+
+def _fluency(survey: Prepared, choices: Choices) -> Sections:
+    """The language model that sets the stored temperature. It knows only English."""
+    if not is_prose(survey.texts("train")):
+        return {}
+    other = WRITER if hub.is_among(_FLUENCY_READER, [choices.network]) else _FLUENCY_READER
+    name = available(other, "a temperature of 1")
+    return {"pretrain": {"language_model": name and hub.pinned(name)}}
 
 
 def _fitted_to_the_card(pretrain: dict[str, Any], sentences: int) -> dict[str, Any]:

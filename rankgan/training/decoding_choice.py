@@ -12,6 +12,7 @@ from rankgan.models.decoding.decoders import choose, decode, draw_candidates
 from rankgan.models.decoding.settings import CANDIDATES, ONE_ANSWER, UNSEARCHED, VARIED, Decoding
 from rankgan.models.decoding.writing import several_texts
 from rankgan.models.model_file import ModelParts
+from rankgan.training.fluency import fluent_decoding
 from rankgan.training.monitor import validation_items
 
 _KEY = Key(0) / "decoding"
@@ -23,9 +24,7 @@ def best_decodings(
 ) -> dict[str, Any] | None:
     """For `one` text and for `several`. A costly model is tried on `count` items."""
     if not corpus.is_conditioned:
-        chooses = model.ranker and model.ranker.kind == "self" and not model.ranks_by_chance
-        how = {"strategy": "sample", "candidates": CANDIDATES}
-        return {"one": how, "several": how} if chooses else None
+        return _of_free_text(model, corpus)
     if corpus.kind.has_images and not model.require_generator().is_heavy:
         return _searched(model, corpus, objective or Objective.default(corpus))
     varied = {"strategy": "sample", "temperature": VARIED}
@@ -37,6 +36,17 @@ def best_decodings(
     one = _best_chooser(model, corpus, objective or Objective.default(corpus), items, plain)
     choice = {"candidates": one.candidates, "chosen_by": one.chosen_by}
     return {"one": one.model_dump(), "several": decodings["several"] | choice}
+
+
+def _of_free_text(model: ModelParts, corpus: Corpus) -> dict[str, Any] | None:
+    """A model keeps the name of its `language_model`, for any that is trained on from it."""
+    reader, how = (model.decodings or {}).get("language_model"), dict[str, Any]()
+    if reader:
+        how |= fluent_decoding(model, corpus, reader)
+    if model.ranker and model.ranker.kind == "self" and not model.ranks_by_chance:
+        how |= {"candidates": CANDIDATES}
+    decodings = dict.fromkeys(("one", "several"), {"strategy": "sample"} | how)
+    return decodings | ({"language_model": reader} if reader else {}) if how else None
 
 
 def _best_chooser(

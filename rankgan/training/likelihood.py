@@ -36,6 +36,9 @@ class PretrainSettings(Settings):
     clip: PositiveFloat = 5.0
     dropout: Dropout = 0.0
     monitor_samples: PositiveInt = Field(1000, description="for each point of the curve")
+    language_model: str | None = Field(
+        None, description="text is stored to be sampled as fluently as people's is to this"
+    )
 
 
 class Pretrained(NamedTuple):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from rankgan.core import hub
 from rankgan.core.console import say
 from rankgan.core.errors import UserError
 from rankgan.core.parallel import rank
@@ -34,6 +35,7 @@ def pretrained_models(
     workspace: Workspace | None = None,
 ) -> tuple[dict[str, ModelParts], Curve]:
     """By method. A model or a folder that the settings name is looked for in `folder`."""
+    _require_reader(settings, corpus)
     earlier = _earlier(folder / settings.start_from, corpus) if settings.start_from else None
     if earlier and settings.generator not in (
         GeneratorSettings(),
@@ -57,8 +59,22 @@ def pretrained_models(
         for method, generator in generators.items()
     }
     if not rank():
-        models["mle"].decodings = best_decodings(models["mle"], corpus)
+        chosen = models[corpus.kind.pretrained[-1]]
+        chosen.decodings = {"language_model": settings.language_model}
+        decodings = best_decodings(chosen, corpus)
+        for model in models.values():
+            model.decodings = decodings
     return models, curve
+
+
+def _require_reader(settings: PretrainSettings, corpus: Corpus) -> None:
+    """It is needed only at the end, and a mistake in it need not wait for that."""
+    if name := settings.language_model:
+        if corpus.is_conditioned or not corpus.kind.is_language:
+            raise UserError("pretrain.language_model is for plain text; set it to null")
+        if hub.is_among(name, [settings.generator.network]):
+            raise UserError(f"pretrain.language_model: {name} is the generator; name another")
+        hub.require_causal(name)
 
 
 def _require_gentle(generator: Policy, key: str, lr: float) -> None:

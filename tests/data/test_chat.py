@@ -6,10 +6,12 @@ from pathlib import Path
 import pytest
 import transformers
 
+from rankgan.api.writing import prompt_ids
 from rankgan.core.errors import UserError
 from rankgan.data.chat import ChatSubwords
-from rankgan.data.vocabulary import NO_TOKEN, VocabularySettings
+from rankgan.data.vocabulary import VocabularySettings
 from rankgan.data.vocabulary_file import load_vocabulary, vocabulary_from
+from rankgan.models.model_file import ModelParts
 from tests.responses import TEMPLATE
 
 CHAT = [
@@ -37,9 +39,7 @@ def test_a_prompt_has_transformers_ids_and_a_response_its_line_breaks(tokenizer,
     chat = vocabulary_from(json.loads(stored))
     options = {"chat_template": chat.template, "add_generation_prompt": True}
     expected = tokenizer.apply_chat_template(CHAT, **options)["input_ids"]
-    long, short = chat.encode_prompts([CHAT, "Hi"]).tolist()
-    assert chat.swapped(long) == expected
-    assert short[-1] == NO_TOKEN
+    assert chat.swapped(chat.spell_prompt(CHAT)) == expected
     assert tokenizer.decode(chat.end) == ("<|im_end|>" if template else "</s>")
     assert chat.texts(chat.encode_texts([CODE.replace("\n", "\r\n")]).tolist()) == [CODE]
 
@@ -78,12 +78,11 @@ def test_no_template_knows_the_date(tokenizer):
 
 
 def test_a_prompt_that_cannot_fit_or_that_the_template_refuses_is_a_message(tokenizer):
-    chat = chat_of(tokenizer, positions=128)
-    with pytest.raises(UserError, match="the limit is 64"):
-        chat.encode_prompts(["a cat", "~" * 50])
+    with pytest.raises(UserError, match=r"prompt 2 .* the limit is 64"):
+        prompt_ids(ModelParts(chat_of(tokenizer, positions=128)), ["a cat", "~" * 50])
     strict = "{{ raise_exception('no system') if messages[0].role == 'system' }}"
     with pytest.raises(UserError, match=r"refuses the turns system, user.*no system"):
-        chat_of(tokenizer, strict + TEMPLATE).encode_prompts([CHAT])
+        chat_of(tokenizer, strict + TEMPLATE).spell_prompt(CHAT)
 
 
 def test_a_stored_vocabulary_with_a_template_opens():

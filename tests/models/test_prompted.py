@@ -135,7 +135,9 @@ def test_an_export_chats_in_plain_transformers(responses_project, tmp_path, temp
         [("user", "hi"), ("assistant", "a cat"), ("user", "why?")],
     )
     chats = [[{"role": role, "content": text} for role, text in turns[:n]] for n in (1, 3)]
-    condition = Condition(prompt=torch.from_numpy(vocabulary.encode_prompts(chats)).long())
+    condition = Condition.joined(
+        [Condition(prompt=torch.tensor([vocabulary.spell_prompt(c)])) for c in chats]
+    )
     third = beam_search(generator, 2, 1, condition)[0, 2]
     generator.output.weight[0] = 1.01 * generator.output.weight[third]  # so that a response ends
     ours = beam_search(generator, 2, 1, condition)

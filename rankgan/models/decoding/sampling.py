@@ -107,14 +107,21 @@ class Sampler:
         return (first + _invert(inside, uniforms[:, 1:]))[:, 0]
 
     def _truncated(self, mass: Tensor) -> Tensor:
-        """The `top_k` likeliest words, and of those the fewest that hold `top_p` of their mass."""
+        """The `top_k` likeliest words, and of those the fewest that hold `top_p` of their mass.
+
+        Words that tie stay together.
+        """
         if self.top_k is None and self.top_p is None:
             return mass
-        kept, words = mass.topk(min(self.top_k or mass.shape[1], mass.shape[1]))
+        count = min(self.top_k or mass.shape[1], mass.shape[1])
+        if cpu_path(mass):  # numpy's sort is vectorised, and ten times as fast as torch's
+            kept = torch.from_numpy(np.sort(mass.float().numpy())[:, -count:]).flip(1)
+        else:
+            kept = mass.topk(count).values
         if self.top_p is not None:
             total = kept.cumsum(1)
-            kept = kept * (total - kept < self.top_p * total[:, -1:])
-        return torch.zeros_like(mass).scatter_(1, words, kept)
+            kept = kept.where(total - kept < self.top_p * total[:, -1:], torch.inf)
+        return mass * (mass >= kept.amin(1, keepdim=True))
 
     @torch.no_grad()
     def continue_from(

@@ -33,6 +33,7 @@ class Scores:
     # Text and the oracle
     sweep: list[Row] = field(default_factory=list)
     parts: dict[str, Any] = field(default_factory=dict)
+    stored_decoding: Row = field(default_factory=dict)  # if it was matched to people's fluency
     yardstick: Row = field(default_factory=dict)
     self_bleu_samples: int = 0
     distinct_samples: int = 0

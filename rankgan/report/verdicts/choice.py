@@ -52,7 +52,13 @@ def _by_lead(results: Results, sound: list[str]) -> Choice:
         method, temperature = "mle_best", _temperature(results)
         why = "Of MLE's epochs it fits the validation data best"
         why += ", and no other model is a real gain there." if results.contenders else "."
-        why += "" if temperature == 1 else " Cooled this far, it is still as varied as real text."
+    stored = results.first(method).stored_decoding
+    if stored and stored.get("candidates", 0) == results.candidates(method):
+        how = f"at temperature {stored['temperature']:g} with top-p {stored['top_p']:g}"
+        why += " Its file stores that setting, the nearest to real text in fluency."
+        return Choice(method, "stored", how, why, _command(results, method))
+    if not winners and temperature != 1:
+        why += " Cooled this far, it is still as varied as real text."
     return _sampled(results, method, temperature, why)
 
 
