@@ -119,6 +119,7 @@ pretrain:
     noise: 100              # the noise vector's size; captions only
     init_std: 0.1           # the LSTM's
     adapter_rank: 0         # LoRA for a hub model; 0 tunes it all
+    instruction: null       # what a pretrained captioner is asked
     bfloat16: true          # for an adapter's base, where the processor has it
   start_from: null          # a model in data/raw/EXPERIMENT, to fine-tune
   epochs: 20
@@ -131,6 +132,7 @@ pretrain:
   clip: 5.0
   dropout: 0.0
   monitor_samples: 1000     # for each point of the curve
+  language_model: null      # text is stored to be sampled as fluently as people's is to this
 
 adversarial:
   start: mle                # mle is the last epoch, mle_best the best on validation
