@@ -78,15 +78,6 @@ def text_results() -> str:
     return table(["Model", *columns], rows)
 
 
-def pretrained_captioner() -> str:
-    name = "flickr8k_pretrained"
-    alike = scores(name)
-    rows = {f"`{m}`": alike[m] for m in ("human", "untrained", "mle")}
-    rows["`mle` with `--distinct`"] = scores(name, "distinct")["mle"]
-    head = ["Model", *(COLUMNS[metric][0] for metric in CAPTIONS)]
-    return table(head, ([label, *(cell(row, m) for m in CAPTIONS)] for label, row in rows.items()))
-
-
 def sure_ranker() -> str:
     found = publication.open_publication(PUBLISHED / "coco_text_ranker")
     qualities, rows = ("lm_nll", "bleu_2", "mauve"), []
@@ -144,7 +135,7 @@ TABLES: dict[str, Callable[[], str]] = {
         CAPTIONS,
         flickr8k_best="mle scst cal_cider_light cal_cider cal_cider_heavy cal shuffled_reward",
     ),
-    "flickr8k_pretrained": pretrained_captioner,
+    "flickr8k_pretrained": lambda: results(CAPTIONS, flickr8k_pretrained="human untrained mle"),
     "publications": publications,
     "benchmarks": benchmarks,
 }

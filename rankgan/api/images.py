@@ -76,7 +76,7 @@ class Encoded:
         self._ahead: dict[Path, Tensor] = {}  # encoded for `neutral`, and kept for their turn
 
     def of(self, paths: Iterable[Path]) -> dict[Path, Tensor]:
-        paths = list(paths)
+        paths = [path for path in paths if path not in self.errors]
         if new := [path for path in paths if path not in self._ahead]:
             ((features, errors),) = self.backbone(new, [list(range(len(new)))])
             self._ahead |= zip(new, features.half().float(), strict=True)  # as in the feature file
