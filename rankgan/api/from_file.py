@@ -95,6 +95,8 @@ def caption(
     strategy: Strategy | None = None,
     beam: int | None = None,
     temperature: float | None = None,
+    top_k: int | None = None,
+    top_p: float | None = None,
     noise: bool | None = None,
     candidates: int | None = None,
     chosen_by: Chooser | None = None,

@@ -262,6 +262,8 @@ class Model:
         strategy: Strategy | None = None,
         beam: int | None = None,
         temperature: float | None = None,
+        top_k: int | None = None,
+        top_p: float | None = None,
         noise: bool | None = None,
         candidates: int | None = None,
         chosen_by: Chooser | None = None,
@@ -292,7 +294,7 @@ class Model:
         options: dict[str, Any] = {"strategy": strategy, "beam": beam, "temperature": temperature}
         options |= {"noise": noise, "candidates": candidates, "chosen_by": chosen_by}
         options |= {"length_power": length_power, "no_repeat": no_repeat, "guidance": guidance}
-        options |= {"distinct": distinct, "prompt": prompt}
+        options |= {"top_k": top_k, "top_p": top_p, "distinct": distinct, "prompt": prompt}
         how = decoding_with(self._parts, n, options)
         model, done = limited(self._parts, max_length, how.prompt), done or {}
         self._require_chooser(how, options, max_length)

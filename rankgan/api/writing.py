@@ -20,7 +20,6 @@ from rankgan.data.seen import sentence_hash
 from rankgan.data.tokenizer import Cut, tidy
 from rankgan.data.vocabulary import MAX_TOKENS
 from rankgan.models.decoding.decoders import cut
-from rankgan.models.decoding.distinct import unshared
 from rankgan.models.decoding.settings import Decoding
 from rankgan.models.decoding.text import spelled
 from rankgan.models.decoding.writing import differing
@@ -50,7 +49,8 @@ def limited(model: ModelParts, length: int | None, how_it_begins: str = "") -> M
     if (given := len(spelled(how_it_begins, vocabulary))) >= length:
         raise UserError(f"the prompt has {given} tokens, and max_length is {length}")
     generator.space = replace(generator.space, max_length=length)
-    return replace(model, generator=generator, vocabulary=vocabulary)
+    at_limit = model.ends_at_limit and length == trained
+    return replace(model, generator=generator, vocabulary=vocabulary, ends_at_limit=at_limit)
 
 
 def listed_prompts(prompts: object) -> list[Prompt]:
@@ -150,7 +150,8 @@ def samples(
         for row, text, is_cut in zip(rows, vocabulary.texts(tokens.tolist()), cuts, strict=True):
             if avoided and sentence_hash(text.split()) in avoided:
                 continue
-            if not unique or unshared([text], 1, taken):
+            if not (unique and text in taken):
+                taken.add(text)
                 texts[row] = Cut(text) if is_cut else text
         may_wait = again + 1 < _ROUNDS_FOR_CUT
         rows = [r for r in rows if r not in texts or (may_wait and isinstance(texts[r], Cut))]

@@ -19,6 +19,8 @@ from rankgan.cli.common import (
     Seed,
     Strategy,
     Temperature,
+    TopK,
+    TopP,
     require_free,
     show,
 )
@@ -46,6 +48,8 @@ def caption(
     strategy: Strategy = None,
     beam: Beam = None,
     temperature: Temperature = None,
+    top_k: TopK = None,
+    top_p: TopP = None,
     noise: Annotated[bool | None, typer.Option(help="Whether to draw the noise vector.")] = None,
     candidates: Candidates = None,
     chosen_by: ChosenBy = None,
@@ -82,7 +86,11 @@ def caption(
     if csv and coco and csv.resolve() == coco.resolve():
         raise UserError(f"--csv and --coco both name {csv}; give each a file of its own")
     sheet = csv and Sheet(csv, _signature(options), force)
-    require_free(coco, force)
+
+    def require_coco_free() -> None:
+        return sheet.require_copy(coco) if sheet and coco else require_free(coco, force)
+
+    require_coco_free()
     if ids and not coco:
         raise UserError("--ids gives the ids for --coco FILE; add that")
     if ids:
@@ -92,7 +100,7 @@ def caption(
 
     def put_out(image: str, texts: list[str], confidences: list[float]) -> None:
         captions[image] = texts
-        if sheet and not sheet.captions_of(image):
+        if sheet and image not in done:
             sheet.add(image, texts, confidences)
         if sidecars:
             sidecars.add(image, texts)
@@ -112,7 +120,7 @@ def caption(
     if sidecars:
         sidecars.note_kept()
     if coco and captions:
-        require_free(coco, force)  # it may have appeared during the work
+        require_coco_free()  # it may have appeared during the work
         write_coco(coco, captions, ids)
     if unreadable:
         raise unreadable

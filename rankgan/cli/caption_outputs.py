@@ -4,19 +4,20 @@ import csv
 import os
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from rankgan.cli.common import require_free
 from rankgan.core.console import as_field, say
 from rankgan.core.errors import UserError, some
-from rankgan.core.files import atomic, replace_text, write_json
+from rankgan.core.files import atomic, read_json, replace_text, sha256, write_json
 from rankgan.preparation.readers.captions.image_names import image_ids, unguarded
 
 _COLUMNS = ["image", "caption", "confidence", "signature"]
 
 
 class Sheet:
-    """Rows are only ever added. Each has the `signature` of the model and the options."""
+    """Rows are only ever added. Each is signed with the run's `signature`, and its image's hash."""
 
     def __init__(self, path: Path, signature: str, force: bool) -> None:
         self.path, self.signature, self.force = path, signature, force
@@ -25,8 +26,25 @@ class Sheet:
         require_free(path, force or self._is_begun)
 
     def captions_of(self, image: str) -> list[str]:
-        """From an earlier run."""
-        return self._earlier.get(as_field(image), [])
+        """From an earlier run. Cameras use their names again, so the name alone is not enough."""
+        rows = self._earlier.get(Path(as_field(image)).absolute(), [])
+        if rows and {signed for _, signed in rows} != {self._signed(image)}:
+            raise UserError(f"{self.path} has a caption of another {image}; name another sheet")
+        return [text for text, _ in rows]
+
+    def require_copy(self, coco: Path) -> None:
+        """Refuse COCO's file unless it holds nothing but this sheet's captions."""
+        if not (self._earlier and coco.is_file()):
+            return require_free(coco, self.force)
+        ours = [text for rows in self._earlier.values() for text, _ in rows]
+        with suppress(UserError, TypeError, KeyError):
+            rows = read_json(coco)
+            if rows and {(len(row), row["caption"]) for row in rows} <= {(2, t) for t in ours}:
+                return None
+        raise UserError(f"{coco} holds what {self.path} does not; delete it, or name another file")
+
+    def _signed(self, image: str) -> str:
+        return f"{self.signature}-{sha256(Path(image))[:8]}"
 
     def add(self, image: str, texts: list[str], confidences: list[float]) -> None:
         import pandas as pd
@@ -34,7 +52,7 @@ class Sheet:
         from rankgan.report.pages.sheets import sheet_text
 
         rows = [
-            (as_field(image), as_field(text), confidence, self.signature)
+            (as_field(image), as_field(text), confidence, self._signed(image))
             for text, confidence in zip(texts, confidences, strict=True)
         ]
         lines = sheet_text(pd.DataFrame(rows, columns=_COLUMNS), header=not self._is_begun)
@@ -46,8 +64,8 @@ class Sheet:
             replace_text(self.path.resolve(), "\ufeff" + lines)  # Excel needs the byte-order mark
             self._is_begun = True
 
-    def _read(self) -> dict[str, list[str]]:
-        """Nothing, unless it is a whole sheet of ours."""
+    def _read(self) -> dict[Path, list[tuple[str, str]]]:
+        """Each image's captions and signatures. Nothing, unless it is a whole sheet of ours."""
         if not self.path.is_file():
             return {}
         try:
@@ -59,12 +77,12 @@ class Sheet:
             return {}
         found = defaultdict(list)
         for image, text, _, signature in rows:
-            if signature != self.signature:
+            if not signature.startswith(self.signature):
                 raise UserError(
                     f"{self.path} has captions by another model or other options; "
                     "name another file, or pass --force to replace it"
                 )
-            found[unguarded(image)].append(unguarded(text))
+            found[Path(unguarded(image)).absolute()].append((unguarded(text), signature))
         return found
 
 

@@ -42,6 +42,7 @@ class ModelParts:
     decodings: dict[str, Any] | None = None  # the best on validation, for `one` and for `several`
     adversary: HeldOutAuc | None = None  # of `ranker` or `encoder`, against this generator
     labels: list[str] = field(default_factory=list)  # if its prompts are labels
+    ends_at_limit: bool = False  # whether a text that fills the limit is whole, as a quatrain is
     neutral: Condition | None = None  # what guidance compares with, which is never saved
 
     @property
@@ -144,6 +145,7 @@ class ModelParts:
             "extractor": self.extractor,
             "decodings": self.decodings,
             "labels": self.labels,
+            "ends_at_limit": self.ends_at_limit,
             "provenance": self.provenance,
             "vocabulary": self.vocabulary.to_dict(),
         }
@@ -206,10 +208,14 @@ def upgrade(header: dict[str, Any], arrays: Arrays) -> dict[str, Any]:
     Versions 2 and 3 hold the hashes of the training data. Before version 5 there is no adapter,
     which is the default of the settings. Before version 6 the adversary has no held-out AUC.
     Before version 7 there are no prompts, and so no labels. Before version 8 there is no
-    instruction and no guidance, which are the defaults of their settings.
+    instruction and no guidance, which are the defaults of their settings. Nor is it known whether
+    plain text is of a fixed length, so none of it is called cut.
     """
     header = dict.fromkeys(("architecture", "ranker", "decodings", "seen", "adversary")) | header
     header.setdefault("labels", [])
+    header.setdefault(
+        "ends_at_limit", not header["extractor"] and "chat" not in header["vocabulary"]
+    )
     header["extractor"] = header["extractor"] and upgraded(header["extractor"])
     if "seen" in arrays:
         header["seen"] = Seen(frozenset(arrays.pop("seen").tolist()), whole=True)
@@ -224,6 +230,7 @@ def _build(header: dict[str, Any]) -> ModelParts:
         header["seen"],
         header["labels"],
     )
+    model.ends_at_limit = header["ends_at_limit"]
     model.adversary = header["adversary"] and HeldOutAuc(**header["adversary"])
     space = space_of(vocabulary)
     width, cells = (extractor["width"], extractor["grid"] ** 2) if extractor else (0, 0)

@@ -110,6 +110,8 @@ def _from_hub(values: dict[str, Any], prepared: Prepared, methods: int, length: 
         work.passes * work.read("train") + work.monitored(pretrain["monitor_samples"])
     )
     products += work.scoring() + _items(prepared) * model.tower
+    if pretrain["language_model"]:  # people's sentences, and two temperatures' samples
+        products += (1 + methods) * (200 * work.each + 128 * (work.drawn() + work.each))
     if methods and has_images:
         products += work.monitored(values["adversarial"]["monitor_samples"]) + work.scoring()
     elif methods:

@@ -61,7 +61,7 @@ def decoding_words(how: dict[str, Any]) -> str:
     words += ", normalised for length" if how.get("length_power") else ""
     words += ", barring repeats" if how.get("no_repeat") else ""
     words += f", with guidance of {how['guidance']:g}" if how.get("guidance") else ""
-    words += ", told from look-alikes" if how.get("distinct") else ""
+    words += ", with no caption twice" if how.get("distinct") else ""
     return words + _chosen(how)
 
 

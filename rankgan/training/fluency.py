@@ -13,6 +13,7 @@ from rankgan.models.model_file import ModelParts
 _KEY = Key(0) / "fluency"
 _TOP_P = 0.9  # one unlikely word spoils a sentence, and hardly moves its mean NLL
 _TEMPERATURES = (1.0, 0.8, 0.6, 0.4)
+_MOST_COPIED = 0.1
 _SAMPLES, _PEOPLES = 64, 200
 
 
@@ -24,16 +25,21 @@ def fluent_decoding(model: ModelParts, corpus: Corpus, language_model: str) -> d
         return reader.read(model.vocabulary.texts(tokens)).nll or np.inf
 
     peoples, nlls = nll(corpus.train.tokens[:: 1 + len(corpus.train) // _PEOPLES].tolist()), []
+    training = {*model.vocabulary.texts(corpus.train.tokens.tolist())}
     for temperature in _TEMPERATURES:
         how = TextDecoding(temperature=temperature, top_p=_TOP_P)
-        nlls.append(nll(choose_sentences(model, _SAMPLES, how, _KEY).tolist()))
+        tokens = choose_sentences(model, _SAMPLES, how, _KEY).tolist()
+        copied = sum(text in training for text in model.vocabulary.texts(tokens))
+        if nlls and copied > _MOST_COPIED * _SAMPLES:
+            break  # reciting is fluent too
+        nlls.append(nll(tokens))
         if nlls[-1] <= peoples:
             break
     return {"temperature": crossing(nlls, peoples), "top_p": _TOP_P}
 
 
 def crossing(nlls: list[float], peoples: float) -> float:
-    """The temperature between the last two that were tried. If none is as fluent, the lowest."""
+    """The temperature between the last two that were tried. If none is as fluent, the last."""
     tried = _TEMPERATURES[: len(nlls)]
     if nlls[-1] > peoples:
         return tried[-1]

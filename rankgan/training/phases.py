@@ -1,5 +1,6 @@
 """The two phases of training, from a corpus to models. The stages and `train` both call these."""
 
+from itertools import compress
 from pathlib import Path
 
 from rankgan.core import hub
@@ -9,6 +10,7 @@ from rankgan.core.parallel import rank
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime, initialising
 from rankgan.data.corpus import Corpus
+from rankgan.data.vocabulary import BOUNDARY
 from rankgan.methods.base import Adversary, FunctionReward, Reward
 from rankgan.metrics.monitored.objective import Objective
 from rankgan.models.generators.building import grown, new_generator
@@ -23,6 +25,7 @@ from rankgan.training.monitor import held_out_auc
 from rankgan.training.workspace import Workspace
 
 _HIGHEST_HUB_LR, _HIGHEST_ADAPTER_LR = 1e-3, 5e-3
+_SHARE_AT_LIMIT = 0.25
 _SMALL_NETWORK = 10_000_000  # weights
 
 
@@ -58,6 +61,8 @@ def pretrained_models(
         )
         for method, generator in generators.items()
     }
+    for model in models.values():
+        model.ends_at_limit = _ends_at_limit(corpus)
     if not rank():
         chosen = models[corpus.kind.pretrained[-1]]
         chosen.decodings = {"language_model": settings.language_model}
@@ -65,6 +70,18 @@ def pretrained_models(
         for model in models.values():
             model.decodings = decodings
     return models, curve
+
+
+def _ends_at_limit(corpus: Corpus) -> bool:
+    """Whether many training sentences fill the limit exactly, and fewer were cut to it."""
+    if not corpus.space.has_end:
+        return True
+    tokens = corpus.train.tokens
+    if (full := (tokens != BOUNDARY).all(1)).mean() < _SHARE_AT_LIMIT:
+        return False
+    pairs = zip(compress(corpus.train.sentences(), full), tokens[full][:1000], strict=False)
+    cuts = [len(whole) > len(corpus.vocabulary.decode([row.tolist()])[0]) for whole, row in pairs]
+    return 2 * sum(cuts) < len(cuts)
 
 
 def _require_reader(settings: PretrainSettings, corpus: Corpus) -> None:

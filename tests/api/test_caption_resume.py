@@ -92,6 +92,13 @@ def test_a_sheet_goes_on_only_with_the_same_model_and_options(folder):
         row["image_id"]: row["caption"] for row in json.loads((folder / "o.json").read_text())
     }
     assert len(results) == COUNT and results[image] == "=her own words"
+    before = (folder / "o.csv").read_text()
+    cli(folder, *CAPTION[:2], folder / "images", *CAPTION[3:], "--csv", "o.csv", "--coco", "o.json")
+    assert (folder / "o.csv").read_text() == before
+    (folder / "o.json").write_text('[{"image_id": 1, "caption": "another system"}]')
+    assert "delete it" in refused(folder, *CAPTION, "--csv", "o.csv", "--coco", "o.json")
+    shutil.copy(folder / "images/0001.png", folder / "images/0002.png")
+    assert "another images/0002.png" in refused(folder, *CAPTION, "--csv", "o.csv")
     cli(folder, *CAPTION, "--csv", "o.csv", "--force")
     assert "her own" not in (folder / "o.csv").read_text()
 

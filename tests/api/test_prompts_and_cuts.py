@@ -104,6 +104,15 @@ def test_a_sample_is_whole_or_marked_and_may_be_unique(rambler):
         model.sample(40, unique=True)  # there are 31 sentences
 
 
+@pytest.mark.parametrize(("words", "is_cut"), [(4, False), (6, True)])
+def test_text_of_a_fixed_length_is_whole_at_its_limit(tmp_path, words, is_cut):
+    lines = [" ".join((line.split() * 3)[:words]) for line in sentences(200)]
+    options = {"generator": "lstm", "tokenizer": "words", "settings": {"pretrain": {"epochs": 8}}}
+    rankgan.train(lines, max_length=4, **options).save(tmp_path / "m")
+    assert {isinstance(text, rankgan.Cut) for text in rankgan.sample(tmp_path / "m", 6)} == {is_cut}
+    assert all(isinstance(t, rankgan.Cut) for t in rankgan.sample(tmp_path / "m", max_length=2))
+
+
 def test_a_caption_that_ends_just_at_the_limit_is_whole(rambler, capsys):
     model, images = rambler
     model.generator.output.bias.data[BOUNDARY] += 5

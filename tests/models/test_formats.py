@@ -23,7 +23,6 @@ from rankgan.data.feature_store import FeatureStore
 from rankgan.data.seen import Seen, seen_by
 from rankgan.data.vocabulary_file import load_vocabulary
 from rankgan.models.decoding.settings import Decoding
-from rankgan.models.decoding.text import TextDecoding, as_typed, choose_sentences
 from rankgan.models.decoding.writing import write_out
 from rankgan.models.generators.oracle import published_oracle
 from rankgan.models.model_file import load_model
@@ -56,13 +55,6 @@ def test_version_1_files_give_the_results_they_always_did():
     assert results_of(STORED) == json.loads((STORED / "expected.json").read_text())
 
 
-def drawn(model, count, seed, prompt="", avoided=()):
-    """Each first draw, where `sample` would draw a cut one again."""
-    how = TextDecoding(prompt=prompt)
-    tokens = choose_sentences(model._parts, count, how, Key(seed), avoided)
-    return as_typed(prompt, model._parts.vocabulary.texts(tokens.tolist()), model._parts.vocabulary)
-
-
 def results_of_version_2(folder):
     store = FeatureStore(folder / "features.h5")
     features = torch.from_numpy(store.read(np.arange(2)))
@@ -74,7 +66,7 @@ def results_of_version_2(folder):
     }
     for name in ("transformer", "hub"):
         model = rankgan.load(folder / f"{name}.safetensors", device="cpu")
-        found[f"{name} samples"] = drawn(model, 4, 1, "a", model._seen().hashes)
+        found[f"{name} samples"] = model.sample(4, seed=1, prompt="a", novel=True)
         found[f"{name} ranks"] = [round(score, 3) for score in model.rank(lines)]
     return found
 
@@ -113,7 +105,7 @@ def results_of_version_5(folder):
     with patch.object(hub, "locate", lambda name, *_, **__: bases[hub.repository(name)]):
         captioner = load_model(folder / "captioner.safetensors", CPU)
         return {
-            "samples": drawn(rankgan.load(folder / "adapter.safetensors", device="cpu"), 4, 1),
+            "samples": rankgan.sample(folder / "adapter.safetensors", 4, seed=1, device="cpu"),
             "captions": write_out(
                 captioner, Condition(features), Decoding(strategy="sample"), Key(0)
             ),

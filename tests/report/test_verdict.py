@@ -184,6 +184,10 @@ def test_the_command_is_the_scored_decoding_whatever_the_model_stores(changes):
         ({"strategy": "beam", "length_power": 0.5, "distinct": True}, " --distinct"),
         ({"strategy": "beam", "beam": 5}, " --beam 5 --length-power 0"),
         ({"strategy": "greedy", "guidance": 0.5}, " --strategy greedy --guidance 0.5"),
+        (
+            {"strategy": "beam", "length_power": 0.5, "noise": True, "candidates": 8},
+            " --strategy beam --noise --candidates 8",
+        ),
         ({"strategy": "sample"}, " --strategy sample --no-noise"),
     ],
 )

@@ -1,10 +1,14 @@
 """The stored decoding of plain text: as fluent as people's, and no colder than that needs."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
+import torch
 
 import rankgan
+from rankgan.models.model_file import ModelParts
+from rankgan.training import fluency
 from rankgan.training.fluency import crossing
 from tests.helpers import cli, edit_params, sentences, write_hub_model
 from tests.projects import run
@@ -36,3 +40,17 @@ def test_sample_and_the_report_use_it_with_no_flag_and_a_temperature_sets_it_asi
     as_it_is, recommended = model.sample(20, temperature=1), model.sample(20)
     model._parts.decodings = None
     assert model.sample(20) == as_it_is != recommended
+
+
+def test_cooling_stops_before_the_samples_are_training_sentences(corpora, monkeypatch):
+    corpus = corpora["t"]
+    model, known = ModelParts(corpus.vocabulary), torch.from_numpy(corpus.train.tokens[:64]).long()
+    nlls = iter([1.0, 9.0, 8.0, 0.0])
+    reader = SimpleNamespace(read=lambda texts: SimpleNamespace(nll=next(nlls)))
+    monkeypatch.setattr(fluency, "LanguageModel", lambda *_: reader)
+
+    def drawn(model, count, how, key):
+        return known if how.temperature < 0.7 else torch.full_like(known, 2)
+
+    monkeypatch.setattr(fluency, "choose_sentences", drawn)
+    assert fluency.fluent_decoding(model, corpus, "any")["temperature"] == 0.8

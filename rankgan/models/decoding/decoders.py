@@ -88,6 +88,7 @@ def cut(model: ModelParts, condition: Condition, candidates: Tensor, how: Decodi
     No caption counts as cut unless `how` asks for whole ones.
     """
     generator, matters = model.require_generator(), how.whole or condition.prompt is not None
+    matters &= not model.ends_at_limit
     full = generator.space.words(candidates)[..., -1] & matters
     if not (matters and full.any()):
         return full

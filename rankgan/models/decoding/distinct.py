@@ -1,4 +1,4 @@
-"""Keeping any two images, or samples, from sharing a text."""
+"""Keeping any two images from sharing a caption."""
 
 from collections import defaultdict
 from collections.abc import Iterable

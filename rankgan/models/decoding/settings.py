@@ -95,6 +95,7 @@ def decoding_with(
 def options_for(model: ModelParts, how: Decoding) -> dict[str, Any]:
     """The fewest that make `decoding_with` give `how` for one text."""
     same = decoding_with(model, 1, {}).strategy == how.strategy
+    same &= how.candidates == 1 or how.strategy == "sample"  # candidates alone would be sampled
     given: dict[str, Any] = {} if same else {"strategy": how.strategy}
     given |= {"distinct": True} if how.distinct else {}
     usual = decoding_with(model, 1, given).model_dump()

@@ -149,10 +149,12 @@ def confidences(
 ) -> list[list[float]]:
     """For each image's captions, the geometric mean of their tokens' probabilities."""
     pairs = [(row, text) for row, texts in enumerate(captions) for text in texts]
-    size, found = model.require_generator().rows_at_once(_ROWS_AT_ONCE), []
+    generator, found = model.require_generator(), []
+    size = generator.rows_at_once(_ROWS_AT_ONCE)
     for start in range(0, len(pairs), size):
         rows, texts = zip(*pairs[start : start + size], strict=True)
         tokens = torch.from_numpy(model.vocabulary.encode_texts(texts)).long().to(features.device)
+        tokens = tokens[:, : generator.space.max_length]  # a cut one has no end token
         found += model.likelihoods(tokens, Condition(features[list(rows)])).exp().tolist()
     each = iter(found)
     return [[next(each) for _ in texts] for texts in captions]
