@@ -51,7 +51,8 @@ _MOST_HELD_OUT = 5000
 _FEWEST_UPDATES, _LARGEST_FACTOR, _BYTES_A_FACTOR = 375, 8, 10e9
 _LEAST_FOR_ROUNDS = 4000  # training examples; from 500, rounds gained on one seed of two
 _LEAST_SCORED, _MOST_SCORED = 50, 300  # prompts of a held-out split
-_RESPONSES_READ = 3000  # in all epochs, where the data is smaller
+# In all epochs, where the data is smaller. On 500 pairs, a third epoch gained under 0.01 nats.
+_RESPONSES_READ, _LABELLED_READ = 1200, 3000
 _FLUENCY_READER = "distilbert/distilgpt2"
 _ENGLISH_READER = "sentence-transformers/all-MiniLM-L6-v2"
 _MULTILINGUAL_READER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -240,7 +241,8 @@ class _ResponseSizes(_TextSizes):
         return ["pretrained", *self._ranker_presets()]
 
     def pretrain_from_hub(self) -> dict[str, Any]:
-        epochs = min(3, max(1, round(_RESPONSES_READ / self.sentences)))
+        read = _LABELLED_READ if self.survey.has_labels else _RESPONSES_READ
+        epochs = min(3, max(1, round(read / self.sentences)))
         return {"epochs": epochs, "batch_size": 8 if self.sentences < 1000 else 16}
 
 
