@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from rankgan.core.randomness import Key
 from rankgan.data.corpus import Corpus, Rows
+from rankgan.metrics.monitored.fluency import fluent_decoding
 from rankgan.metrics.monitored.objective import Objective
 from rankgan.models.decoding.decoders import choose, decode, draw_candidates
 from rankgan.models.decoding.settings import CANDIDATES, ONE_ANSWER, UNSEARCHED, VARIED, Decoding
 from rankgan.models.decoding.writing import several_texts
 from rankgan.models.model_file import ModelParts
-from rankgan.training.fluency import fluent_decoding
 from rankgan.training.monitor import validation_items
 
 _KEY = Key(0) / "decoding"

@@ -296,7 +296,7 @@ def test_a_cut_sample_is_drawn_again():
         (["sample", "labels", "--label", "zebra"], "its labels are 'card_arrival', "),
         (["sample", STORED / "v6/text.safetensors", "--label", "a"], "not trained on labels"),
         (["sample", "pairs"], "use `rankgan respond`"),
-        (["caption", "pairs", "."], "use `rankgan respond`"),
+        (["caption", "pairs", __file__], "use `rankgan respond`"),
         (["respond", "labels", "chat/chat_template.jinja"], "use `rankgan sample --label"),
         (["respond", STORED / "v6/text.safetensors", ROOT / "LICENSE"], "use `rankgan sample`"),
         (["respond", STORED / "v1/captioner.safetensors", ROOT / "LICENSE"], "`rankgan caption`"),

@@ -129,8 +129,8 @@ def test_sample_prints_what_the_api_returns(finished):
         ("sample runs/c/encoder", "holds an encoder"),
         ("sample runs/t/models/mle/0 --temperature 0", "greater than 0"),
         ("sample runs/t/models/mle/0 -n 0", "n must be from 1"),
-        ("caption runs/t/models/mle/0 .", "is a text model"),
-        ("caption runs/c/models/mle/0 . --candidates 2", "no discriminator"),
+        ("caption runs/t/models/mle/0 params.yaml", "is a text model"),
+        ("caption runs/c/models/mle/0 params.yaml --candidates 2", "no discriminator"),
         (
             "score data/prepared/t/test.txt --oracle data/prepared/o/oracle.safetensors",
             "5 numbers from 0 to 29",

@@ -20,6 +20,7 @@ from rankgan.data.sequences import Batch, Space
 from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.sampling import sample
 from rankgan.models.generators.building import new_generator
+from rankgan.models.generators.guided import Guided
 from rankgan.models.generators.hub.export import write_export
 from rankgan.models.generators.hub.policy import CAUSAL_CLASS, HubPolicy
 from rankgan.models.generators.policy import GeneratorSettings
@@ -98,6 +99,35 @@ def test_the_state_after_the_last_word_of_a_full_sentence_can_be_read(pair, side
 
 
 @torch.no_grad()
+def test_rows_that_have_read_the_same_are_computed_once(pair):
+    policy, words = pair[0], torch.tensor([[4, 4, 5, 4, 4, 4], [6, 6, 6, 7, 6, 6]])
+    prompts = [ALIKE[0]] * 4 + [ALIKE[1], ALIKE[5]]  # the last two differ in their last token
+    state = policy.begin(6, prompted(prompts))
+    for token, different in zip(words, (4, 5), strict=True):
+        before, state = state[1].store.used, policy.advance(token, state)
+        assert state[1].store.used - before == different
+    for prompt, own, hidden in zip(prompts, words.T.tolist(), state[0], strict=True):
+        plain = pair[1](torch.tensor([prompt + own])).logits[0, -1]
+        torch.testing.assert_close(policy.output(hidden), plain, atol=1e-4, rtol=1e-4)
+
+
+@SIDES
+@torch.no_grad()
+def test_guidance_compares_each_prompt_with_the_neutral_one(pair, side):
+    (policy, network), neutral = pair, [3, 1]
+    with side():
+        guided = Guided(policy, 2.0, prompted([neutral]))
+        state = guided.select(guided.begin(6, prompted(UNLIKE)), torch.tensor([3, 1]))
+        logits, _ = guided.step(torch.tensor([7, 8]), state)
+    for prompt, word, found in zip((UNLIKE[3], UNLIKE[1]), (7, 8), logits, strict=True):
+        own, other = (
+            network(torch.tensor([[*p, word]])).logits[0, -1].softmax(0) for p in (prompt, neutral)
+        )
+        mass = (own * (own / other) ** 2).where(own >= 0.3 * own.max(), 0)
+        torch.testing.assert_close(found.softmax(0), mass / mass.sum(), atol=1e-4, rtol=1e-3)
+
+
+@torch.no_grad()
 def test_work_and_memory_follow_the_distinct_tokens_and_not_the_limit():
     policy, read = build("llama", Space(9, 1500, True))[0], []
     policy.body.norm.register_forward_hook(lambda _, __, out: read.append(out[..., 0].numel()))
@@ -108,7 +138,7 @@ def test_work_and_memory_follow_the_distinct_tokens_and_not_the_limit():
     assert sum(read) == prefixes + 42 * 4
     read.clear()
     store = policy.begin(42, condition)[1].store
-    assert sum(read) == prefixes + 42 and store.capacity < 42 * 100
+    assert sum(read) == prefixes + 2 and store.capacity < 42 * 100
     few, many = (policy.rows_at_once(10**6, prompted([[3] * n])) for n in (1000, 10))
     assert many > 5 * few
 

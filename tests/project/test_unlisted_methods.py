@@ -78,7 +78,8 @@ def test_a_mistake_among_the_unlisted_names_their_file(own):
 
 @pytest.mark.parametrize("network", ["lstm", "a/captioner"])  # which lists no method
 def test_a_moved_block_keeps_its_layout_and_comments(tmp_path, network):
-    files = params_files("captions", "mine", {}, {"pretrain": {"generator": {"network": network}}})
+    generator = {"network": network, "adapter_rank": 0}
+    files = params_files("captions", "mine", {}, {"pretrain": {"generator": generator}})
     for path, text in files.items():
         (tmp_path / path).write_text(text)
     for method in ("cal_cider", "scst"):

@@ -28,6 +28,7 @@ class Guided(Policy):
         """`neutral` has one row. A `banned` word is never drawn, so it is never the likeliest."""
         super().__init__(inner.settings, inner.space, inner.feature_size, inner.cells)
         self.inner, self.output, self.replays_steps = inner, inner.output, inner.replays_steps
+        self.floats_at_once = inner.floats_at_once
         self.weight, self.neutral, self.banned = weight, neutral, banned
 
     def start(self, count: int, condition: Condition) -> State:

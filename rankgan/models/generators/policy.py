@@ -80,6 +80,7 @@ class Policy(nn.Module, ABC):
     reads_images = False  # if not, it is built from the settings and the space alone
     shares_prefixes = False  # whether the sentences of one condition cost less together than apart
     replays_steps = False  # if so, no loop over `advance` is recorded, and one may stop early
+    floats_at_once = 2**27  # 512 MB, if every sentence is as long as it may be
 
     def __init__(
         self, settings: GeneratorSettings, space: Space, feature_size: int = 0, cells: int = 0
@@ -144,11 +145,11 @@ class Policy(nn.Module, ABC):
         return deepcopy(self)
 
     def rows_at_once(self, most: int, condition: Condition = NO_CONDITION) -> int:
-        """How many sentences fit 512 MB, with prompts like those of the condition's rows."""
+        """How many sentences fit `floats_at_once`, with prompts like the condition's."""
         return self._fitting(most, self.floats_per_row())
 
     def _fitting(self, most: int, floats: int) -> int:
-        return max(1, min(most, 2**27 // floats))
+        return max(1, min(most, self.floats_at_once // floats))
 
     def with_noise(self, condition: Condition, key: Key) -> Condition:
         """An image gets noise from U(-1, 1)."""

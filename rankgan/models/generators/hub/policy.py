@@ -54,6 +54,7 @@ class HubPolicy(CachedPolicy):
 
     auto_class, unused_tower = CAUSAL_CLASS, ""
     shares_prefixes = replays_steps = True
+    floats_at_once = 3 * 2**27  # each step reads all its weights, however few rows are left
 
     def __init__(
         self, settings: GeneratorSettings, space: Space, network: Any, facts: dict[str, Any]
@@ -253,9 +254,21 @@ class HubPolicy(CachedPolicy):
         return stem._replace(entries=entries, ancestors=stem.ancestors.expand(len(prefixes)))
 
     def advance(self, token: Tensor, state: State) -> State:
-        if cpu_path(token) or torch.is_grad_enabled() or not self.takes_positions:
+        if cpu_path(token):
+            return self._advance_each_once(token, state)
+        if torch.is_grad_enabled() or not self.takes_positions:
             return super().advance(token, state)
         return self._stepper(self, token, state[1])
+
+    def _advance_each_once(self, token: Tensor, state: State) -> State:
+        """Rows that have read the same share their entries, as a prompt's cool samples long do."""
+        cache: Cache = state[1]
+        last = F.pad(cache.entries[:, -1:], (1, 0))[:, -1]  # it stands for all before it
+        read = torch.stack([last, cache.fixed[0][cache.ancestors], token], 1)
+        different, places = read.unique(dim=0, return_inverse=True)
+        numbers = torch.arange(len(token), device=token.device)
+        rows = torch.empty_like(different[:, 0]).scatter_(0, places, numbers)
+        return self.select(super().advance(token[rows], self.select(state, rows)), places)
 
     def attend(self, tokens: Tensor, cache: Cache) -> Tensor:
         return self._attend(self._embed(tokens, cache.fixed[0][cache.ancestors, None]), cache)

@@ -7,9 +7,9 @@ import pytest
 import torch
 
 import rankgan
+from rankgan.metrics.monitored import fluency
+from rankgan.metrics.monitored.fluency import crossing
 from rankgan.models.model_file import ModelParts
-from rankgan.training import fluency
-from rankgan.training.fluency import crossing
 from tests.helpers import cli, edit_params, sentences, write_hub_model
 from tests.projects import run
 
