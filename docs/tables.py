@@ -12,6 +12,7 @@ from typing import Any
 from rankgan.core.files import read_json, write_text
 from rankgan.core.kinds import KINDS
 from rankgan.publishing import publication
+from rankgan.report.statistics.decodings import Way, by_seed
 from rankgan.report.statistics.temperature_curves import Axes, lead
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -78,6 +79,23 @@ def text_results() -> str:
     return table(["Model", *columns], rows)
 
 
+def viggo() -> str:
+    ways = {
+        "People": ("human", ""),
+        "MLE, one sample at 0.4": ("mle", "sample_at_0.4"),
+        "MLE, greedy": ("mle", "greedy"),
+        "MLE, likeliest of 8": ("mle", "likeliest_of_8_at_0.4"),
+        "The ranker's best of the same 8": ("rankgan_self", "ranked_of_8_at_0.4"),
+    }
+    found = publication.open_publication(PUBLISHED / "viggo")
+
+    def row(label: str, way: Way) -> list[str]:
+        wrong, cider = (by_seed(found, way, metric).mean() for metric in ("wrong_facts", "cider"))
+        return [label, f"{wrong:.1%}", f"{cider:.2f}"]
+
+    return table(["Written by", "Wrong facts", "CIDEr"], (row(k, Way(*w)) for k, w in ways.items()))
+
+
 def sure_ranker() -> str:
     found = publication.open_publication(PUBLISHED / "coco_text_ranker")
     qualities, rows = ("lm_nll", "bleu_2", "mauve"), []
@@ -130,6 +148,7 @@ TABLES: dict[str, Callable[[], str]] = {
         oracle_leakgan="mle leakgan",
     ),
     "sure_ranker": sure_ranker,
+    "viggo": viggo,
     "flickr8k": lambda: results(CAPTIONS, flickr8k="human mle ggan cal shuffled_reward"),
     "flickr8k_best": lambda: results(
         CAPTIONS,
