@@ -24,7 +24,8 @@ def fluent_decoding(model: ModelParts, corpus: Corpus, language_model: str) -> d
     def nll(tokens: list[list[int]]) -> float:
         return reader.read(model.vocabulary.texts(tokens)).nll or np.inf
 
-    peoples, nlls = nll(corpus.train.tokens[:: 1 + len(corpus.train) // _PEOPLES].tolist()), []
+    peoples = nll(corpus.train.tokens[:: 1 + len(corpus.train) // _PEOPLES].tolist())
+    nlls: list[float] = []
     training = {*model.vocabulary.texts(corpus.train.tokens.tolist())}
     for temperature in _TEMPERATURES:
         how = TextDecoding(temperature=temperature, top_p=_TOP_P)
