@@ -85,7 +85,7 @@ def test_a_sheet_goes_on_only_with_the_same_model_and_options(folder):
     assert "other options" in refused(folder, *CAPTION, "--csv", "o.csv", "--prompt", "a")
     assert "another model" in refused(folder, "caption", "other", *CAPTION[2:], "--csv", "o.csv")
     (folder / "torn.csv").write_text(edited[:-3])
-    assert "pass --force" in refused(folder, *CAPTION, "--csv", "torn.csv")
+    assert "no longer laid out" in refused(folder, *CAPTION, "--csv", "torn.csv")
     cli(folder, *CAPTION, "--csv", "o.csv", "--coco", "o.json")
     assert (folder / "o.csv").read_text().startswith(edited)
     results = {
