@@ -23,10 +23,10 @@ class Sheet:
         self.path, self.signature, self.force = path, signature, force
         self._earlier = {} if force else self._read()
         self._is_begun = bool(self._earlier)
-        if not (force or self._is_begun):
-            if path.is_file() and signature.encode() in path.read_bytes():
-                raise UserError(f"{path} is no longer laid out as it was written; name another")
-            require_free(path, force)
+        may_write = force or self._is_begun
+        if not may_write and path.is_file() and signature.encode() in path.read_bytes():
+            raise UserError(f"{path} is no longer laid out as it was written; name another")
+        require_free(path, may_write)
 
     def captions_of(self, image: str) -> list[str]:
         """From an earlier run. Cameras use their names again, so the name alone is not enough."""
