@@ -54,8 +54,9 @@ class Sheet:
 
         from rankgan.report.pages.sheets import sheet_text
 
+        signed = self._signed(image)
         rows = [
-            (as_field(image), as_field(text), confidence, self._signed(image))
+            (as_field(image), as_field(text), confidence, signed)
             for text, confidence in zip(texts, confidences, strict=True)
         ]
         lines = sheet_text(pd.DataFrame(rows, columns=_COLUMNS), header=not self._is_begun)

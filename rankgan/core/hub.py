@@ -210,7 +210,7 @@ def pretrained_network(auto_class: str, name: str, folder: Path = Path(), withou
     network, found = open_pretrained(auto_class, name, folder, config=config, **options)
     if missing := [key for key in found["missing_keys"] if not key.startswith("pooler.")]:
         raise UserError(f"{name} lacks weights that {auto_class} needs, such as {min(missing)}")
-    # A sum keeps any NaN or infinity, and takes a tenth of the time of asking each number.
+    # A sum keeps any NaN or infinity, and needs no mask as large as the weight.
     if not all(weight.detach().sum().isfinite() for weight in network.parameters()):
         raise UserError(f"{name} is damaged: some of its weights are not finite")
     if not is_folder(name, folder):  # a model file keeps the configuration, and so names this

@@ -61,8 +61,9 @@ def pretrained_models(
         )
         for method, generator in generators.items()
     }
+    ends_at_limit = _ends_at_limit(corpus)
     for model in models.values():
-        model.ends_at_limit = _ends_at_limit(corpus)
+        model.ends_at_limit = ends_at_limit
     if not rank():
         chosen = models[corpus.kind.pretrained[-1]]
         chosen.decodings = {"language_model": settings.language_model}

@@ -21,19 +21,18 @@ def fluent_decoding(model: ModelParts, corpus: Corpus, language_model: str) -> d
     """That model has not trained on this data, so training sentences can stand for people's."""
     reader = LanguageModel(LanguageModelSettings(model=language_model), corpus.train.device)
 
-    def nll(tokens: list[list[int]]) -> float:
-        return reader.read(model.vocabulary.texts(tokens)).nll or np.inf
+    def nll(texts: list[str]) -> float:
+        return reader.read(texts).nll or np.inf
 
-    peoples = nll(corpus.train.tokens[:: 1 + len(corpus.train) // _PEOPLES].tolist())
+    training = model.vocabulary.texts(corpus.train.tokens.tolist())
+    peoples, known = nll(training[:: 1 + len(training) // _PEOPLES]), set(training)
     nlls: list[float] = []
-    training = {*model.vocabulary.texts(corpus.train.tokens.tolist())}
     for temperature in _TEMPERATURES:
         how = TextDecoding(temperature=temperature, top_p=_TOP_P)
-        tokens = choose_sentences(model, _SAMPLES, how, _KEY).tolist()
-        copied = sum(text in training for text in model.vocabulary.texts(tokens))
-        if nlls and copied > _MOST_COPIED * _SAMPLES:
+        texts = model.vocabulary.texts(choose_sentences(model, _SAMPLES, how, _KEY).tolist())
+        if nlls and sum(text in known for text in texts) > _MOST_COPIED * _SAMPLES:
             break  # reciting is fluent too
-        nlls.append(nll(tokens))
+        nlls.append(nll(texts))
         if nlls[-1] <= peoples:
             break
     return {"temperature": crossing(nlls, peoples), "top_p": _TOP_P}

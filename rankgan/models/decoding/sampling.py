@@ -114,7 +114,7 @@ class Sampler:
         if self.top_k is None and self.top_p is None:
             return mass
         count = min(self.top_k or mass.shape[1], mass.shape[1])
-        if cpu_path(mass):  # numpy's sort is vectorised, and ten times as fast as torch's
+        if cpu_path(mass):  # numpy's sort is vectorised, and makes no indices
             kept = torch.from_numpy(np.sort(mass.float().numpy())[:, -count:]).flip(1)
         else:
             kept = mass.topk(count).values
