@@ -1,6 +1,6 @@
 # From a game's facts to a sentence that states them, learned from 500 examples.
 kind: responses
-run: {methods: [rankgan_self], seeds: [0]}
+run: {methods: [rankgan_self], seeds: [0, 1, 2]}
 runtime: {threads: 1, checkpoint_seconds: 300}
 data:
   splits: {train: train.csv, validation: valid.csv, test: test.csv}
