@@ -3,7 +3,8 @@
 We depart from the paper in these ways:
 
 - The CNN has `hidden` filters of each width from 1 to 4, where the authors' has 1,720. The
-  generator holds a copy, renewed before each update, so its file works alone.
+  generator holds a copy, renewed before each update, so its file works alone. On real text it is
+  not renewed from a discriminator that would give away its training sentences.
 - The worker follows four goals that include the newest one, which Eq. 4 leaves out. Its reward has
   no baseline.
 - The generator is pretrained on the CNN's first, random weights, and not in turns with it.
@@ -16,16 +17,20 @@ We depart from the paper in these ways:
 
 from typing import Any, cast
 
+import torch
 from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
+from rankgan.core.console import say
 from rankgan.core.errors import UserError
+from rankgan.core.randomness import Key
 from rankgan.core.settings import Dropout, Settings
 from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods.seqgan import Classifier
 from rankgan.models.generators.leaked import LeakedPolicy
 from rankgan.models.generators.policy import Policy
+from rankgan.models.membership import Membership
 from rankgan.models.rankers.text_cnn import TextCNN
 
 KINDS = ("oracle", "text")
@@ -40,9 +45,9 @@ class MethodSettings(Settings):
 
 
 class LeakGAN(Classifier):
-    def __init__(self, settings: MethodSettings) -> None:
+    def __init__(self, settings: MethodSettings, corpus: Corpus) -> None:
         super().__init__(settings.l2)
-        self.settings = settings
+        self.settings, self.corpus, self._has_held_back = settings, corpus, False
 
     def on_start(self, generator: Policy) -> None:
         """The discriminator starts as the CNN whose features the generator was pretrained on."""
@@ -56,7 +61,22 @@ class LeakGAN(Classifier):
         self.network.load_state_dict(generator.reader.state_dict())
 
     def before_generating(self) -> None:
-        self._generator().reader.load_state_dict(self.network.state_dict())
+        if not self._gives_away():
+            self._generator().reader.load_state_dict(self.network.state_dict())
+        elif not self._has_held_back:
+            self._has_held_back = True
+            say(
+                "note: the discriminator knows its training sentences by heart. While it does, "
+                "the generator keeps an earlier copy of it, so that its file does not reveal them"
+            )
+
+    @torch.no_grad()
+    def _gives_away(self) -> bool:
+        if not self.corpus.kind.is_language:  # an oracle's sentences are nobody's
+            return False
+        members = Membership(self._generator(), self.corpus, Key(0) / "leaked")
+        scores = (self._logit(batch.tokens) for batch in (members.trained, members.held_out))
+        return members.leak(*scores) > 0
 
     def generator_loss(self, real: Batch, fake: Batch, values: Tensor, **inputs: Any) -> Tensor:
         """Eq. 7 pays the manager for good goals."""
@@ -78,4 +98,4 @@ def rescaled(values: Tensor, delta: float) -> Tensor:
 
 
 def build(settings: MethodSettings, corpus: Corpus) -> LeakGAN:
-    return LeakGAN(settings)
+    return LeakGAN(settings, corpus)

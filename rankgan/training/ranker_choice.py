@@ -6,27 +6,25 @@ worse, and tells whoever has the file which sentences it was trained on.
 
 import copy
 import hashlib
-from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from rankgan.core.randomness import Key
-from rankgan.data.corpus import Corpus, Split
+from rankgan.data.corpus import Corpus
 from rankgan.data.sequences import Batch
 from rankgan.methods.base import Adversary
 from rankgan.models.decoding.sampling import sample
 from rankgan.models.generators.policy import Policy
 from rankgan.models.held_out_auc import HeldOutAuc
+from rankgan.models.membership import Membership, share_won
 from rankgan.models.rankers.text_ranker import TextRanker
 
 Weights = dict[str, Tensor]
 _KEY = Key(0) / "ranker choice"
-# No setting decides these, since runs with other settings share an adversary's pretraining.
-_SENTENCES, _HEAVY_SENTENCES, _REFERENCES = 512, 100, 256
+_REFERENCES = 256
 _FIRST_STOP = 16  # steps
 
 
@@ -56,7 +54,6 @@ class RankerChoice:
 
     def __init__(self, generator: Policy, adversary: Adversary, corpus: Corpus) -> None:
         self.generator, self.adversary, self.corpus = generator, adversary, corpus
-        self.count = _HEAVY_SENTENCES if generator.is_heavy else _SENTENCES
         self.references = corpus.train.draw(_REFERENCES, _KEY / "references")
         self._rounds: int | None = None
         self._tried: dict[bytes, _Trial] = {}  # on the present generator, by the weights' hash
@@ -82,7 +79,7 @@ class RankerChoice:
             kept = earlier if is_worse else last
         else:
             kept = min(trials, key=lambda ranker: trials[ranker].leak)
-        return KeptRanker(kept, HeldOutAuc(trials[kept].auc, len(self._held_out)))
+        return KeptRanker(kept, HeldOutAuc(trials[kept].auc, len(self._members.held_out)))
 
     def _trials(self, best: Weights, rounds: int) -> dict[TextRanker, _Trial]:
         """The present ranker comes first. There are none for an adversary that no file keeps."""
@@ -102,59 +99,29 @@ class RankerChoice:
         return {ranker: self._tried[_hash(ranker)] for ranker in rankers}
 
     def _meet_generator(self) -> None:
-        condition = self._held_out.condition
-        tokens = sample(self.generator, condition.rows or self.count, _KEY / "samples", condition)
+        self._members = Membership(self.generator, self.corpus, _KEY / "rows")
+        condition = self._members.held_out.condition
+        count = condition.rows or self._members.count
+        tokens = sample(self.generator, count, _KEY / "samples", condition)
         self._generated = Batch(tokens, condition)
-        own = auc(self._likelihoods(self._trained), self._likelihoods(self._held_out))
-        # Below chance's bound, a difference between the two would be luck.
-        self._limit = max(own, HeldOutAuc(own, len(self._held_out)).needed)
 
     def _try(self, ranker: TextRanker) -> _Trial:
         trained, held_out, generated = (
             ranker.log_odds(batch.tokens, batch.condition).cpu().double()
-            for batch in (self._trained, self._held_out, self._generated)
+            for batch in (self._members.trained, self._members.held_out, self._generated)
         )
         leads = self._leads(held_out, generated)
-        leak = max(0.0, auc(trained, held_out) - self._limit)
-        return _Trial(leak, F.softplus(-leads), _share_won(leads))
+        return _Trial(self._members.leak(trained, held_out), F.softplus(-leads), share_won(leads))
 
     def _leads(self, held_out: Tensor, generated: Tensor) -> Tensor:
         """(A, B) over every generated sentence, or (A, 1) over the one with the same condition."""
         rivals = generated[:, None] if self.corpus.is_conditioned else generated
         return held_out[:, None] - rivals
 
-    def _likelihoods(self, batch: Batch) -> Tensor:
-        """(N,): the mean log-probability of a token."""
-        generator, rows = self.generator, torch.arange(len(batch), device=self.generator.device)
-        parts = (batch[part] for part in rows.split(generator.rows_at_once(self.count)))
-        totals = torch.cat([generator.log_probs(p.tokens, p.condition).sum(1) for p in parts])
-        return totals / generator.space.actions(batch.tokens).sum(1)
-
-    @cached_property
-    def _trained(self) -> Batch:
-        return self._some(self.corpus.train)
-
-    @cached_property
-    def _held_out(self) -> Batch:
-        return self._some(self.corpus.validation)
-
-    def _some(self, split: Split) -> Batch:
-        rows = (_KEY / "rows").rng().permutation(len(split))[: self.count]
-        return split.batch(np.sort(rows) if split.is_conditioned else rows)
-
 
 def is_due(steps: int, adversary: Adversary) -> bool:
     """Whether to look after so many pretraining steps. Each look doubles them, so few are made."""
     return steps.bit_count() == 1 and (steps >= _FIRST_STOP or not adversary.stops_early)
-
-
-def auc(higher: Tensor, lower: Tensor) -> float:
-    """(A,), (B,): the share of all pairs that are in order, with a tie as a half."""
-    return _share_won(higher[:, None] - lower)
-
-
-def _share_won(leads: Tensor) -> float:
-    return float((leads.sign().mean() + 1) / 2)
 
 
 def _hash(ranker: TextRanker) -> bytes:

@@ -34,7 +34,7 @@ def cosine(moved, goal):
 @pytest.fixture
 def method():
     made, generator = (
-        leakgan.LeakGAN(leakgan.MethodSettings()),
+        leakgan.LeakGAN(leakgan.MethodSettings(), None),
         tiny_generator(SPACE, network="leaked"),
     )
     made.on_start(generator)

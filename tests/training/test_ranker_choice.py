@@ -18,7 +18,7 @@ from rankgan.models.held_out_auc import HeldOutAuc
 from rankgan.models.model_file import load_model
 from rankgan.training import decoding_choice
 from rankgan.training.monitor import Monitor
-from tests.helpers import cli, contents, edit_params, refused, write_tiny_project
+from tests.helpers import cli, contents, edit_params, refused, use_generator, write_tiny_project
 from tests.methods.test_rewards import build
 
 
@@ -60,6 +60,22 @@ def test_a_file_tells_its_training_text_no_better_by_its_ranker(random_words, me
     # Its stated AUC holds on other sentences and other samples.
     measured = auc(model.ranker(test), model.ranker(sample(model.generator, 500, Key(7))))
     assert model.adversary == (pytest.approx(measured, abs=0.08), 150)
+
+
+def test_nor_does_it_by_the_cnn_inside_leakgans_generator(random_words, tmp_path):
+    project = shutil.copytree(random_words, tmp_path / "copy")
+    changes = {"pretrain": {"generator": {"hidden": 16, "embedding": 16}}}
+    edit_params(project, {"experiments": {"t": changes}})
+    use_generator(project, "t", "leaked")
+    said = cli(project, "adversarial", "t", "leakgan").stderr
+    generator = load_model(project / "runs/t/models/leakgan/0", CPU).generator
+    corpus = Corpus(project / "data/prepared/t", None, CPU)
+    train, test = (torch.from_numpy(split.tokens).long() for split in (corpus.train, corpus.test))
+    with torch.no_grad():  # someone knows 50 sentences that were in, and 50 that were not
+        inside, outside = generator.reader(train), generator.reader(test)
+    direction = inside[:50].mean(0) - outside[:50].mean(0)
+    assert auc(inside[50:] @ direction, outside[50:] @ direction) < 0.65
+    assert said.count("knows its training sentences by heart") == 1
 
 
 @pytest.mark.parametrize("method", ["rankgan", "rankgan_authors"])
