@@ -25,6 +25,7 @@ from rankgan.models.decoding.sampling import sample
 from rankgan.models.generators.oracle import ORACLE_FILE, load_oracle
 from rankgan.models.generators.policy import Policy
 from rankgan.models.held_out_auc import HeldOutAuc
+from rankgan.training.policy_gradient import generate_many
 
 _KEY = Key(0) / "monitor"  # the same numbers at every point, so that curves show the model alone
 _HEAVY_ITEMS = 200  # of the validation split, for a generator whose likelihood costs minutes
@@ -69,17 +70,16 @@ class Monitor(ABC):
         how far apart their scores are, in either direction.
         """
         adversary.eval()
-        leads = []
-        for index in range(-(-self.samples // batch_size)):
-            key = _KEY / "auc" / index
-            real = self.corpus.validation.draw(batch_size, key)
-            condition = self.generator.with_noise(real.condition, key / "noise")
-            fake = sample(self.generator, len(real), key / "fake", condition)
+        keys = [_KEY / "auc" / index for index in range(-(-self.samples // batch_size))]
+        train, leads = self.corpus.train, []
+        reals = [self.corpus.validation.draw(batch_size, key) for key in keys]
+        fakes = generate_many(self.generator, reals, keys, shared=False)
+        for key, real, fake in zip(keys, reals, fakes, strict=True):
             # Text is ranked against training sentences, as it is for a reward.
-            train = self.corpus.train
             context = real if train.is_conditioned else train.draw(batch_size, key)
-            rows = torch.arange(len(real), device=fake.device)
-            scores = adversary.bind_learned(context)(torch.stack([real.tokens, fake], 1), rows)
+            pairs = torch.stack([real.tokens, fake.tokens], 1)
+            rows = torch.arange(len(real), device=pairs.device)
+            scores = adversary.bind_learned(context)(pairs, rows)
             leads.append(scores[:, 0] - scores[:, 1])
         lead = torch.cat(leads)
         wins = (lead.sign() + 1) / 2

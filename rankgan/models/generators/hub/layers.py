@@ -66,11 +66,13 @@ def use_our_attention(network: Any) -> None:
         if (chunks := options.pop("chunks", None)) is None:
             return plain(layer, queries, keys, values, mask, **options)
         seen, masks = zip(*chunks, strict=True)
-        parts = [queries.split([mask.shape[2] for mask in masks], 2)]
+        parts = [queries.float().split([mask.shape[2] for mask in masks], 2)]
         for whole in (keys, values):
-            gathered = whole[0].transpose(0, 1).index_select(0, torch.cat(seen))
+            gathered = whole[0].float().transpose(0, 1).index_select(0, torch.cat(seen))
             parts.append(gathered.transpose(0, 1)[None].split(list(map(len, seen)), 2))
-        read = [plain(layer, *chunk, **options)[0] for chunk in zip(*parts, masks, strict=True)]
+        each = zip(*parts, masks, strict=True)
+        with torch.autocast("cpu", enabled=False):  # in bfloat16 its gradient is far slower
+            read = [plain(layer, *chunk, **options)[0] for chunk in each]
         return torch.cat(read, 1), None
 
     library.AttentionInterface.register(_ATTENTION, attention)
