@@ -16,7 +16,7 @@ evaluate:
   text:
     samples: 300
     diversity_samples: 300
-    temperatures: [0.8, 0.9, 1.0]
+    temperatures: [0.7, 0.8, 0.9, 1.0]
     sweep_samples: 300
     judge: {model: distilbert/distilgpt2, mauve: true}
 report:

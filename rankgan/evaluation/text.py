@@ -194,7 +194,9 @@ class TextEvaluator(Evaluator):
         measured.reasons["validation"] = others.reasons["validation"]
         collapse = collapse_check(generator, self.corpus, others.tokens if candidates > 1 else None)
         sweep, sweep_parts, decoded = [], [], {}
-        for temperature in settings.temperatures:
+        # Only MLE's curve decides a lead, and a chooser's costs `candidates` times as much.
+        is_costly = candidates > 1 and generator.is_heavy
+        for temperature in (1.0,) if is_costly else settings.temperatures:
             point = at(temperature, settings.sweep_samples, key, dict.fromkeys(held_out, 2))
             shown = point.tokens[:_KEPT_SAMPLES].tolist()
             decoded[f"{temperature:g}"] = self.corpus.vocabulary.texts(shown)
