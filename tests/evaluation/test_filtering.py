@@ -9,6 +9,7 @@ from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU
 from rankgan.metrics.monitored.collapse import collapse_check
 from rankgan.models.decoding.sampling import sample
+from rankgan.models.generators.policy import Policy
 from rankgan.models.model_file import load_model
 from rankgan.report.verdicts.choice import choose
 from rankgan.report.verdicts.contests import against_cooled_mle
@@ -50,6 +51,18 @@ def test_each_scored_sample_is_the_best_of_its_candidates(project, name):
     page = (project / "reports" / name / "README.md").read_text()
     assert "sieve, best of 3" in page and "chose among the samples" not in page
     assert scores["metrics"]["test"]["collapsed"] in (0, 1)
+
+
+def test_a_costly_chooser_is_not_cooled_but_its_mle_is(project, monkeypatch):
+    use_filter(project, "t", {"sieve": 3})
+    cli(project, "adversarial", "t", "sieve")
+    monkeypatch.setattr(Policy, "is_heavy", True)
+    cli(project, "evaluate", "t", "human", "mle", "mle_best", "sieve")
+    files = (project / f"runs/t/scores/{method}/0/scores.json" for method in ("mle", "sieve"))
+    mle, sieve = ({row["temperature"] for row in json.loads(f.read_text())["sweep"]} for f in files)
+    assert mle > sieve == {1.0}
+    cli(project, "report", "t", "--method", "sieve")
+    assert "cooled MLE" in (project / "reports/t/README.md").read_text()
 
 
 def test_repeats_among_the_chosen_samples_are_a_collapse(corpora):
