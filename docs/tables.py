@@ -12,7 +12,8 @@ from typing import Any
 from rankgan.core.files import read_json, write_text
 from rankgan.core.kinds import KINDS
 from rankgan.publishing import publication
-from rankgan.report.statistics.decodings import Way, by_seed
+from rankgan.report.statistics.decodings import Way, by_seed, lead_at_equal_variety
+from rankgan.report.statistics.results import Results
 from rankgan.report.statistics.temperature_curves import Axes, lead
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -88,19 +89,41 @@ def viggo() -> str:
         "The ranker's best of the same 8": ("rankgan_self", "ranked_of_8_at_0.4"),
     }
     found = publication.open_publication(PUBLISHED / "viggo")
+    rows = (
+        [label, over_seeds(found, way, "wrong_facts", ".1%"), over_seeds(found, way, "cider")]
+        for label, way in ways.items()
+    )
+    return table(["Written by", "Wrong facts", "CIDEr"], rows)
 
-    def row(label: str, way: Way) -> list[str]:
-        wrong, cider = (by_seed(found, way, metric).mean() for metric in ("wrong_facts", "cider"))
-        return [label, f"{wrong:.1%}", f"{cider:.2f}"]
 
-    return table(["Written by", "Wrong facts", "CIDEr"], (row(k, Way(*w)) for k, w in ways.items()))
+def banking() -> str:
+    ways = {
+        "People": ("human", ""),
+        "MLE at 0.7": ("mle", "sample_at_0.7"),
+        "MLE, likeliest of 8 at 0.7": ("mle", "likeliest_of_8_at_0.7"),
+        "Shuffled rewards, at 1": ("rankgan_self_shuffled", "sample_at_1"),
+        "`rankgan_self` at 1": ("rankgan_self", "sample_at_1"),
+        "`rankgan_self` as its file says": ("rankgan_self", ""),
+    }
+    found, rows = publication.open_publication(PUBLISHED / "banking"), []
+    for label, way in ways.items():
+        scores = over_seeds(found, way, "right_label", ".1%"), over_seeds(found, way, "distinct_3")
+        gain = lead_at_equal_variety(found, label, Way(*way), "mle")
+        points = f"{100 * gain.mean:+.0f} ({100 * gain.low:+.0f} to {100 * gain.high:+.0f})"
+        rows.append([label, *scores, points if way[0].startswith("rankgan") else ""])
+    return table(["Written by", "Right label", "Distinct phrases", "Lead in points"], rows)
 
 
-def sure_ranker() -> str:
-    found = publication.open_publication(PUBLISHED / "coco_text_ranker")
+def over_seeds(found: Results, way: tuple[str, str], metric: str, form: str = ".2f") -> str:
+    values = by_seed(found, Way(*way), metric)
+    return f"{values.mean():{form}} ± {values.std(ddof=1):{form}}"
+
+
+def leads_over_cooled(experiment: str, *methods: str) -> str:
+    found = publication.open_publication(PUBLISHED / experiment)
     qualities, rows = ("lm_nll", "bleu_2", "mauve"), []
     axes = [Axes(quality, "self_bleu_2") for quality in qualities]
-    for method in ("rankgan_filter", "rankgan", "shuffled_reward"):
+    for method in methods:
         leads = (lead(found, method, own, temperature=1.0) for own in axes)
         rows.append([f"`{method}`", *(f"{each.mean:+.3f} ± {each.margin:.3f}" for each in leads)])
     return table(["Model", *(COLUMNS[quality][0] for quality in qualities)], rows)
@@ -111,7 +134,8 @@ def publications() -> str:
     for file in sorted(PUBLISHED.glob("*/record.json")):
         name, record = file.parent.name, read_json(file)
         link = f"[`{name}`](../reports/published/{name}/README.md)"
-        links[len(record["seeds"])].append(f"{link} ({record['commit'][:7]})")
+        commits = dict.fromkeys(made["commit"][:7] for made in (record, *record.get("added", ())))
+        links[len(record["seeds"])].append(f"{link} ({', '.join(commits)})")
     rows = ([str(seeds), ", ".join(links[seeds])] for seeds in sorted(links, reverse=True))
     return table(["Seeds", "Reports, with their commits"], rows)
 
@@ -147,8 +171,12 @@ TABLES: dict[str, Callable[[], str]] = {
         oracle_relgan="mle relgan",
         oracle_leakgan="mle leakgan",
     ),
-    "sure_ranker": sure_ranker,
+    "sure_ranker": lambda: leads_over_cooled(
+        "coco_text_ranker", "rankgan_filter", "rankgan", "shuffled_reward"
+    ),
     "viggo": viggo,
+    "banking": banking,
+    "news": lambda: leads_over_cooled("news_pretrained", "rankgan_self"),
     "flickr8k": lambda: results(CAPTIONS, flickr8k="human mle ggan cal shuffled_reward"),
     "flickr8k_best": lambda: results(
         CAPTIONS,

@@ -12,7 +12,9 @@ from torch import Tensor
 
 from rankgan.core.parallel import rank
 from rankgan.core.randomness import Key
+from rankgan.data.condition import Condition
 from rankgan.data.corpus import Corpus, Rows
+from rankgan.data.sequences import Batch
 from rankgan.methods.base import Adversary
 from rankgan.metrics.monitored.cider import Cider
 from rankgan.metrics.monitored.collapse import collapse_check
@@ -21,11 +23,10 @@ from rankgan.metrics.monitored.ngrams import Numbering
 from rankgan.metrics.monitored.objective import Objective
 from rankgan.metrics.monitored.text import References, variety
 from rankgan.models.decoding.beam import beam_search
-from rankgan.models.decoding.sampling import sample
+from rankgan.models.decoding.sampling import Sampler, draw_uniforms, sample
 from rankgan.models.generators.oracle import ORACLE_FILE, load_oracle
 from rankgan.models.generators.policy import Policy
 from rankgan.models.held_out_auc import HeldOutAuc
-from rankgan.training.policy_gradient import generate_many
 
 _KEY = Key(0) / "monitor"  # the same numbers at every point, so that curves show the model alone
 _HEAVY_ITEMS = 200  # of the validation split, for a generator whose likelihood costs minutes
@@ -73,17 +74,23 @@ class Monitor(ABC):
         keys = [_KEY / "auc" / index for index in range(-(-self.samples // batch_size))]
         train, leads = self.corpus.train, []
         reals = [self.corpus.validation.draw(batch_size, key) for key in keys]
-        fakes = generate_many(self.generator, reals, keys, shared=False)
-        for key, real, fake in zip(keys, reals, fakes, strict=True):
+        for key, real, fake in zip(keys, reals, self._rivals(reals, keys), strict=True):
             # Text is ranked against training sentences, as it is for a reward.
             context = real if train.is_conditioned else train.draw(batch_size, key)
-            pairs = torch.stack([real.tokens, fake.tokens], 1)
-            rows = torch.arange(len(real), device=pairs.device)
-            scores = adversary.bind_learned(context)(pairs, rows)
+            rows = torch.arange(len(real), device=fake.device)
+            scores = adversary.bind_learned(context)(torch.stack([real.tokens, fake], 1), rows)
             leads.append(scores[:, 0] - scores[:, 1])
         lead = torch.cat(leads)
         wins = (lead.sign() + 1) / 2
         return {"adversary_auc": float(wins.mean()), "adversary_gap": float(lead.abs().mean())}
+
+    def _rivals(self, reals: list[Batch], keys: list[Key]) -> tuple[Tensor, ...]:
+        """A sentence for each row, in one pass, since a few rows take nearly as long as many."""
+        generator, pairs = self.generator, list(zip(reals, keys, strict=True))
+        conditions = [generator.with_noise(real.condition, key / "noise") for real, key in pairs]
+        uniforms = [draw_uniforms(key / "fake", len(real), generator) for real, key in pairs]
+        tokens = Sampler(generator).sentences(torch.cat(uniforms), Condition.joined(conditions))
+        return tokens.split(len(reals[0]))
 
 
 class OracleMonitor(Monitor):

@@ -33,20 +33,15 @@ def generate(generator: Policy, real: Batch, key: Key) -> Batch:
     return generate_many(generator, [real], [key])[0]
 
 
-def generate_many(
-    generator: Policy, reals: Sequence[Batch], keys: Sequence[Key], shared: bool = True
-) -> list[Batch]:
-    """A batch for each real one, from its own key, all in one pass over the positions.
-
-    Unless the work is `shared` among the ranks, one of them may call this alone.
-    """
+def generate_many(generator: Policy, reals: Sequence[Batch], keys: Sequence[Key]) -> list[Batch]:
+    """A batch for each real one, from its own key, all in one pass over the positions."""
     conditions, uniforms = [], []
     for real, key in zip(reals, keys, strict=True):
         conditions.append(generator.with_noise(real.condition, key / "noise"))
         uniforms.append(draw_uniforms(key / "words", len(real), generator))
-    draw = Sampler(generator).sentences
-    inputs = torch.cat(uniforms), Condition.joined(conditions)
-    tokens = sharded(draw, *inputs) if shared else draw(*inputs)
+    tokens = sharded(
+        Sampler(generator).sentences, torch.cat(uniforms), Condition.joined(conditions)
+    )
     return list(map(Batch, tokens.split(list(map(len, reals))), conditions))
 
 

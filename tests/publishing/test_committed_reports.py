@@ -53,8 +53,8 @@ def test_a_published_experiment_has_the_scores_of_its_runs_and_the_settings_of_n
     assert (record["methods"], record["seeds"]) == ([*runs.rows(record["kind"])], [*runs.seeds])
     assert not _unlike(params, name, settings_of(params, name, runs), record["settings"].items())
     assert published.results.summary() == json.loads((folder / "metrics.json").read_text())
-    # A captioner's later seeds are kept without each picture's scores.
-    for seed in record["seeds"][: 1 if record["kind"] == "captions" else None]:
+    # Later seeds are kept without each picture's or prompt's scores.
+    for seed in record["seeds"][: 1 if published.results.kind.has_references else None]:
         for method, by_seed in published.scores.items():
             file = json.dumps(by_seed[str(seed)], indent=1, ensure_ascii=False) + "\n"
             known = record["outputs"][f"runs/{name}/scores/{method}/{seed}/scores.json"]
