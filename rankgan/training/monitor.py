@@ -84,13 +84,13 @@ class Monitor(ABC):
         wins = (lead.sign() + 1) / 2
         return {"adversary_auc": float(wins.mean()), "adversary_gap": float(lead.abs().mean())}
 
-    def _rivals(self, reals: list[Batch], keys: list[Key]) -> tuple[Tensor, ...]:
-        """A sentence for each row, in one pass, since a few rows take nearly as long as many."""
+    def _rivals(self, reals: list[Batch], keys: list[Key]) -> Tensor:
+        """(batches, B, T), in one pass, since a few rows take nearly as long as many."""
         generator, pairs = self.generator, list(zip(reals, keys, strict=True))
         conditions = [generator.with_noise(real.condition, key / "noise") for real, key in pairs]
         uniforms = [draw_uniforms(key / "fake", len(real), generator) for real, key in pairs]
         tokens = Sampler(generator).sentences(torch.cat(uniforms), Condition.joined(conditions))
-        return tokens.split(len(reals[0]))
+        return tokens.view(len(reals), len(reals[0]), -1)
 
 
 class OracleMonitor(Monitor):
