@@ -102,6 +102,7 @@ def banking() -> str:
         "MLE at 0.7": ("mle", "sample_at_0.7"),
         "MLE, likeliest of 8 at 0.7": ("mle", "likeliest_of_8_at_0.7"),
         "Shuffled rewards, at 1": ("rankgan_self_shuffled", "sample_at_1"),
+        "Shuffled rewards, best of 8 at 0.7": ("rankgan_self_shuffled", "ranked_of_8_at_0.7"),
         "`rankgan_self` at 1": ("rankgan_self", "sample_at_1"),
         "`rankgan_self` as its file says": ("rankgan_self", ""),
     }
