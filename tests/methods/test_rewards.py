@@ -96,6 +96,23 @@ def test_rankgan_equations_1_to_7(corpora, references, comparisons):
         assert loss == pytest.approx(human_term + machine_term, rel=1e-4)
 
 
+def test_a_ranker_whose_gates_have_saturated_still_ranks_and_learns(corpora):
+    real, fake = (corpora["t"].train.draw(8, Key(seed)) for seed in (0, 1))
+
+    def loss_and_gradient(gate):
+        """With its ReLUs dead, equal gates only scale each vector, which a cosine ignores."""
+        reward = build(corpora["t"], "rankgan")
+        highway = reward.network.highway
+        nn.init.zeros_(highway.weight)
+        highway.bias.data = torch.tensor([-1.0, gate]).repeat_interleave(reward.network.size)
+        loss = reward(real, fake)
+        return loss, *torch.autograd.grad(loss, reward.network.embedding.weight)
+
+    half_open, saturated = loss_and_gradient(0.0), loss_and_gradient(20.0)
+    assert half_open[1].abs().max() > 1e-3
+    torch.testing.assert_close(saturated, half_open)
+
+
 def test_the_authors_form_has_one_softmax_over_the_batch(corpora):
     def weight(angle):
         return math.exp(sum(math.cos(angle - reference) for reference in REAL[:2]))

@@ -116,4 +116,5 @@ def products(left: Tensor, right: Tensor) -> Tensor:
 def cosines(left: Tensor, right: Tensor) -> Tensor:
     """RankGAN Eq. 2, and S in CAL Eq. 3. Shapes as for `products`."""
     norms = left.norm(dim=-1)[..., :, None] * right.norm(dim=-1)[..., None, :]
-    return cast(Tensor, products(left, right) / norms.clamp(min=1e-12))
+    # A floor this low, since a ranker's vectors grow very short under Eq. 7.
+    return cast(Tensor, products(left, right) / norms.clamp(min=1e-24))

@@ -123,5 +123,10 @@ class TextCNN(TextNetwork):
         return cast(Tensor, pooled.relu_())
 
     def _mix(self, pooled: Tensor) -> Tensor:
+        """The highway layer, (N, size) -> (N, size).
+
+        Eq. 7 saturates the gates and kills the ReLUs, so that only the carried share is left. As
+        1 - sigmoid(gate) it would round to zero from a gate of 17, and no gradient would return.
+        """
         transform, gate = self.highway(pooled).to(pooled.dtype).chunk(2, 1)
-        return torch.lerp(pooled, transform.relu(), gate.sigmoid())
+        return torch.addcmul((-gate).sigmoid() * pooled, gate.sigmoid(), transform.relu())
