@@ -80,6 +80,17 @@ def text_results() -> str:
     return table(["Model", *columns], rows)
 
 
+def generators() -> str:
+    columns = {
+        "LSTM": "news_lstm",
+        "Transformer": "news_transformer",
+        "distilgpt2": "news_hub",
+        "SmolLM2-135M": "news_pretrained",
+    }
+    figures = (scores(name)["mle_best"]["bits_per_byte"] for name in columns.values())
+    return table(list(columns), [[f"{figure:.2f}" for figure in figures]])
+
+
 def viggo() -> str:
     ways = {
         "People": ("human", ""),
@@ -175,6 +186,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "sure_ranker": lambda: leads_over_cooled(
         "coco_text_ranker", "rankgan_filter", "rankgan", "shuffled_reward"
     ),
+    "generators": generators,
     "viggo": viggo,
     "banking": banking,
     "news": lambda: leads_over_cooled("news_pretrained", "rankgan_self"),
