@@ -8,6 +8,12 @@ methods:
     network:
       filters: [[1, 100], [2, 200], [3, 200], [4, 200], [5, 200], [6, 100],
                 [7, 100], [8, 100], [9, 100], [10, 100], [15, 160], [20, 160]]
+variants:  # none of the parent's
+  rankgan_6_references: null
+  rankgan_6_comparisons: null
+  rankgan_strong: null
+  rankgan_from_best: null
+  pg_bleu_from_best: null
 report:
   paper: null
   note: >-
