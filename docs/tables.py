@@ -176,6 +176,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "oracle": lambda: results(
         ORACLE, oracle_full="mle mle_best seqgan rankgan rankgan_authors constant_reward"
     ),
+    "oracle_eq1": lambda: results(ORACLE, oracle_eq1="mle rankgan shuffled_reward"),
     "text": text_results,
     "later_methods": lambda: results(
         ORACLE,
