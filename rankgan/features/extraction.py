@@ -119,6 +119,7 @@ class FeatureWriter:
         listing = read_json(path)
         self.job, self.source = job, listing["source"]
         self.names = [name for split in listing["names"].values() for name in split]
+        self.copies = listing.get("copies", [])
 
     def take(self, file: str, settings: FeatureSettings, outputs: Iterable[Path]) -> None:
         given = FeatureFile(self.job.read(self.job.raw(file)))
@@ -139,8 +140,10 @@ class FeatureWriter:
         extractor = backbone.extractor.model_dump()
         parts = job.checkpoint(target, extractor, runtime.identity, inputs=False)
         folder = job.watch(job.raw()) / self.source["images"]
-        extraction = Extraction(folder, self.names, job.reuse(parts))
+        # An experiment that takes this file has no pictures, and cannot tell which are equal.
+        names = self.names + self.copies
+        extraction = Extraction(folder, names, job.reuse(parts))
         extraction.run(backbone, settings)
         for path in outputs:
             provenance = job.provenance(pictures_sha256=extraction.digest())
-            write_features(path, self.names, extraction.blocks(), extractor, provenance)
+            write_features(path, names, extraction.blocks(), extractor, provenance)

@@ -43,7 +43,10 @@ def write_prepared(
     (folder / "tokens.safetensors").write_bytes(save(arrays))
     if source is not None:
         names = {name: [item.image for item in items] for name, items in prepared.splits.items()}
-        write_json(folder / "images.json", {"source": source, "names": names})
+        copies = [c for items in prepared.splits.values() for item in items for c in item.copies]
+        # An empty list would change the file's bytes, and DVC would train every model again.
+        more = {"copies": copies} if copies else {}
+        write_json(folder / "images.json", {"source": source, "names": names, **more})
         references = {
             name: [
                 {"image_id": item.image if item.coco_id is None else item.coco_id}

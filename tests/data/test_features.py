@@ -153,6 +153,22 @@ def test_broken_pictures_are_named_and_the_rest_is_kept(project):
     assert store.extractor["weights"].startswith("timm/resnet18.a1_in1k@")
 
 
+def test_features_serve_an_experiment_with_no_pictures_though_two_were_equal(project):
+    folder = use_pictures(project)
+    shutil.copy(folder / "0003.png", folder / "0005.png")
+    assert "merged with an equal file: 1" in cli(project, "vocabulary", "c").stderr
+    cli(project, "features", "c")
+    shutil.copy(project / "data/features/c.h5", project / "data/raw/c/taken.h5")
+    shutil.rmtree(folder)
+    edit_params(project, {"experiments": {"c": {"data": {"precomputed": "taken.h5"}}}})
+    cli(project, "vocabulary", "c")
+    cli(project, "features", "c")
+    store = FeatureStore(project / "data/features/c.h5")
+    first, copy, other = store.pooled(["0003.png", "0005.png", "0004.png"])
+    assert len(store.names) == 12
+    assert first == pytest.approx(copy, abs=0.01) and first != pytest.approx(other, abs=0.01)
+
+
 @pytest.mark.usefixtures("any_adversary")
 def test_a_model_copied_alone_captions_pictures(project, tmp_path, weights):
     folder = use_pictures(project)
