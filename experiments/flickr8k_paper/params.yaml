@@ -1,6 +1,6 @@
 # CAL at its paper's settings, on Flickr8k. Nothing was tuned.
 extends: flickr8k
-run: {methods: [ggan, cal, shuffled_reward], seeds: [0]}
+run: {methods: [ggan, ggan_no_reg, cal, shuffled_reward], seeds: [0]}
 pretrain:
   generator: {embedding: 512, hidden: 512}
   epochs: 20
