@@ -191,7 +191,9 @@ TABLES: dict[str, Callable[[], str]] = {
     "viggo": viggo,
     "banking": banking,
     "news": lambda: leads_over_cooled("news_pretrained", "rankgan_self"),
-    "flickr8k": lambda: results(CAPTIONS, flickr8k="human mle ggan cal shuffled_reward"),
+    "flickr8k_paper": lambda: results(
+        CAPTIONS, flickr8k_paper="human mle ggan cal shuffled_reward"
+    ),
     "flickr8k_best": lambda: results(
         CAPTIONS,
         flickr8k_best="mle scst cal_cider_light cal_cider cal_cider_heavy cal shuffled_reward",
