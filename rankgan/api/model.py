@@ -339,7 +339,8 @@ class Model:
         if self._parts.extractor:
             tower = str(self._backbone(weights).extractor.weights)
         with atomic(target.resolve()) as partial, CPU:
-            write_export(partial, generator, cast(Subwords, self._parts.vocabulary), tower)
+            vocabulary = cast(Subwords, self._parts.vocabulary)
+            write_export(partial, generator, vocabulary, tower, self.labels)
 
     def _backbone(self, weights: PathLike | None) -> "Backbone":
         """From the local copy of its weights, if there is one."""

@@ -180,6 +180,16 @@ def test_an_export_chats_in_plain_transformers(responses_project, tmp_path, temp
         assert theirs["generated_token_ids"] == vocabulary.swapped(expected)
 
 
+def test_the_readme_of_an_export_of_labels_asks_for_one(responses_project, tmp_path, monkeypatch):  # noqa: F811
+    generator, corpus = chat_generator(responses_project, tmp_path / "p")
+    labels = ["a cat", 'it\'s "{odd}"\n```']
+    write_export(tmp_path / "out", generator, corpus.vocabulary, "", labels)
+    monkeypatch.chdir(tmp_path / "out")
+    code, names = (tmp_path / "out/README.md").read_text().split("\n```")[1], {}
+    exec(code.removeprefix("python"), names)
+    assert names["labels"] == labels and names["chat"][0]["content"] == "a cat"
+
+
 def test_a_network_that_takes_no_positions_is_refused_for_prompts(responses_project, tmp_path):  # noqa: F811
     with pytest.raises(UserError, match="a bloom takes no positions"):
         chat_generator(responses_project, tmp_path / "p", architecture="BloomForCausalLM")

@@ -1,5 +1,6 @@
 """A model that came from the hub, as a folder that plain transformers loads."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -25,7 +26,8 @@ from transformers import pipeline
 ```
 """
 _FOR_TEXT = 'print(pipeline("text-generation", ".")("The")[0]["generated_text"])'
-_FOR_CHAT = """chat = [{"role": "user", "content": "Your prompt"}]
+_FOR_LABELS = "labels = {labels!r}  # the only prompts that it has learned\n"
+_FOR_CHAT = """chat = [{{"role": "user", "content": {prompt}}}]
 print(pipeline("text-generation", ".")(chat)[0]["generated_text"][-1]["content"])"""
 _FOR_IMAGES = """request = {request}
 request[0]["content"][0]["url"] = "picture.jpg"
@@ -43,7 +45,9 @@ def require_exportable(model: ModelParts, name: str) -> HubPolicy:
 
 
 @torch.no_grad()
-def write_export(folder: Path, generator: HubPolicy, vocabulary: Subwords, tower: str) -> None:
+def write_export(
+    folder: Path, generator: HubPolicy, vocabulary: Subwords, tower: str, labels: Sequence[str] = ()
+) -> None:
     """The adapter is merged in. `tower` names a captioner's base, for its vision tower."""
     if isinstance(generator, HubCaptioner):
         usage = _FOR_IMAGES.format(request=request(generator.settings.instruction))
@@ -55,7 +59,7 @@ def write_export(folder: Path, generator: HubPolicy, vocabulary: Subwords, tower
     else:
         network = hub.blank_network(CAUSAL_CLASS, generator.architecture()["config"])
         if isinstance(vocabulary, ChatSubwords):
-            usage, reader = _FOR_CHAT, _chat_tokenizer(vocabulary)
+            usage, reader = _chat_usage(labels), _chat_tokenizer(vocabulary)
         else:
             (first,) = vocabulary.swapped([generator.facts["first"]])
             usage, reader = _FOR_TEXT, _tokenizer(vocabulary, first)
@@ -77,6 +81,12 @@ def write_export(folder: Path, generator: HubPolicy, vocabulary: Subwords, tower
     reader.save_pretrained(folder)
     base = generator.facts.get("base") or Path(generator.settings.network).name
     write_text(folder / "README.md", _README.format(base=base, usage=usage))
+
+
+def _chat_usage(labels: Sequence[str]) -> str:
+    if not labels:
+        return _FOR_CHAT.format(prompt='"Your prompt"')
+    return _FOR_LABELS.format(labels=list(labels)) + _FOR_CHAT.format(prompt="labels[0]")
 
 
 def _chat_tokenizer(vocabulary: ChatSubwords) -> Any:
