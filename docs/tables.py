@@ -146,7 +146,8 @@ def publications() -> str:
     for file in sorted(PUBLISHED.glob("*/record.json")):
         name, record = file.parent.name, read_json(file)
         link = f"[`{name}`](../reports/published/{name}/README.md)"
-        commits = dict.fromkeys(made["commit"][:7] for made in (record, *record.get("added", ())))
+        parts = (record, *record.get("added", ()))
+        commits = dict.fromkeys((made["commit"] or "")[:7] or "no one commit" for made in parts)
         links[len(record["seeds"])].append(f"{link} ({', '.join(commits)})")
     rows = ([str(seeds), ", ".join(links[seeds])] for seeds in sorted(links, reverse=True))
     return table(["Seeds", "Reports, with their commits"], rows)

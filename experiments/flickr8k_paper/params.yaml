@@ -1,4 +1,5 @@
 # CAL at its paper's settings, on Flickr8k. Nothing was tuned.
+# Commit e493658 made the published ggan_no_reg and the judge, and 72cf348 the other models.
 extends: flickr8k
 run: {methods: [ggan, ggan_no_reg, cal, shuffled_reward], seeds: [0]}
 pretrain:

@@ -113,6 +113,12 @@ def test_paper_experiments_update_at_full_model_size(real_data, tmp_path, name):
             "captions": {"scoring": {"tokenizer": "vocabulary", "meteor": False}}
         }
         first, method = ["vocabulary", "features"], "cal"
+    elif name == "flickr8k_paper":
+        changes["data"] = {"max_train": 100}
+        changes["evaluate"] = {
+            "captions": {"scoring": {"tokenizer": "vocabulary", "meteor": False}}
+        }
+        first, method = ["vocabulary", "features"], "cal"
     else:
         changes["data"] = {"max_train": 300, "validation": 50}
     edit_params(tmp_path / "experiments" / name, changes)
