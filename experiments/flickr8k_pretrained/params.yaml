@@ -1,7 +1,7 @@
 # SmolVLM-256M with an adapter, on a share of Flickr8k's training pictures and all its test ones.
-# The weight of --distinct was the best in recall of five from 0 to 1, on 150 validation pictures.
+# Guidance has the weight of --distinct, and the ranker the schedule of `viggo`. Neither was tuned.
 kind: captions
-run: {methods: [untrained], seeds: [0, 1]}
+run: {methods: [untrained, rankgan_self], seeds: [0, 1]}
 runtime: {threads: 1, checkpoint_seconds: 120}
 data:
   captions: [Flickr8k.token.txt]
@@ -22,19 +22,10 @@ pretrain:
   lr_decay: true
   monitor_samples: 100
 adversarial:
-  batch_size: 8
-  draws: 4
-  rollouts: 0
-  baseline: mean
-  lr: 2.0e-4
-  lr_decay: true
-  adversary_pretrain_steps: 200
-  adversary_pretrain_samples: 128
-  adversary_steps: 0
-  adversary_batch_size: 16
-  adversary_lr: 0.003
-  monitor_every: 100
-  monitor_samples: 48
+  rounds: 0
+  adversary_pretrain_steps: 64
+  adversary_batch_size: 8
+  monitor_samples: 64
 encoder:
   network: {embedding: 64, hidden: 128}
   steps: 200
@@ -43,18 +34,25 @@ encoder:
     features: {backbone: resnet50, crop: false}
     precomputed: resnet50.h5
     grades: ExpertAnnotations.txt
-    steps: 400
 evaluate:
   captions:
     scoring: {tokenizer: ptb}
     decodings:
-      greedy: null
       sample: null
       rerank: null
+      guided: {strategy: greedy, guidance: 1}
       beam: {strategy: beam, beam: 3, length_power: 0.5}
       distinct: {strategy: beam, beam: 3, length_power: 0.5, distinct: true}
-    headline: {cal: beam, ggan: beam, ggan_no_reg: beam, shuffled_reward: beam}
-    only: {distinct: [mle]}
+      ranked: {strategy: sample, temperature: 0.4, candidates: 8}
+      ranked_guided: {strategy: sample, temperature: 0.4, candidates: 8, guidance: 1}
+    headline:
+      default: greedy
+      rankgan_self: ranked
+      cal: greedy
+      ggan: greedy
+      ggan_no_reg: greedy
+      shuffled_reward: greedy
+    only: {guided: [mle], beam: [mle], distinct: [mle]}
     few_images: 20
 compare: {ablation: []}
 report:
@@ -62,6 +60,6 @@ report:
   pictures: false
   note: >-
     The pretrained model's own training data may include Flickr's pictures. It is tuned on 600 of
-    the 6,000 training pictures, and the judge learns from the same 600. Only MLE is also decoded
-    with --distinct.
+    the 6,000 training pictures, and the judge learns from all of them. Only MLE is also decoded by
+    beam search and with guidance alone.
 download: flickr8k_best  # that experiment's data, through a link

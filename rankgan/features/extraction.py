@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -112,13 +112,13 @@ def _problem(path: Path) -> str:
 
 
 class FeatureWriter:
-    """For the images of every split. Only the first rank has `outputs`."""
+    """For the images of every split, and `more`. Only the first rank has `outputs`."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, more: Iterable[str] = ()) -> None:
         path = job.read(job.paths.prepared / "images.json", f"vocabulary {job.experiment}")
         listing = read_json(path)
         self.job, self.source = job, listing["source"]
-        self.names = [name for split in listing["names"].values() for name in split]
+        self.names = [*chain(*listing["names"].values(), more)]
         self.copies = listing.get("copies", [])
 
     def take(self, file: str, settings: FeatureSettings, outputs: Iterable[Path]) -> None:

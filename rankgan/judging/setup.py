@@ -8,7 +8,7 @@ from rankgan.core.jobs.job import Job
 from rankgan.core.randomness import Key
 from rankgan.core.runtime import CPU, Runtime
 from rankgan.data.corpus import Corpus
-from rankgan.data.feature_store import FeatureStore
+from rankgan.data.feature_store import FeatureFile, FeatureStore
 from rankgan.features.extraction import FeatureWriter
 from rankgan.judging.agreement import agreement, read_grades
 from rankgan.metrics.coco import CaptionScorer
@@ -33,16 +33,25 @@ def add_judge(
     with CPU:
         reader = TextReader(*pretrained_parts(settings.text))
 
-    features = folder / FEATURES_FILE
+    features, unused = folder / FEATURES_FILE, _unused(job, corpus, settings.precomputed)
+    writer = FeatureWriter(job, unused)
     if settings.precomputed:
-        FeatureWriter(job).take(settings.precomputed, settings.features, [features])
+        writer.take(settings.precomputed, settings.features, [features])
     else:
-        FeatureWriter(job).extract(settings.features, runtime, job.paths.encoder, [features])
+        writer.extract(settings.features, runtime, job.paths.encoder, [features])
     store, key = FeatureStore(features), Key(encoder.seed) / "judge"
-    judge, curve = train_judge(corpus, store, reader.to(runtime.device), settings, key, runtime)
+    reader.to(runtime.device)
+    judge, curve = train_judge(corpus, store, reader, settings, key, runtime, unused)
     if pairs and scorer:
         judge.about["tau_c"] = found = agreement(pairs, references, judge, store, scorer)
         taus = ", ".join(f"{name} {tau}" for name, tau in found.items())
         say(f"Kendall's tau-c with the grades of {len(pairs):,} pairs: {taus}")
     judge.save(folder / FILE)
     write_json(folder / "judge_curve.json", curve)
+
+
+def _unused(job: Job, corpus: Corpus, precomputed: str | None) -> dict[str, list[str]]:
+    """The captions of each image that `data.max_train` left out, if the judge can see it."""
+    unused: dict[str, list[str]] = read_json(corpus.folder / "images.json").get("unused", {})
+    seen = set(FeatureFile(job.read(job.raw(precomputed))).names if precomputed else unused)
+    return {name: captions for name, captions in unused.items() if name in seen}

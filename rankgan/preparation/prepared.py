@@ -44,8 +44,9 @@ def write_prepared(
     if source is not None:
         names = {name: [item.image for item in items] for name, items in prepared.splits.items()}
         copies = [c for items in prepared.splits.values() for item in items for c in item.copies]
-        # An empty list would change the file's bytes, and DVC would train every model again.
-        more = {"copies": copies} if copies else {}
+        unused = {item.image: list(map(" ".join, item.sentences)) for item in prepared.unused}
+        # An empty entry would change the file's bytes, and DVC would train every model again.
+        more = {key: some for key, some in {"copies": copies, "unused": unused}.items() if some}
         write_json(folder / "images.json", {"source": source, "names": names, **more})
         references = {
             name: [
@@ -60,7 +61,7 @@ def write_prepared(
 
 def _listing(prepared: Prepared) -> dict[str, Any]:
     labels = [item.prompt for item in prepared.splits["train"]] if prepared.has_labels else []
-    unused = {str(item.prompt): item.texts for item in prepared.unused or ()}
+    unused = {str(item.prompt): item.texts for item in prepared.unused}
     return {"labels": labels, "unused": [unused.get(str(label), []) for label in labels]} | {
         name: [{"prompt": item.prompt, "responses": item.texts} for item in items]
         for name, items in prepared.splits.items()

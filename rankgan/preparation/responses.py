@@ -88,7 +88,8 @@ def prepare_pairs(
         {name: _items(parts[name], vocabulary) for name in SPLITS},
         [*_notes(counts), *notes],
         held_out_is_new=not doubt,
-        unused=unused if labelled else None,
+        unused=unused,
+        has_labels=labelled,
     )
 
 

@@ -58,11 +58,8 @@ class Prepared:
     splits: dict[str, list[Item]]
     notes: list[str]
     held_out_is_new: bool = True  # known to be so, to the model that training starts from
-    unused: list[Item] | None = None  # if the prompts are labels, what `data.max_train` left out
-
-    @property
-    def has_labels(self) -> bool:
-        return self.unused is not None
+    unused: list[Item] = field(default_factory=list)  # what `data.max_train` left out, for a judge
+    has_labels: bool = False
 
     def sentences(self, split: str) -> list[list[str]]:
         return [sentence for item in self.splits[split] for sentence in item.sentences]
@@ -305,8 +302,9 @@ def _finish(
     except UserError as error:
         raise UserError("; ".join([str(error), *notes])) from None
     splits = {name: [items[i] for i in chosen] for name, chosen in positions.items()}
-    if spare := len(items) - sum(map(len, splits.values())):
-        notes = [*notes, f"{unit} left out by data.max_train: {spare:,}"]
+    placed = {i for chosen in positions.values() for i in chosen}
+    if unused := [item for i, item in enumerate(items) if i not in placed]:
+        notes = [*notes, f"{unit} left out by data.max_train: {len(unused):,}"]
     doubt = doubt_about([*splits["validation"], *splits["test"]], seen, unit) if start else ""
     if doubt:
         notes = [*notes, f"warning: {start} {doubt}"]
@@ -314,7 +312,7 @@ def _finish(
         notes = [*notes, f"{unit} that the earlier model trained on, so not held out: {old:,}"]
     read = Prepared(base, splits, notes)
     vocabulary = extended(base, read.sentences("train"), read.texts("train"))
-    return Prepared(vocabulary, splits, notes, held_out_is_new=not doubt)
+    return Prepared(vocabulary, splits, notes, held_out_is_new=not doubt, unused=unused)
 
 
 def doubt_about(held_out: list[Item], seen: Seen, unit: str) -> str:

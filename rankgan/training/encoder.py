@@ -3,10 +3,12 @@
 Both learn from human pairs only, and take part in no method.
 """
 
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from itertools import chain
 from typing import Any, cast
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -157,11 +159,16 @@ def train_judge(
     settings: JudgeSettings,
     key: Key,
     runtime: Runtime,
+    unused: Mapping[str, list[str]] | None = None,
 ) -> tuple[Judge, Curve]:
-    """Only the heads learn; the encoders never change."""
-    train, validation = corpus.train, corpus.validation
-    images, captions = _vectors(train, store, reader)
-    held_out_images, held_out_captions = _vectors(validation, store, reader)
+    """Only the heads learn, from the training images and the `unused` ones' captions."""
+    train, validation, unused = corpus.train, corpus.validation, unused or {}
+    texts = [*map(" ".join, train.sentences()), *chain(*unused.values())]
+    offsets = np.cumsum([0, *np.diff(train.offsets), *map(len, unused.values())])
+    train = replace(train, names=[*train.names, *unused], offsets=offsets)
+    images, captions = _vectors(train, texts, store, reader)
+    texts = list(map(" ".join, validation.sentences()))
+    held_out_images, held_out_captions = _vectors(validation, texts, store, reader)
     with initialising(key):
         heads = Heads(settings.network, store.width, reader.size)
     heads.to(runtime.device)
@@ -183,14 +190,16 @@ def train_judge(
 
     update = _ContrastiveStep(heads, settings, draw, similarities)
     _fit("judge", loop := Loop([update.learner], key, runtime, None), update, recalls)
-    about = {"text": settings.text, "width": store.width}
+    about = {"text": settings.text, "width": store.width, "learned_from": len(images)}
     about["images"] = store.extractor["weights"] or store.extractor["backbone"]
     return Judge(reader, heads, about).eval(), loop.curve
 
 
 @torch.no_grad()
-def _vectors(split: Split, store: FeatureStore, reader: TextReader) -> tuple[Tensor, Tensor]:
+def _vectors(
+    split: Split, texts: list[str], store: FeatureStore, reader: TextReader
+) -> tuple[Tensor, Tensor]:
     """Of each image (items, F), and of each caption (N, size)."""
-    texts, blocks = map(" ".join, split.sentences()), range(0, len(split), _READ_AT_ONCE)
-    read = [reader.read(list(islice(texts, _READ_AT_ONCE))) for _ in tracked("captions", blocks)]
+    starts = tracked("captions", range(0, len(texts), _READ_AT_ONCE))
+    read = [reader.read(texts[start : start + _READ_AT_ONCE]) for start in starts]
     return torch.from_numpy(store.pooled(split.names)).to(split.device), torch.cat(read)

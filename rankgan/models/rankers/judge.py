@@ -57,8 +57,10 @@ class Judge(nn.Module):
 
     @property
     def signature(self) -> str:
-        taus = (f"|tau-c-of-{name}:{tau}" for name, tau in self.about.get("tau_c", {}).items())
-        return f"caption-to-image|{self.about['images']}|{self.about['text']}{''.join(taus)}"
+        parts = ["caption-to-image", self.about["images"], self.about["text"]]
+        parts += [f"learned-from:{n}"] if (n := self.about.get("learned_from")) else []
+        parts += [f"tau-c-of-{name}:{tau}" for name, tau in self.about.get("tau_c", {}).items()]
+        return "|".join(parts)
 
     @torch.no_grad()
     def images(self, features: Tensor) -> Tensor:
