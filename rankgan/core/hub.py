@@ -23,7 +23,9 @@ _CAPTIONERS_READERS = (
     {"preprocessor_config.json"},
     {"chat_template.json", "chat_template.jinja"},
 )
-_FLOATS = ("F16", "BF16", "F32", "F64")
+_FLOATS = {"F16", "BF16", "F32", "F64"}
+# Others may round a constant of their own to the type that they are loaded in.
+_MAPPABLE = ("llama", "idefics3")
 # Keys of a configuration that can name code to fetch or import.
 _CODE_KEYS = ("auto_map", "custom_pipelines", "quantization_config", "architectures")
 
@@ -174,14 +176,20 @@ def open_processor(name: str, folder: Path = Path()) -> Any:
     return processor
 
 
-def _require_unquantised(folder: Path) -> None:
-    """transformers would cast such weights to floats, without their scales."""
-    quantised = bool(read_json(folder / "config.json").get("quantization_config"))
+def _weight_types(folder: Path) -> set[str]:
+    types = set()
     for path in folder.glob("model*.safetensors"):
         with safe_open(path, "numpy") as file:
             weights = (key for key in file.keys() if key.endswith("weight"))  # noqa: SIM118
-            quantised |= any(file.get_slice(key).get_dtype() not in _FLOATS for key in weights)
-    if quantised:
+            types |= {file.get_slice(key).get_dtype() for key in weights}
+    return types
+
+
+def _require_unquantised(folder: Path) -> None:
+    """transformers would cast such weights to floats, without their scales."""
+    if read_json(folder / "config.json").get("quantization_config") or (
+        _weight_types(folder) - _FLOATS
+    ):
         raise ValueError("its weights are quantised; use the model that they were made from")
 
 
@@ -197,16 +205,21 @@ def open_pretrained(auto_class: str, name: str, folder: Path = Path(), **options
         raise UserError(f"{name}: transformers' {auto_class} cannot open it ({cause})") from None
 
 
-def pretrained_network(auto_class: str, name: str, folder: Path = Path(), without: str = "") -> Any:
+def pretrained_network(
+    auto_class: str, name: str, folder: Path = Path(), without: str = "", mapped: bool = False
+) -> Any:
     """In float32, with every weight from its files: transformers would draw missing ones.
 
     `without` names the configuration of a tower whose layers are not wanted, and are not read.
+    `mapped` leaves files in bfloat16 as they are, with no copy, for `products.widen`.
     """
     values = open_pretrained("AutoConfig", name, folder).to_dict()
     if without:
         values[without]["num_hidden_layers"] = 0
     config = _inert(values)
-    options = {"dtype": "float32", "use_safetensors": True, "output_loading_info": True}
+    mapped &= config.model_type in _MAPPABLE and _weight_types(locate(name, folder)) == {"BF16"}
+    dtype = "bfloat16" if mapped else "float32"
+    options = {"dtype": dtype, "use_safetensors": True, "output_loading_info": True}
     network, found = open_pretrained(auto_class, name, folder, config=config, **options)
     if missing := [key for key in found["missing_keys"] if not key.startswith("pooler.")]:
         raise UserError(f"{name} lacks weights that {auto_class} needs, such as {min(missing)}")

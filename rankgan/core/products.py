@@ -4,6 +4,7 @@ torch gives them to MKL. On AMD processors oneDNN, the other library that torch 
 half as fast again, and three times as fast on those with AVX-512, which MKL leaves unused there.
 """
 
+from collections.abc import Iterable
 from functools import partial
 from itertools import repeat
 from typing import Any, cast
@@ -61,7 +62,9 @@ class _WideLinear(nn.Linear):
 
     def forward(self, inputs: Tensor) -> Tensor:
         few = _GRADIENTS_TOO or inputs.numel() < _MANY_ROWS * self.in_features
-        return (linear if few else F.linear)(inputs, self.weight, self.bias)
+        cast_for_us = torch.is_autocast_enabled(inputs.device.type)
+        weight = self.weight if cast_for_us else self.weight.to(inputs.dtype)  # see `widen`
+        return (linear if few else F.linear)(inputs, weight, self.bias)
 
 
 def replace_linear_layers(network: nn.Module) -> None:
@@ -69,6 +72,17 @@ def replace_linear_layers(network: nn.Module) -> None:
     for layer in network.modules():
         if type(layer) is nn.Linear:
             layer.__class__ = _WideLinear
+
+
+def widen(network: nn.Module, but: Iterable[Tensor] = ()) -> None:
+    """To float32, `but` for the weights of some replaced layers, which may well run in bfloat16.
+
+    Copying those there and back would take longer than all the rest of loading.
+    """
+    kept = set(but)
+    for weight in {*network.parameters(), *network.buffers()} - kept:
+        if weight.is_floating_point():
+            weight.data = weight.data.float()
 
 
 def _suits_onednn(inputs: Tensor, outputs: int) -> bool:

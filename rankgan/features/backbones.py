@@ -28,7 +28,7 @@ from rankgan.core import hub
 from rankgan.core.devices import cpu_path, has_bfloat16
 from rankgan.core.errors import UserError
 from rankgan.core.files import require_file
-from rankgan.core.products import replace_linear_layers
+from rankgan.core.products import replace_linear_layers, widen
 from rankgan.core.runtime import CPU, Runtime
 from rankgan.data.image_files import open_image
 from rankgan.features.settings import CROP, WEIGHT_SUFFIXES, Extractor
@@ -46,7 +46,7 @@ class Backbone(ABC):
         # Of the numbers and not the file, so that the same weights match in either file format.
         hashed = hashlib.sha256()
         for weight in network.parameters():
-            hashed.update(weight.detach().contiguous().numpy().data)
+            hashed.update(weight.detach().float().contiguous().numpy().data)
         self.extractor = extractor.model_copy(update={"weights_sha256": hashed.hexdigest()})
         self.prepare, self.runtime = prepare, runtime
 
@@ -254,9 +254,11 @@ class VisionTower(Backbone):
 
     def __init__(self, extractor: Extractor, name: str, folder: Path, runtime: Runtime) -> None:
         with CPU:
-            whole = hub.pretrained_network(hub.CAPTIONER_CLASS, name, folder, "text_config").model
+            opened = hub.CAPTIONER_CLASS, name, folder, "text_config"
+            whole = hub.pretrained_network(*opened, mapped=has_bfloat16(runtime.device)).model
         self.network = nn.ModuleList([whole.vision_model, whole.connector])
         replace_linear_layers(self.network)
+        widen(self.network, (x.weight for x in self.network.modules() if isinstance(x, nn.Linear)))
         found = {"crop": False, "interpolation": "bicubic", "grid": math.isqrt(whole.image_seq_len)}
         found["width"] = whole.config.text_config.hidden_size
         found["resize"] = whole.config.vision_config.image_size

@@ -6,6 +6,7 @@ import shutil
 import pytest
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 
 import rankgan
 from rankgan.api.images import Encoded
@@ -129,6 +130,29 @@ def test_in_bfloat16_the_tower_and_the_captioner_give_nearly_the_same_numbers(fo
     log_p.sum().backward()
     assert all(weight.grad.isfinite().all() for weight in half.parameters())
     assert len(rankgan.caption("nobody/tiny", pictures, distinct=True, device="cpu")) == 3
+
+
+@pytest.mark.parametrize("hardware", [False, True])
+def test_weights_in_bfloat16_give_the_numbers_of_their_float32_copy(
+    folder, tmp_path, monkeypatch, hardware
+):
+    pictures, found = sorted((folder / "images").iterdir())[:3], []
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: hardware)
+    monkeypatch.setattr(hub, "locate", lambda *_, **__: tmp_path / kind)
+    for kind in ("bfloat16", "float32"):
+        file = shutil.copytree(folder / "tiny", tmp_path / kind) / "model.safetensors"
+        rounded = {n: w.bfloat16().to(getattr(torch, kind)) for n, w in load_file(file).items()}
+        save_file(rounded, file, {"format": "pt"})
+        mapped = hub.pretrained_network(hub.CAPTIONER_CLASS, "nobody/tiny", mapped=True)
+        assert mapped.dtype == getattr(torch, kind)
+        generator, images, tokens = opened("nobody/tiny", pictures)
+        assert generator.in_bfloat16 == hardware
+        assert {weight.dtype for weight in generator.parameters()} == {torch.float32}
+        tower = rankgan.load("nobody/tiny", device="cpu")._backbone(None).extractor
+        numbers = images.features.tolist(), generator(tokens, images).tolist()
+        found.append((*numbers, generator.bfloat16_error, tower.weights_sha256))
+        assert generator.architecture()["config"]["dtype"] == "float32"
+    assert found[0] == found[1]
 
 
 def test_smolvlm_captions_a_photograph_with_no_training(real_data):

@@ -5,6 +5,7 @@ The frozen weights become buffers. So optimisers, checkpoints and model files se
 
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -36,6 +37,8 @@ def _fused(layer_class: Any) -> Any:
         def forward(self, inputs: Tensor) -> Tensor:
             """W x + B A x. The product adds as it goes, where peft makes two more passes."""
             plain: Tensor = self.base_layer(inputs)
+            if self._disable_adapters:
+                return plain
             low = self.lora_A[_NAME](inputs).flatten(0, -2)
             return plain.flatten(0, -2).addmm(low, self.lora_B[_NAME].weight.T).view(plain.shape)
 
@@ -54,6 +57,23 @@ def freeze(network: nn.Module, stored: bool) -> None:
 
 def _adapted(network: nn.Module) -> Iterator[Any]:
     return (layer for layer in network.modules() if hasattr(layer, "lora_B"))
+
+
+def frozen_products(network: nn.Module) -> list[Tensor]:
+    bases = (layer.base_layer for layer in _adapted(network))
+    return [base.weight for base in bases if isinstance(base, nn.Linear)]
+
+
+@contextmanager
+def base_alone(network: nn.Module) -> Iterator[None]:
+    """peft's own switch would also change which weights take gradients."""
+    for layer in (layers := list(_adapted(network))):
+        layer._disable_adapters = True
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer._disable_adapters = False
 
 
 def cast_to_bfloat16(network: nn.Module) -> None:

@@ -16,6 +16,7 @@ from torch.utils.checkpoint import checkpoint
 from rankgan.core import hub
 from rankgan.core.devices import cpu_path, has_bfloat16
 from rankgan.core.errors import UserError
+from rankgan.core.products import widen
 from rankgan.data.condition import NO_CONDITION, NO_TOKEN, Condition
 from rankgan.data.sequences import Space
 from rankgan.data.subwords import Subwords
@@ -70,6 +71,8 @@ class HubPolicy(CachedPolicy):
             adapters.add_adapter(self.body, settings.adapter_rank)
             adapters.freeze(self, stored="base" not in facts)
         speed_up(self.body)
+        widen(self, adapters.frozen_products(self.body))
+        self.body.config.dtype = torch.float32  # as a model file has it, however it was loaded
         self.packable = self.body.config.model_type in _PACKABLE
         use_our_attention(self.body)
         # If not, it may count a token's position from the first column, padding and all.
@@ -87,18 +90,18 @@ class HubPolicy(CachedPolicy):
         if "base" not in stored:
             return cls(settings, space, hub.blank_network(CAUSAL_CLASS, stored["config"]), stored)
         hub.require_base(stored["base"])
-        return cls(
-            settings, space, cls._opened(stored["base"], Path(), space, stored["end"]), stored
-        )
+        network = cls._opened(stored["base"], Path(), space, stored["end"], mapped=True)
+        return cls(settings, space, network, stored)
 
     @classmethod
     def pretrained(
         cls, settings: GeneratorSettings, space: Space, vocabulary: Subwords, folder: Path
     ) -> Self:
-        network = cls._opened(settings.network, folder, space, vocabulary.end)
-        facts = cls._facts(network, vocabulary, settings, folder)
         # A folder has no name that another machine could fetch, so its weights are all stored.
-        if settings.adapter_rank and not hub.is_folder(settings.network, folder):
+        on_base = bool(settings.adapter_rank) and not hub.is_folder(settings.network, folder)
+        network = cls._opened(settings.network, folder, space, vocabulary.end, mapped=on_base)
+        facts = cls._facts(network, vocabulary, settings, folder)
+        if on_base:
             facts |= {"base": hub.pinned(settings.network), "end": vocabulary.end}
         return cls.checked(settings, space, network, facts)
 
@@ -111,8 +114,8 @@ class HubPolicy(CachedPolicy):
         return policy
 
     @classmethod
-    def _opened(cls, name: str, folder: Path, space: Space, end: int) -> Any:
-        network = hub.pretrained_network(cls.auto_class, name, folder, cls.unused_tower)
+    def _opened(cls, name: str, folder: Path, space: Space, end: int, mapped: bool) -> Any:
+        network = hub.pretrained_network(cls.auto_class, name, folder, cls.unused_tower, mapped)
         if len(network.get_output_embeddings().weight) < space.size:
             raise UserError(f"{name} has no weights for some of its tokenizer's tokens")
         network.resize_token_embeddings(space.size)  # drops the rows that only pad the matrix
@@ -156,41 +159,37 @@ class HubPolicy(CachedPolicy):
         return self.facts | {"config": hub.configuration(self.body)}
 
     def place(self, device: torch.device) -> Self:
+        super().place(device)
         if "base" in self.facts and self.settings.bfloat16 and has_bfloat16(device):
             if self.bfloat16_error is None:
-                self.bfloat16_error = self._error_in_bfloat16(device)
-            if self.bfloat16_error <= _MOST_BFLOAT16_ERROR:
-                self._cast_to_bfloat16()
-        return super().place(device)
-
-    def _cast_to_bfloat16(self) -> None:
-        adapters.cast_to_bfloat16(self.body)
-        self.in_bfloat16 = True
+                self.bfloat16_error = self._error_in_bfloat16()
+            self.in_bfloat16 = self.bfloat16_error <= _MOST_BFLOAT16_ERROR
+        if self.in_bfloat16:
+            adapters.cast_to_bfloat16(self.body)
+        else:
+            widen(self)
+        return self
 
     @torch.no_grad()
-    def _error_in_bfloat16(self, device: torch.device) -> float:
+    def _error_in_bfloat16(self) -> float:
         """The mean change of a token's log-probability, over a few sentences.
 
         It is of the base alone, so a model has one precision before, in and after its training.
         """
-        base, end = self.copy(), self.facts["end"]
-        adapters.clear_adapter(base.body)
-        tokenizer = hub.open_pretrained("AutoTokenizer", self.facts["base"])
+        tokenizer, end = hub.open_pretrained("AutoTokenizer", self.facts["base"]), self.facts["end"]
         ids = tokenizer(_PROBE, add_special_tokens=False).input_ids
         ids = [BOUNDARY, *(end if token == BOUNDARY else token for token in ids)]
-        ids = ids[: self.positions]
+        tokens = torch.tensor(ids[: self.positions], device=self.device)
+        vectors = self._embed(tokens[None, :-1], self.facts["first"])
 
-        def log_probs() -> Tensor:
-            tokens = torch.tensor(ids, device=base.device)
-            logits: Tensor = base.output(
-                base._run(base._embed(tokens[None, :-1], base.facts["first"]))[0]
-            )
-            return logits.log_softmax(1).gather(1, tokens[1:, None]).cpu()
+        def log_probs(rounded: bool) -> Tensor:
+            with torch.autocast(self.device.type, torch.bfloat16, rounded):
+                hidden = self._run(vectors)[0]
+            logits: Tensor = self.output(hidden)
+            return logits.log_softmax(1).gather(1, tokens[1:, None])
 
-        exact = log_probs()
-        base._cast_to_bfloat16()
-        base.to(device)
-        return float((log_probs() - exact).abs().mean())
+        with adapters.base_alone(self.body):
+            return float((log_probs(True) - log_probs(False)).abs().mean())
 
     def copy(self) -> Self:
         """It shares what an adapter leaves frozen."""
