@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas
+
 from rankgan.core.files import read_json, write_text
 from rankgan.core.kinds import KINDS
 from rankgan.publishing import publication
@@ -53,7 +55,7 @@ def scores(experiment: str, decoding: str = "") -> Any:
 
 def cell(row: dict[str, float | None], metric: str) -> str:
     """The mean, with the deviation if there are several seeds."""
-    known = [value for value in (row[metric], row[f"{metric}_std"]) if value is not None]
+    known = [value for value in (row[metric], row[f"{metric}_std"]) if pandas.notna(value)]
     return " ± ".join(f"{value:.{COLUMNS[metric][1]}f}" for value in known) or "Not known"
 
 

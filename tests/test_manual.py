@@ -26,6 +26,10 @@ def test_the_tables_are_current(name):
     assert text == tables.refreshed(text), "run `make docs`"
 
 
+def test_one_seed_is_shown_with_no_deviation():
+    assert tables.cell({"cider": 0.5, "cider_std": float("nan")}, "cider") == "0.500"
+
+
 def test_every_table_is_on_a_page():
     text = "".join(page.read_text("utf-8") for page in PAGES.values())
     assert {block[2] for block in tables.BLOCK.finditer(text)} == tables.TABLES.keys()

@@ -90,6 +90,17 @@ def test_test_pictures_do_not_shape_the_judge(project):
     assert weights[0] == weights[1]
 
 
+def test_it_learns_from_the_pictures_that_max_train_leaves_out(project):
+    with_judge(project, GIVEN)
+    everyone = len(names(project, "train"))
+    edit_params(project, {"experiments": {"c": {"data": {"max_train": 2}}}})
+    for command in ("vocabulary c", "features c", "encoder c", "evaluate c human"):
+        cli(project, *command.split())
+    found = scores(project, "human")
+    assert f"|learned-from:{everyone}" in found["signatures"]["judge_recall_K"]
+    assert found["metrics"]["test"]["judge_recall_5"] == 100  # two pictures have not four colours
+
+
 def test_it_reads_pictures_by_a_backbone_that_no_captioner_has(project):
     use_pictures(project, 8)
     cli(project, "vocabulary", "c")
