@@ -21,7 +21,7 @@ from rankgan.metrics.monitored.collapse import collapse_check
 from rankgan.metrics.monitored.likelihood import heldout_nll, oracle_nll
 from rankgan.metrics.monitored.ngrams import Numbering
 from rankgan.metrics.monitored.objective import Objective
-from rankgan.metrics.monitored.text import References, variety
+from rankgan.metrics.monitored.text import References, mean_length, variety
 from rankgan.models.decoding.beam import beam_search
 from rankgan.models.decoding.sampling import Sampler, draw_uniforms, sample
 from rankgan.models.generators.oracle import ORACLE_FILE, load_oracle
@@ -126,7 +126,7 @@ class ReferenceMonitor(Monitor):
     def quality(self, written: Written) -> dict[str, float]:
         """No CIDEr, by which pretraining would pick its epoch: few responses make that noise."""
         words = self.corpus.vocabulary.decode(written.tokens.tolist())
-        return {"distinct_3": variety(words)["distinct_3"] or 0.0}
+        return {"distinct_3": variety(words)["distinct_3"] or 0.0, "length": mean_length(words)}
 
 
 class CiderMonitor(ReferenceMonitor):
@@ -141,7 +141,9 @@ class CiderMonitor(ReferenceMonitor):
 
     def quality(self, written: Written) -> dict[str, float]:
         items = np.arange(len(written.tokens))
-        return {"cider": float(self.cider(self.numbering(written.tokens), items).mean())}
+        cider = float(self.cider(self.numbering(written.tokens), items).mean())
+        words = self.corpus.vocabulary.decode(written.tokens.tolist())
+        return {"cider": cider, "length": mean_length(words)}
 
 
 def validation_items(corpus: Corpus, count: int) -> Rows:
