@@ -6,6 +6,7 @@ A page marks a table with `<!-- table: NAME -->` and `<!-- end -->`. `make docs`
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -128,9 +129,31 @@ def banking() -> str:
     return table(["Written by", "Right label", "Distinct phrases", "Lead in points"], rows)
 
 
+def captioners() -> str:
+    ways = {
+        "People": ("", "human", ""),
+        "Untrained, greedy": ("", "untrained", "greedy"),
+        "MLE, greedy": ("", "mle", "greedy"),
+        "With guidance": ("", "mle", "guided"),
+        "The ranker's best of 8": ("", "rankgan_self", "ranked"),
+        "With both": ("", "rankgan_self", "ranked_guided"),
+        "MLE, beam of 3, as stored": ("", "mle", "beam"),
+        "With `--distinct`": ("", "mle", "distinct"),
+        "500M untrained, greedy": ("_500m", "untrained", "greedy"),
+        "500M MLE, greedy": ("_500m", "mle", "greedy"),
+    }
+    opened, rows = cache(publication.open_publication), []
+    for label, (size, *way) in ways.items():
+        found = opened(PUBLISHED / f"flickr8k_pretrained{size}")
+        forms = {"cider": ".3f", "judge_recall_1": ".1f"}
+        rows.append([label, *(over_seeds(found, tuple(way), *each) for each in forms.items())])
+    return table(["Written by", *(COLUMNS[metric][0] for metric in forms)], rows)
+
+
 def over_seeds(found: Results, way: tuple[str, str], metric: str, form: str = ".2f") -> str:
     values = by_seed(found, Way(*way), metric)
-    return f"{values.mean():{form}} ± {values.std(ddof=1):{form}}"
+    spread = f" ± {values.std(ddof=1):{form}}" if len(values) > 1 else ""
+    return f"{values.mean():{form}}{spread}"
 
 
 def leads_over_cooled(experiment: str, *methods: str) -> str:
@@ -201,7 +224,7 @@ TABLES: dict[str, Callable[[], str]] = {
         CAPTIONS,
         flickr8k_best="mle scst cal_cider_light cal_cider cal_cider_heavy cal shuffled_reward",
     ),
-    "flickr8k_pretrained": lambda: results(CAPTIONS, flickr8k_pretrained="human untrained mle"),
+    "flickr8k_pretrained": captioners,
     "publications": publications,
     "benchmarks": benchmarks,
 }
