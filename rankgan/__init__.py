@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rankgan.core.errors import UserError
+from rankgan.core.garbage import uncollected
 
 if TYPE_CHECKING:
     from rankgan.api.from_file import caption, load, rank, respond, sample
@@ -51,5 +52,6 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `rankgan --help` does not wait for torch.
     if name in _MODULES:
-        return getattr(import_module(f"rankgan.{_MODULES[name]}"), name)
+        with uncollected():
+            return getattr(import_module(f"rankgan.{_MODULES[name]}"), name)
     raise AttributeError(f"module 'rankgan' has no attribute {name!r}")

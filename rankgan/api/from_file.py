@@ -10,6 +10,7 @@ from rankgan.api.arguments import checked
 from rankgan.api.images import Captions
 from rankgan.api.model import Model
 from rankgan.api.pretrained import is_pretrained, pretrained_captioner
+from rankgan.core.garbage import uncollected
 from rankgan.core.runtime import pick_device
 from rankgan.data.prompts import Prompt
 from rankgan.models.decoding.settings import Chooser, Strategy
@@ -20,10 +21,10 @@ from rankgan.models.model_file import load_model
 def load(model: PathLike, *, device: str = "auto") -> Model:
     """Read a model file, the one in a run's folder, or a pretrained captioner by its name, once."""
     name, place = os.fspath(model), pick_device(device)
-    parts = (
-        pretrained_captioner(name, place) if is_pretrained(name) else load_model(Path(name), place)
-    )
-    return Model(parts, name)
+    with uncollected():
+        if is_pretrained(name):
+            return Model(pretrained_captioner(name, place), name)
+        return Model(load_model(Path(name), place), name)
 
 
 def sample(

@@ -4,7 +4,6 @@ A small network leaves a GPU waiting for Python to launch its kernels. A graph l
 """
 
 import copy
-import gc
 import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
@@ -17,6 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from rankgan.core.console import say
+from rankgan.core.garbage import uncollected
 
 Result = TypeVar("Result")
 _ON = ContextVar("replaying", default=True)
@@ -180,15 +180,12 @@ class _Record(NamedTuple):
 @contextmanager
 def _apart() -> Iterator[None]:
     """A record shares no cast weight with other code, and no old graph is freed during it."""
-    collecting = gc.isenabled()
-    gc.disable()
     torch.clear_autocast_cache()
     try:
-        yield
+        with uncollected():
+            yield
     finally:
         torch.clear_autocast_cache()
-        if collecting:
-            gc.enable()
 
 
 def _modes() -> Hashable:
