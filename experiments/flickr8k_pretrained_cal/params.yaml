@@ -22,12 +22,13 @@ methods:
     look_alikes: 4
     adversarial: {rounds: 50}
     network: {pretrained: intfloat/e5-small-v2, hidden: 256, dropout: 0.2}
+encoder: {judge: {steps: 400}}
 evaluate:
   captions:
     decodings: {greedy: null, guided: null, distinct: null, ranked: null, ranked_guided: null}
     headline:
       default: beam
-      rankgan_self: beam
+      rankgan_self: null
       cal: beam
       ggan: beam
       ggan_no_reg: beam
