@@ -151,6 +151,7 @@ def samples(
             if avoided and sentence_hash(text.split()) in avoided:
                 continue
             if not (unique and text in taken):
+                taken.discard(texts.get(row, text))  # a cut text that gives way is free again
                 taken.add(text)
                 texts[row] = Cut(text) if is_cut else text
         may_wait = again + 1 < _ROUNDS_FOR_CUT

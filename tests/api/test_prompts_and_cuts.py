@@ -104,6 +104,15 @@ def test_a_sample_is_whole_or_marked_and_may_be_unique(rambler):
         model.sample(40, unique=True)  # there are 31 sentences
 
 
+def test_a_cut_sample_that_is_drawn_again_leaves_its_text_to_the_others(rambler):
+    generator = tiny_generator(rambler[0].generator.space)
+    generator.output.weight.data.zero_()
+    generator.output.bias.data = torch.tensor([1e-9, 1e-9, 0.5, 0.5]).log()
+    model = rankgan.Model(ModelParts(rambler[0].vocabulary, generator))
+    for seed in range(5):  # there are 16 sentences, all cut and equally likely
+        assert len(set(model.sample(10, unique=True, seed=seed))) == 10
+
+
 @pytest.mark.parametrize(("words", "is_cut"), [(4, False), (6, True)])
 def test_text_of_a_fixed_length_is_whole_at_its_limit(tmp_path, words, is_cut):
     lines = [" ".join((line.split() * 3)[:words]) for line in sentences(200)]
