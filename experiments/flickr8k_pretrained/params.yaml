@@ -60,6 +60,6 @@ report:
   pictures: false
   note: >-
     The pretrained model's own training data may include Flickr's pictures. It is tuned on 600 of
-    the 6,000 training pictures, and the judge learns from all of them. Only MLE is also decoded by
+    the 5,899 training pictures, and the judge learns from all of them. Only MLE is also decoded by
     beam search and with guidance alone.
 download: flickr8k_best  # that experiment's data, through a link

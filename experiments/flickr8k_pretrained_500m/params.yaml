@@ -13,4 +13,4 @@ evaluate:
 report:
   note: >-
     The pretrained model's own training data may include Flickr's pictures. It is tuned on 600 of
-    the 6,000 training pictures, and the judge learns from all of them.
+    the 5,899 training pictures, and the judge learns from all of them.

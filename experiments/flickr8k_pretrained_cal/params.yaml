@@ -37,6 +37,6 @@ evaluate:
 report:
   note: >-
     The pretrained model's own training data may include Flickr's pictures. It is tuned on 600 of
-    the 6,000 training pictures. The discriminator is two projections,
+    the 5,899 training pictures. The discriminator is two projections,
     of the captioner's features and of a frozen e5-small-v2. The adversarial runs are
     short, and their settings were not searched.
