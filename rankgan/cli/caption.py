@@ -86,16 +86,16 @@ def caption(
     if csv and coco and csv.resolve() == coco.resolve():
         raise UserError(f"--csv and --coco both name {csv}; give each a file of its own")
     sheet = csv and Sheet(csv, _signature(options), force)
-
-    def require_coco_free() -> None:
-        return sheet.require_copy(coco) if sheet and coco else require_free(coco, force)
-
-    require_coco_free()
     if ids and not coco:
         raise UserError("--ids gives the ids for --coco FILE; add that")
     if ids:
         read_ids(ids)  # a mistake in it need not wait for the images
     names = [*map(str, image_paths(images))]
+
+    def require_coco_free() -> None:
+        return sheet.require_copy(coco, names) if sheet and coco else require_free(coco, force)
+
+    require_coco_free()
     sidecars, captions = Sidecars(names, force) if sidecar else None, dict[str, list[str]]()
 
     def put_out(image: str, texts: list[str], confidences: list[float]) -> None:
@@ -116,7 +116,8 @@ def caption(
     if done:
         where = f"rows in {csv}" if sheet else "a sidecar"
         say(f"note: pictures skipped, with {where} and no --force: {len(done):,}")
-    unreadable = None if len(done) == len(names) else _caption(options, done, put_out)
+    others = sheet.besides(names) if sheet else {}  # --distinct must not repeat theirs either
+    unreadable = None if len(done) == len(names) else _caption(options, done | others, put_out)
     if sidecars:
         sidecars.note_kept()
     if coco and captions:

@@ -2,8 +2,7 @@
 
 import csv
 import os
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from rankgan.core.console import as_field, say
 from rankgan.core.errors import UserError, some
 from rankgan.core.files import atomic, read_json, replace_text, sha256, write_json
 from rankgan.preparation.readers.captions.image_names import image_ids, unguarded
+from rankgan.preparation.readers.captions.sidecars import usual_sidecars
 
 _COLUMNS = ["image", "caption", "confidence", "signature"]
 
@@ -30,21 +30,30 @@ class Sheet:
 
     def captions_of(self, image: str) -> list[str]:
         """From an earlier run. Cameras use their names again, so the name alone is not enough."""
-        rows = self._earlier.get(Path(as_field(image)).absolute(), [])
+        rows = self._earlier.get(_key(image), [])
         if rows and {signed for _, signed in rows} != {self._signed(image)}:
             raise UserError(f"{self.path} has a caption of another {image}; name another sheet")
         return [text for text, _ in rows]
 
-    def require_copy(self, coco: Path) -> None:
-        """Refuse COCO's file unless it holds nothing but this sheet's captions."""
+    def besides(self, images: list[str]) -> dict[str, list[str]]:
+        """The earlier captions of all other images."""
+        own = set(map(_key, images))
+        others = ((image, rows) for image, rows in self._earlier.items() if image not in own)
+        return {str(image): [text for text, _ in rows] for image, rows in others}
+
+    def require_copy(self, coco: Path, images: list[str]) -> None:
+        """Refuse COCO's file unless all that it holds would be written again, for these images."""
         if not (self._earlier and coco.is_file()):
             return require_free(coco, self.force)
-        ours = [text for rows in self._earlier.values() for text, _ in rows]
+        ours = (text for image in images for text, _ in self._earlier.get(_key(image), []))
         with suppress(UserError, TypeError, KeyError):
-            rows = read_json(coco)
-            if rows and {(len(row), row["caption"]) for row in rows} <= {(2, t) for t in ours}:
+            theirs = Counter((len(row), row["caption"]) for row in read_json(coco))
+            if theirs and theirs <= Counter((2, text) for text in ours):
                 return None
-        raise UserError(f"{coco} holds what {self.path} does not; delete it, or name another file")
+        raise UserError(
+            f"{coco} holds what {self.path} does not have for these pictures; "
+            "delete it, or name another file"
+        )
 
     def _signed(self, image: str) -> str:
         return f"{self.signature}-{sha256(Path(image))[:8]}"
@@ -90,11 +99,19 @@ class Sheet:
         return found
 
 
-class Sidecars:
-    """NAME.txt beside each image, with a line for each caption, as `init` reads them."""
+def _key(image: str) -> Path:
+    return Path(as_field(image)).absolute()
 
-    def __init__(self, images: Iterable[str], force: bool) -> None:
+
+class Sidecars:
+    """NAME.txt beside each image, with a line for each caption, as `init` reads them.
+
+    An image with a sidecar of another name, such as NAME.caption, gets none, which would hide that.
+    """
+
+    def __init__(self, images: list[str], force: bool) -> None:
         self.force = force
+        self._earlier = usual_sidecars(images)
         self.kept: list[str] = []
         owners: dict[Path, Path] = {}
         for image in (Path(name).absolute() for name in images):
@@ -102,18 +119,21 @@ class Sidecars:
                 raise UserError(f"--sidecar: {owner} and {image} would share one file; rename one")
 
     def keeps(self, image: str) -> bool:
-        return not self.force and os.path.lexists(_sidecar(image))
+        return not self.force and os.path.lexists(self._file(image))
 
     def captions_of(self, image: str) -> list[str]:
         """They are only compared, so the file need not be ours, nor even text."""
-        file = _sidecar(image)
+        file = self._file(image)
         return file.read_text("utf-8", "replace").splitlines() if file.is_file() else []
 
     def add(self, image: str, texts: list[str]) -> None:
         if not self.keeps(image):
             replace_text(_sidecar(image), "".join(f"{text}\n" for text in texts))
         elif self.captions_of(image) != texts:
-            self.kept.append(str(_sidecar(image)))
+            self.kept.append(str(self._file(image)))
+
+    def _file(self, image: str) -> Path:
+        return self._earlier.get(image, _sidecar(image))
 
     def note_kept(self) -> None:
         if self.kept:

@@ -254,13 +254,13 @@ def test_an_option_that_the_strategy_does_not_read_gets_a_note(tiny, capsys):
 def test_a_file_that_is_there_is_replaced_only_by_force(captioner, tmp_path, flag):
     (tmp_path / "hers").write_text("her own work")
     (tmp_path / "link").symlink_to("hers")
+    shutil.copy(captioner / "images/0000.png", tmp_path)
     for name in ("hers", "link"):  # before the model is even looked for
         assert "pass --force" in refused(tmp_path, "caption", "absent", ".", flag, name)
     assert "not a file" in refused(tmp_path, "caption", "absent", ".", flag, ".", "--force")
     assert "both name" in refused(tmp_path, "caption", "m", ".", "--csv", "x", "--coco", "./x")
     assert (tmp_path / "hers").read_text() == "her own work"
-    picture = captioner / "images/0000.png"
-    cli(tmp_path, "caption", captioner / "m", picture, flag, "link", "--force")
+    cli(tmp_path, "caption", captioner / "m", ".", flag, "link", "--force")
     assert "0000.png" in (tmp_path / "hers").read_text()
 
 

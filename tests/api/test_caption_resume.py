@@ -9,6 +9,8 @@ import pytest
 import rankgan
 from rankgan.demos.scenes import write_scenes
 from rankgan.features.backbones import Backbone
+from rankgan.preparation.readers.captions.image_folders import read_folder
+from rankgan.preparation.readers.columns import Wanted
 from tests.helpers import cli, refused
 from tests.tiny_captioner import write_captioner
 
@@ -101,6 +103,26 @@ def test_a_sheet_goes_on_only_with_the_same_model_and_options(folder):
     assert "another images/0002.png" in refused(folder, *CAPTION, "--csv", "o.csv")
     cli(folder, *CAPTION, "--csv", "o.csv", "--force")
     assert "her own" not in (folder / "o.csv").read_text()
+
+
+def test_a_sheet_of_two_folders_has_no_caption_twice_and_loses_none_from_cocos_file(folder):
+    (folder / "twins").mkdir()
+    shutil.copy(folder / "images/0000.png", folder / "twins")
+    flags = *CAPTION[3:], "--distinct", "--csv", "o.csv", "--coco"
+    cli(folder, *CAPTION[:2], "images/0000.png", *flags, "o.json")
+    before = (folder / "o.json").read_text()
+    assert "for these pictures" in refused(folder, *CAPTION[:2], "twins", *flags, "o.json")
+    assert (folder / "o.json").read_text() == before
+    cli(folder, *CAPTION[:2], "twins", *flags, "twins.json")
+    assert pd.read_csv(folder / "o.csv")["caption"].nunique() == 2
+
+
+@pytest.mark.parametrize("name", ["0000.caption", "0000.png.txt", "0000.TXT"])
+def test_a_new_sidecar_never_hides_one_that_init_reads(folder, name):
+    (folder / "images" / name).write_text("Her own words.")
+    lines = cli(folder, *CAPTION, "--sidecar").stdout.splitlines()
+    first, *others = read_folder(folder / "images", Wanted())
+    assert first.text == "Her own words." and len(others) == len(lines) == COUNT - 1
 
 
 def test_distinct_encodes_each_picture_once_and_leaves_out_those_that_are_done(folder, reads):

@@ -43,10 +43,11 @@ def several_texts(
 
     They are `Cut` only where none is whole. With `distinct`, they avoid and join those `taken`.
     """
-    whole, spares = differing(model, condition, count, how, key)
+    found = differing(model, condition, count, how, key)
+    texts = [whole or [*map(Cut, spares)] for whole, spares in zip(*found, strict=True)]
     if how.distinct:
-        whole = _told_apart(model, condition, whole, how, key, set() if taken is None else taken)
-    return [own or [*map(Cut, spare)] for own, spare in zip(whole, spares, strict=True)]
+        return _told_apart(model, condition, texts, how, key, set() if taken is None else taken)
+    return texts
 
 
 def for_a_reader(captions: list[str], prompt: str, vocabulary: Vocabulary) -> list[str]:
@@ -77,7 +78,11 @@ def _told_apart(
         return chosen
     rest = images[torch.tensor(short, device="cpu")]
     drawing = Decoding(strategy="sample", temperature=VARIED, prompt=how.prompt, whole=how.whole)
-    others = differing(model, rest, CANDIDATES, drawing, key / "others", _ROUNDS // 2).whole
+    found = differing(model, rest, CANDIDATES, drawing, key / "others", _ROUNDS // 2)
+    others = [  # a cut sample may replace only a caption that is cut too
+        whole or [Cut(text) for text in spares if isinstance(usual[row][0], Cut)]
+        for row, whole, spares in zip(short, *found, strict=True)
+    ]
     sure = confidences(model, rest.require_features(), others)
     for row, texts, own in zip(short, others, sure, strict=True):
         ranked = [text for _, text in sorted(zip(own, texts, strict=True), reverse=True) if text]

@@ -1,7 +1,7 @@
 """Captions in files beside their images: `NAME.txt`, `NAME.jpg.caption` and the like."""
 
 import re
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from pathlib import Path
 
 from rankgan.core.console import say
@@ -41,6 +41,12 @@ def read_sidecars(folder: Path, images: list[str]) -> list[Entry]:
         say(f"{folder}: files read as one caption each, without their headings: {joined:,}")
     bare = bare_texts(folder, [entry.text for entry in entries])
     return [entry._replace(text=text) for entry, text in zip(entries, bare, strict=True)]
+
+
+def usual_sidecars(images: list[str]) -> dict[str, Path]:
+    """The file of each image that has one under a usual suffix, as `read_sidecars` prefers them."""
+    by_suffix = _beside(Path(), images)
+    return dict(ChainMap(*(by_suffix.get(suffix, {}) for suffix in _SUFFIXES)))
 
 
 def _beside(folder: Path, images: list[str]) -> dict[str, dict[str, Path]]:
