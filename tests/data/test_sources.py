@@ -94,6 +94,28 @@ def test_each_metadata_file_names_the_images_beside_it(tmp_path):
     assert captions([data / "test"]) == [(b"c", C, None)]
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        f"file_name,text\n1.jpg,{A}\n2.jpg,{B}\n",
+        "file_name,width,taken\n1.jpg,640,2021-03-04\n2.jpg,480,2021-03-05\n",
+        "file_name,camera,iso\n1.jpg,Canon EOS R5,100\n2.jpg,Canon EOS R5,200\n",
+    ],
+)
+def test_sidecars_are_used_beside_a_table_with_no_other_captions(tmp_path, table):
+    files = {"1.jpg": "a", "1.txt": A, "2.jpg": "b", "2.txt": B, "metadata.csv": table}
+    write(data := tmp_path / "data", files)
+    assert captions([data]) == [(b"a", A, None), (b"b", B, None)]
+
+
+def test_sidecars_never_take_the_place_of_a_tables_other_captions(tmp_path):
+    files = {"1.jpg": "a", "1.txt": A, "metadata.csv": f"file_name,text\n1.jpg,{B}\n"}
+    paths = write(data := tmp_path / "data", files)
+    with pytest.raises(UserError, match=r"metadata\.csv and .* different captions; .* --captions"):
+        captions([data])
+    assert captions([data], paths[2:]) == [(b"a", B, None)]
+
+
 def test_folders_and_their_captions_go_in_pairs(tmp_path):
     write(tmp_path, {"a/photos/1.jpg": "a", "b/photos/1.jpg": "b", "b/photos/2.jpg": "c"})
     files = write(tmp_path, {"a.csv": f"1.jpg,{A}", "b.csv": f"1.jpg,{B}", "c.csv": f"2.jpg,{C}"})

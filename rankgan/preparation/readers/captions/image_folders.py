@@ -39,6 +39,7 @@ def read_folder(folder: Path, wanted: Wanted) -> list[Entry]:
     if tables and 2 * len({entry.image for entry in entries}) < len(images):
         entries = [entry for name in tables for entry in _read_metadata(folder, name, wanted)]
     elif tables:
+        _refuse_other_captions(folder, tables, entries)
         say(f"{folder}: the captions are from the files beside the pictures; not used: {tables[0]}")
     elif any(wanted):
         raise UserError(f"{folder}: --column and --image-column are for a table, as in --captions")
@@ -48,6 +49,22 @@ def read_folder(folder: Path, wanted: Wanted) -> list[Entry]:
             "metadata.csv; give a file of captions with --captions"
         )
     return entries
+
+
+def _refuse_other_captions(folder: Path, tables: list[str], sidecars: list[Entry]) -> None:
+    """The sidecars may be a model's, from `caption --sidecar`, and the table the owner's."""
+    texts = {entry.text for entry in sidecars}
+    for name in tables:
+        try:
+            entries = _read_metadata(folder, name, Wanted())
+        except UserError:
+            continue  # it holds no captions
+        # As a set, since a column that repeats itself, such as the camera's name, is no caption.
+        if 2 * len({entry.text for entry in entries} - texts) > len(entries):
+            raise UserError(
+                f"{folder / name} and the files beside the pictures hold different captions; "
+                "name that table (to `init`, with --captions), or rename it to use those files"
+            )
 
 
 def _read_metadata(folder: Path, name: str, wanted: Wanted) -> list[Entry]:
