@@ -1,5 +1,12 @@
 # SmolVLM-256M with an adapter, on a share of Flickr8k's training pictures and all its test ones.
 # Guidance has the weight of --distinct, and the ranker the schedule of `viggo`. Neither was tuned.
+# Rounds were tried from seed 0, with 8 pictures and 4 samples of each a round. Greedy captions of
+# 100 validation pictures began at 11.4 words and a CIDEr of 0.89, and were read every 20 rounds.
+#                                          words         CIDEr          CIDEr at round 120
+#   as the method is                       9.4 to 14.3   0.78 to 0.93   0.78
+#   pairs weighted by nearness in length   10.2 to 12.6  0.81 to 0.92   0.92
+#   the ranker replays an earlier batch    10.0 to 13.7  0.82 to 0.93   0.84
+#   the ranker is frozen                   13.0 to 15.2  0.76 to 0.87   0.84
 kind: captions
 run: {methods: [untrained, rankgan_self], seeds: [0, 1]}
 runtime: {threads: 1, checkpoint_seconds: 120}
