@@ -143,10 +143,10 @@ def captioners() -> str:
         "500M MLE, greedy": ("_500m", "mle", "greedy"),
     }
     opened, rows = cache(publication.open_publication), []
-    for label, (size, *way) in ways.items():
-        found = opened(PUBLISHED / f"flickr8k_pretrained{size}")
+    for label, (size, method, decoding) in ways.items():
+        found, way = opened(PUBLISHED / f"flickr8k_pretrained{size}"), (method, decoding)
         forms = {"cider": ".3f", "judge_recall_1": ".1f"}
-        rows.append([label, *(over_seeds(found, tuple(way), *each) for each in forms.items())])
+        rows.append([label, *(over_seeds(found, way, *each) for each in forms.items())])
     return table(["Written by", *(COLUMNS[metric][0] for metric in forms)], rows)
 
 
